@@ -1,0 +1,106 @@
+/* What the BPF programs and user/capture agree on. */
+#pragma once
+
+#include <linux/types.h>
+
+#define STACK_PAGE_SIZE 4096ULL
+#define STACK_MAX_PAGES 64 /* upward from sp */
+#define STACK_TOP_PAGES 8  /* downward from the top, when the first part does not get there */
+#define KERNEL_MAX_FRAMES 127
+#define CHAIN_MAX_FRAMES 1024
+#define CODE_WINDOW_SIZE 256
+#define TASK_NAME_SIZE 16
+#define CPUS_PER_RING 16
+#define MAX_RINGS 16
+
+enum target_scope {
+	SCOPE_PROCESSES,
+	SCOPE_CGROUP,
+	SCOPE_ALL,
+};
+
+enum target_start {
+	TARGET_NOW = 1,
+	TARGET_AFTER_EXEC, /* a command that still runs jitprof's own image */
+};
+
+/* One program image in one process: neither pid reuse nor exec keeps it. */
+struct process_key {
+	__u64 start_time; /* CLOCK_BOOTTIME */
+	__u32 pid;	  /* in jitprof's PID namespace */
+	__u32 exec_id;
+};
+
+struct process_settings {
+	__u64 table_inode; /* kernel address; valid while user space holds the file open */
+	__u64 reminded_at;
+	__u64 table_id;
+	__u64 ignored;
+};
+
+/* The order of the kernel's struct pt_regs, which is ABI. */
+struct user_registers {
+	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	__u64 orig_ax, ip, cs, flags, sp, ss;
+};
+
+enum sample_flag {
+	SAMPLE_NO_USER_STACK = 1 << 0, /* a kernel thread, or a task inside exec or exit */
+	SAMPLE_DEGRADED = 1 << 1,      /* the ring was nearly full, so less was copied */
+	SAMPLE_REMINDER = 1 << 2,      /* not a sample: an ignored process is still running */
+	SAMPLE_NEVER_EXECED = 1 << 3,  /* the process still runs its parent's image */
+	SAMPLE_KERNEL_THREAD = 1 << 4,
+};
+
+/* A perf map's length at one instant. */
+struct table_stamp {
+	__u64 size;
+	__u64 table_id; /* 0 while no map is watched */
+};
+
+struct chain_link {
+	__u64 return_address;
+	__u64 frame;
+};
+
+struct sample_event {
+	__u64 time; /* CLOCK_MONOTONIC */
+	__u64 period;
+	struct process_key process;
+	__u64 start_stack;
+	__u64 root_inode;
+	__u32 root_mount;
+	__u32 tid;
+	__u32 inner_pid;
+	__u32 parent_pid;
+	__u32 uid;
+	__u32 flags;
+	char process_name[TASK_NAME_SIZE];
+	char thread_name[TASK_NAME_SIZE];
+
+	struct table_stamp stamp;
+	struct table_stamp fork_stamp; /* of the parent's map; only in a process's first samples */
+
+	__u64 kernel_depth;
+	__u64 kernel_frames[KERNEL_MAX_FRAMES];
+
+	struct user_registers registers;
+
+	/* The code around the pc, which a JIT may replace before user space can read it. */
+	__u64 code_address; /* 0 if unread */
+	__u8 code[CODE_WINDOW_SIZE];
+
+	__u64 stack_top;   /* 0 for a foreign stack */
+	__u64 low_address; /* of the first low_pages pages of the payload */
+	__u64 top_address; /* of the top_pages pages that follow them */
+	__u16 low_pages;
+	__u16 top_pages;
+	__u32 chain_depth; /* with --unwind fp, the payload is this many chain_links */
+	__u8 page_was_read[STACK_MAX_PAGES + STACK_TOP_PAGES];
+	__u8 payload[];
+};
+
+struct sample_counters {
+	__u64 taken;
+	__u64 lost;
+};

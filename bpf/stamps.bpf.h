@@ -1,0 +1,57 @@
+/* A perf map has no times, so its length stands in for them. Part of sampler.bpf.c. */
+#pragma once
+
+__u64 found_inode = 0;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1 << 14);
+	__type(key, struct process_key);
+	__type(value, struct process_settings);
+} settings SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 4096);
+	__type(key, __u32);
+	__type(value, struct table_stamp);
+} fork_stamps SEC(".maps");
+
+static __always_inline struct table_stamp read_stamp(const struct process_settings *known)
+{
+	struct inode *inode = known ? (struct inode *)known->table_inode : NULL;
+
+	if (!inode)
+		return (struct table_stamp){ 0 };
+	return (struct table_stamp){ BPF_CORE_READ(inode, i_size), known->table_id };
+}
+
+static __always_inline void note_fork_stamp(const struct process_key *parent, __u32 child)
+{
+	struct table_stamp stamp = read_stamp(bpf_map_lookup_elem(&settings, parent));
+
+	if (stamp.table_id)
+		bpf_map_update_elem(&fork_stamps, &child, &stamp, BPF_ANY);
+	else
+		bpf_map_delete_elem(&fork_stamps, &child);
+}
+
+static __always_inline struct table_stamp find_fork_stamp(__u32 pid)
+{
+	const struct table_stamp *stamp = bpf_map_lookup_elem(&fork_stamps, &pid);
+
+	return stamp ? *stamp : (struct table_stamp){ 0 };
+}
+
+/* Never attached: the loader runs it with one of its own descriptors as the argument. */
+SEC("raw_tp")
+int find_inode(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct file **files = BPF_CORE_READ(task, files, fdt, fd);
+	struct file *file = NULL;
+
+	bpf_probe_read_kernel(&file, sizeof(void *), files + context->args[0]);
+	found_inode = (__u64)BPF_CORE_READ(file, f_inode);
+	return 0;
+}

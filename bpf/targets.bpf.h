@@ -1,0 +1,130 @@
+/* Which tasks belong to the target. Part of sampler.bpf.c. */
+#pragma once
+
+const volatile enum target_scope scope = SCOPE_PROCESSES;
+
+/* Set by identify_loader before sampling starts. */
+__u64 own_namespace = 0;
+__u32 own_level = 0;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1 << 16);
+	__type(key, __u32);
+	__type(value, __u32);
+} targets SEC(".maps");
+
+/* Tearing down a large heap takes real time, and may come after the exit hook. */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 1024);
+	__type(key, __u32);
+	__type(value, __u64);
+} exiting_targets SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} target_cgroup SEC(".maps");
+
+__u64 descendants_missed = 0;
+
+static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+{
+	return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
+			       (__u64)level * bpf_core_type_size(struct upid));
+}
+
+/* The task's id as jitprof sees it, or 0 if it is in no namespace at or below jitprof's. */
+static __always_inline __u32 visible_id(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	struct upid *upid = upid_at(pid, own_level);
+
+	if (!pid || BPF_CORE_READ(pid, level) < own_level)
+		return 0;
+	return (__u64)BPF_CORE_READ(upid, ns) == own_namespace ? BPF_CORE_READ(upid, nr) : 0;
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	return visible_id(BPF_CORE_READ(task, group_leader));
+}
+
+static __always_inline __u32 innermost_pid(struct task_struct *task)
+{
+	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
+	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+
+	return BPF_CORE_READ(upid, nr);
+}
+
+static __always_inline struct process_key key_of(struct task_struct *task)
+{
+	return (struct process_key){
+		.start_time = BPF_CORE_READ(task, group_leader, start_boottime),
+		.pid = visible_pid(task),
+		.exec_id = BPF_CORE_READ(task, self_exec_id),
+	};
+}
+
+static __always_inline bool is_target(struct task_struct *task, __u32 pid)
+{
+	if (scope == SCOPE_ALL)
+		return true;
+	if (scope == SCOPE_CGROUP)
+		return bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
+
+	__u32 *start = bpf_map_lookup_elem(&targets, &pid);
+
+	if (start)
+		return *start == TARGET_NOW || !(task->flags & PF_FORKNOEXEC);
+	if (!(task->flags & PF_EXITING))
+		return false;
+
+	__u64 *start_time = bpf_map_lookup_elem(&exiting_targets, &pid);
+
+	return start_time && *start_time == BPF_CORE_READ(task, group_leader, start_boottime);
+}
+
+static __always_inline void inherit_target(__u32 parent, __u32 child)
+{
+	__u32 start = TARGET_NOW;
+
+	if (!bpf_map_lookup_elem(&targets, &parent))
+		bpf_map_delete_elem(&targets, &child);
+	else if (bpf_map_update_elem(&targets, &child, &start, BPF_ANY))
+		__sync_fetch_and_add(&descendants_missed, 1);
+}
+
+SEC("raw_tp/sched_process_exit")
+int follow_exit(struct bpf_raw_tracepoint_args *context)
+{
+	struct task_struct *task = (struct task_struct *)context->args[0];
+	__u32 pid = visible_pid(task);
+
+	if (BPF_CORE_READ(task, signal, live.counter) || !bpf_map_lookup_elem(&targets, &pid))
+		return 0;
+
+	__u64 start_time = BPF_CORE_READ(task, group_leader, start_boottime);
+
+	bpf_map_update_elem(&exiting_targets, &pid, &start_time, BPF_ANY);
+	bpf_map_delete_elem(&targets, &pid);
+	return 0;
+}
+
+/* Never attached: the loader runs it once, in its own context. */
+SEC("raw_tp")
+int identify_loader(void *context __attribute__((unused)))
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct pid *pid = BPF_CORE_READ(task, thread_pid);
+	__u32 level = BPF_CORE_READ(pid, level);
+	struct upid *upid = upid_at(pid, level);
+
+	own_level = level;
+	own_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	return 0;
+}

@@ -1,0 +1,85 @@
+#include "resolve/base.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+void close_fd(int *fd)
+{
+	if (*fd >= 0)
+		close(steal_fd(fd));
+}
+
+int steal_fd(int *fd)
+{
+	int stolen = *fd;
+
+	*fd = -1;
+	return stolen;
+}
+
+bool fail(GError **error, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	g_propagate_error(error,
+			  g_error_new_valist(G_FILE_ERROR, G_FILE_ERROR_FAILED, format, arguments));
+	va_end(arguments);
+	return false;
+}
+
+bool read_at(int fd, uint64_t offset, void *buffer, size_t size)
+{
+	return pread(fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}
+
+int memory_file(const void *bytes, size_t size)
+{
+	autoclose int fd = memfd_create("jitprof", MFD_CLOEXEC);
+
+	return fd >= 0 && write(fd, bytes, size) == (ssize_t)size ? steal_fd(&fd) : -1;
+}
+
+uint64_t timespec_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t clock_now(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return timespec_ns(now);
+}
+
+uint64_t unique_id(void)
+{
+	static _Atomic uint64_t last;
+
+	return atomic_fetch_add(&last, 1) + 1;
+}
+
+size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (*(const uint64_t *)((const char *)elements + middle * stride) <= key)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+int compare_leading_u64(const void *left, const void *right)
+{
+	uint64_t first = *(const uint64_t *)left;
+	uint64_t second = *(const uint64_t *)right;
+
+	return (first > second) - (first < second);
+}

@@ -1,0 +1,52 @@
+/* The few helpers that every layer shares. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+/* Closes a descriptor when its variable goes out of scope; -1 is left alone. */
+#define autoclose __attribute__((cleanup(close_fd)))
+
+void close_fd(int *fd);
+
+/* Takes a descriptor out of an autoclose variable. */
+int steal_fd(int *fd);
+
+/* Sets *error and returns false. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* True only if all of the bytes were there. */
+bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
+
+/* An unnamed file that holds these bytes, or -1. */
+int memory_file(const void *bytes, size_t size);
+
+uint64_t clock_now(clockid_t clock);
+uint64_t timespec_ns(struct timespec time);
+
+/* A number, never 0, that no other object in this process has had. */
+uint64_t unique_id(void);
+
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+	uint64_t mixed =
+		(first * UINT64_C(0x9e3779b97f4a7c15) + second) * UINT64_C(0xd6e8feb86659fd93);
+
+	return mixed ^ (mixed >> 32);
+}
+
+/* How many of the sorted elements start with a uint64_t that is at most key. */
+size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key);
+
+/* Orders elements by the uint64_t that they start with. */
+int compare_leading_u64(const void *left, const void *right);

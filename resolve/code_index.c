@@ -1,0 +1,239 @@
+/*
+ * Entries stand in one array, oldest first, and are chained newest first in a hash table keyed by
+ * size level and starting block. An entry is no longer than its level's block, so a look-up
+ * visits two chains for each level. Adding is O(1), with no sorting: a map may have ten million
+ * lines of which a profile needs a hundred.
+ */
+#include "resolve/code_index.h"
+
+#define LEVELS 7
+#define SMALLEST_BLOCK_SHIFT 8
+#define LEVEL_SHIFT 4
+#define MIN_CHAINS 64
+#define MIN_ENTRIES_TO_PRUNE 16384
+#define PRUNE_PROBES 64
+
+struct code_index {
+	GArray *entries;
+	uint32_t *chains; /* entry number + 1 */
+	uint32_t chain_count;
+	uint32_t used_levels;
+	uint32_t count_at_last_prune;
+	uint64_t seed;
+	uint64_t pruned_before;
+};
+
+struct candidates {
+	const struct code_entry *earlier;
+	const struct code_entry *first_later;
+	const struct code_entry *in_window;
+	bool window_disagrees;
+};
+
+static struct code_entry *entry_at(const struct code_index *index, uint32_t number)
+{
+	return &g_array_index(index->entries, struct code_entry, number);
+}
+
+static unsigned int block_shift(unsigned int level)
+{
+	return SMALLEST_BLOCK_SHIFT + level * LEVEL_SHIFT;
+}
+
+/* Neighbouring blocks get neighbouring chains, since JITs mostly allocate upward. */
+static uint32_t *chain_of(const struct code_index *index, unsigned int level, uint64_t block)
+{
+	uint64_t slot = hash_pair(index->seed + level, block >> 4) + (block & 15);
+
+	return &index->chains[slot & (index->chain_count - 1)];
+}
+
+static void link_entry(struct code_index *index, uint32_t number)
+{
+	struct code_entry *entry = entry_at(index, number);
+	unsigned int level = 0;
+
+	while (entry->size > UINT64_C(1) << block_shift(level))
+		level++;
+
+	uint32_t *chain = chain_of(index, level, entry->start >> block_shift(level));
+
+	index->used_levels |= 1U << level;
+	entry->next_in_chain = *chain;
+	*chain = number + 1;
+}
+
+static void rebuild_chains(struct code_index *index)
+{
+	index->chain_count = MIN_CHAINS;
+	while (index->chain_count < index->entries->len)
+		index->chain_count *= 2;
+	g_free(index->chains);
+	index->chains = g_new0(uint32_t, index->chain_count);
+	for (uint32_t i = 0; i < index->entries->len; i++)
+		link_entry(index, i);
+}
+
+struct code_index *code_index_new(void)
+{
+	struct code_index *index = g_new0(struct code_index, 1);
+
+	index->entries = g_array_new(FALSE, FALSE, sizeof(struct code_entry));
+	/* So that a table cannot be written to fall into one chain. */
+	index->seed = hash_pair(clock_now(CLOCK_MONOTONIC), (uintptr_t)index);
+	rebuild_chains(index);
+	return index;
+}
+
+void code_index_free(struct code_index *index)
+{
+	if (!index)
+		return;
+	g_array_unref(index->entries);
+	g_free(index->chains);
+	g_free(index);
+}
+
+size_t code_index_count(const struct code_index *index)
+{
+	return index->entries->len;
+}
+
+bool code_index_add(struct code_index *index, const struct code_entry *entry)
+{
+	if (index->entries->len >= CODE_INDEX_MAX_ENTRIES)
+		return false;
+	g_array_append_vals(index->entries, entry, 1);
+	if (index->entries->len > 2 * index->chain_count)
+		rebuild_chains(index);
+	else
+		link_entry(index, index->entries->len - 1);
+	return true;
+}
+
+static void search_chain(const struct code_index *index, uint32_t link, uint64_t address,
+			 uint64_t earliest, uint64_t latest, struct candidates *found)
+{
+	while (link) {
+		const struct code_entry *entry = entry_at(index, link - 1);
+
+		if (found->earlier && entry <= found->earlier)
+			return;
+		link = entry->next_in_chain;
+		if (address - entry->start >= entry->size)
+			continue;
+		if (entry->order <= earliest) {
+			found->earlier = entry;
+			return;
+		}
+		if (!found->first_later || entry < found->first_later)
+			found->first_later = entry;
+		if (entry->order > latest)
+			continue;
+		if (found->in_window && found->in_window->name_hash != entry->name_hash)
+			found->window_disagrees = true;
+		found->in_window = entry;
+	}
+}
+
+static struct candidates search(const struct code_index *index, uint64_t address, uint64_t earliest,
+				uint64_t latest)
+{
+	struct candidates found = { 0 };
+
+	for (unsigned int level = 0; level < LEVELS; level++) {
+		uint64_t block = address >> block_shift(level);
+
+		if (!(index->used_levels & (1U << level)))
+			continue;
+		search_chain(index, *chain_of(index, level, block), address, earliest, latest,
+			     &found);
+		search_chain(index, *chain_of(index, level, block - 1), address, earliest, latest,
+			     &found);
+	}
+	return found;
+}
+
+enum code_match code_index_find(const struct code_index *index, uint64_t address, uint64_t earliest,
+				uint64_t latest, const struct code_entry **found)
+{
+	struct candidates all = search(index, address, earliest, latest);
+
+	*found = all.earlier ? all.earlier : all.first_later;
+	if (!*found)
+		return CODE_MATCH_NONE;
+	if (all.window_disagrees ||
+	    (all.in_window && all.in_window->name_hash != (*found)->name_hash))
+		return CODE_MATCH_AMBIGUOUS;
+	/* The entry that was right at that moment may have been dropped since. */
+	if (all.first_later && all.first_later->order <= index->pruned_before)
+		return CODE_MATCH_AMBIGUOUS;
+	return all.earlier ? CODE_MATCH_EARLIER : CODE_MATCH_LATER;
+}
+
+static bool is_hidden(const struct code_index *index, const struct code_entry *entry,
+		      uint64_t horizon)
+{
+	uint64_t address = entry->start;
+
+	if (entry->order > horizon)
+		return false;
+	/* The step limit keeps one huge entry under many small ones cheap; it then just stays. */
+	for (int steps = 0; steps < 16; steps++) {
+		const struct code_entry *newest = search(index, address, horizon, horizon).earlier;
+
+		if (newest == entry)
+			return false;
+		address = newest->start + newest->size;
+		if (address - entry->start >= entry->size)
+			return true;
+	}
+	return false;
+}
+
+static bool is_worth_pruning(const struct code_index *index, uint64_t horizon)
+{
+	unsigned int hidden = 0;
+
+	for (uint32_t probe = 0; probe < PRUNE_PROBES; probe++) {
+		uint32_t number = (uint32_t)(hash_pair(index->seed, probe) % index->entries->len);
+
+		hidden += is_hidden(index, entry_at(index, number), horizon);
+	}
+	return hidden > PRUNE_PROBES / 4;
+}
+
+void code_index_forget(struct code_index *index, uint64_t horizon)
+{
+	uint32_t count = index->entries->len;
+
+	if (count < MIN_ENTRIES_TO_PRUNE || count < index->count_at_last_prune / 2 * 3 ||
+	    !is_worth_pruning(index, horizon))
+		return;
+
+	GArray *kept = g_array_new(FALSE, FALSE, sizeof(struct code_entry));
+
+	for (uint32_t i = 0; i < count; i++) {
+		if (!is_hidden(index, entry_at(index, i), horizon))
+			g_array_append_vals(kept, entry_at(index, i), 1);
+	}
+	g_array_unref(index->entries);
+	index->entries = kept;
+	index->count_at_last_prune = kept->len;
+	index->pruned_before = MAX(index->pruned_before, horizon);
+	rebuild_chains(index);
+}
+
+uint32_t code_name_hash(const char *name, size_t length)
+{
+	uint64_t hash = length;
+	uint64_t word;
+
+	for (; length >= sizeof(word); name += sizeof(word), length -= sizeof(word)) {
+		memcpy(&word, name, sizeof(word));
+		hash = hash_pair(hash, word);
+	}
+	word = 0;
+	memcpy(&word, name, length);
+	return (uint32_t)hash_pair(hash, word) & ((1U << CODE_NAME_HASH_BITS) - 1);
+}

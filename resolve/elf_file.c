@@ -1,0 +1,274 @@
+#include "resolve/elf_file.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "resolve/byte_reader.h"
+
+#define MAX_SEGMENTS 256
+#define MAX_NOTES_SIZE 4096
+#define MAX_BUILD_ID_SIZE 64
+#define MAX_DYNAMIC_ENTRIES 1024
+#define MAX_STRING_SIZE (16 * KIB)
+#define MAX_SECTION_NAMES_SIZE (4 * MIB)
+
+bool elf_has_magic(int fd)
+{
+	char magic[SELFMAG];
+
+	return read_at(fd, 0, magic, sizeof(magic)) && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+/* libelf allocates for every section at once, so the escape to a larger count is refused first. */
+static bool has_sane_header(int fd)
+{
+	union {
+		Elf32_Ehdr small;
+		Elf64_Ehdr large;
+	} header;
+
+	if (!read_at(fd, 0, &header, sizeof(header)) ||
+	    header.large.e_ident[EI_DATA] != ELFDATA2LSB)
+		return false;
+	if (header.large.e_ident[EI_CLASS] == ELFCLASS32)
+		return header.small.e_shnum || !header.small.e_shoff;
+	return header.large.e_shnum || !header.large.e_shoff;
+}
+
+static size_t padded(size_t size)
+{
+	return (size + 3) & ~(size_t)3;
+}
+
+static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	uint8_t bytes[MAX_NOTES_SIZE];
+	struct byte_reader notes = { .bytes = bytes, .size = MIN(size, sizeof(bytes)) };
+
+	if (!read_at(file->fd, offset, bytes, notes.size))
+		return;
+	while (!file->build_id && byte_reader_left(&notes)) {
+		uint32_t name_size = byte_reader_u32(&notes);
+		uint32_t id_size = byte_reader_u32(&notes);
+		uint32_t type = byte_reader_u32(&notes);
+		const char *name = byte_reader_take(&notes, padded(name_size));
+		const uint8_t *id = byte_reader_take(&notes, padded(id_size));
+
+		if (!name || !id || type != NT_GNU_BUILD_ID || name_size != sizeof(ELF_NOTE_GNU) ||
+		    memcmp(name, ELF_NOTE_GNU, name_size) != 0 || id_size < 2 ||
+		    id_size > MAX_BUILD_ID_SIZE)
+			continue;
+
+		GString *hex = g_string_new(NULL);
+
+		for (uint32_t i = 0; i < id_size; i++)
+			g_string_append_printf(hex, "%02x", id[i]);
+		file->build_id = g_string_free(hex, FALSE);
+	}
+}
+
+static void read_segments(struct elf_file *file, size_t count)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; (size_t)i < count && gelf_getphdr(file->elf, i, &header); i++) {
+		struct elf_segment segment = {
+			.address = header.p_vaddr,
+			.offset = header.p_offset,
+			.size = header.p_filesz,
+			.executable = header.p_flags & PF_X,
+		};
+
+		if (header.p_type == PT_LOAD)
+			g_array_append_val(file->segments, segment);
+		else if (header.p_type == PT_GNU_EH_FRAME)
+			file->frame_table_address = header.p_vaddr;
+		else if (header.p_type == PT_NOTE)
+			read_build_id(file, header.p_offset, header.p_filesz);
+	}
+}
+
+static void read_sections(struct elf_file *file, size_t names_index)
+{
+	GElf_Shdr names_header;
+
+	if (!gelf_getshdr(elf_getscn(file->elf, names_index), &names_header) ||
+	    names_header.sh_size > MAX_SECTION_NAMES_SIZE)
+		return;
+
+	g_autofree char *names = elf_file_read_section(file, &names_header);
+	struct elf_section section;
+
+	for (size_t i = 0; names && gelf_getshdr(elf_getscn(file->elf, i), &section.header); i++) {
+		GElf_Shdr *header = &section.header;
+
+		if (header->sh_type == SHT_NOBITS || header->sh_offset > file->size ||
+		    header->sh_size > file->size - header->sh_offset)
+			header->sh_type = SHT_NULL;
+		section.name = g_strndup(names + MIN(header->sh_name, names_header.sh_size), 32);
+		g_array_append_val(file->sections, section);
+	}
+}
+
+static void read_soname(struct elf_file *file)
+{
+	const GElf_Shdr *section = elf_file_section_of_type(file, SHT_DYNAMIC);
+	size_t word = file->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t);
+
+	if (!section || section->sh_size > MAX_DYNAMIC_ENTRIES * sizeof(Elf64_Dyn))
+		return;
+
+	g_autofree uint8_t *bytes = elf_file_read_section(file, section);
+	struct byte_reader entries = { .bytes = bytes, .size = section->sh_size };
+
+	while (!file->soname && byte_reader_left(&entries)) {
+		uint64_t tag = byte_reader_unsigned(&entries, word);
+		uint64_t value = byte_reader_unsigned(&entries, word);
+
+		if (tag == DT_SONAME)
+			file->soname = elf_file_read_string(
+				file, elf_file_section_at(file, section->sh_link), value);
+	}
+}
+
+static void clear_section(void *section)
+{
+	g_free(((struct elf_section *)section)->name);
+}
+
+struct elf_file *elf_file_open(int fd)
+{
+	struct elf_file *file = g_new0(struct elf_file, 1);
+	struct stat status;
+	GElf_Ehdr header;
+
+	file->fd = fd;
+	file->segments = g_array_new(FALSE, FALSE, sizeof(struct elf_segment));
+	file->sections = g_array_new(FALSE, FALSE, sizeof(struct elf_section));
+	g_array_set_clear_func(file->sections, clear_section);
+	elf_version(EV_CURRENT);
+	if (elf_has_magic(fd) && has_sane_header(fd))
+		file->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (fstat(fd, &status) || !gelf_getehdr(file->elf, &header) ||
+	    header.e_phnum > MAX_SEGMENTS) {
+		elf_file_free(file);
+		return NULL;
+	}
+	file->size = (uint64_t)status.st_size;
+	file->modified_at = timespec_ns(status.st_mtim);
+	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
+	file->entry = header.e_entry;
+	read_segments(file, header.e_phnum);
+	read_sections(file, header.e_shstrndx);
+	read_soname(file);
+	return file;
+}
+
+void elf_file_free(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	close_fd(&file->fd);
+	g_array_unref(file->segments);
+	g_array_unref(file->sections);
+	g_free(file->build_id);
+	g_free(file->soname);
+	g_free(file);
+}
+
+bool elf_file_is_unchanged(const struct elf_file *file)
+{
+	struct stat status;
+
+	return !fstat(file->fd, &status) && (uint64_t)status.st_size == file->size &&
+	       timespec_ns(status.st_mtim) == file->modified_at;
+}
+
+const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset)
+{
+	const struct elf_segment *found = NULL;
+
+	for (guint i = 0; i < file->segments->len; i++) {
+		const struct elf_segment *segment =
+			&g_array_index(file->segments, struct elf_segment, i);
+
+		if (offset - segment->offset < segment->size && (!found || segment->executable))
+			found = segment;
+	}
+	return found;
+}
+
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
+{
+	for (guint i = 0; i < file->segments->len; i++) {
+		const struct elf_segment *segment =
+			&g_array_index(file->segments, struct elf_segment, i);
+		uint64_t distance = address - segment->address;
+
+		if (distance >= segment->size)
+			continue;
+		size = MIN(size, segment->size - distance);
+		return read_at(file->fd, segment->offset + distance, buffer, size) ? size : 0;
+	}
+	return 0;
+}
+
+const GElf_Shdr *elf_file_section_at(const struct elf_file *file, size_t index)
+{
+	if (index >= file->sections->len)
+		return NULL;
+
+	const GElf_Shdr *header = &g_array_index(file->sections, struct elf_section, index).header;
+
+	return header->sh_type == SHT_NULL ? NULL : header;
+}
+
+const GElf_Shdr *elf_file_section(const struct elf_file *file, const char *name)
+{
+	for (guint i = 0; i < file->sections->len; i++) {
+		if (!strcmp(g_array_index(file->sections, struct elf_section, i).name, name))
+			return elf_file_section_at(file, i);
+	}
+	return NULL;
+}
+
+const GElf_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t type)
+{
+	for (guint i = 0; i < file->sections->len; i++) {
+		if (g_array_index(file->sections, struct elf_section, i).header.sh_type == type)
+			return elf_file_section_at(file, i);
+	}
+	return NULL;
+}
+
+void *elf_file_read_section(const struct elf_file *file, const GElf_Shdr *section)
+{
+	if (!section || section->sh_size > MIN(file->size, ELF_MAX_SECTION_SIZE))
+		return NULL;
+
+	g_autofree char *bytes = g_malloc(section->sh_size + 1);
+
+	bytes[section->sh_size] = '\0';
+	if (!read_at(file->fd, section->sh_offset, bytes, section->sh_size))
+		return NULL;
+	return g_steal_pointer(&bytes);
+}
+
+char *elf_file_read_string(const struct elf_file *file, const GElf_Shdr *table, uint64_t offset)
+{
+	char buffer[MAX_STRING_SIZE];
+
+	if (!table || offset >= table->sh_size)
+		return NULL;
+	/* Nearly every name fits the first, short read. */
+	for (size_t attempt = 256; attempt <= sizeof(buffer); attempt *= 64) {
+		size_t size = MIN(attempt, table->sh_size - offset);
+
+		if (!read_at(file->fd, table->sh_offset + offset, buffer, size))
+			return NULL;
+		if (memchr(buffer, '\0', size))
+			return *buffer && elf_file_is_unchanged(file) ? g_strdup(buffer) : NULL;
+	}
+	return NULL;
+}

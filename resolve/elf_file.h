@@ -1,0 +1,60 @@
+/* An untrusted ELF file. It is read and never mapped, since a mapped file can shrink. */
+#pragma once
+
+#include <gelf.h>
+
+#include "resolve/base.h"
+
+#define ELF_MAX_SECTION_SIZE (512 * MIB)
+
+struct elf_segment {
+	uint64_t address;
+	uint64_t offset;
+	uint64_t size; /* in the file */
+	bool executable;
+};
+
+struct elf_section {
+	char *name;
+	GElf_Shdr header;
+};
+
+struct elf_file {
+	int fd;
+	Elf *elf;
+	bool is_64_bit;
+	uint64_t entry;
+	char *build_id; /* hex, or NULL */
+	char *soname;	/* or NULL */
+	GArray *segments;
+	GArray *sections; /* by index; one that cannot be read within the limits is SHT_NULL */
+	uint64_t frame_table_address; /* of .eh_frame_hdr, or 0 */
+	uint64_t size;
+	uint64_t modified_at;
+};
+
+/* Takes over fd. NULL if it is not a usable ELF file. */
+struct elf_file *elf_file_open(int fd);
+void elf_file_free(struct elf_file *file);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
+
+bool elf_has_magic(int fd);
+
+/* False once the file has been written to: what is read from it then describes other code. */
+bool elf_file_is_unchanged(const struct elf_file *file);
+
+const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
+
+/* Reads as much as the segment holds from an address on, and returns how much that was. */
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
+
+/* Each gives NULL for a section that is absent or unreadable. */
+const GElf_Shdr *elf_file_section(const struct elf_file *file, const char *name);
+const GElf_Shdr *elf_file_section_at(const struct elf_file *file, size_t index);
+const GElf_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
+
+/* The section's bytes, followed by a NUL. Takes NULL, and gives it on failure. */
+void *elf_file_read_section(const struct elf_file *file, const GElf_Shdr *section);
+
+/* A string from a string table, or NULL. */
+char *elf_file_read_string(const struct elf_file *file, const GElf_Shdr *table, uint64_t offset);

@@ -1,0 +1,27 @@
+/* One ELF symbol table, searched by address or by name. */
+#pragma once
+
+#include "resolve/elf_file.h"
+
+struct native_symbol {
+	uint64_t start;
+	uint64_t size;
+	char *name; /* as the file has it; the caller frees it */
+};
+
+struct elf_symbols;
+
+/* The functions of the SHT_SYMTAB or SHT_DYNSYM table, or NULL if there is none. */
+struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table_type);
+void elf_symbols_free(struct elf_symbols *symbols);
+bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,
+		      struct native_symbol *found);
+
+typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *context);
+
+/* Visits the defined symbols of a table whose names start with one of the NULL-ended prefixes. */
+void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
+		       const char *const *prefixes, symbol_visitor *visit, void *context);
+
+/* The address of an exported symbol, or 0. */
+uint64_t elf_exported_address(const struct elf_file *file, const char *name);

@@ -1,0 +1,280 @@
+/*
+ * Jitdump files. An entry's record is the first of the line and unwind records that lead up to its
+ * load record, so that all of them can be read back when a sample first needs them.
+ */
+#include "resolve/byte_reader.h"
+#include "resolve/table_reader.h"
+
+#define JITDUMP_MAGIC 0x4A695444
+#define FILE_HEADER_SIZE 40
+#define FLAG_CPU_CLOCK 1
+#define RECORD_HEADER_SIZE 16
+#define LOAD_FIELDS_SIZE 40
+#define MAX_RECORD_SIZE (64 * MIB)
+#define MAX_RECORDS_PER_LOAD 8
+
+enum record_type {
+	RECORD_LOAD,
+	RECORD_MOVE,
+	RECORD_LINES,
+	RECORD_CLOSE,
+	RECORD_UNWIND,
+};
+
+struct record {
+	uint32_t type;
+	uint32_t size;
+	uint64_t time;
+	struct byte_reader body;
+};
+
+struct load {
+	uint64_t address;
+	uint64_t size;
+	const char *name;
+	size_t name_length;
+};
+
+struct jitdump {
+	uint64_t group_start; /* 0 if no record is waiting for a load */
+	unsigned int group_size;
+};
+
+bool jitdump_has_magic(const char *bytes, size_t size)
+{
+	struct byte_reader reader = { .bytes = (const uint8_t *)bytes, .size = size };
+	uint32_t magic = byte_reader_u32(&reader);
+
+	return magic == JITDUMP_MAGIC || magic == GUINT32_SWAP_LE_BE(JITDUMP_MAGIC);
+}
+
+/* The body is cut where the bytes end. */
+static struct record record_at(const void *bytes, size_t size)
+{
+	struct record record = { .body = { .bytes = bytes, .size = size } };
+
+	record.type = byte_reader_u32(&record.body);
+	record.size = byte_reader_u32(&record.body);
+	record.time = byte_reader_u64(&record.body);
+	record.body.size = CLAMP(record.size, record.body.position, size);
+	return record;
+}
+
+static bool parse_load(struct byte_reader *body, struct load *load)
+{
+	byte_reader_take(body, 2 * sizeof(uint32_t) + sizeof(uint64_t)); /* pid, tid, vma */
+	load->address = byte_reader_u64(body);
+	load->size = byte_reader_u64(body);
+	byte_reader_u64(body); /* index */
+
+	size_t left = byte_reader_left(body);
+
+	load->name = byte_reader_take(body, 0);
+	load->name_length = left ? strnlen(load->name, MIN(left, CODE_TABLE_MAX_NAME)) : 0;
+	return load->name_length;
+}
+
+/* The specification only recommends CLOCK_MONOTONIC, so the first record has to look like it. */
+static uint64_t order_of(struct table_status *status, const struct record *record, uint64_t end)
+{
+	if (!status->entries && (!record->time || record->time > clock_now(CLOCK_MONOTONIC)))
+		status->timed = false;
+	return status->timed ? MAX(record->time, status->newest_order) : end;
+}
+
+static void add_load(struct table_file *file, struct record *record, uint64_t offset)
+{
+	struct jitdump *dump = file->reader_state;
+	struct load load;
+
+	if (parse_load(&record->body, &load))
+		table_file_add(file, load.address, load.size,
+			       order_of(&file->status, record, offset + record->size),
+			       dump->group_start ? dump->group_start : offset,
+			       code_name_hash(load.name, load.name_length));
+	else
+		file->status.skipped++;
+	*dump = (struct jitdump){ 0 };
+}
+
+static void add_move(struct table_file *file, struct record *record, uint64_t offset)
+{
+	byte_reader_take(&record->body, 2 * sizeof(uint32_t) + sizeof(uint64_t));
+
+	uint64_t from = byte_reader_u64(&record->body);
+	uint64_t to = byte_reader_u64(&record->body);
+	uint64_t size = byte_reader_u64(&record->body);
+	const struct code_entry *moved;
+
+	code_index_find(file->index, from, CODE_TABLE_NEWEST, CODE_TABLE_NEWEST, &moved);
+	if (record->body.failed || !moved || moved->start != from)
+		file->status.skipped++;
+	else
+		table_file_add(file, to, size,
+			       order_of(&file->status, record, offset + record->size),
+			       moved->record, moved->name_hash);
+}
+
+static void add_record(struct table_file *file, struct record *record, uint64_t offset)
+{
+	struct jitdump *dump = file->reader_state;
+
+	if (record->type == RECORD_LOAD) {
+		add_load(file, record, offset);
+		return;
+	}
+	if (++dump->group_size >= MAX_RECORDS_PER_LOAD || !dump->group_start)
+		*dump = (struct jitdump){ .group_start = offset, .group_size = 1 };
+	if (record->type == RECORD_MOVE)
+		add_move(file, record, offset);
+	else if (record->type > RECORD_UNWIND)
+		file->status.skipped++;
+}
+
+static uint64_t parse_header(struct table_file *file, const char *bytes, size_t size)
+{
+	struct byte_reader header = { .bytes = (const uint8_t *)bytes, .size = size };
+	uint32_t magic = byte_reader_u32(&header);
+
+	byte_reader_u32(&header); /* version */
+
+	uint32_t header_size = byte_reader_u32(&header);
+
+	byte_reader_seek(&header, FILE_HEADER_SIZE - sizeof(uint64_t));
+	file->status.timed = !(byte_reader_u64(&header) & FLAG_CPU_CLOCK);
+	if (header.failed)
+		return 0;
+	if (magic != JITDUMP_MAGIC) {
+		file->status.problem = "it is not a little-endian jitdump";
+		return 0;
+	}
+	file->reader_state = g_new0(struct jitdump, 1);
+	return MAX(header_size, FILE_HEADER_SIZE);
+}
+
+static uint64_t parse_records(struct table_file *file, const char *bytes, size_t size)
+{
+	uint64_t used = 0;
+
+	if (!file->reader_state)
+		return parse_header(file, bytes, size);
+	while (used + RECORD_HEADER_SIZE <= size) {
+		struct record record = record_at(bytes + used, size - used);
+		uint64_t offset = file->status.consumed + used;
+		uint64_t needed = RECORD_HEADER_SIZE + LOAD_FIELDS_SIZE + CODE_TABLE_MAX_NAME;
+
+		if (record.size < RECORD_HEADER_SIZE) {
+			/* Zeroes are room that the writer has set aside and may still fill. */
+			if (record.size || record.type)
+				file->status.problem = "a record is shorter than its own header";
+			break;
+		}
+		if (offset + record.size > file->status.size ||
+		    MIN(needed, record.size) > size - used)
+			break;
+		add_record(file, &record, offset);
+		used += record.size;
+	}
+	return used;
+}
+
+static void read_lines(struct byte_reader body, uint64_t address, struct jit_code *code)
+{
+	if (byte_reader_u64(&body) != address)
+		return;
+
+	uint64_t count = byte_reader_u64(&body);
+	const char *file = "";
+
+	code->lines = g_array_new(FALSE, FALSE, sizeof(struct jit_line));
+	code->files = g_string_chunk_new(256);
+	for (uint64_t i = 0; i < count; i++) {
+		struct jit_line line = { .offset = byte_reader_u64(&body) - address };
+
+		line.line = byte_reader_u32(&body);
+		byte_reader_u32(&body); /* discriminator */
+
+		const char *name = byte_reader_string(&body);
+
+		if (body.failed)
+			break;
+		if (strcmp(name, "\xff") != 0) /* which stands for the same file again */
+			file = g_string_chunk_insert_const(code->files, name);
+		line.file = file;
+		g_array_append_val(code->lines, line);
+	}
+	g_array_sort(code->lines, compare_leading_u64);
+}
+
+static void read_unwind(struct byte_reader body, struct jit_code *code)
+{
+	uint64_t size = byte_reader_u64(&body);
+	uint64_t header_size = byte_reader_u64(&body);
+
+	byte_reader_u64(&body); /* mapped size */
+
+	/* Every known writer puts .eh_frame first and its header last. */
+	const void *bytes = byte_reader_take(&body, size);
+
+	if (bytes && header_size < size)
+		code->eh_frame = g_bytes_new(bytes, size - header_size);
+}
+
+static bool read_load(struct byte_reader body, const struct code_entry *entry,
+		      struct byte_reader lines, struct jit_code *code)
+{
+	struct load load;
+
+	if (!parse_load(&body, &load) ||
+	    code_name_hash(load.name, load.name_length) != entry->name_hash)
+		return false;
+	code->name = g_strndup(load.name, load.name_length);
+	byte_reader_string(&body);
+
+	const void *bytes = byte_reader_take(&body, code->size);
+
+	if (bytes)
+		code->bytes = g_bytes_new(bytes, code->size);
+	if (lines.bytes)
+		read_lines(lines, load.address, code);
+	return true;
+}
+
+static bool describe(struct table_file *file, const struct code_entry *entry, struct jit_code *code)
+{
+	g_autoptr(GPtrArray) buffers = g_ptr_array_new_with_free_func(g_free);
+	struct byte_reader lines = { 0 };
+	uint64_t offset = entry->record;
+
+	for (int i = 0; i <= MAX_RECORDS_PER_LOAD; i++) {
+		uint8_t header[RECORD_HEADER_SIZE];
+
+		if (!read_at(file->fd, offset, header, sizeof(header)))
+			return false;
+
+		size_t size = CLAMP(record_at(header, sizeof(header)).size, sizeof(header),
+				    MAX_RECORD_SIZE);
+		void *bytes = g_malloc(size);
+
+		g_ptr_array_add(buffers, bytes);
+		if (!read_at(file->fd, offset, bytes, size))
+			return false;
+
+		struct record record = record_at(bytes, size);
+
+		if (record.type == RECORD_LOAD)
+			return read_load(record.body, entry, lines, code);
+		if (record.type == RECORD_LINES)
+			lines = record.body;
+		else if (record.type == RECORD_UNWIND && !code->eh_frame)
+			read_unwind(record.body, code);
+		offset += record.size;
+	}
+	return false;
+}
+
+const struct table_reader jitdump_reader = {
+	.parse = parse_records,
+	.describe = describe,
+	.free_state = g_free,
+};

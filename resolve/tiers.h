@@ -1,0 +1,26 @@
+/* The ways in which runtimes execute code, from interpreters to optimising compilers. */
+#pragma once
+
+#include "resolve/base.h"
+
+enum tier_level {
+	TIER_UNKNOWN,
+	TIER_STUB,
+	TIER_REGEXP,
+	TIER_INTERPRETER,
+	TIER_BASELINE,
+	TIER_MIDDLE,
+	TIER_OPTIMIZED,
+};
+
+struct tier {
+	const char *runtime;
+	const char *name;
+	enum tier_level level;
+	/* Every function in it has rbp as its frame pointer whenever it calls another. */
+	bool keeps_frame_pointer;
+};
+
+/* Never NULL: anything unknown is the tier "jit" of the runtime "jit". */
+const struct tier *tier_find(const char *runtime, const char *name);
+const struct tier *tier_unknown(void);

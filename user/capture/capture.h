@@ -1,0 +1,65 @@
+/* Samples and process changes from the kernel, in batches. The only user of libbpf. */
+#pragma once
+
+#include "bpf/events.h"
+#include "resolve/base.h"
+#include "user/capture/perf_events.h"
+#include "user/capture/side_band.h"
+
+struct capture_options {
+	enum target_scope scope;
+	const char *cgroup;
+	const struct perf_event_kind *event;
+	uint32_t frequency;
+	bool frame_pointers_only;
+	uint64_t wakeup_interval;
+	uint32_t ring_size; /* a power of two */
+	bool ignore_kernel_bugs;
+	bool verbose;
+};
+
+struct capture_batch {
+	/* Every change up to this time, and so before every sample, is in this batch or an earlier.
+	 */
+	uint64_t time;
+	GPtrArray *changes; /* of process_change, by time */
+	GPtrArray *samples; /* of sample_event */
+	bool changes_were_lost;
+	bool is_partial; /* the rings still hold samples from before this time */
+	size_t size;
+};
+
+struct capture_totals {
+	uint64_t taken;
+	uint64_t lost;
+	uint64_t descendants_missed;
+};
+
+struct capture;
+
+/* Loads the programs and starts to follow process changes, but takes no sample yet. */
+struct capture *capture_open(const struct capture_options *options, GError **error);
+void capture_close(struct capture *capture);
+
+bool capture_add_target(struct capture *capture, uint32_t pid, enum target_start start,
+			GError **error);
+bool capture_start(struct capture *capture, GError **error);
+
+/* Afterwards capture_next gives what is left. */
+void capture_stop(struct capture *capture);
+
+/* Readable while batches are waiting. */
+int capture_fd(const struct capture *capture);
+
+/* NULL if none is waiting. */
+struct capture_batch *capture_next(struct capture *capture);
+void capture_batch_free(struct capture_batch *batch);
+
+/* The kernel's address for an open file's inode, to go into process_settings. */
+uint64_t capture_find_inode(struct capture *capture, int fd);
+
+void capture_configure(struct capture *capture, const struct process_key *process,
+		       const struct process_settings *settings);
+void capture_forget(struct capture *capture, const struct process_key *process);
+
+struct capture_totals capture_totals(const struct capture *capture);

@@ -1,0 +1,130 @@
+#include "user/capture/cpu_set.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+struct cpu {
+	struct side_band *side_band; /* NULL while it has never been online */
+	int event_fd;
+};
+
+struct cpu_set {
+	struct capture_options options;
+	int program_fd;
+	int epoll_fd;
+	int hotplug_fd;
+	int count;
+	struct cpu cpus[];
+};
+
+static void watch(const struct cpu_set *set, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+
+	epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+/* An offline CPU is no failure: it is opened when it comes online. */
+static bool explain(const struct cpu_set *set, GError **error)
+{
+	return errno == ENODEV ||
+	       perf_event_explain(set->options.event, set->options.frequency, errno, error);
+}
+
+static bool open_side_band(struct cpu_set *set, int number, GError **error)
+{
+	struct cpu *cpu = &set->cpus[number];
+
+	side_band_close(cpu->side_band);
+	/* An ignored process can turn into a JIT process with its next mapping. */
+	cpu->side_band = side_band_open(number, set->options.scope != SCOPE_PROCESSES);
+	if (!cpu->side_band)
+		return explain(set, error);
+	watch(set, side_band_fd(cpu->side_band));
+	return true;
+}
+
+static bool open_event(struct cpu_set *set, int number, GError **error)
+{
+	struct cpu *cpu = &set->cpus[number];
+
+	close_fd(&cpu->event_fd);
+	cpu->event_fd =
+		perf_event_open_sampling(set->options.event, set->options.frequency, number);
+	if (cpu->event_fd < 0 || ioctl(cpu->event_fd, PERF_EVENT_IOC_SET_BPF, set->program_fd) ||
+	    ioctl(cpu->event_fd, PERF_EVENT_IOC_ENABLE, 0))
+		return explain(set, error);
+	return true;
+}
+
+struct cpu_set *cpu_set_open(const struct capture_options *options, int program_fd, int epoll_fd,
+			     GError **error)
+{
+	int count = MAX(libbpf_num_possible_cpus(), 1);
+	struct cpu_set *set = g_malloc(sizeof(*set) + (size_t)count * sizeof(struct cpu));
+
+	*set = (struct cpu_set){ *options, program_fd, epoll_fd, cpu_hotplug_open(), count };
+	watch(set, set->hotplug_fd);
+	for (int i = 0; i < count; i++)
+		set->cpus[i] = (struct cpu){ .event_fd = -1 };
+	for (int i = 0; i < count; i++) {
+		if (!open_side_band(set, i, error)) {
+			cpu_set_close(set);
+			return NULL;
+		}
+	}
+	return set;
+}
+
+void cpu_set_close(struct cpu_set *set)
+{
+	if (!set)
+		return;
+	cpu_set_stop_sampling(set);
+	for (int i = 0; i < set->count; i++)
+		side_band_close(set->cpus[i].side_band);
+	g_free(set);
+}
+
+bool cpu_set_start_sampling(struct cpu_set *set, GError **error)
+{
+	for (int i = 0; i < set->count; i++) {
+		if (!open_event(set, i, error))
+			return false;
+	}
+	return true;
+}
+
+void cpu_set_stop_sampling(struct cpu_set *set)
+{
+	close_fd(&set->hotplug_fd);
+	for (int i = 0; i < set->count; i++)
+		close_fd(&set->cpus[i].event_fd);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	return compare_leading_u64(*(void *const *)left, *(void *const *)right);
+}
+
+void cpu_set_drain(struct cpu_set *set, struct capture_batch *batch)
+{
+	int number;
+
+	for (int i = 0; i < set->count; i++) {
+		struct side_band *band = set->cpus[i].side_band;
+
+		if (band && !side_band_drain(band, batch->time, batch->changes))
+			batch->changes_were_lost = true;
+	}
+	g_ptr_array_sort(batch->changes, compare_times);
+
+	/* Events do not survive their CPU's going offline. */
+	while ((number = cpu_hotplug_next(set->hotplug_fd)) >= 0 && number < set->count) {
+		open_side_band(set, number, NULL);
+		open_event(set, number, NULL);
+		batch->changes_were_lost = true;
+	}
+}

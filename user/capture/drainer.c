@@ -1,0 +1,194 @@
+#include "user/capture/drainer.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define MAX_QUEUED_SIZE (64 * MIB)
+#define MAX_DRAIN_SIZE (4 * MIB)
+#define IDLE_WAKEUP_INTERVAL (100 * MILLISECOND)
+#define FULL_QUEUE_PAUSE_US 2000
+
+struct ring {
+	int fd;
+	struct ring_buffer *buffer;
+};
+
+struct drainer {
+	struct ring rings[MAX_RINGS];
+	uint32_t ring_count;
+	struct cpu_set *cpus;
+	int epoll_fd;
+	int ready_fd;
+	int stop_fd;
+	int idle_timeout_ms;
+	GThread *thread;
+	GAsyncQueue *queue;
+	atomic_size_t queued_size;
+	atomic_bool stopping;
+	struct capture_batch *filling;
+	size_t drain_limit;
+};
+
+static int take_sample(void *context, void *record, size_t record_size)
+{
+	struct drainer *drainer = context;
+	const struct sample_event *sample = record;
+	size_t size = sizeof(*sample) + (sample->low_pages + sample->top_pages) * STACK_PAGE_SIZE +
+		      sample->chain_depth * sizeof(struct chain_link);
+
+	size = MIN(size, record_size);
+	g_ptr_array_add(drainer->filling->samples, g_memdup2(record, size));
+	drainer->filling->size += size;
+	/* Under steady load ring_buffer__consume would never return by itself. */
+	return drainer->filling->size < drainer->drain_limit ? 0 : -EAGAIN;
+}
+
+static void watch(const struct drainer *drainer, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+
+	epoll_ctl(drainer->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+}
+
+struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_size, GError **error)
+{
+	struct drainer *drainer = g_new0(struct drainer, 1);
+
+	drainer->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	drainer->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	drainer->stop_fd = eventfd(0, EFD_CLOEXEC);
+	drainer->queue = g_async_queue_new_full((GDestroyNotify)capture_batch_free);
+	watch(drainer, drainer->stop_fd);
+	for (uint32_t i = 0; i < ring_count; i++) {
+		struct ring *ring = &drainer->rings[drainer->ring_count++];
+
+		ring->fd =
+			bpf_map_create(BPF_MAP_TYPE_RINGBUF, "jitprof_ring", 0, 0, ring_size, NULL);
+		if (ring->fd >= 0 && !bpf_map_update_elem(rings_fd, &i, &ring->fd, BPF_ANY))
+			ring->buffer = ring_buffer__new(ring->fd, take_sample, drainer, NULL);
+		if (!ring->buffer) {
+			fail(error, "cannot create a ring buffer: %s; try a smaller --buffer",
+			     g_strerror(errno));
+			drainer_close(drainer);
+			return NULL;
+		}
+		watch(drainer, ring->fd);
+	}
+	return drainer;
+}
+
+void drainer_close(struct drainer *drainer)
+{
+	if (!drainer)
+		return;
+	drainer_stop(drainer);
+	for (uint32_t i = 0; i < drainer->ring_count; i++) {
+		ring_buffer__free(drainer->rings[i].buffer);
+		close_fd(&drainer->rings[i].fd);
+	}
+	close_fd(&drainer->epoll_fd);
+	close_fd(&drainer->ready_fd);
+	close_fd(&drainer->stop_fd);
+	g_async_queue_unref(drainer->queue);
+	g_free(drainer);
+}
+
+int drainer_epoll_fd(const struct drainer *drainer)
+{
+	return drainer->epoll_fd;
+}
+
+int drainer_ready_fd(const struct drainer *drainer)
+{
+	return drainer->ready_fd;
+}
+
+void capture_batch_free(struct capture_batch *batch)
+{
+	g_ptr_array_unref(batch->changes);
+	g_ptr_array_unref(batch->samples);
+	g_free(batch);
+}
+
+/* True if the rings hold more. The side band goes last, so that it is ahead of every sample. */
+static bool drain(struct drainer *drainer)
+{
+	struct capture_batch *batch = g_new0(struct capture_batch, 1);
+	bool more = false;
+
+	batch->changes = g_ptr_array_new_with_free_func(g_free);
+	batch->samples = g_ptr_array_new_with_free_func(g_free);
+	drainer->filling = batch;
+	for (uint32_t i = 0; i < drainer->ring_count; i++) {
+		drainer->drain_limit = batch->size + MAX_DRAIN_SIZE / drainer->ring_count;
+		more |= ring_buffer__consume(drainer->rings[i].buffer) < 0;
+	}
+	batch->time = clock_now(CLOCK_MONOTONIC);
+	batch->is_partial = more;
+	cpu_set_drain(drainer->cpus, batch);
+	batch->size += sizeof(*batch) + batch->changes->len * 2 * sizeof(struct process_change);
+	drainer->queued_size += batch->size;
+	g_async_queue_push(drainer->queue, batch);
+	eventfd_write(drainer->ready_fd, 1);
+	return more;
+}
+
+static void *run(void *context)
+{
+	struct drainer *drainer = context;
+	struct epoll_event events[64];
+	bool more = false;
+
+	while (!drainer->stopping) {
+		/* The rings then fill up, and the kernel counts what does not fit. */
+		if (drainer->queued_size > MAX_QUEUED_SIZE) {
+			g_usleep(FULL_QUEUE_PAUSE_US);
+			continue;
+		}
+		epoll_wait(drainer->epoll_fd, events, G_N_ELEMENTS(events),
+			   more ? 0 : drainer->idle_timeout_ms);
+		more = drain(drainer);
+	}
+	return NULL;
+}
+
+void drainer_start(struct drainer *drainer, struct cpu_set *cpus, uint64_t wakeup_interval)
+{
+	drainer->cpus = cpus;
+	drainer->idle_timeout_ms =
+		(int)(MAX(IDLE_WAKEUP_INTERVAL, 2 * wakeup_interval) / MILLISECOND);
+	drainer->thread = g_thread_new("jitprof-drain", run, drainer);
+}
+
+void drainer_stop(struct drainer *drainer)
+{
+	if (!drainer->thread)
+		return;
+	drainer->stopping = true;
+	eventfd_write(drainer->stop_fd, 1);
+	g_thread_join(g_steal_pointer(&drainer->thread));
+	cpu_set_stop_sampling(drainer->cpus);
+	while (drain(drainer))
+		continue;
+}
+
+struct capture_batch *drainer_next(struct drainer *drainer)
+{
+	eventfd_t count;
+
+	/* Cleared before the pop and set again after it, so that no push goes unannounced. */
+	eventfd_read(drainer->ready_fd, &count);
+
+	struct capture_batch *batch = g_async_queue_try_pop(drainer->queue);
+
+	if (!batch)
+		return NULL;
+	if ((drainer->queued_size -= batch->size))
+		eventfd_write(drainer->ready_fd, 1);
+	return batch;
+}

@@ -1,0 +1,117 @@
+#include "user/capture/host_checks.h"
+
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (uint64_t)(minor) << 16 | (patch))
+#define BTF_PATH "/sys/kernel/btf/vmlinux"
+
+static uint64_t parse_version(const char *text)
+{
+	uint64_t version = 0;
+
+	for (int part = 0; part < 3; part++) {
+		char *end = (char *)text;
+
+		version = version << 16 |
+			  (g_ascii_isdigit(*text) ? g_ascii_strtoull(text, &end, 10) & 0xffff : 0);
+		text = *end == '.' ? end + 1 : "";
+	}
+	return version;
+}
+
+enum kernel_verdict judge_kernel(const char *release, const char *version)
+{
+	/* Debian's release says 6.1.0 at every patch level. */
+	const char *debian = strstr(version, "Debian ");
+	uint64_t number = parse_version(debian ? debian + strlen("Debian ") : release);
+	bool has_fix = (number >= VERSION(6, 1, 36) && number < VERSION(6, 2, 0)) ||
+		       number >= VERSION(6, 3, 10);
+
+	if (number < VERSION(5, 15, 0))
+		return KERNEL_TOO_OLD;
+	if (number >= VERSION(5, 19, 0) && !has_fix)
+		return KERNEL_CAN_DEADLOCK;
+	if (number >> 16 == VERSION(6, 11, 0) >> 16 && strstr(version, "Ubuntu"))
+		return KERNEL_REPORTED_TO_CRASH;
+	return KERNEL_FINE;
+}
+
+bool check_kernel(bool ignore_bugs, GError **error)
+{
+	struct utsname host;
+
+	uname(&host);
+
+	enum kernel_verdict verdict =
+		ignore_bugs ? KERNEL_FINE : judge_kernel(host.release, host.version);
+
+	if (verdict == KERNEL_TOO_OLD)
+		return fail(
+			error,
+			"Linux %s is older than 5.15; upgrade, or try --force if it has backports",
+			host.release);
+	if (verdict == KERNEL_CAN_DEADLOCK)
+		return fail(
+			error,
+			"Linux %s can deadlock when BPF reads a stack; upgrade to 6.1.36, 6.3.10 or later, or use --force if yours has the fix",
+			host.release);
+	if (access(BTF_PATH, R_OK))
+		return fail(error,
+			    "Linux %s has no BTF at " BTF_PATH
+			    "; mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF=y",
+			    host.release);
+	return true;
+}
+
+const char *kernel_warning(void)
+{
+	struct utsname host;
+
+	uname(&host);
+	if (judge_kernel(host.release, host.version) != KERNEL_REPORTED_TO_CRASH)
+		return NULL;
+	return "hosts with Ubuntu's Linux 6.11 are reported to crash after hours of BPF profiling; keep recordings short, or upgrade to 6.14";
+}
+
+static bool has_capability(unsigned int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+	return !syscall(SYS_capget, &header, sets) &&
+	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
+}
+
+bool check_privileges(GError **error)
+{
+	bool has_bpf = has_capability(CAP_BPF);
+	bool has_perfmon = has_capability(CAP_PERFMON);
+
+	if (has_capability(CAP_SYS_ADMIN) || (has_bpf && has_perfmon))
+		return true;
+	return fail(error, "no privilege to sample: missing %s%s%s; run with sudo",
+		    has_bpf ? "" : "CAP_BPF", has_bpf || has_perfmon ? "" : " and ",
+		    has_perfmon ? "" : "CAP_PERFMON");
+}
+
+bool check_proc_mount(GError **error)
+{
+	g_autofree char *self = g_file_read_link("/proc/self", NULL);
+
+	if (self && g_ascii_strtoll(self, NULL, 10) == getpid())
+		return true;
+	return fail(
+		error,
+		"/proc does not belong to this PID namespace; mount it, as unshare --mount-proc does");
+}
+
+int64_t read_kernel_setting(const char *name)
+{
+	g_autofree char *path = g_strconcat("/proc/sys/kernel/", name, NULL);
+	g_autofree char *text = NULL;
+
+	return g_file_get_contents(path, &text, NULL, NULL) ? g_ascii_strtoll(text, NULL, 10) : 0;
+}

@@ -1,0 +1,25 @@
+/* Whether this kernel and these privileges allow sampling. */
+#pragma once
+
+#include "resolve/base.h"
+
+enum kernel_verdict {
+	KERNEL_FINE,
+	KERNEL_TOO_OLD,
+	KERNEL_CAN_DEADLOCK,
+	KERNEL_REPORTED_TO_CRASH,
+};
+
+/* Takes the release and the version as uname gives them. */
+enum kernel_verdict judge_kernel(const char *release, const char *version);
+
+/* Each fails with the cause and the fix. */
+bool check_kernel(bool ignore_bugs, GError **error);
+bool check_privileges(GError **error);
+bool check_proc_mount(GError **error);
+
+/* A sentence about a kernel that works but is not trusted, or NULL. */
+const char *kernel_warning(void);
+
+/* A number from /proc/sys/kernel, or 0. */
+int64_t read_kernel_setting(const char *name);

@@ -1,0 +1,117 @@
+#include "user/capture/perf_events.h"
+
+#include <errno.h>
+#include <linux/netlink.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "user/capture/host_checks.h"
+
+static const struct perf_event_kind kinds[] = {
+	{ "cpu", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
+	{ "cpu-clock", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
+	{ "page-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
+	{ "minor-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN },
+	{ "major-faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ },
+	{ "context-switches", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES },
+	{ "cpu-migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS },
+	{ "cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES },
+	{ "instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS },
+	{ "cache-references", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES },
+	{ "cache-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES },
+	{ "branches", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
+	{ "branch-misses", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES },
+};
+
+const struct perf_event_kind *perf_event_kind_find(const char *name)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		if (!strcmp(kinds[i].name, name))
+			return &kinds[i];
+	}
+	return NULL;
+}
+
+char *perf_event_kind_names(void)
+{
+	GString *names = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
+		g_string_append_printf(names, "%s%s", i ? ", " : "", kinds[i].name);
+	return g_string_free(names, FALSE);
+}
+
+bool perf_event_kind_is_clock(const struct perf_event_kind *kind)
+{
+	return kind->type == PERF_TYPE_SOFTWARE && kind->config == PERF_COUNT_SW_CPU_CLOCK;
+}
+
+int perf_event_open_on_cpu(struct perf_event_attr *attributes, int cpu)
+{
+	attributes->size = sizeof(*attributes);
+	return (int)syscall(SYS_perf_event_open, attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+int perf_event_open_sampling(const struct perf_event_kind *kind, uint32_t frequency, int cpu)
+{
+	struct perf_event_attr attributes = {
+		.type = kind->type,
+		.config = kind->config,
+		.sample_freq = frequency,
+		/* Without it the kernel gives a software event's samples no weight of their own. */
+		.sample_type = PERF_SAMPLE_PERIOD,
+		.freq = 1,
+		.disabled = 1,
+	};
+
+	return perf_event_open_on_cpu(&attributes, cpu);
+}
+
+bool perf_event_explain(const struct perf_event_kind *kind, uint32_t frequency, int number,
+			GError **error)
+{
+	int64_t max_rate = read_kernel_setting("perf_event_max_sample_rate");
+
+	if (number == EACCES || number == EPERM)
+		return fail(
+			error,
+			"perf events are not allowed (kernel.perf_event_paranoid is %" G_GINT64_FORMAT
+			"); run with sudo or CAP_SYS_ADMIN",
+			read_kernel_setting("perf_event_paranoid"));
+	if (number == EINVAL && max_rate > 0 && frequency > max_rate)
+		return fail(
+			error,
+			"%u Hz is above kernel.perf_event_max_sample_rate; use -F %" G_GINT64_FORMAT
+			" or less",
+			frequency, max_rate);
+	if (number == ENOENT || number == EOPNOTSUPP)
+		return fail(error, "this machine cannot count %s, as is common in a VM; use -e cpu",
+			    kind->name);
+	return fail(error, "cannot open the perf event %s: %s", kind->name, g_strerror(number));
+}
+
+int cpu_hotplug_open(void)
+{
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	autoclose int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+				  NETLINK_KOBJECT_UEVENT);
+
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)))
+		return -1;
+	return steal_fd(&fd);
+}
+
+int cpu_hotplug_next(int socket_fd)
+{
+	static const char prefix[] = "online@/devices/system/cpu/cpu";
+	char message[256];
+	ssize_t size;
+
+	while ((size = recv(socket_fd, message, sizeof(message) - 1, 0)) > 0) {
+		message[size] = '\0';
+		if (g_str_has_prefix(message, prefix))
+			return (int)g_ascii_strtoll(message + strlen(prefix), NULL, 10);
+	}
+	return -1;
+}

@@ -1,0 +1,33 @@
+/* The perf events that can drive sampling, and the CPUs to open them on. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "resolve/base.h"
+
+struct perf_event_kind {
+	const char *name;
+	uint32_t type;
+	uint64_t config;
+};
+
+/* NULL for an unknown name. */
+const struct perf_event_kind *perf_event_kind_find(const char *name);
+char *perf_event_kind_names(void);
+
+/* Its periods are nanoseconds of CPU time. */
+bool perf_event_kind_is_clock(const struct perf_event_kind *kind);
+
+/* Each gives a descriptor, or -1 with errno set. */
+int perf_event_open_on_cpu(struct perf_event_attr *attributes, int cpu);
+int perf_event_open_sampling(const struct perf_event_kind *kind, uint32_t frequency, int cpu);
+
+/* Explains why perf_event_open_sampling failed. Returns false. */
+bool perf_event_explain(const struct perf_event_kind *kind, uint32_t frequency, int number,
+			GError **error);
+
+/* A socket that is readable when the kernel announces a device, or -1. */
+int cpu_hotplug_open(void);
+
+/* The next CPU that has come online, or -1 when no announcement is left. */
+int cpu_hotplug_next(int socket_fd);

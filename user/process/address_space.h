@@ -1,0 +1,57 @@
+/* A process's executable mappings, now and in the recent past. */
+#pragma once
+
+#include "user/process/mapped_file.h"
+
+enum backing {
+	BACKING_UNCHECKED,
+	BACKING_ELF,
+	BACKING_JIT,	    /* no file, or one that is not ELF */
+	BACKING_UNREADABLE, /* a file that cannot be opened */
+};
+
+/* Counted by reference: a forked child shares its parent's. */
+struct mapping {
+	uint64_t start;
+	uint64_t end;
+	uint64_t offset;
+	uint64_t inode;
+	uint64_t created_at;  /* CLOCK_MONOTONIC; 0 if it was found in /proc */
+	uint64_t table_floor; /* perf map lines up to here were about what was there before */
+	char *path;
+	bool shared;
+	bool was_searched; /* for the jitdump magic */
+	enum backing backing;
+	struct mapped_file *file; /* with BACKING_ELF */
+};
+
+struct address_space {
+	GArray *current; /* by address */
+	GArray *replaced;
+};
+
+/* Takes the place, the inode and the path from the template. */
+struct mapping *mapping_new(const struct mapping *template);
+void mapping_unref(struct mapping *mapping);
+
+void address_space_init(struct address_space *space);
+void address_space_clear(struct address_space *space);
+
+/* The mapping takes the place of whatever it overlaps, from its time on. */
+void address_space_map(struct address_space *space, struct mapping *mapping);
+
+/* Adds the mapping only where nothing is known: /proc shows the present, not a sample's time. */
+void address_space_fill(struct address_space *space, struct mapping *mapping);
+
+/* Fills in what another address space held at a time. */
+void address_space_inherit(struct address_space *space, const struct address_space *parent,
+			   uint64_t time);
+
+struct mapping *address_space_find(const struct address_space *space, uint64_t address,
+				   uint64_t time);
+
+size_t address_space_count(const struct address_space *space);
+struct mapping *address_space_at(const struct address_space *space, size_t index);
+
+/* Drops the mappings that were replaced before a time. */
+void address_space_forget(struct address_space *space, uint64_t time);

@@ -1,0 +1,381 @@
+#include "user/process/jit_tables.h"
+
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "user/process/table_search.h"
+
+/* So that one huge table does not hold up the other processes. */
+#define ROUTINE_READ_BUDGET (16 * MIB)
+#define YOUNG_PROCESS_AGE SECOND
+#define SEARCH_INTERVAL (100 * MILLISECOND)
+#define MAX_TABLES 32
+
+struct table_use {
+	struct live_table *live;
+	bool is_inherited;
+	struct moment fork; /* of an inherited one */
+};
+
+struct jit_tables {
+	GArray *uses; /* by precedence */
+	struct live_table *own_map;
+	GStrv map_paths;
+	uint64_t searched_at;
+	uint64_t searched_version; /* of the mappings */
+	struct moment fork;
+};
+
+static void clear_use(void *use)
+{
+	live_table_unref(((struct table_use *)use)->live);
+}
+
+static struct jit_tables *tables_of(struct process *process)
+{
+	if (!process->tables) {
+		process->tables = g_new0(struct jit_tables, 1);
+		process->tables->uses = g_array_new(FALSE, FALSE, sizeof(struct table_use));
+		g_array_set_clear_func(process->tables->uses, clear_use);
+	}
+	return process->tables;
+}
+
+void jit_tables_free(struct jit_tables *tables)
+{
+	g_array_unref(tables->uses);
+	g_strfreev(tables->map_paths);
+	g_free(tables);
+}
+
+size_t jit_tables_count(const struct process *process)
+{
+	return process->tables ? process->tables->uses->len : 0;
+}
+
+static struct table_use *use_at(const struct process *process, size_t index)
+{
+	return &g_array_index(process->tables->uses, struct table_use, index);
+}
+
+const struct live_table *jit_tables_at(const struct process *process, size_t index)
+{
+	return use_at(process, index)->live;
+}
+
+static enum table_format format_of(const struct live_table *live)
+{
+	return code_table_status(live->table)->format;
+}
+
+/* Takes over the reference. A map goes before a dump, whose writer may be behind. */
+static void add_own(struct process *process, struct live_table *live)
+{
+	struct table_use use = { .live = live };
+	GArray *uses = tables_of(process)->uses;
+	guint index = 0;
+
+	while (index < uses->len && !use_at(process, index)->is_inherited &&
+	       (format_of(live) == TABLE_JITDUMP ||
+		format_of(use_at(process, index)->live) != TABLE_JITDUMP))
+		index++;
+	g_array_insert_val(uses, index, use);
+}
+
+void jit_tables_add(struct process *process, struct live_table *live)
+{
+	struct table_use use = { .live = g_rc_box_acquire(live) };
+
+	g_array_prepend_val(tables_of(process)->uses, use);
+}
+
+void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint64_t size)
+{
+	tables_of(process)->fork = (struct moment){ .table_id = table_id, .table_size = size };
+}
+
+static bool is_same_file(const struct live_table *live, int fd)
+{
+	struct stat held;
+	struct stat found;
+
+	return !fstat(code_table_fd(live->table), &held) && !fstat(fd, &found) &&
+	       held.st_ino == found.st_ino && held.st_dev == found.st_dev;
+}
+
+static bool is_unlinked(const struct live_table *live)
+{
+	struct stat status;
+
+	return !fstat(code_table_fd(live->table), &status) && !status.st_nlink;
+}
+
+static void search_for_map(struct process *process)
+{
+	struct jit_tables *tables = process->tables;
+
+	if (tables->own_map) {
+		autoclose int fd = open_perf_map(process, tables->own_map->path);
+
+		if (fd >= 0 && !is_same_file(tables->own_map, fd))
+			live_table_replace(tables->own_map, steal_fd(&fd));
+		return;
+	}
+	if (!tables->map_paths)
+		tables->map_paths = perf_map_paths(process);
+	for (char **path = tables->map_paths; *path && !tables->own_map; path++) {
+		int fd = open_perf_map(process, *path);
+
+		if (fd < 0)
+			continue;
+		tables->own_map = live_table_new(fd, TABLE_PERF_MAP, *path,
+						 process->born_at || tables->searched_at);
+		if (is_left_over(process, fd))
+			code_table_skip_contents(tables->own_map->table);
+		add_own(process, tables->own_map);
+	}
+}
+
+static bool is_in_use(const struct process *process, int fd)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (is_same_file(use_at(process, i)->live, fd))
+			return true;
+	}
+	return false;
+}
+
+static void search_for_dumps(struct process *process)
+{
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		struct mapping *mapping = address_space_at(&process->space, i);
+		autoclose int fd = open_mapped_jitdump(process, mapping);
+
+		if (fd >= 0 && jit_tables_count(process) < MAX_TABLES && !is_in_use(process, fd))
+			add_own(process,
+				live_table_new(steal_fd(&fd), TABLE_JITDUMP, mapping->path, false));
+	}
+}
+
+/* A parent that was never sampled, and may have gone, lived where its child does. */
+static bool describe_parent(const struct process *child, struct process *parent)
+{
+	if (parent->is_identified)
+		return true;
+	if (!process_identify(parent) || parent->facts.start_stack != child->facts.start_stack) {
+		if (child->facts.inner_pid != child->pid)
+			return false;
+		parent->facts = child->facts;
+		parent->facts.inner_pid = parent->pid;
+		parent->facts.start_time = parent->born_at;
+	}
+	parent->facts.root = child->facts.root;
+	process_attach(parent);
+	return true;
+}
+
+static bool uses_table(const struct process *process, const struct live_table *live)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (use_at(process, i)->live == live)
+			return true;
+	}
+	return false;
+}
+
+static void inherit_tables(struct process *process, enum refresh_mode mode)
+{
+	struct process *parent = process->parent;
+
+	if (!parent || !describe_parent(process, parent))
+		return;
+	jit_tables_search(parent, mode);
+	for (size_t i = 0; i < jit_tables_count(parent); i++) {
+		struct table_use use = *use_at(parent, i);
+
+		if (uses_table(process, use.live) || jit_tables_count(process) >= MAX_TABLES)
+			continue;
+		if (!use.is_inherited) {
+			use.is_inherited = true;
+			use.fork = process->tables->fork;
+			use.fork.time = process->facts.start_time - clock_now(CLOCK_BOOTTIME) +
+					clock_now(CLOCK_MONOTONIC);
+		}
+		g_rc_box_acquire(use.live);
+		g_array_append_val(process->tables->uses, use);
+	}
+}
+
+void jit_tables_search(struct process *process, enum refresh_mode mode)
+{
+	struct jit_tables *tables = tables_of(process);
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	bool is_urgent = tables->own_map ? is_unlinked(tables->own_map)
+					 : now - process->born_at < YOUNG_PROCESS_AGE;
+	bool has_new_mappings = tables->searched_version != process->mappings_version;
+
+	if (mode == REFRESH_ROUTINE && !is_urgent && !has_new_mappings &&
+	    now - tables->searched_at < SEARCH_INTERVAL)
+		return;
+	/* Its pid's map may be its successor's by now. */
+	if (!process->was_replaced || !tables->searched_at)
+		search_for_map(process);
+	inherit_tables(process, mode);
+	search_for_dumps(process);
+	tables->searched_version = process->mappings_version;
+	tables->searched_at = now;
+}
+
+void jit_tables_refresh(struct process *process, enum refresh_mode mode)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++)
+		live_table_refresh(use_at(process, i)->live,
+				   mode == REFRESH_LAST ? UINT64_MAX : ROUTINE_READ_BUDGET);
+}
+
+/* A private mapping holds what the parent had at the fork, whatever the parent did later. */
+static struct jit_answer find_inherited(const struct process *process, const struct table_use *use,
+					const struct mapping *mapping, uint64_t address)
+{
+	struct live_table *live = use->live;
+	struct jit_answer answer = { 0 };
+
+	if (process->born_at && mapping->created_at > process->born_at)
+		return answer;
+	if (use->fork.table_id == live->id || format_of(live) != TABLE_PERF_MAP)
+		answer = live_table_find(live, address, &use->fork, false);
+	else
+		answer.match =
+			code_table_find(live->table, address, 0, CODE_TABLE_NEWEST, &answer.code);
+	return answer;
+}
+
+static struct jit_answer find_in(const struct process *process, const struct table_use *use,
+				 const struct mapping *mapping, uint64_t address,
+				 const struct moment *moment, bool is_retry)
+{
+	if (use->is_inherited && !mapping->shared)
+		return find_inherited(process, use, mapping, address);
+
+	struct jit_answer answer = live_table_find(use->live, address, moment, is_retry);
+
+	/* Lines written after an exec, or by the pid's next owner, are about other code. */
+	if (answer.match == CODE_MATCH_LATER && process->was_replaced &&
+	    (moment->table_id == use->live->id ||
+	     use->live->opened_at > process->ended_at + file_time_tick()))
+		return (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS };
+	return answer;
+}
+
+/* A dump has lines and code bytes, so it is the better source where it means the same code. */
+static bool adds_detail(const struct jit_answer *more, const struct jit_answer *best)
+{
+	return more->code && more->code->bytes && more->code->start == best->code->start &&
+	       (!more->may_change || !strcmp(more->code->name, best->code->name));
+}
+
+struct jit_answer jit_tables_find(struct process *process, const struct mapping *mapping,
+				  uint64_t address, const struct moment *moment, bool is_retry)
+{
+	struct jit_answer best = { .match = CODE_MATCH_NONE };
+	bool may_change = false;
+
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct table_use *use = use_at(process, i);
+
+		if (best.match != CODE_MATCH_NONE && use->is_inherited)
+			break;
+
+		struct jit_answer answer =
+			find_in(process, use, mapping, address, moment, is_retry);
+
+		may_change |= answer.may_change;
+		if (best.code && adds_detail(&answer, &best))
+			best.code = answer.code;
+		else if (!best.code && answer.match != CODE_MATCH_NONE)
+			best = answer;
+	}
+	if (!best.code)
+		best.may_change = may_change || best.match == CODE_MATCH_NONE;
+	return best;
+}
+
+void jit_tables_forget(struct process *process, const struct moment *moment)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct table_use *use = use_at(process, i);
+		const struct table_status *status = code_table_status(use->live->table);
+
+		if (use->is_inherited)
+			continue;
+		if (status->timed)
+			code_table_forget(use->live->table, moment->time);
+		else if (moment->table_id == use->live->id &&
+			 moment->time > use->live->rewritten_before)
+			code_table_forget(use->live->table, moment->table_size);
+	}
+}
+
+const struct live_table *jit_tables_watched(const struct process *process)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (format_of(use_at(process, i)->live) == TABLE_PERF_MAP)
+			return use_at(process, i)->live;
+	}
+	return NULL;
+}
+
+uint64_t jit_tables_map_length(const struct process *process)
+{
+	const struct live_table *live = jit_tables_watched(process);
+
+	return live ? code_table_status(live->table)->size : 0;
+}
+
+uint64_t jit_tables_grown_at(const struct process *process)
+{
+	uint64_t time = 0;
+
+	for (size_t i = 0; i < jit_tables_count(process); i++)
+		time = MAX(time, use_at(process, i)->live->grown_at);
+	return time;
+}
+
+uint64_t jit_tables_skipped(const struct process *process)
+{
+	uint64_t skipped = 0;
+
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (!use_at(process, i)->is_inherited)
+			skipped += code_table_status(use_at(process, i)->live->table)->skipped;
+	}
+	return skipped;
+}
+
+void jit_tables_warn(struct process *process)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct live_table *live = use_at(process, i)->live;
+		const struct table_status *status = code_table_status(live->table);
+		const char *unit = status->format == TABLE_JITDUMP ? "record" : "line";
+
+		if (use_at(process, i)->is_inherited)
+			continue;
+		if (status->problem)
+			process_warn(process, "stopped reading %s: %s", live->path,
+				     status->problem);
+		else if (!status->entries && status->skipped)
+			process_warn(process, "%s has no usable %s%s", live->path, unit,
+				     status->format == TABLE_PERF_MAP
+					     ? "; each should be \"START SIZE name\", in hex"
+					     : "");
+		else if (!status->entries && status->consumed && status->format == TABLE_PERF_MAP)
+			process_warn(process, "ignored %s: it is older than the process",
+				     live->path);
+		else if (status->skipped)
+			process_warn(process, "skipped %" PRIu64 " unusable %s%s of %s",
+				     status->skipped, unit, status->skipped == 1 ? "" : "s",
+				     live->path);
+	}
+}

@@ -1,0 +1,49 @@
+/* All the tables that describe a process's generated code: its own, and its parent's. */
+#pragma once
+
+#include "user/process/live_table.h"
+#include "user/process/process.h"
+
+enum refresh_mode {
+	REFRESH_ROUTINE,
+	REFRESH_LAST, /* look everywhere and read to the end */
+};
+
+struct jit_tables;
+
+void jit_tables_free(struct jit_tables *tables);
+
+/* Puts a table that the user gave before the others. */
+void jit_tables_add(struct process *process, struct live_table *live);
+
+/* Tells how long the parent's perf map was at the fork. Call it before the first search. */
+void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint64_t size);
+
+/* Looks for tables that are new or have been replaced, without reading them. */
+void jit_tables_search(struct process *process, enum refresh_mode mode);
+
+/* Reads what has been written since the last call. */
+void jit_tables_refresh(struct process *process, enum refresh_mode mode);
+
+/* See live_table_find. */
+struct jit_answer jit_tables_find(struct process *process, const struct mapping *mapping,
+				  uint64_t address, const struct moment *moment, bool is_retry);
+
+/* No sample from before this moment is still to be named. */
+void jit_tables_forget(struct process *process, const struct moment *moment);
+
+/* The perf map whose length the samples should carry, or NULL. */
+const struct live_table *jit_tables_watched(const struct process *process);
+uint64_t jit_tables_map_length(const struct process *process);
+
+size_t jit_tables_count(const struct process *process);
+const struct live_table *jit_tables_at(const struct process *process, size_t index);
+
+/* When any of the tables last grew. */
+uint64_t jit_tables_grown_at(const struct process *process);
+
+/* Lines and records of its own tables that could not be used. */
+uint64_t jit_tables_skipped(const struct process *process);
+
+/* Leaves a warning for each table that could not be used in full. */
+void jit_tables_warn(struct process *process);

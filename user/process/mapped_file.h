@@ -1,0 +1,38 @@
+/* The ELF files that processes run, each opened and parsed once however many map it. */
+#pragma once
+
+#include "resolve/native_names.h"
+
+struct mapped_file {
+	uint64_t id;
+	unsigned int references;
+	char *path; /* as the first process to map it had it */
+	struct elf_file *elf;
+	struct native_names *names;
+
+	/* For the layers above. */
+	void *unwind_rules;
+	GDestroyNotify free_unwind_rules;
+	bool runtime_is_known;
+	const struct runtime *runtime;
+};
+
+struct file_cache;
+
+struct file_cache *file_cache_new(void);
+void file_cache_free(struct file_cache *cache);
+
+/* Takes over fd. A new reference, or NULL if the file is not ELF. */
+struct mapped_file *file_cache_get(struct file_cache *cache, int fd, const char *path);
+
+/* The 64-bit vDSO, which is the same in every process. A new reference, or NULL. */
+struct mapped_file *file_cache_vdso(struct file_cache *cache);
+
+/* Closes files that no process maps any more, once there are many. */
+void file_cache_trim(struct file_cache *cache);
+
+struct mapped_file *mapped_file_ref(struct mapped_file *file);
+void mapped_file_unref(struct mapped_file *file);
+
+/* What frames in it are called when they have no symbol. */
+const char *mapped_file_short_name(const struct mapped_file *file);

@@ -1,0 +1,77 @@
+/* One program image in one process, and safe access to its files and memory. */
+#pragma once
+
+#include "user/process/address_space.h"
+#include "user/process/target_root.h"
+
+/* What the kernel said of a process at a sample. It stays true after the process has gone. */
+struct process_facts {
+	uint64_t start_time; /* CLOCK_BOOTTIME */
+	uint64_t start_stack;
+	struct root_identity root;
+	uint32_t exec_id;
+	uint32_t inner_pid;
+	uint32_t parent_pid;
+	uint32_t uid;
+	bool never_execed;
+	char name[16];
+};
+
+/* Shared by all processes. */
+struct process_caches {
+	struct file_cache *files;
+	GHashTable *roots;
+	struct target_root *own_root;
+};
+
+struct process {
+	uint32_t pid;
+	uint64_t born_at;   /* the fork or exec, CLOCK_MONOTONIC; 0 if before the recording */
+	uint64_t ended_at;  /* 0 while it runs */
+	bool was_replaced;  /* by an exec, or by another process with its pid */
+	bool follows_a_jit; /* the image before the exec had generated code of its own */
+	struct process_facts facts;
+	bool is_identified;
+	struct process *parent; /* that it was forked from, as long as it runs the same image */
+
+	struct address_space space;
+	bool needs_scan;
+	uint64_t mappings_version; /* changes with every new mapping */
+
+	struct process_caches *caches;
+	struct target_root *root;
+	int memory_fd;
+	struct jit_tables *tables; /* NULL until first asked for */
+	char *cgroup;
+	GPtrArray *warnings;
+	void *observer; /* for the layers above */
+};
+
+struct process_caches *process_caches_new(void);
+void process_caches_free(struct process_caches *caches);
+
+struct process *process_new(uint32_t pid, struct process_caches *caches);
+struct process *process_ref(struct process *process);
+void process_unref(struct process *process);
+
+/* Takes the facts from /proc, for a process that has not been sampled. */
+bool process_identify(struct process *process);
+
+/* Pins the root and reads the mappings, if that is still to do. Call it after the facts change. */
+void process_attach(struct process *process);
+
+/* A file in the process's /proc directory, or -1. Never one of a later image with the same pid. */
+int process_open_proc(struct process *process, const char *name, int flags);
+
+/* How many bytes could be read. */
+size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size);
+bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
+
+/* The value that the process started with, or NULL. */
+char *process_getenv(struct process *process, const char *name);
+
+/* The 64 hex digits that container engines put into cgroup paths, or NULL. */
+char *container_id_in(const char *cgroup);
+
+/* Keeps a sentence for the user, once. */
+void process_warn(struct process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,0 +1,130 @@
+#include "user/process/table_search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "resolve/table_reader.h"
+#include "user/process/live_table.h"
+#include "user/process/mappings.h"
+#include "user/process/proc_files.h"
+
+#define MAX_DESCRIPTORS_TO_SEARCH 4096
+
+GStrv perf_map_paths(struct process *process)
+{
+	static const char *const variables[] = { "DOTNET_PerfMapJitDumpPath", "TMPDIR" };
+	g_autofree char *name = g_strdup_printf("perf-%u.map", process->facts.inner_pid);
+	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+	g_autofree char *usual = g_build_filename("/tmp", name, NULL);
+
+	g_strv_builder_add(paths, usual);
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+		g_autofree char *directory = process_getenv(process, variables[i]);
+		g_autofree char *path = g_build_filename(directory, name, NULL);
+
+		if (*path == '/' && strlen(path) < PATH_MAX && strcmp(path, usual) != 0)
+			g_strv_builder_add(paths, path);
+	}
+	return g_strv_builder_end(paths);
+}
+
+/* A container's root writes the map before the runtime drops to another user. */
+static bool is_root_of_its_namespace(struct process *process, uid_t uid)
+{
+	g_autoptr(GString) map = proc_read(process_open_proc(process, "uid_map", O_RDONLY));
+	char *rest = NULL;
+
+	return map && map->len && !g_ascii_strtoull(map->str, &rest, 10) &&
+	       g_ascii_strtoull(rest, NULL, 10) == uid;
+}
+
+static int keep_if_trusted(struct process *process, int open_fd, const char *path, bool was_linked)
+{
+	autoclose int fd = open_fd;
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status))
+		return -1;
+	/* Anyone can link to a file of root's, so through a link only the process's own counts. */
+	if (status.st_uid == process->facts.uid ||
+	    (!was_linked && (!status.st_uid || is_root_of_its_namespace(process, status.st_uid))))
+		return steal_fd(&fd);
+	process_warn(process, "ignored %s: its owner is uid %u, but the process runs as uid %u",
+		     path, status.st_uid, process->facts.uid);
+	return -1;
+}
+
+int open_perf_map(struct process *process, const char *path)
+{
+	if (!process->root)
+		return -1;
+
+	int fd = target_root_open(process->root, path, false);
+	bool was_linked = fd < 0 && errno == EMEDIUMTYPE;
+
+	if (was_linked)
+		fd = target_root_open(process->root, path, true);
+	if (fd < 0 && was_linked && errno == ENOENT)
+		process_warn(process, "ignored %s: it links to no file inside the process's root",
+			     path);
+	else if (fd < 0 && errno != ENOENT && errno != ENOTDIR)
+		process_warn(process, "ignored %s: %s", path, open_failure_text(errno));
+	return keep_if_trusted(process, fd, path, was_linked);
+}
+
+int open_mapped_jitdump(struct process *process, struct mapping *mapping)
+{
+	char magic[sizeof(uint32_t)];
+
+	if (mapping->was_searched || mapping->offset || *mapping->path != '/' ||
+	    mapping_is_anonymous(mapping) || mapping->backing == BACKING_ELF)
+		return -1;
+
+	autoclose int fd = process_open_mapped_file(process, mapping, true);
+
+	/* A writer may map its dump before it has flushed the header. */
+	if (fd >= 0 && !read_at(fd, 0, magic, sizeof(magic)))
+		return -1;
+	mapping->was_searched = true;
+	if (fd < 0 || !jitdump_has_magic(magic, sizeof(magic)))
+		return -1;
+	mapping->backing = BACKING_JIT;
+	return keep_if_trusted(process, steal_fd(&fd), mapping->path, false);
+}
+
+static bool holds_open(struct process *process, const struct stat *file)
+{
+	g_autofree char *directory = g_strdup_printf("/proc/%u/fd", process->pid);
+	g_autoptr(GArray) descriptors = proc_list(directory);
+
+	for (guint i = 0; i < MIN(descriptors->len, MAX_DESCRIPTORS_TO_SEARCH); i++) {
+		g_autofree char *path = g_strdup_printf("%s/%u", directory,
+							g_array_index(descriptors, uint32_t, i));
+		struct statx held;
+
+		if (!statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &held) &&
+		    held.stx_ino == file->st_ino &&
+		    makedev(held.stx_dev_major, held.stx_dev_minor) == file->st_dev)
+			return true;
+	}
+	return false;
+}
+
+bool is_left_over(struct process *process, int fd)
+{
+	int64_t started_at = (int64_t)(process->facts.start_time - clock_now(CLOCK_BOOTTIME) +
+				       clock_now(CLOCK_MONOTONIC));
+	struct stat status;
+
+	if (fstat(fd, &status) || !status.st_size)
+		return false;
+
+	int64_t written_at = file_time_to_monotonic(status.st_mtim) + (int64_t)file_time_tick();
+
+	if (process->follows_a_jit)
+		return written_at < (int64_t)process->born_at;
+	/* The wall clock may have been set since an old process wrote its map. */
+	return written_at < started_at && (process->born_at || !holds_open(process, &status));
+}

@@ -1,0 +1,16 @@
+/* Finds a process's perf map and jitdumps, and decides whether to believe them. */
+#pragma once
+
+#include "user/process/process.h"
+
+/* The paths at which the process's perf map may be, from inside its root. */
+GStrv perf_map_paths(struct process *process);
+
+/* A descriptor, or -1. A file that is there but refused leaves a warning. */
+int open_perf_map(struct process *process, const char *path);
+
+/* A descriptor if the mapping is of a jitdump, as its writers keep one; else -1. */
+int open_mapped_jitdump(struct process *process, struct mapping *mapping);
+
+/* Whether the file's contents were left behind by an earlier process or image. */
+bool is_left_over(struct process *process, int fd);

@@ -1,0 +1,177 @@
+#include "user/process/target_root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define TMP_PREFIX "/tmp/"
+#define MAX_OPEN_ATTEMPTS 8
+
+struct target_root {
+	struct root_identity identity;
+	GHashTable *roots;
+	unsigned int references;
+	int fd;
+	/* When a mount namespace dies, its /tmp is cut off from its root. */
+	int tmp_fd;
+};
+
+static guint hash_identity(const void *key)
+{
+	const struct root_identity *identity = key;
+
+	return (guint)hash_pair(identity->mount, identity->inode);
+}
+
+static gboolean is_same_identity(const void *left, const void *right)
+{
+	return !memcmp(left, right, sizeof(struct root_identity));
+}
+
+GHashTable *target_roots_new(void)
+{
+	return g_hash_table_new(hash_identity, is_same_identity);
+}
+
+static int pin(int directory_fd, const char *path, uint64_t flags, uint64_t resolve)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC | flags,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS | resolve,
+	};
+	int fd = -1;
+
+	/* A rename or a mount anywhere on the host makes a walk through ".." ask for another try.
+	 */
+	for (int attempt = 0; attempt < MAX_OPEN_ATTEMPTS; attempt++) {
+		fd = (int)syscall(SYS_openat2, directory_fd, path, &how, sizeof(how));
+		if (fd >= 0 || errno != EAGAIN)
+			break;
+	}
+	return fd;
+}
+
+struct target_root *target_root_find(GHashTable *roots, struct root_identity identity)
+{
+	struct target_root *root = g_hash_table_lookup(roots, &identity);
+
+	if (root)
+		root->references++;
+	return root;
+}
+
+struct target_root *target_root_adopt(GHashTable *roots, int path_fd)
+{
+	autoclose int fd = path_fd;
+	struct statx status;
+
+	if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status))
+		return NULL;
+
+	struct root_identity identity = { status.stx_mnt_id, status.stx_ino };
+	struct target_root *root = target_root_find(roots, identity);
+
+	if (!root) {
+		root = g_new(struct target_root, 1);
+		*root = (struct target_root){ identity, roots, 1, steal_fd(&fd), -1 };
+		root->tmp_fd = pin(root->fd, TMP_PREFIX, O_DIRECTORY, 0);
+		g_hash_table_add(roots, root);
+	}
+	return root;
+}
+
+void target_root_unref(struct target_root *root)
+{
+	if (--root->references)
+		return;
+	g_hash_table_remove(root->roots, root);
+	close_fd(&root->fd);
+	close_fd(&root->tmp_fd);
+	g_free(root);
+}
+
+struct root_identity target_root_identity(const struct target_root *root)
+{
+	return root->identity;
+}
+
+/* Their files look regular, but reading one can block or have an effect. */
+static bool is_kernel_interface(int fd)
+{
+	static const long types[] = { PROC_SUPER_MAGIC,	  SYSFS_MAGIC,	    DEBUGFS_MAGIC,
+				      TRACEFS_MAGIC,	  SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC,
+				      CGROUP2_SUPER_MAGIC };
+	struct statfs filesystem;
+
+	if (fstatfs(fd, &filesystem))
+		return true;
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+		if (filesystem.f_type == types[i])
+			return true;
+	}
+	return false;
+}
+
+int open_pinned_file(int path_fd)
+{
+	struct stat status;
+	char path[32];
+	int number = EMEDIUMTYPE;
+	int fd = -1;
+
+	if (path_fd < 0)
+		return -1;
+	if (!fstat(path_fd, &status) && S_ISREG(status.st_mode) && !is_kernel_interface(path_fd)) {
+		g_snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
+		/* Without O_NONBLOCK, a lease on the file would hold the open up. */
+		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+		number = errno;
+	}
+	close(path_fd);
+	errno = number;
+	return fd;
+}
+
+/* The process may have mounted another /tmp since its root was pinned. */
+static void follow_tmp_mount(struct target_root *root)
+{
+	autoclose int fd = pin(root->fd, TMP_PREFIX, O_DIRECTORY, 0);
+	struct statx status;
+
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) ||
+	    status.stx_mnt_id == root->identity.mount)
+		return;
+	close_fd(&root->tmp_fd);
+	root->tmp_fd = steal_fd(&fd);
+}
+
+int target_root_open(struct target_root *root, const char *path, bool follow_last_link)
+{
+	uint64_t flags = follow_last_link ? 0 : O_NOFOLLOW;
+
+	if (g_str_has_prefix(path, TMP_PREFIX)) {
+		follow_tmp_mount(root);
+
+		int fd = pin(root->tmp_fd, path + strlen(TMP_PREFIX), 0, RESOLVE_NO_SYMLINKS);
+
+		if (fd >= 0 || (errno == ENOENT && root->tmp_fd >= 0))
+			return open_pinned_file(fd);
+	}
+	return open_pinned_file(pin(root->fd, path, flags, 0));
+}
+
+const char *open_failure_text(int number)
+{
+	if (number == EMEDIUMTYPE)
+		return "it is not a regular file";
+	if (number == EACCES || number == EPERM)
+		return "permission denied; run with sudo or CAP_DAC_READ_SEARCH";
+	if (number == EMFILE)
+		return "jitprof is out of descriptors; raise the hard limit with ulimit -n";
+	return g_strerror(number);
+}

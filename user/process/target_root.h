@@ -1,0 +1,33 @@
+/* A target's root directory, and the only way to open a path that a target has supplied. */
+#pragma once
+
+#include "resolve/base.h"
+
+struct root_identity {
+	uint64_t mount;
+	uint64_t inode;
+};
+
+struct target_root;
+
+/* The roots in use, by identity. A process that has exited can borrow another's. */
+GHashTable *target_roots_new(void);
+
+/* Each gives a new reference, or NULL. The second takes over an O_PATH descriptor. */
+struct target_root *target_root_find(GHashTable *roots, struct root_identity identity);
+struct target_root *target_root_adopt(GHashTable *roots, int fd);
+void target_root_unref(struct target_root *root);
+
+struct root_identity target_root_identity(const struct target_root *root);
+
+/*
+ * Opens a regular file for reading. No link or ".." leads out of the root. -1 with errno set on
+ * failure; errno is EMEDIUMTYPE for anything but a regular file.
+ */
+int target_root_open(struct target_root *root, const char *path, bool follow_last_link);
+
+/* The same checks for a file that is already pinned by an O_PATH descriptor, which it closes. */
+int open_pinned_file(int path_fd);
+
+/* Why target_root_open failed, as a phrase. */
+const char *open_failure_text(int number);

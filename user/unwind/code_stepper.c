@@ -1,0 +1,206 @@
+#include "user/unwind/code_stepper.h"
+
+#include "user/unwind/cfi.h"
+#include "user/unwind/code_rules.h"
+
+#define MAX_CACHED_SITES 65536
+#define FINGERPRINT_SIZE 32
+
+enum method {
+	BY_UNWIND_RECORD,
+	BY_EPILOGUE,
+	BY_PROLOGUE,
+	METHOD_COUNT,
+};
+
+struct site {
+	uint64_t code_id;
+	uint64_t offset;
+	struct rule *rules[METHOD_COUNT];
+	bool tried[METHOD_COUNT];
+	enum call_check call_before;
+};
+
+struct code_stepper {
+	GHashTable *sites;
+};
+
+static guint hash_site(const void *key)
+{
+	const struct site *site = key;
+
+	return (guint)hash_pair(site->code_id, site->offset);
+}
+
+static gboolean is_same_site(const void *left, const void *right)
+{
+	return !memcmp(left, right, offsetof(struct site, rules));
+}
+
+static void free_site(void *data)
+{
+	struct site *site = data;
+
+	for (enum method method = 0; method < METHOD_COUNT; method++)
+		rule_free(site->rules[method]);
+	g_free(site);
+}
+
+struct code_stepper *code_stepper_new(void)
+{
+	struct code_stepper *stepper = g_new(struct code_stepper, 1);
+
+	stepper->sites = g_hash_table_new_full(hash_site, is_same_site, free_site, NULL);
+	return stepper;
+}
+
+void code_stepper_free(struct code_stepper *stepper)
+{
+	g_hash_table_unref(stepper->sites);
+	g_free(stepper);
+}
+
+/* Code that no table vouches for can be replaced at any time, so it is known by its bytes. */
+static uint64_t fingerprint(struct code_reader *code, uint64_t address)
+{
+	size_t size;
+	const uint8_t *bytes = code_reader_at(code, address, FINGERPRINT_SIZE, &size);
+	uint64_t hash = code_name_hash((const char *)bytes, MIN(size, FINGERPRINT_SIZE));
+
+	return hash_pair(hash_pair(code->process->pid, code->process->born_at), hash) |
+	       UINT64_C(1) << 63;
+}
+
+static struct site *site_of(struct code_stepper *stepper, struct code_reader *code, uint64_t pc)
+{
+	const struct frame *frame = code->frame;
+	struct site key = { .offset = pc };
+
+	if (frame_file(frame)) {
+		key.code_id = frame_file(frame)->id;
+		key.offset = frame->file_address + (pc - frame->address);
+	} else {
+		key.code_id = frame->code ? frame->code->id : fingerprint(code, frame->address);
+	}
+
+	struct site *site = g_hash_table_lookup(stepper->sites, &key);
+
+	if (!site) {
+		site = g_memdup2(&key, sizeof(key));
+		g_hash_table_add(stepper->sites, site);
+	}
+	return site;
+}
+
+bool code_stepper_is_return_address(struct code_stepper *stepper, const struct cursor *cursor,
+				    uint64_t address)
+{
+	struct frame frame = frame_locate(cursor->process, address - 1, &cursor->snapshot->moment);
+	struct code_reader code;
+
+	if (!frame.mapping)
+		return false;
+	code_reader_init(&code, cursor, &frame);
+
+	struct site *site = site_of(stepper, &code, address);
+
+	if (site->call_before == CALL_UNREADABLE)
+		site->call_before = check_for_call(&code, address);
+	/* Once the process has gone, its table's word has to do. */
+	return site->call_before == CALL_PRESENT ||
+	       (site->call_before == CALL_UNREADABLE && frame.code);
+}
+
+static bool is_signal_return(const struct cursor *cursor)
+{
+	struct frame frame =
+		frame_locate(cursor->process, cursor_pc(cursor) - 1, &cursor->snapshot->moment);
+	const struct rule *rule = frame_file(&frame)
+					  ? cfi_rule_in_file(frame_file(&frame), frame.file_address)
+					  : NULL;
+
+	return rule && rule->is_signal_frame;
+}
+
+enum step code_stepper_try(struct code_stepper *stepper, struct cursor *cursor,
+			   const struct rule *rule)
+{
+	struct cursor caller = *cursor;
+
+	if (rule_apply(rule, &caller) != STEP_CALLER || cursor_sp(&caller) < cursor_sp(cursor) ||
+	    (!code_stepper_is_return_address(stepper, cursor, cursor_pc(&caller)) &&
+	     !is_signal_return(&caller)))
+		return STEP_FAILED;
+	*cursor = caller;
+	return STEP_CALLER;
+}
+
+/* Both are 0 if they are not known. */
+static void find_bounds(const struct frame *frame, uint64_t *start, uint64_t *end)
+{
+	struct native_symbol symbol = { 0 };
+
+	*start = *end = 0;
+	if (frame->code) {
+		*start = frame->code->start;
+		*end = *start + frame->code->size;
+	} else if (frame->source == FRAME_NATIVE) {
+		native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
+		if (symbol.size) {
+			*start = frame->address - (frame->file_address - symbol.start);
+			*end = *start + symbol.size;
+		}
+		g_free(symbol.name);
+	}
+}
+
+static struct rule *derive_rule(enum method method, struct code_reader *code, uint64_t pc,
+				bool keeps_frame_pointer)
+{
+	const struct frame *frame = code->frame;
+	uint64_t start;
+	uint64_t end;
+
+	if (method == BY_UNWIND_RECORD)
+		return frame->code
+			       ? cfi_rule_in_code(frame->code, frame->address - frame->code->start)
+			       : NULL;
+	find_bounds(frame, &start, &end);
+	if (method == BY_EPILOGUE)
+		return rule_from_epilogue(code, pc, end, keeps_frame_pointer);
+	return start ? rule_from_prologue(code, start, end, pc) : NULL;
+}
+
+static enum step step_by_frame_pointer(struct cursor *cursor)
+{
+	return cursor_follow_frame_pointer(cursor) ? STEP_CALLER : STEP_FAILED;
+}
+
+enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
+			    const struct frame *frame, bool keeps_frame_pointer)
+{
+	struct code_reader code;
+	uint64_t top;
+
+	if (keeps_frame_pointer && !cursor->was_interrupted)
+		return step_by_frame_pointer(cursor);
+	if (g_hash_table_size(stepper->sites) > MAX_CACHED_SITES)
+		g_hash_table_remove_all(stepper->sites);
+	code_reader_init(&code, cursor, frame);
+
+	struct site *site = site_of(stepper, &code, cursor_pc(cursor));
+
+	for (enum method method = 0; method < METHOD_COUNT; method++) {
+		if (!site->tried[method])
+			site->rules[method] =
+				derive_rule(method, &code, cursor_pc(cursor), keeps_frame_pointer);
+		site->tried[method] = true;
+		if (code_stepper_try(stepper, cursor, site->rules[method]) == STEP_CALLER)
+			return STEP_CALLER;
+	}
+	/* With a return address on top of the stack, rbp may well be the caller's still. */
+	if (!keeps_frame_pointer || !cursor_read(cursor, cursor_sp(cursor), &top) ||
+	    code_stepper_is_return_address(stepper, cursor, top))
+		return STEP_FAILED;
+	return step_by_frame_pointer(cursor);
+}

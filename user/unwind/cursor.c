@@ -1,0 +1,74 @@
+#include "user/unwind/cursor.h"
+
+struct cursor cursor_start(struct process *process, const struct snapshot *snapshot)
+{
+	struct cursor cursor = {
+		.process = process,
+		.snapshot = snapshot,
+		.known_registers = ALL_REGISTERS,
+		.was_interrupted = true,
+	};
+
+	memcpy(cursor.registers, snapshot->registers, sizeof(cursor.registers));
+	return cursor;
+}
+
+bool cursor_get(const struct cursor *cursor, enum cpu_register number, uint64_t *value)
+{
+	if (number >= REGISTER_COUNT || !(cursor->known_registers & REGISTER_BIT(number)))
+		return false;
+	*value = cursor->registers[number];
+	return true;
+}
+
+void cursor_set(struct cursor *cursor, enum cpu_register number, uint64_t value)
+{
+	cursor->registers[number] = value;
+	cursor->known_registers |= REGISTER_BIT(number);
+}
+
+bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(cursor->snapshot->stack); i++) {
+		const struct copied_range *range = &cursor->snapshot->stack[i];
+		uint64_t offset = address - range->address;
+
+		if (offset >= range->size || range->size - offset < WORD_SIZE)
+			continue;
+		if (range->page_was_read &&
+		    !(range->page_was_read[offset / SNAPSHOT_PAGE_SIZE] &&
+		      range->page_was_read[(offset + WORD_SIZE - 1) / SNAPSHOT_PAGE_SIZE]))
+			continue;
+		memcpy(word, range->bytes + offset, WORD_SIZE);
+		return true;
+	}
+	return false;
+}
+
+bool cursor_return_from(struct cursor *cursor, uint64_t slot)
+{
+	uint64_t pc;
+
+	if (!cursor_read(cursor, slot, &pc))
+		return false;
+	cursor->known_registers &= CALLEE_SAVED_REGISTERS;
+	cursor->was_interrupted = false;
+	cursor_set(cursor, CPU_PC, pc);
+	cursor_set(cursor, CPU_SP, slot + WORD_SIZE);
+	return true;
+}
+
+bool cursor_follow_frame_pointer(struct cursor *cursor)
+{
+	uint64_t frame;
+	uint64_t callers_frame;
+
+	if (!cursor_get(cursor, CPU_FP, &frame) || frame < cursor_sp(cursor) ||
+	    !cursor_read(cursor, frame, &callers_frame) ||
+	    !cursor_return_from(cursor, frame + WORD_SIZE))
+		return false;
+	/* Where the function kept the other registers is not known. */
+	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
+	cursor_set(cursor, CPU_FP, callers_frame);
+	return true;
+}

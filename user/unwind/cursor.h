@@ -1,0 +1,59 @@
+/* A place in a sampled stack: the registers there, and the copied bytes to find the next ones in.
+ */
+#pragma once
+
+#include "user/process/jit_tables.h"
+#include "user/unwind/x86_64.h"
+
+#define SNAPSHOT_PAGE_SIZE 4096
+
+struct copied_range {
+	uint64_t address;
+	uint64_t size;
+	const uint8_t *bytes;
+	const uint8_t *page_was_read; /* NULL if all of it was */
+};
+
+/* What was copied out of a thread at the instant of a sample. */
+struct snapshot {
+	struct moment moment;
+	uint64_t registers[REGISTER_COUNT];
+	bool is_32_bit;
+	struct copied_range stack[3];
+	struct copied_range code; /* around the pc */
+	uint64_t stack_top;	  /* 0 if the thread was not on its own stack */
+};
+
+struct cursor {
+	struct process *process;
+	const struct snapshot *snapshot;
+	uint64_t registers[REGISTER_COUNT];
+	uint32_t known_registers;
+	/* The pc is where the thread was interrupted, and not a return address. */
+	bool was_interrupted;
+};
+
+struct cursor cursor_start(struct process *process, const struct snapshot *snapshot);
+
+static inline uint64_t cursor_pc(const struct cursor *cursor)
+{
+	return cursor->registers[CPU_PC];
+}
+
+static inline uint64_t cursor_sp(const struct cursor *cursor)
+{
+	return cursor->registers[CPU_SP];
+}
+
+/* False if the register's value in this frame is lost. */
+bool cursor_get(const struct cursor *cursor, enum cpu_register number, uint64_t *value);
+void cursor_set(struct cursor *cursor, enum cpu_register number, uint64_t value);
+
+/* Reads the copied stack. The live process is never asked: its stack has moved on. */
+bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word);
+
+/* Moves to the caller whose return address is in the stack word at `slot`. */
+bool cursor_return_from(struct cursor *cursor, uint64_t slot);
+
+/* Moves to the caller of a frame that has saved its caller's frame pointer, and points at it. */
+bool cursor_follow_frame_pointer(struct cursor *cursor);

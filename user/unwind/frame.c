@@ -1,0 +1,67 @@
+#include "user/unwind/frame.h"
+
+#include "user/process/mappings.h"
+
+/* Mono lists its precompiled images under this name. */
+#define NO_NAME "(null)"
+
+/* A line about a file's code lies within it; any other was about memory that is gone. */
+static bool describes_file(struct process *process, const struct frame *frame,
+			   const struct jit_code *code)
+{
+	const struct mapping *mapping = frame->mapping;
+	const struct live_table *map = jit_tables_watched(process);
+	struct jit_code *before = NULL;
+
+	if (code->start < mapping->start || code->start + code->size > mapping->end)
+		return false;
+	if (map && mapping->table_floor &&
+	    code_table_find(map->table, frame->address, mapping->table_floor, mapping->table_floor,
+			    &before) != CODE_MATCH_EARLIER)
+		return true;
+	return before != code;
+}
+
+void frame_consult_tables(struct process *process, struct frame *frame, const struct moment *moment,
+			  bool is_retry)
+{
+	struct jit_answer answer =
+		jit_tables_find(process, frame->mapping, frame->address, moment, is_retry);
+	bool is_generated = frame->mapping->backing == BACKING_JIT;
+
+	if (answer.code && strcmp(answer.code->name, NO_NAME) != 0 &&
+	    (is_generated || describes_file(process, frame, answer.code))) {
+		frame->source = FRAME_TABLE;
+		frame->code = answer.code;
+	} else if (is_generated) {
+		frame->source =
+			answer.match == CODE_MATCH_AMBIGUOUS ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
+	}
+	frame->may_change = is_generated && answer.may_change;
+}
+
+struct frame frame_locate(struct process *process, uint64_t address, const struct moment *moment)
+{
+	struct frame frame = {
+		.source = FRAME_UNMAPPED,
+		.address = address,
+		.mapping = address_space_find(&process->space, address, moment->time),
+	};
+
+	if (!frame.mapping)
+		return frame;
+	frame.source = FRAME_UNREADABLE;
+	if (process_check_backing(process, frame.mapping) == BACKING_ELF &&
+	    mapping_file_address(frame.mapping, address, &frame.file_address))
+		frame.source = FRAME_NATIVE;
+	frame_consult_tables(process, &frame, moment, false);
+	return frame;
+}
+
+struct named_site *named_site_new(const struct tier *tier, uint64_t address, size_t depth)
+{
+	struct named_site *site = g_malloc0(sizeof(*site) + depth * sizeof(struct site_function));
+
+	*site = (struct named_site){ unique_id(), address, tier, depth };
+	return site;
+}

@@ -1,0 +1,57 @@
+/* One frame of an unwound stack: where its code is, but not yet what it is called. */
+#pragma once
+
+#include "resolve/tiers.h"
+#include "user/unwind/cursor.h"
+
+enum frame_source {
+	FRAME_NATIVE,	  /* in an ELF file */
+	FRAME_UNREADABLE, /* in a file that cannot be read */
+	FRAME_TABLE,	  /* generated code that a table describes */
+	FRAME_RUNTIME,	  /* code that its runtime has named from the process's memory */
+	FRAME_UNNAMED,	  /* generated code */
+	FRAME_AMBIGUOUS,  /* generated code that could have more than one name */
+	FRAME_UNMAPPED,	  /* in no known mapping */
+	FRAME_GAP,	  /* stands for frames that could not be seen */
+};
+
+struct site_function {
+	const char *name;
+	const char *raw_name; /* or NULL */
+	const char *file;     /* or NULL */
+	uint32_t start_line;
+	uint32_t line;
+};
+
+/* A place that a runtime has named. It must last until the runtime's next sample. */
+struct named_site {
+	uint64_t id;
+	uint64_t address;
+	const struct tier *tier;
+	size_t depth;
+	struct site_function functions[]; /* the innermost inlined one first */
+};
+
+struct frame {
+	enum frame_source source;
+	uint64_t address; /* in a caller, inside the call instruction */
+	struct mapping *mapping;
+	uint64_t file_address;	       /* if the mapping has a file */
+	struct jit_code *code;	       /* FRAME_TABLE */
+	const struct named_site *site; /* FRAME_RUNTIME */
+	bool may_change;	       /* a table may still give it another name */
+};
+
+struct frame frame_locate(struct process *process, uint64_t address, const struct moment *moment);
+
+/* Asks the tables again about a frame that was located with may_change set. */
+void frame_consult_tables(struct process *process, struct frame *frame, const struct moment *moment,
+			  bool is_retry);
+
+static inline struct mapped_file *frame_file(const struct frame *frame)
+{
+	return frame->mapping ? frame->mapping->file : NULL;
+}
+
+/* With room for `depth` functions; free it with g_free. */
+struct named_site *named_site_new(const struct tier *tier, uint64_t address, size_t depth);

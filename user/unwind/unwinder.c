@@ -1,0 +1,82 @@
+#include "user/unwind/unwinder.h"
+
+#include "resolve/jit_names.h"
+#include "user/unwind/cfi.h"
+
+/* What the loader's entry code may have pushed, or taken off, when it makes its calls. */
+#define ENTRY_FRAME_SIZE 32
+
+struct unwinder *unwinder_new(void)
+{
+	struct unwinder *unwinder = g_new(struct unwinder, 1);
+
+	unwinder->code_stepper = code_stepper_new();
+	unwinder->frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
+	return unwinder;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+	code_stepper_free(unwinder->code_stepper);
+	g_array_unref(unwinder->frames);
+	g_free(unwinder);
+}
+
+static bool is_process_entry(const struct cursor *cursor)
+{
+	return cursor_sp(cursor) + ENTRY_FRAME_SIZE - cursor->process->facts.start_stack <=
+	       2 * ENTRY_FRAME_SIZE;
+}
+
+/* musl's threads and makecontext's fibers start in assembly that has no unwind information. */
+static bool is_thread_entry(const struct frame *frame)
+{
+	static const char *const entries[] = { "clone", "__clone", "__start_context", NULL };
+	struct native_symbol symbol;
+
+	/* makecontext forges a return address, which is the function's first byte. */
+	native_names_find(frame_file(frame)->names, frame->file_address + 1, &symbol);
+
+	g_autofree char *name = symbol.name;
+
+	return name && g_strv_contains(entries, name);
+}
+
+enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const struct frame *frame)
+{
+	struct mapped_file *file = frame_file(frame);
+	const struct rule *rule = file ? cfi_rule_in_file(file, frame->file_address) : NULL;
+	bool keeps_frame_pointer = frame->code && jit_name_tier(frame->code)->keeps_frame_pointer;
+
+	if (rule)
+		return rule_apply(rule, cursor);
+	if (file && is_process_entry(cursor))
+		return STEP_ROOT;
+	if (file && !frame->code && !cursor->was_interrupted && is_thread_entry(frame))
+		return STEP_ROOT;
+	return code_stepper_step(unwinder->code_stepper, cursor, frame, keeps_frame_pointer);
+}
+
+bool unwinder_run(struct unwinder *unwinder, struct process *process,
+		  const struct snapshot *snapshot, struct stepper stepper)
+{
+	struct cursor cursor = cursor_start(process, snapshot);
+	enum step step = STEP_CALLER;
+
+	g_array_set_size(unwinder->frames, 0);
+	while (step == STEP_CALLER && unwinder->frames->len < MAX_STACK_DEPTH) {
+		struct frame frame = frame_locate(
+			process, cursor_pc(&cursor) - !cursor.was_interrupted, &snapshot->moment);
+
+		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
+		if (!frame.mapping && unwinder->frames->len)
+			return false;
+		if (!frame.mapping || snapshot->is_32_bit)
+			step = STEP_FAILED;
+		else if (!stepper.step ||
+			 !stepper.step(stepper.context, unwinder, &cursor, &frame, &step))
+			step = unwinder_step(unwinder, &cursor, &frame);
+		g_array_append_val(unwinder->frames, frame);
+	}
+	return step == STEP_ROOT;
+}

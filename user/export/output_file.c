@@ -1,0 +1,121 @@
+#include "user/export/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool explain(const struct output_file *file, GError **error)
+{
+	int number = errno;
+	const char *fix = number == ENOENT ? "create the directory, or choose another path"
+			  : number == ENOSPC || number == EDQUOT
+				  ? "free some space, or choose another path"
+				  : "choose another path";
+
+	if (!strcmp(file->path, STANDARD_OUTPUT))
+		return fail(error, "cannot write to standard output: %s", g_strerror(number));
+	return fail(error, "cannot write %s: %s; %s", file->path, g_strerror(number), fix);
+}
+
+/* A device, a pipe or /dev/stdout has to be written to, and not replaced. */
+static bool is_stream(const char *path)
+{
+	struct stat status;
+
+	return g_str_has_prefix(path, "/dev/std") || g_str_has_prefix(path, "/dev/fd/") ||
+	       g_str_has_prefix(path, "/proc/") ||
+	       (!stat(path, &status) && !S_ISREG(status.st_mode));
+}
+
+/* The kernel follows the links, so that its protection of sticky directories applies. */
+static char *behind_links(const char *path)
+{
+	autoclose int fd = open(path, O_PATH | O_CLOEXEC);
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+	char *target =
+		g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? g_file_read_link(link, NULL) : NULL;
+
+	return target ? target : g_strdup(path);
+}
+
+static int create_beside(const char *path, char **temporary)
+{
+	g_autofree char *directory = g_path_get_dirname(path);
+
+	*temporary = g_build_filename(directory, ".jitprof-XXXXXX", NULL);
+	return g_mkstemp_full(*temporary, O_WRONLY | O_CLOEXEC, 0666);
+}
+
+bool output_file_check(const struct output_file *file, GError **error)
+{
+	if (!strcmp(file->path, STANDARD_OUTPUT))
+		return true;
+	if (g_file_test(file->path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(file->path, "/")) {
+		errno = EISDIR;
+		return explain(file, error);
+	}
+	if (access(file->path, W_OK) && (errno != ENOENT || is_stream(file->path)))
+		return explain(file, error);
+	if (is_stream(file->path))
+		return true;
+
+	g_autofree char *path = behind_links(file->path);
+	g_autofree char *temporary = NULL;
+	autoclose int fd = create_beside(path, &temporary);
+
+	return (fd >= 0 && !unlink(temporary)) || explain(file, error);
+}
+
+static bool write_all(int fd, const GString *contents)
+{
+	for (size_t done = 0; done < contents->len;) {
+		ssize_t written = write(fd, contents->str + done, contents->len - done);
+
+		if (written < 0)
+			return false;
+		done += (size_t)written;
+	}
+	return true;
+}
+
+static bool replace(const struct output_file *file, int fd, const char *temporary, const char *path)
+{
+	g_autofree char *old = g_strconcat(path, ".old", NULL);
+	struct stat before;
+
+	if (!lstat(path, &before) && S_ISREG(before.st_mode))
+		fchmod(fd, before.st_mode & 0666);
+	/* A file system without owners is no reason to lose the profile. */
+	if (fchown(fd, file->owner, file->group) && errno != EPERM && errno != EINVAL)
+		return false;
+	if (fsync(fd))
+		return false;
+	if (file->keeps_old)
+		rename(path, old);
+	return !rename(temporary, path);
+}
+
+bool output_file_write(const struct output_file *file, const GString *contents, GError **error)
+{
+	/* A reader that has seen enough, such as head, is no failure. */
+	if (!strcmp(file->path, STANDARD_OUTPUT))
+		return write_all(STDOUT_FILENO, contents) || errno == EPIPE || explain(file, error);
+	if (is_stream(file->path)) {
+		autoclose int fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+
+		return (fd >= 0 && write_all(fd, contents)) || explain(file, error);
+	}
+
+	g_autofree char *path = behind_links(file->path);
+	g_autofree char *temporary = NULL;
+	autoclose int fd = create_beside(path, &temporary);
+
+	if (fd >= 0 && write_all(fd, contents) && replace(file, fd, temporary, path))
+		return true;
+	explain(file, error);
+	if (fd >= 0)
+		unlink(temporary);
+	return false;
+}

@@ -1,0 +1,19 @@
+/* Writes a result so that a failure leaves whatever was there before. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "resolve/base.h"
+
+#define STANDARD_OUTPUT "-"
+
+struct output_file {
+	const char *path;
+	uid_t owner; /* of a new file, or -1 */
+	gid_t group;
+	bool keeps_old; /* the file that it replaces becomes PATH.old */
+};
+
+/* Finds out beforehand whether it can be written, and leaves nothing behind. */
+bool output_file_check(const struct output_file *file, GError **error);
+bool output_file_write(const struct output_file *file, const GString *contents, GError **error);

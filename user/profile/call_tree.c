@@ -1,0 +1,192 @@
+#include "user/profile/call_tree.h"
+
+#define UNVISITED UINT32_MAX
+
+/* Which tree node a stack of the profile ends in, under one process. */
+struct visited_stack {
+	uint32_t process_node;
+	uint32_t stack;
+	uint32_t node;
+};
+
+struct builder {
+	const struct profile *profile;
+	unsigned int split;
+	struct call_tree tree;
+	uint32_t *line_labels;
+	struct intern_table visited;
+};
+
+char *printable(const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text, -1);
+	GString *safe = g_string_new(NULL);
+
+	for (const char *next = valid; *next; next = g_utf8_next_char(next)) {
+		gunichar character = g_utf8_get_char(next);
+		GUnicodeType type = g_unichar_type(character);
+
+		if (character == '\n' || character == '\r' || character == '\t' ||
+		    type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR)
+			character = ' ';
+		else if (type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT)
+			character = '?';
+		g_string_append_unichar(safe, character);
+	}
+	return g_string_free(safe, FALSE);
+}
+
+uint64_t sample_weight(const struct profile *profile, const struct sample *sample)
+{
+	return strcmp(profile->value_unit, "bytes") ? sample->count : sample->value;
+}
+
+struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number)
+{
+	return intern_table_at(&tree->nodes, number);
+}
+
+const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t number)
+{
+	return intern_table_at(&tree->labels, number);
+}
+
+static uint32_t add_label(struct call_tree *tree, const char *text, bool is_process)
+{
+	g_autofree char *safe = printable(text);
+	struct call_label label;
+
+	memset(&label, 0, sizeof(label));
+	label.text = g_string_chunk_insert_const(tree->texts, safe);
+	label.is_process = is_process;
+	return intern_table_add(&tree->labels, &label);
+}
+
+static uint32_t add_node(struct call_tree *tree, uint32_t caller, uint32_t label)
+{
+	return intern_table_add(&tree->nodes,
+				&(struct call_node){ .caller = caller, .label = label });
+}
+
+static const char *kind_suffix(const struct module *module, bool is_inlined)
+{
+	if (is_inlined)
+		return "_[i]";
+	if (module->kind == MODULE_KERNEL)
+		return "_[k]";
+	return module->kind == MODULE_JIT ? "_[j]" : "";
+}
+
+static uint32_t label_line(struct builder *builder, const struct location *location, uint32_t index)
+{
+	const struct module *module = profile_module(builder->profile, location->module);
+	const struct source_line *line = &profile_lines(builder->profile, location)[index];
+	const struct function *function = profile_function(builder->profile, line->function);
+	g_autoptr(GString) text = g_string_new(function->name);
+
+	if ((builder->split & SPLIT_LINE) && line->line) {
+		const char *slash = strrchr(function->file, '/');
+
+		g_string_append_printf(text, " [%s:%u]", slash ? slash + 1 : function->file,
+				       line->line);
+	}
+	if ((builder->split & SPLIT_TIER) && module->tier && module->tier->level != TIER_UNKNOWN)
+		g_string_append_printf(text, " [%s]", module->tier->name);
+	if (builder->split & SPLIT_KIND)
+		g_string_append(text, kind_suffix(module, index + 1 < location->line_count));
+	return add_label(&builder->tree, text->str, false);
+}
+
+static uint32_t add_location(struct builder *builder, uint32_t node, uint32_t number)
+{
+	const struct location *location = profile_location(builder->profile, number);
+
+	for (uint32_t index = location->line_count; index-- > 0;) {
+		uint32_t *label = &builder->line_labels[location->first_line + index];
+
+		if (!*label)
+			*label = label_line(builder, location, index);
+		node = add_node(&builder->tree, node, *label);
+	}
+	return node;
+}
+
+static uint32_t add_process(struct builder *builder, const struct thread *thread)
+{
+	g_autoptr(GString) text = g_string_new(*thread->process ? thread->process : "[unknown]");
+
+	if ((builder->split & SPLIT_PID) && thread->pid)
+		g_string_append_printf(text, "-%u", thread->pid);
+	if ((builder->split & SPLIT_THREAD) && thread->tid)
+		g_string_append_printf(text, "/%s-%u", thread->name, thread->tid);
+	return add_node(&builder->tree, CALL_TREE_ROOT, add_label(&builder->tree, text->str, true));
+}
+
+static uint32_t add_stack(struct builder *builder, uint32_t process_node, uint32_t stack)
+{
+	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	uint32_t node = process_node;
+
+	for (; stack != EMPTY_STACK; stack = profile_stack(builder->profile, stack)->caller) {
+		uint32_t number =
+			intern_table_add(&builder->visited,
+					 &(struct visited_stack){ process_node, stack, UNVISITED });
+		const struct visited_stack *visited = intern_table_at(&builder->visited, number);
+
+		if (visited->node != UNVISITED) {
+			node = visited->node;
+			break;
+		}
+		g_array_append_val(pending, number);
+	}
+	for (guint i = pending->len; i-- > 0;) {
+		struct visited_stack *visited =
+			intern_table_at(&builder->visited, g_array_index(pending, uint32_t, i));
+
+		node = add_location(builder, node,
+				    profile_stack(builder->profile, visited->stack)->location);
+		visited->node = node;
+	}
+	return node;
+}
+
+struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
+{
+	g_autofree uint32_t *line_labels = g_new0(uint32_t, profile->lines->len + 1);
+	g_autofree uint32_t *process_nodes =
+		g_new0(uint32_t, intern_table_count(&profile->threads) + 1);
+	struct builder builder = { .profile = profile, .split = split, .line_labels = line_labels };
+	struct call_tree *tree = &builder.tree;
+
+	tree->texts = g_string_chunk_new(16 * KIB);
+	intern_table_init(&tree->labels, sizeof(struct call_label), sizeof(struct call_label));
+	intern_table_init(&tree->nodes, sizeof(struct call_node), offsetof(struct call_node, self));
+	intern_table_init(&builder.visited, sizeof(struct visited_stack),
+			  offsetof(struct visited_stack, node));
+	add_node(tree, UNVISITED, add_label(tree, "all", true));
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		uint32_t *process = &process_nodes[sample->thread];
+
+		if (!*process)
+			*process = add_process(&builder, profile_thread(profile, sample->thread));
+		call_tree_node(tree, add_stack(&builder, *process, sample->stack))->self +=
+			sample_weight(profile, sample);
+	}
+	for (uint32_t i = intern_table_count(&tree->nodes); i-- > 0;) {
+		struct call_node *node = call_tree_node(tree, i);
+
+		node->total += node->self;
+		if (i != CALL_TREE_ROOT)
+			call_tree_node(tree, node->caller)->total += node->total;
+	}
+	intern_table_clear(&builder.visited);
+	return builder.tree;
+}
+
+void call_tree_clear(struct call_tree *tree)
+{
+	g_string_chunk_free(tree->texts);
+	intern_table_clear(&tree->labels);
+	intern_table_clear(&tree->nodes);
+}

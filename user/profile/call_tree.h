@@ -1,0 +1,47 @@
+/*
+ * A profile as people see it: a tree of frame labels, with inlined functions spelt out and with
+ * locations merged unless --split keeps them apart. Each child of the root is a process.
+ */
+#pragma once
+
+#include "user/profile/profile.h"
+
+#define CALL_TREE_ROOT 0
+
+enum split {
+	SPLIT_PID = 1 << 0,
+	SPLIT_THREAD = 1 << 1,
+	SPLIT_TIER = 1 << 2,
+	SPLIT_LINE = 1 << 3,
+	SPLIT_KIND = 1 << 4,
+};
+
+struct call_label {
+	const char *text; /* safe to print */
+	bool is_process;
+};
+
+struct call_node {
+	uint32_t caller; /* always a lower number */
+	uint32_t label;
+	uint64_t self;
+	uint64_t total;
+};
+
+struct call_tree {
+	GStringChunk *texts;
+	struct intern_table labels;
+	struct intern_table nodes;
+};
+
+struct call_tree call_tree_of(const struct profile *profile, unsigned int split);
+void call_tree_clear(struct call_tree *tree);
+
+struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number);
+const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t number);
+
+/* What a sample weighs in a view: its count, unless the samples stand for differing amounts. */
+uint64_t sample_weight(const struct profile *profile, const struct sample *sample);
+
+/* Valid UTF-8 with nothing in it that a terminal would act on. */
+char *printable(const char *text);

@@ -1,0 +1,220 @@
+#include "user/profile/profile.h"
+
+#define KERNEL_MODULE_NAME "[kernel.kallsyms]"
+#define MARKER_MODULE_NAME "[jitprof]"
+#define JIT_MODULE_PREFIX "[jit:"
+#define ANY_ADDRESS_LIMIT (UINT64_C(1) << 62)
+
+struct profile *profile_new(const char *value_type, const char *value_unit)
+{
+	struct profile *profile = g_new0(struct profile, 1);
+
+	profile->strings = g_string_chunk_new(16 * KIB);
+	intern_table_init(&profile->modules, sizeof(struct module), offsetof(struct module, kind));
+	intern_table_init(&profile->functions, sizeof(struct function), sizeof(struct function));
+	profile->lines = g_array_new(FALSE, FALSE, sizeof(struct source_line));
+	profile->locations = g_array_new(FALSE, FALSE, sizeof(struct location));
+	intern_table_init(&profile->stacks, sizeof(struct stack_node), sizeof(struct stack_node));
+	intern_table_init(&profile->threads, sizeof(struct thread),
+			  offsetof(struct thread, runtime));
+	intern_table_init(&profile->samples, sizeof(struct sample), offsetof(struct sample, count));
+	profile_add_call(profile, UINT32_MAX, UINT32_MAX); /* EMPTY_STACK */
+	profile->value_type = profile_string(profile, value_type);
+	profile->value_unit = profile_string(profile, value_unit);
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	g_string_chunk_free(profile->strings);
+	intern_table_clear(&profile->modules);
+	intern_table_clear(&profile->functions);
+	g_array_unref(profile->lines);
+	g_array_unref(profile->locations);
+	intern_table_clear(&profile->stacks);
+	intern_table_clear(&profile->threads);
+	intern_table_clear(&profile->samples);
+	g_free(profile);
+}
+
+const char *profile_string(struct profile *profile, const char *text)
+{
+	g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
+
+	return g_string_chunk_insert_const(profile->strings, valid);
+}
+
+/* Kinds and tiers ride in module names, so that they survive any tool that handles pprof. */
+static void classify_module(struct module *module)
+{
+	module->tier = NULL;
+	if (g_str_has_prefix(module->name, JIT_MODULE_PREFIX)) {
+		g_auto(GStrv) parts = g_strsplit_set(module->name, ":]", 4);
+
+		module->kind = MODULE_JIT;
+		module->tier = tier_find(parts[1], parts[2] ? parts[2] : "");
+	} else if (g_str_has_prefix(module->name, KERNEL_MODULE_NAME)) {
+		module->kind = MODULE_KERNEL;
+	} else {
+		module->kind =
+			strcmp(module->name, MARKER_MODULE_NAME) ? MODULE_NATIVE : MODULE_MARKER;
+	}
+}
+
+uint32_t profile_add_module(struct profile *profile, struct module module)
+{
+	module.name = profile_string(profile, module.name);
+	module.build_id = profile_string(profile, module.build_id);
+	classify_module(&module);
+	return intern_table_add(&profile->modules, &module);
+}
+
+static uint32_t add_unbounded_module(struct profile *profile, const char *name)
+{
+	return profile_add_module(profile,
+				  (struct module){ .name = name, .limit = ANY_ADDRESS_LIMIT });
+}
+
+uint32_t profile_add_kernel_module(struct profile *profile)
+{
+	return add_unbounded_module(profile, KERNEL_MODULE_NAME);
+}
+
+uint32_t profile_add_jit_module(struct profile *profile, const struct tier *tier)
+{
+	g_autofree char *name =
+		g_strdup_printf(JIT_MODULE_PREFIX "%s:%s]", tier->runtime, tier->name);
+
+	return add_unbounded_module(profile, name);
+}
+
+uint32_t profile_add_function(struct profile *profile, struct function function)
+{
+	function.name = profile_string(profile, function.name);
+	function.raw_name = profile_string(profile, function.raw_name);
+	function.file = profile_string(profile, function.file);
+	if (function.raw_name == function.name)
+		function.raw_name = profile_string(profile, NULL);
+	return intern_table_add(&profile->functions, &function);
+}
+
+uint32_t profile_add_thread(struct profile *profile, struct thread thread)
+{
+	thread.name = profile_string(profile, thread.name);
+	thread.process = profile_string(profile, thread.process);
+	thread.container = profile_string(profile, thread.container);
+	thread.cgroup = profile_string(profile, thread.cgroup);
+	thread.runtime = profile_string(profile, thread.runtime);
+
+	uint32_t number = intern_table_add(&profile->threads, &thread);
+
+	/* A process's runtime may come to light only after its first samples. */
+	if (*thread.runtime)
+		((struct thread *)intern_table_at(&profile->threads, number))->runtime =
+			thread.runtime;
+	return number;
+}
+
+uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location)
+{
+	return intern_table_add(&profile->stacks, &(struct stack_node){ caller, location });
+}
+
+void profile_add_sample(struct profile *profile, struct sample sample)
+{
+	struct sample empty = { .stack = sample.stack, .thread = sample.thread };
+	struct sample *total =
+		intern_table_at(&profile->samples, intern_table_add(&profile->samples, &empty));
+
+	total->count += sample.count;
+	total->value += sample.value;
+}
+
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address)
+{
+	struct location location = { .address = address, .module = module };
+
+	g_array_append_val(profile->locations, location);
+	return profile->locations->len - 1;
+}
+
+uint32_t profile_add_marker(struct profile *profile, const char *name)
+{
+	uint32_t location =
+		profile_add_location(profile, add_unbounded_module(profile, MARKER_MODULE_NAME), 0);
+
+	profile_set_name(profile, location, name);
+	return location;
+}
+
+void profile_set_lines(struct profile *profile, uint32_t number, const struct source_line *lines,
+		       size_t count)
+{
+	struct location *location = &g_array_index(profile->locations, struct location, number);
+
+	location->first_line = profile->lines->len;
+	location->line_count = (uint32_t)count;
+	g_array_append_vals(profile->lines, lines, (guint)count);
+}
+
+void profile_set_name(struct profile *profile, uint32_t location, const char *name)
+{
+	struct source_line line = {
+		.function = profile_add_function(profile, (struct function){ .name = name }),
+	};
+
+	profile_set_lines(profile, location, &line, 1);
+}
+
+const struct module *profile_module(const struct profile *profile, uint32_t number)
+{
+	return intern_table_at(&profile->modules, number);
+}
+
+const struct function *profile_function(const struct profile *profile, uint32_t number)
+{
+	return intern_table_at(&profile->functions, number);
+}
+
+const struct location *profile_location(const struct profile *profile, uint32_t number)
+{
+	return &g_array_index(profile->locations, struct location, number);
+}
+
+const struct source_line *profile_lines(const struct profile *profile,
+					const struct location *location)
+{
+	return &g_array_index(profile->lines, struct source_line, location->first_line);
+}
+
+const struct stack_node *profile_stack(const struct profile *profile, uint32_t number)
+{
+	return intern_table_at(&profile->stacks, number);
+}
+
+const struct thread *profile_thread(const struct profile *profile, uint32_t number)
+{
+	return intern_table_at(&profile->threads, number);
+}
+
+const struct sample *profile_sample(const struct profile *profile, uint32_t number)
+{
+	return intern_table_at(&profile->samples, number);
+}
+
+uint32_t profile_sample_count(const struct profile *profile)
+{
+	return intern_table_count(&profile->samples);
+}
+
+const struct function *profile_outer_function(const struct profile *profile, uint32_t number)
+{
+	const struct location *location = profile_location(profile, number);
+
+	if (!location->line_count)
+		return NULL;
+	return profile_function(
+		profile, profile_lines(profile, location)[location->line_count - 1].function);
+}

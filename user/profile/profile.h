@@ -1,0 +1,138 @@
+/* The model that every output is made from: named locations, a tree of stacks, and counts. */
+#pragma once
+
+#include "resolve/tiers.h"
+#include "user/profile/intern_table.h"
+
+#define EMPTY_STACK 0
+#define TRUNCATED_NAME "[truncated]"
+#define UNNAMED_JIT_NAME "[jit]"
+
+/* Every string in these structures comes from profile_string, and is never NULL. */
+
+enum module_kind {
+	MODULE_NATIVE,
+	MODULE_KERNEL,
+	MODULE_JIT,
+	MODULE_MARKER, /* of frames that stand for no code, such as [truncated] */
+};
+
+/* A segment of an ELF file at its link-time address, the kernel, or one tier of one runtime. */
+struct module {
+	const char *name;
+	const char *build_id;
+	uint64_t start;
+	uint64_t limit;
+	uint64_t offset;
+	enum module_kind kind;	 /* this and the tier follow from the name */
+	const struct tier *tier; /* MODULE_JIT */
+};
+
+struct function {
+	const char *name;
+	const char *raw_name; /* as the runtime or the linker wrote it, if that differs */
+	const char *file;
+	uint64_t start_line;
+};
+
+struct source_line {
+	uint32_t function;
+	uint32_t line;
+};
+
+struct location {
+	uint64_t address;
+	uint32_t module;
+	uint32_t first_line; /* in profile->lines; the innermost inlined function is first */
+	uint32_t line_count;
+};
+
+struct stack_node {
+	uint32_t caller;
+	uint32_t location;
+};
+
+struct thread {
+	uint32_t pid;
+	uint32_t tid;
+	const char *name;
+	const char *process;
+	const char *container;
+	const char *cgroup;
+	const char *runtime;
+};
+
+struct sample {
+	uint32_t stack;
+	uint32_t thread;
+	uint64_t count;
+	uint64_t value; /* in profile->value_unit */
+};
+
+/* What cannot be counted from the samples themselves. */
+struct quality {
+	uint64_t taken;
+	uint64_t lost;
+	uint64_t degraded;
+	uint64_t ambiguous;
+	uint64_t skipped_entries;
+};
+
+struct profile {
+	GStringChunk *strings;
+	struct intern_table modules;
+	struct intern_table functions;
+	GArray *lines;
+	GArray *locations;
+	struct intern_table stacks;
+	struct intern_table threads;
+	struct intern_table samples;
+
+	const char *value_type;
+	const char *value_unit;
+	uint64_t period;
+	uint64_t started_at; /* CLOCK_REALTIME */
+	uint64_t duration;
+	struct quality quality;
+};
+
+struct profile *profile_new(const char *value_type, const char *value_unit);
+void profile_free(struct profile *profile);
+
+typedef struct profile profile_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)
+
+/* The profile's one copy of the text, as valid UTF-8. NULL gives "". */
+const char *profile_string(struct profile *profile, const char *text);
+
+/* These take any strings, and give the number of the equal element if there is one. */
+uint32_t profile_add_module(struct profile *profile, struct module module);
+uint32_t profile_add_kernel_module(struct profile *profile);
+uint32_t profile_add_jit_module(struct profile *profile, const struct tier *tier);
+uint32_t profile_add_function(struct profile *profile, struct function function);
+uint32_t profile_add_thread(struct profile *profile, struct thread thread);
+uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location);
+void profile_add_sample(struct profile *profile, struct sample sample);
+
+/* These add a new location each time. */
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address);
+uint32_t profile_add_marker(struct profile *profile, const char *name);
+
+void profile_set_lines(struct profile *profile, uint32_t location, const struct source_line *lines,
+		       size_t count);
+
+/* Gives the location one line, in a function of which only the name is known. */
+void profile_set_name(struct profile *profile, uint32_t location, const char *name);
+
+const struct module *profile_module(const struct profile *profile, uint32_t number);
+const struct function *profile_function(const struct profile *profile, uint32_t number);
+const struct location *profile_location(const struct profile *profile, uint32_t number);
+const struct source_line *profile_lines(const struct profile *profile,
+					const struct location *location);
+const struct stack_node *profile_stack(const struct profile *profile, uint32_t number);
+const struct thread *profile_thread(const struct profile *profile, uint32_t number);
+const struct sample *profile_sample(const struct profile *profile, uint32_t number);
+uint32_t profile_sample_count(const struct profile *profile);
+
+/* The function that the location's code belongs to, and not one inlined into it. */
+const struct function *profile_outer_function(const struct profile *profile, uint32_t location);

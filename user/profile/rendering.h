@@ -1,0 +1,12 @@
+/* What every output format is: a function from a profile to bytes. */
+#pragma once
+
+#include "user/profile/profile.h"
+
+struct render_options {
+	unsigned int split;
+	size_t max_rows; /* of a table; 0 for all */
+};
+
+typedef void render_function(const struct profile *profile, const struct render_options *options,
+			     GString *out);

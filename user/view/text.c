@@ -1,0 +1,80 @@
+#include "user/view/text.h"
+
+#include "user/profile/function_totals.h"
+#include "user/profile/summary.h"
+
+#define SHORT_CONTAINER_ID 12
+
+static size_t rows_to_show(const GArray *rows, size_t max_rows)
+{
+	return max_rows ? MIN(rows->len, max_rows) : rows->len;
+}
+
+static void note_rest(GString *out, const GArray *rows, size_t shown)
+{
+	if (shown < rows->len)
+		g_string_append_printf(out, "  and %zu more; a file or a pipe gets them all\n",
+				       rows->len - shown);
+}
+
+static void write_processes(const struct profile *profile, size_t max_rows, GString *out)
+{
+	struct summary summary = summary_of(profile);
+	size_t shown = rows_to_show(summary.processes, max_rows / 3);
+
+	g_string_append_printf(out, "%7s %7s %7s %8s  %-12s %s\n",
+			       strcmp(profile->value_type, "cpu") ? "Share" : "CPU", "Whole",
+			       "Named", "PID", "Runtime", "Process");
+	for (size_t i = 0; i < shown; i++) {
+		const struct process_summary *row =
+			&g_array_index(summary.processes, struct process_summary, i);
+		const struct tally *tally = &row->tally;
+		g_autofree char *name = printable(row->thread->process);
+		g_autofree char *runtime =
+			printable(*row->thread->runtime ? row->thread->runtime : "-");
+		g_autofree char *container = printable(row->thread->container);
+
+		g_string_append_printf(out, "%6.1f%% %6.1f%% %6.1f%% %8u  %-12s %s",
+				       percent(tally->value, summary.total.value),
+				       percent_good(tally->truncated, tally->samples),
+				       percent_good(tally->unnamed, tally->samples),
+				       row->thread->pid, runtime, name);
+		if (*container)
+			g_string_append_printf(out, " (container %.*s)", SHORT_CONTAINER_ID,
+					       container);
+		g_string_append_c(out, '\n');
+	}
+	note_rest(out, summary.processes, shown);
+	summary_clear(&summary);
+}
+
+static void write_functions(const struct profile *profile, const struct render_options *options,
+			    GString *out)
+{
+	struct call_tree tree = call_tree_of(profile, options->split);
+	g_autoptr(GArray) rows = function_totals_of(&tree);
+	uint64_t all = call_tree_node(&tree, CALL_TREE_ROOT)->total;
+	size_t shown = rows_to_show(rows, options->max_rows);
+
+	g_string_append_printf(out, "%7s %7s  %s\n", "Self", "Total", "Function");
+	for (size_t i = 0; i < shown; i++) {
+		const struct function_total *row = &g_array_index(rows, struct function_total, i);
+
+		g_string_append_printf(out, "%6.1f%% %6.1f%%  %s\n", percent(row->self, all),
+				       percent(row->total, all),
+				       call_tree_label(&tree, row->label)->text);
+	}
+	note_rest(out, rows, shown);
+	call_tree_clear(&tree);
+}
+
+void text_view(const struct profile *profile, const struct render_options *options, GString *out)
+{
+	if (!profile_sample_count(profile)) {
+		g_string_append(out, "No samples.\n");
+		return;
+	}
+	write_processes(profile, options->max_rows, out);
+	g_string_append_c(out, '\n');
+	write_functions(profile, options, out);
+}

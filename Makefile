@@ -1,0 +1,58 @@
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+BUILD ?= build
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool)
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+
+PACKAGES := glib-2.0 libbpf libdw libelf libprotobuf-c zlib
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITPROF_VERSION='"$(VERSION)"' -I. \
+	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_x86 -Wall -Wextra $(WERROR) -I. \
+	-idirafter /usr/include/x86_64-linux-gnu
+LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis
+
+SOURCES := $(wildcard resolve/*.c user/*/*.c user/runtime/*/*.c)
+GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
+
+.PHONY: all install uninstall clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/jitprof
+
+$(BUILD)/jitprof: $(OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
+
+$(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
+	$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/generated/sampler.skel.h: $(BUILD)/generated/sampler.bpf.o
+	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@
+
+$(BUILD)/generated/profile.pb-c.h: user/export/profile.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+$(BUILD)/generated/profile.pb-c.o: $(BUILD)/generated/profile.pb-c.h
+	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -c -o $@ $(<:.h=.c)
+
+install: all
+	install -D -m 755 $(BUILD)/jitprof $(DESTDIR)$(PREFIX)/bin/jitprof
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof LICENSE NOTICE README.md docs/*.md
+
+uninstall:
+	rm -f $(DESTDIR)$(PREFIX)/bin/jitprof
+	rm -rf $(DESTDIR)$(PREFIX)/share/doc/jitprof
+
+clean:
+	rm -rf $(BUILD)
+
+-include tests/tests.mk $(OBJECTS:.o=.d)

@@ -1,0 +1,87 @@
+#include "user/cli/child.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "user/cli/invoker.h"
+
+#define EXIT_NOT_EXECUTABLE 126
+#define EXIT_NOT_FOUND 127
+#define EXIT_SIGNAL_BASE 128
+#define TERMINATION_GRACE_MS 5000
+
+static void G_GNUC_NORETURN run_when_released(int socket_fd, char *const *arguments,
+					      bool stdout_to_stderr)
+{
+	char signal_byte;
+
+	if (read(socket_fd, &signal_byte, 1) != 1)
+		_exit(EXIT_FAILURE);
+	if (stdout_to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (become_invoker())
+		execvp(arguments[0], arguments);
+
+	int number = errno;
+
+	send(socket_fd, &number, sizeof(number), MSG_NOSIGNAL);
+	_exit(number == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}
+
+bool child_prepare(struct child *child, char *const *arguments, bool stdout_to_stderr,
+		   GError **error)
+{
+	int sockets[2];
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) ||
+	    (child->pid = fork()) < 0)
+		return fail(error, "cannot start %s: %s", arguments[0], g_strerror(errno));
+	close(sockets[child->pid ? 1 : 0]);
+	if (!child->pid)
+		run_when_released(sockets[1], arguments, stdout_to_stderr);
+	child->socket_fd = sockets[0];
+	child->name = arguments[0];
+	return true;
+}
+
+static int exit_status(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
+					: WEXITSTATUS(wait_status);
+}
+
+bool child_release(struct child *child, int *status, GError **error)
+{
+	autoclose int socket_fd = steal_fd(&child->socket_fd);
+	int number;
+
+	/* A successful exec closes the other end. */
+	send(socket_fd, "", 1, MSG_NOSIGNAL);
+	if (recv(socket_fd, &number, sizeof(number), MSG_WAITALL) != sizeof(number))
+		return true;
+	waitpid(child->pid, status, 0);
+	*status = exit_status(*status);
+	return fail(error, "cannot run %s: %s%s", child->name, g_strerror(number),
+		    number == ENOENT ? "; give its full path, since sudo resets PATH" : "");
+}
+
+bool child_end(struct child *child, int *status)
+{
+	bool had_ended = waitpid(child->pid, status, WNOHANG) == child->pid;
+
+	if (!had_ended) {
+		autoclose int pid_fd = pidfd_open(child->pid, 0);
+
+		kill(child->pid, SIGTERM);
+		if (poll(&(struct pollfd){ pid_fd, POLLIN, 0 }, 1, TERMINATION_GRACE_MS) != 1)
+			kill(child->pid, SIGKILL);
+		waitpid(child->pid, status, 0);
+	}
+	*status = exit_status(*status);
+	return had_ended;
+}

@@ -1,0 +1,6 @@
+/* Each command gets its parsed options, and gives the status to exit with. */
+#pragma once
+
+#include "user/cli/options.h"
+
+int record_command(struct options *options);

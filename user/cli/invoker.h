@@ -1,0 +1,12 @@
+/* The user who ran sudo, on whose behalf commands run and files are written. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "resolve/base.h"
+
+/* False, and -1 for both, if jitprof is not running as root under sudo. */
+bool find_invoker(uid_t *uid, gid_t *gid);
+
+/* Takes on that user's ids, groups and home. True if there is none. */
+bool become_invoker(void);

@@ -1,0 +1,58 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "user/cli/commands.h"
+#include "user/cli/messages.h"
+
+struct command {
+	const char *name;
+	unsigned int option_groups;
+	int (*run)(struct options *options);
+};
+
+static const struct command recording = { "", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT,
+					  record_command };
+
+static const char usage[] =
+	"Usage:\n"
+	"  jitprof [OPTIONS] -p PID[,PID...]      these processes and their descendants\n"
+	"  jitprof [OPTIONS] -a [--native]        every JIT process; with --native, every process\n"
+	"  jitprof [OPTIONS] --cgroup PATH        every process under this cgroup (v2)\n"
+	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
+	"\n"
+	"Options:\n"
+	"  -d, --duration TIME   30, 0.5, 90s, 2m; default: until Ctrl-C or until the targets end\n"
+	"  -F, --frequency HZ    default: 99, or 999 for a command\n"
+	"  -e, --event NAME      cpu (default), or a perf event such as cycles or page-faults\n"
+	"  -o, --output FILE     repeatable; .pb.gz .pprof .folded .txt choose the format; - is stdout\n"
+	"  -f, --format NAME     text, folded or pprof: for stdout and for other extensions\n"
+	"      --split KEY[,KEY] keep apart by pid, thread, tier, line or kind\n"
+	"      --stats FILE      write the quality counters as JSON\n"
+	"      --map FILE        another JIT table for a single target\n"
+	"      --unwind fp       walk frame pointers in the kernel, so that no stack bytes leave it\n"
+	"      --buffer SIZE     of each ring buffer; default: 8m\n"
+	"      --force           run on a kernel that is too old, or known to deadlock\n"
+	"  -v, --verbose         show libbpf's messages and the verifier's log\n"
+	"  -h, --help\n"
+	"  -V, --version\n"
+	"\n"
+	"With neither -o nor -f, a recording saves jitprof.pb.gz and prints the text view.\n";
+
+int main(int argc, char **argv)
+{
+	const struct command *command = &recording;
+	struct options options;
+	GError *error = NULL;
+	int status = EXIT_SUCCESS;
+
+	if (!options_parse(&options, command->option_groups, argc, argv, &error))
+		status = exit_with_usage(error);
+	else if (options.wants_help)
+		fputs(usage, stdout);
+	else if (options.wants_version)
+		puts("jitprof " JITPROF_VERSION);
+	else
+		status = command->run(&options);
+	options_clear(&options);
+	return status;
+}

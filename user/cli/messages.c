@@ -1,0 +1,61 @@
+#include "user/cli/messages.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "user/profile/call_tree.h"
+
+#define ERASE_LINE "\r\033[K"
+
+static bool progress_is_shown;
+
+void say(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+	g_autofree char *safe = printable(text);
+
+	va_end(arguments);
+	clear_progress();
+	fprintf(stderr, "jitprof: %s\n", safe);
+}
+
+int exit_with_failure(GError *error)
+{
+	say("%s", error->message);
+	g_error_free(error);
+	return EXIT_FAILURE;
+}
+
+int exit_with_usage(GError *error)
+{
+	say("%s; see jitprof --help", error->message);
+	g_error_free(error);
+	return EXIT_USAGE;
+}
+
+void show_progress(const char *format, ...)
+{
+	va_list arguments;
+
+	if (!isatty(STDERR_FILENO))
+		return;
+	va_start(arguments, format);
+
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	va_end(arguments);
+	fprintf(stderr, ERASE_LINE "jitprof: %s\r", text);
+	progress_is_shown = true;
+}
+
+void clear_progress(void)
+{
+	if (progress_is_shown)
+		fputs(ERASE_LINE, stderr);
+	progress_is_shown = false;
+}

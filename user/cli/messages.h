@@ -1,0 +1,17 @@
+/* What jitprof says on standard error, and how it exits. */
+#pragma once
+
+#include "resolve/base.h"
+
+#define EXIT_USAGE 2
+
+/* One line, with anything that a terminal would act on taken out. */
+void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Each says why, frees the error, and gives the exit status. */
+int exit_with_failure(GError *error);
+int exit_with_usage(GError *error);
+
+/* A line that the next one overwrites. Only a terminal gets it. */
+void show_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void clear_progress(void);

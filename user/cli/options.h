@@ -1,0 +1,37 @@
+/* The command line. */
+#pragma once
+
+#include "user/profile/rendering.h"
+#include "user/record/recorder.h"
+
+/* Each command says which groups of options it takes. */
+enum option_group {
+	OPTIONS_PIDS = 1 << 0,
+	OPTIONS_SAMPLING = 1 << 1,
+	OPTIONS_OUTPUT = 1 << 2,
+	OPTIONS_JSON = 1 << 3,
+};
+
+struct options {
+	struct record_options record;
+	GArray *pids;
+	bool takes_all;
+	uint64_t duration; /* 0 for no limit */
+	bool leaves_environment;
+	bool enables_maps;
+
+	GPtrArray *output_paths;
+	const struct format *format;
+	const char *stats_path;
+	struct render_options rendering;
+	bool json;
+
+	bool wants_help;
+	bool wants_version;
+	GPtrArray *operands;
+	char **command; /* what follows "--", or NULL */
+};
+
+bool options_parse(struct options *options, unsigned int groups, int argc, char **argv,
+		   GError **error);
+void options_clear(struct options *options);

@@ -1,0 +1,75 @@
+/* jitprof TARGET: records one profile. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "user/cli/commands.h"
+#include "user/cli/messages.h"
+#include "user/cli/outputs.h"
+#include "user/cli/session.h"
+#include "user/profile/summary.h"
+
+#define DEFAULT_OUTPUT "jitprof.pb.gz"
+#define PROGRESS_INTERVAL (250 * MILLISECOND)
+
+static void report_progress(const struct session *session, const struct options *options)
+{
+	uint64_t seconds = (clock_now(CLOCK_MONOTONIC) - session->started_at) / SECOND;
+	g_autofree char *limit =
+		options->duration
+			? g_strdup_printf(" of %g", (double)options->duration / (double)SECOND)
+			: g_strdup("");
+
+	show_progress("%" PRIu64 "%s s, %" PRIu64 " samples; Ctrl-C stops and saves", seconds,
+		      limit, recorder_sample_count(session->recorder));
+}
+
+static int record(struct options *options, const struct outputs *outputs)
+{
+	struct session session;
+	GError *error = NULL;
+
+	if (!session_start(&session, options, outputs->data_goes_to_stdout, &error)) {
+		exit_with_failure(error);
+		return session.failure_status;
+	}
+	while (session_run_for(&session, PROGRESS_INTERVAL)) {
+		/* It would get in the way of what a command prints. */
+		if (!options->command)
+			report_progress(&session, options);
+	}
+	clear_progress();
+	recorder_stop(session.recorder);
+
+	/* The command goes first, since it may write its perf map only as it exits. */
+	int status = session_end(&session);
+	g_auto(GStrv) notes = NULL;
+	g_autoptr(profile_t) profile = recorder_finish(session.recorder, &notes);
+	bool was_written = outputs_write(outputs, profile);
+	g_autofree char *quality = quality_line(profile);
+
+	say("%s", quality);
+	for (char **note = notes; *note; note++)
+		say("%s", *note);
+	if (!profile->quality.taken)
+		say("hint: %s", options->record.takes_native
+					? "the target was idle; give it work, or record for longer"
+					: "no JIT process ran; --native takes every process");
+	return was_written ? status : EXIT_FAILURE;
+}
+
+int record_command(struct options *options)
+{
+	struct outputs outputs = { 0 };
+	GError *error = NULL;
+	int status;
+
+	if (!session_check_options(options, &error) ||
+	    !outputs_plan(&outputs, options, DEFAULT_OUTPUT, &error))
+		status = exit_with_usage(error);
+	else if (!outputs_check(&outputs, &error))
+		status = exit_with_failure(error);
+	else
+		status = record(options, &outputs);
+	outputs_clear(&outputs);
+	return status;
+}

@@ -1,0 +1,191 @@
+#include "user/cli/session.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/pidfd.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+
+#include "user/process/proc_files.h"
+
+#define DEFAULT_FREQUENCY 99
+#define DEFAULT_COMMAND_FREQUENCY 999
+
+enum watched_index {
+	WATCHED_SIGNALS,
+	WATCHED_RECORDER,
+	WATCHED_TARGETS,
+};
+
+bool session_check_options(struct options *options, GError **error)
+{
+	struct capture_options *capture = &options->record.capture;
+	int targets =
+		!!options->pids->len + options->takes_all + !!capture->cgroup + !!options->command;
+
+	if (options->operands->len)
+		return fail(error, "unexpected '%s'; put -- before a command, or -p before a pid",
+			    (const char *)options->operands->pdata[0]);
+	if (targets != 1)
+		return fail(error, "%s; give one of -p PID, -a, --cgroup PATH and -- COMMAND",
+			    targets ? "more than one kind of target" : "no target");
+	if (options->record.table && options->pids->len != 1 && !options->command)
+		return fail(error, "--map describes one process; use it with -p PID or -- COMMAND");
+	capture->scope = options->takes_all ? SCOPE_ALL
+			 : capture->cgroup  ? SCOPE_CGROUP
+					    : SCOPE_PROCESSES;
+	if (!capture->frequency)
+		capture->frequency =
+			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;
+	options->record.takes_native |= !options->takes_all;
+	options->record.awaits_exec = options->command;
+	options->record.pids = options->pids;
+	return true;
+}
+
+static struct pollfd *watched_at(const struct session *session, size_t index)
+{
+	return &g_array_index(session->watched, struct pollfd, index);
+}
+
+static bool watch_target(struct session *session, uint32_t pid, GError **error)
+{
+	struct pollfd target = { .fd = pidfd_open((pid_t)pid, 0), .events = POLLIN };
+	struct proc_status status;
+
+	if (target.fd < 0 && proc_read_status(pid, &status) && status.pid != pid)
+		return fail(error, "%u is a thread; use -p %u, its process", pid, status.pid);
+	if (target.fd < 0 && errno == EMFILE)
+		return fail(error, "cannot follow pid %u: %s; use --cgroup or -a", pid,
+			    g_strerror(errno));
+	if (target.fd < 0)
+		return fail(error,
+			    "no such process: pid %u; check it with ps, in this PID namespace",
+			    pid);
+	g_array_append_val(session->watched, target);
+	session->targets_left++;
+	if (poll(&target, 1, 0))
+		return fail(error, "pid %u has already exited; give a running process", pid);
+	return true;
+}
+
+/* Before any thread starts, so that all of them inherit the mask. */
+static int take_over_signals(void)
+{
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGTERM);
+	/* A blocked signal is delivered even if it is ignored, as nohup has it. */
+	if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN)
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	return signalfd(-1, &signals, SFD_CLOEXEC);
+}
+
+/* Each process in a recording takes a few descriptors. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static void close_watched(struct session *session)
+{
+	watched_at(session, WATCHED_RECORDER)->fd = -1;
+	for (guint i = 0; i < session->watched->len; i++)
+		close_fd(&watched_at(session, i)->fd);
+	g_clear_pointer(&session->watched, g_array_unref);
+}
+
+static bool start_recording(struct session *session, struct options *options, GError **error)
+{
+	for (guint i = 0; i < options->pids->len; i++) {
+		if (!watch_target(session, g_array_index(options->pids, uint32_t, i), error))
+			return false;
+	}
+	session->recorder = recorder_start(&options->record, error);
+	if (!session->recorder)
+		return false;
+	*watched_at(session, WATCHED_RECORDER) =
+		(struct pollfd){ recorder_fd(session->recorder), POLLIN, 0 };
+	session->started_at = clock_now(CLOCK_MONOTONIC);
+	session->deadline =
+		options->duration ? session->started_at + options->duration : UINT64_MAX;
+	return !session->child.pid ||
+	       child_release(&session->child, &session->failure_status, error);
+}
+
+bool session_start(struct session *session, struct options *options, bool stdout_is_taken,
+		   GError **error)
+{
+	*session = (struct session){ .failure_status = EXIT_FAILURE };
+	/* First of all, so that the command inherits none of what follows. */
+	if (options->command) {
+		if (!child_prepare(&session->child, options->command, stdout_is_taken, error))
+			return false;
+		g_array_append_val(options->pids, session->child.pid);
+	}
+	raise_descriptor_limit();
+	session->watched = g_array_new(FALSE, TRUE, sizeof(struct pollfd));
+	g_array_set_size(session->watched, WATCHED_TARGETS);
+	*watched_at(session, WATCHED_SIGNALS) = (struct pollfd){ take_over_signals(), POLLIN, 0 };
+	if (start_recording(session, options, error))
+		return true;
+	close_watched(session);
+	return false;
+}
+
+/* False if the last one has. */
+static bool note_exits(struct session *session)
+{
+	for (guint i = WATCHED_TARGETS; i < session->watched->len; i++) {
+		if (!watched_at(session, i)->revents)
+			continue;
+		close_fd(&watched_at(session, i)->fd);
+		if (!--session->targets_left)
+			return false;
+	}
+	return true;
+}
+
+bool session_run_for(struct session *session, uint64_t time)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	uint64_t until = MIN(now + time, session->deadline);
+
+	for (; now < until; now = clock_now(CLOCK_MONOTONIC)) {
+		if (poll(watched_at(session, 0), session->watched->len,
+			 (int)((until - now) / MILLISECOND) + 1) <= 0)
+			continue;
+		session->was_signalled = watched_at(session, WATCHED_SIGNALS)->revents;
+		if (session->was_signalled || !note_exits(session))
+			return false;
+		recorder_work(session->recorder);
+	}
+	return now < session->deadline;
+}
+
+int session_end(struct session *session)
+{
+	int status = EXIT_SUCCESS;
+
+	close_watched(session);
+	if (!session->child.pid)
+		return EXIT_SUCCESS;
+
+	/* A command that is stopped because the recording is over has not failed. */
+	bool had_ended = child_end(&session->child, &status);
+
+	return had_ended && !session->was_signalled ? status : EXIT_SUCCESS;
+}

@@ -1,0 +1,28 @@
+/* One recording, from choosing its targets until something ends it. */
+#pragma once
+
+#include "user/cli/child.h"
+#include "user/cli/options.h"
+
+struct session {
+	struct recorder *recorder;
+	struct child child; /* its pid is 0 if there is no command */
+	GArray *watched;    /* pollfds: the signals, the recorder, and a pidfd for each target */
+	unsigned int targets_left;
+	uint64_t started_at;
+	uint64_t deadline;
+	bool was_signalled;
+	int failure_status; /* what to exit with if session_start fails */
+};
+
+/* Settles what the target options mean together. Fails on wrong usage. */
+bool session_check_options(struct options *options, GError **error);
+
+bool session_start(struct session *session, struct options *options, bool stdout_is_taken,
+		   GError **error);
+
+/* Works until a time has passed. False once the recording is over. */
+bool session_run_for(struct session *session, uint64_t time);
+
+/* Ends the command if it is still running, and gives the status to exit with. */
+int session_end(struct session *session);

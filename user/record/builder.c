@@ -1,0 +1,299 @@
+#include "user/record/builder.h"
+
+#include <inttypes.h>
+
+#include "resolve/demangle.h"
+#include "resolve/jit_names.h"
+
+#define NO_NUMBER UINT32_MAX
+#define V8_BUILTIN_SYMBOL "Builtins_"
+
+/* Owners of locations that have no unique_id of their own. */
+#define KERNEL_OWNER UINT64_MAX
+#define UNNAMED_OWNER (UINT64_MAX - 1)
+#define MARKER_OWNER (UINT64_MAX - 2)
+
+struct known_location {
+	uint64_t owner;
+	uint64_t offset;
+	uint32_t location;
+};
+
+struct known_thread {
+	uint64_t owner;
+	uint64_t tid;
+	char name[16];
+	char process[16];
+	const char *runtime;
+	uint32_t thread;
+};
+
+struct builder *builder_new(struct profile *profile)
+{
+	struct builder *builder = g_new(struct builder, 1);
+
+	builder->profile = profile;
+	intern_table_init(&builder->known_locations, sizeof(struct known_location),
+			  offsetof(struct known_location, location));
+	intern_table_init(&builder->known_threads, sizeof(struct known_thread),
+			  offsetof(struct known_thread, thread));
+	builder->kernel_locations = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	builder->truncated = profile_add_marker(profile, TRUNCATED_NAME);
+	return builder;
+}
+
+/* Holds NO_NUMBER the first time. */
+static uint32_t *slot_of(struct builder *builder, uint64_t owner, uint64_t offset)
+{
+	struct known_location key = { owner, offset, NO_NUMBER };
+	struct known_location *known = intern_table_at(
+		&builder->known_locations, intern_table_add(&builder->known_locations, &key));
+
+	return &known->location;
+}
+
+static uint32_t add_one_line(struct profile *profile, uint32_t module, uint64_t address,
+			     struct function function, uint32_t line)
+{
+	uint32_t location = profile_add_location(profile, module, address);
+	struct source_line source = { profile_add_function(profile, function), line };
+
+	profile_set_lines(profile, location, &source, 1);
+	return location;
+}
+
+static uint32_t add_generated(struct profile *profile, const char *raw_name, uint64_t address,
+			      const struct jit_line *line)
+{
+	struct jit_name name = jit_name_parse(raw_name);
+	struct function function = { name.function, raw_name, name.file, name.line };
+
+	if (line && !name.file)
+		function.file = line->file;
+	/* A line in another file is of something inlined, which the table does not name. */
+	if (line && function.file && !g_str_has_suffix(function.file, line->file))
+		line = NULL;
+
+	uint32_t location = add_one_line(profile, profile_add_jit_module(profile, name.tier),
+					 address, function, line ? line->line : 0);
+
+	jit_name_clear(&name);
+	return location;
+}
+
+static uint32_t add_file_module(struct profile *profile, const struct frame *frame)
+{
+	const struct mapped_file *file = frame_file(frame);
+	const struct elf_segment *segment = elf_file_segment_at_offset(
+		file->elf, frame->address - frame->mapping->start + frame->mapping->offset);
+
+	return profile_add_module(profile, (struct module){
+						   .name = file->path,
+						   .build_id = file->elf->build_id,
+						   .start = segment->address,
+						   .limit = segment->address + segment->size,
+						   .offset = segment->offset,
+					   });
+}
+
+/* So that a builtin is called the same with a perf map and without. */
+static char *as_v8_builtin(const char *symbol)
+{
+	if (!symbol || !g_str_has_prefix(symbol, V8_BUILTIN_SYMBOL))
+		return NULL;
+
+	const char *name = symbol + strlen(V8_BUILTIN_SYMBOL);
+
+	if (g_str_has_suffix(name, "Handler") && !strchr(name, '_'))
+		return g_strdup_printf("BytecodeHandler:%.*s",
+				       (int)(strlen(name) - strlen("Handler")), name);
+	return g_strconcat("Builtin:", name, NULL);
+}
+
+static uint32_t add_native(struct builder *builder, const struct frame *frame)
+{
+	struct mapped_file *file = frame_file(frame);
+	struct native_symbol symbol;
+
+	native_names_find(file->names, frame->file_address, &symbol);
+
+	g_autofree char *raw_name = symbol.name;
+	g_autofree char *builtin = as_v8_builtin(raw_name);
+
+	if (builtin)
+		return add_generated(builder->profile, builtin, frame->file_address, NULL);
+
+	g_autofree char *name =
+		raw_name ? demangle_symbol(raw_name)
+			 : g_strdup_printf("%s+0x%" PRIx64, mapped_file_short_name(file),
+					   symbol.start ? symbol.start : frame->file_address);
+
+	return add_one_line(builder->profile, add_file_module(builder->profile, frame),
+			    frame->file_address,
+			    (struct function){ .name = name, .raw_name = raw_name }, 0);
+}
+
+static uint32_t add_unreadable(struct profile *profile, const struct mapping *mapping,
+			       uint64_t offset)
+{
+	const char *slash = strrchr(mapping->path, '/');
+	g_autofree char *name = slash ? g_strdup_printf("%s+0x%" PRIx64, slash + 1, offset)
+				      : g_strdup(mapping->path);
+	struct module module = {
+		.name = mapping->path,
+		.start = mapping->offset,
+		.limit = mapping->offset + (mapping->end - mapping->start),
+		.offset = mapping->offset,
+	};
+
+	return add_one_line(profile, profile_add_module(profile, module), offset,
+			    (struct function){ .name = name }, 0);
+}
+
+static uint32_t add_site(struct profile *profile, const struct named_site *site)
+{
+	uint32_t location = profile_add_location(
+		profile, profile_add_jit_module(profile, site->tier), site->address);
+	g_autofree struct source_line *lines = g_new(struct source_line, site->depth);
+
+	for (size_t i = 0; i < site->depth; i++) {
+		const struct site_function *function = &site->functions[i];
+
+		lines[i].function = profile_add_function(
+			profile, (struct function){ function->name, function->raw_name,
+						    function->file, function->start_line });
+		lines[i].line = function->line;
+	}
+	profile_set_lines(profile, location, lines, site->depth);
+	return location;
+}
+
+static uint64_t offset_in_file(const struct frame *frame)
+{
+	return frame->address - frame->mapping->start + frame->mapping->offset;
+}
+
+static uint32_t *slot_of_frame(struct builder *builder, const struct frame *frame)
+{
+	switch (frame->source) {
+	case FRAME_NATIVE:
+		return slot_of(builder, frame_file(frame)->id, frame->file_address);
+	case FRAME_UNREADABLE:
+		return slot_of(builder,
+			       hash_pair(g_str_hash(frame->mapping->path), frame->mapping->inode),
+			       offset_in_file(frame));
+	case FRAME_TABLE:
+		return slot_of(builder, frame->code->id, frame->address);
+	case FRAME_RUNTIME:
+		return slot_of(builder, frame->site->id, 0);
+	case FRAME_UNNAMED:
+	case FRAME_AMBIGUOUS:
+		return slot_of(builder, UNNAMED_OWNER, 0);
+	default:
+		return slot_of(builder, MARKER_OWNER, frame->source);
+	}
+}
+
+static uint32_t add_frame(struct builder *builder, const struct frame *frame)
+{
+	struct profile *profile = builder->profile;
+
+	switch (frame->source) {
+	case FRAME_NATIVE:
+		return add_native(builder, frame);
+	case FRAME_UNREADABLE:
+		return add_unreadable(profile, frame->mapping, offset_in_file(frame));
+	case FRAME_TABLE:
+		return add_generated(
+			profile, frame->code->name, frame->address,
+			jit_code_line(frame->code, frame->address - frame->code->start));
+	case FRAME_RUNTIME:
+		return add_site(profile, frame->site);
+	case FRAME_UNNAMED:
+	case FRAME_AMBIGUOUS:
+		return add_generated(profile, UNNAMED_JIT_NAME, 0, NULL);
+	case FRAME_GAP:
+		return profile_add_marker(profile, "[missing frames]");
+	default:
+		return profile_add_marker(profile, "[unknown]");
+	}
+}
+
+uint32_t builder_locate(struct builder *builder, const struct frame *frame)
+{
+	uint32_t *slot = slot_of_frame(builder, frame);
+
+	if (*slot == NO_NUMBER)
+		*slot = add_frame(builder, frame);
+	return *slot;
+}
+
+uint32_t builder_placeholder(struct builder *builder, uint64_t owner, uint64_t address,
+			     bool *is_new)
+{
+	uint32_t *slot = slot_of(builder, owner, address);
+
+	*is_new = *slot == NO_NUMBER;
+	if (*is_new)
+		*slot = profile_add_location(builder->profile, 0, address);
+	return *slot;
+}
+
+uint32_t builder_locate_in_kernel(struct builder *builder, uint64_t address)
+{
+	bool is_new;
+	uint32_t location = builder_placeholder(builder, KERNEL_OWNER, address, &is_new);
+
+	if (is_new)
+		g_array_append_val(builder->kernel_locations, location);
+	return location;
+}
+
+uint32_t builder_thread(struct builder *builder, uint64_t owner, const struct thread *thread)
+{
+	struct known_thread key = {
+		.owner = owner, .tid = thread->tid, .runtime = thread->runtime, .thread = NO_NUMBER
+	};
+
+	g_strlcpy(key.name, thread->name, sizeof(key.name));
+	g_strlcpy(key.process, thread->process, sizeof(key.process));
+
+	struct known_thread *known = intern_table_at(
+		&builder->known_threads, intern_table_add(&builder->known_threads, &key));
+
+	if (known->thread == NO_NUMBER)
+		known->thread = profile_add_thread(builder->profile, *thread);
+	return known->thread;
+}
+
+static void name_kernel_locations(struct builder *builder, const struct kallsyms *symbols)
+{
+	struct profile *profile = builder->profile;
+	uint32_t module = profile_add_kernel_module(profile);
+
+	for (guint i = 0; i < builder->kernel_locations->len; i++) {
+		uint32_t number = g_array_index(builder->kernel_locations, uint32_t, i);
+		struct location *location =
+			&g_array_index(profile->locations, struct location, number);
+		const char *name = kallsyms_find(symbols, location->address);
+
+		location->module = module;
+		location->address = name ? location->address - kallsyms_base(symbols) : 0;
+		profile_set_name(profile, number, name ? name : "[kernel]");
+	}
+}
+
+struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols)
+{
+	struct profile *profile = builder->profile;
+
+	if (builder->kernel_locations->len && !*kernel_symbols)
+		*kernel_symbols = kallsyms_load("/proc/kallsyms");
+	if (builder->kernel_locations->len)
+		name_kernel_locations(builder, *kernel_symbols);
+	intern_table_clear(&builder->known_locations);
+	intern_table_clear(&builder->known_threads);
+	g_array_unref(builder->kernel_locations);
+	g_free(builder);
+	return profile;
+}

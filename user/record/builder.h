@@ -1,0 +1,30 @@
+/* Turns frames into the locations of a profile, naming each distinct one once. */
+#pragma once
+
+#include "resolve/kallsyms.h"
+#include "user/profile/profile.h"
+#include "user/unwind/frame.h"
+
+struct builder {
+	struct profile *profile;
+	struct intern_table known_locations;
+	struct intern_table known_threads;
+	GArray *kernel_locations; /* still to be named */
+	uint32_t truncated;	  /* the marker's location */
+};
+
+/* Takes over the profile. */
+struct builder *builder_new(struct profile *profile);
+
+/* Completes the names, frees the builder, and hands the profile back. */
+struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols);
+
+uint32_t builder_locate(struct builder *builder, const struct frame *frame);
+uint32_t builder_locate_in_kernel(struct builder *builder, uint64_t address);
+
+/* A location with no name, the same for the same two numbers. *is_new tells its first use. */
+uint32_t builder_placeholder(struct builder *builder, uint64_t owner, uint64_t address,
+			     bool *is_new);
+
+/* `owner` stands for all that the thread has in common with the others of its process. */
+uint32_t builder_thread(struct builder *builder, uint64_t owner, const struct thread *thread);

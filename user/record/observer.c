@@ -1,0 +1,148 @@
+#include "user/record/observer.h"
+
+#include "resolve/jit_names.h"
+
+#define HINT_THRESHOLD_PERCENT 5
+
+struct observer *observer_new(struct process *process)
+{
+	struct observer *observer = g_new0(struct observer, 1);
+
+	observer->id = unique_id();
+	observer->process = process;
+	sample_queue_init(&observer->samples, process);
+	return observer;
+}
+
+void observer_free(struct observer *observer, struct capture *capture)
+{
+	/* Before the process goes, and its perf map's inode with it. */
+	if (observer->is_configured)
+		capture_forget(capture, &observer->key);
+	runtime_detach(&observer->runtime);
+	sample_queue_clear(&observer->samples);
+	g_free(observer->container);
+	g_free(observer);
+}
+
+static void configure(struct observer *observer, struct capture *capture, bool is_ignored)
+{
+	const struct live_table *map = jit_tables_watched(observer->process);
+	struct process_settings settings = observer->settings;
+
+	settings.ignored = is_ignored;
+	if (map && map->id != settings.table_id) {
+		settings.table_id = map->id;
+		settings.table_inode = capture_find_inode(capture, code_table_fd(map->table));
+	}
+	if (observer->is_configured && !memcmp(&settings, &observer->settings, sizeof(settings)))
+		return;
+	settings.reminded_at = clock_now(CLOCK_MONOTONIC);
+	observer->settings = settings;
+	observer->is_configured = true;
+	capture_configure(capture, &observer->key, &settings);
+}
+
+void observer_prepare(struct observer *observer, struct capture *capture,
+		      const struct sample_event *event, bool takes_native)
+{
+	struct process *process = observer->process;
+
+	observer->key = event->process;
+	if (event->flags & SAMPLE_KERNEL_THREAD) {
+		observer->is_included = takes_native;
+		configure(observer, capture, !takes_native);
+		return;
+	}
+	if (event->fork_stamp.table_id)
+		jit_tables_set_fork_stamp(process, event->fork_stamp.table_id,
+					  event->fork_stamp.size);
+	process_attach(process);
+	jit_tables_search(process, REFRESH_ROUTINE);
+	/* At once, and before anything slow: until then the samples have no stamp. */
+	configure(observer, capture, observer->settings.ignored);
+	runtime_detect(&observer->runtime, process);
+	if (!observer->is_included)
+		observer->is_included = takes_native || is_jit_process(&observer->runtime, process);
+	configure(observer, capture, !observer->is_included);
+	jit_tables_refresh(process, REFRESH_ROUTINE);
+}
+
+void observer_reconsider(struct observer *observer, struct capture *capture)
+{
+	if (observer->settings.ignored)
+		configure(observer, capture, false);
+}
+
+static const char *runtime_name(struct observer *observer, const GArray *frames)
+{
+	if (observer->runtime.runtime)
+		return observer->runtime.runtime->name;
+	for (guint i = 0; i < frames->len; i++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, i);
+
+		if (frame->code && jit_name_tier(frame->code) != tier_unknown())
+			observer->table_runtime = jit_name_tier(frame->code)->runtime;
+		else if (!observer->table_runtime && frame->mapping &&
+			 frame->mapping->backing == BACKING_JIT)
+			observer->table_runtime = tier_unknown()->runtime;
+	}
+	return observer->table_runtime;
+}
+
+uint32_t observer_thread(struct observer *observer, struct builder *builder,
+			 const struct sample_event *event, const GArray *frames)
+{
+	const char *cgroup = observer->process->cgroup;
+	struct thread thread = {
+		.pid = event->process.pid,
+		.tid = event->tid,
+		.name = event->thread_name,
+		.process = event->process_name,
+		.cgroup = cgroup,
+		.runtime = runtime_name(observer, frames),
+	};
+
+	if (cgroup && !observer->container) {
+		char *container = container_id_in(cgroup);
+
+		observer->container = container ? container : g_strdup("");
+	}
+	thread.container = observer->container;
+	g_strlcpy(observer->name, event->process_name, sizeof(observer->name));
+	return builder_thread(builder, observer->id + (cgroup ? 0 : UINT64_C(1) << 63), &thread);
+}
+
+static void add_hint(struct observer *observer, struct notes *notes)
+{
+	const struct tally *tally = &observer->samples.tally;
+	double unnamed = percent(tally->unnamed, tally->samples);
+	double truncated = percent(tally->truncated, tally->samples);
+
+	if (unnamed <= HINT_THRESHOLD_PERCENT && truncated <= HINT_THRESHOLD_PERCENT)
+		return;
+
+	g_autofree char *advice = runtime_advise(&observer->runtime, observer->process);
+	const char *fallback =
+		unnamed > truncated
+			? "have its runtime list all of its code in /tmp/perf-PID.map or in a jitdump"
+			: "the frame after [truncated] has no unwind information, or the stack is over 256 KiB";
+	g_autofree char *text = g_strdup_printf("%.0f%% of samples unnamed, %.0f%% truncated; %s",
+						unnamed, truncated, advice ? advice : fallback);
+
+	notes_add(notes, "hint", observer->name, observer->process->pid, advice ? advice : fallback,
+		  text);
+}
+
+void observer_report(struct observer *observer, struct notes *notes)
+{
+	struct process *process = observer->process;
+
+	if (!observer->samples.tally.samples)
+		return;
+	jit_tables_warn(process);
+	for (guint i = 0; i < process->warnings->len; i++)
+		notes_add(notes, "warning", observer->name, process->pid,
+			  process->warnings->pdata[i], process->warnings->pdata[i]);
+	add_hint(observer, notes);
+}

@@ -1,0 +1,40 @@
+/* What a recording keeps for each process that it has had a sample from. */
+#pragma once
+
+#include "user/capture/capture.h"
+#include "user/record/notes.h"
+#include "user/record/sample_queue.h"
+#include "user/runtime/runtime.h"
+
+struct observer {
+	uint64_t id;
+	struct process *process;
+	struct runtime_instance runtime;
+	const char *table_runtime; /* as the names in its tables suggest */
+	struct sample_queue samples;
+	char name[TASK_NAME_SIZE];
+	char *container;
+	bool is_included;
+	uint64_t prepared_for; /* the time of a batch */
+
+	/* What the BPF program has been told. */
+	struct process_key key;
+	struct process_settings settings;
+	bool is_configured;
+};
+
+struct observer *observer_new(struct process *process);
+void observer_free(struct observer *observer, struct capture *capture);
+
+/* Brings the process's mappings, runtime and tables up to date, and tells the BPF program. */
+void observer_prepare(struct observer *observer, struct capture *capture,
+		      const struct sample_event *event, bool takes_native);
+
+/* Has the process sampled again if it was being ignored, so that it is classified again. */
+void observer_reconsider(struct observer *observer, struct capture *capture);
+
+uint32_t observer_thread(struct observer *observer, struct builder *builder,
+			 const struct sample_event *event, const GArray *frames);
+
+/* Adds the process's warnings, and a hint if its profile is poor. */
+void observer_report(struct observer *observer, struct notes *notes);

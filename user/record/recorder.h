@@ -1,0 +1,29 @@
+/* Joins capture, unwinding and naming into a profile. */
+#pragma once
+
+#include "user/capture/capture.h"
+#include "user/profile/profile.h"
+
+struct record_options {
+	struct capture_options capture;
+	const GArray *pids; /* with SCOPE_PROCESSES: these and their descendants */
+	bool awaits_exec;   /* they are sampled from their next exec on */
+	bool takes_native;  /* and not only JIT processes */
+	const char *table;  /* another JIT table, or NULL */
+};
+
+struct recorder;
+
+/* Sampling has started when it returns. */
+struct recorder *recorder_start(const struct record_options *options, GError **error);
+
+/* Readable while there is something for recorder_work to do. */
+int recorder_fd(const struct recorder *recorder);
+void recorder_work(struct recorder *recorder);
+
+uint64_t recorder_sample_count(const struct recorder *recorder);
+
+void recorder_stop(struct recorder *recorder);
+
+/* Frees a stopped recorder. *notes gets the warnings and hints. */
+struct profile *recorder_finish(struct recorder *recorder, GStrv *notes);

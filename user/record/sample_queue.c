@@ -1,0 +1,199 @@
+#include "user/record/sample_queue.h"
+
+#define SETTLE_INTERVAL (500 * MILLISECOND)
+/* A writer that has flushed this long after a sample has nothing more to say about it. */
+#define MAX_WRITER_DELAY (5 * SECOND)
+
+struct placeholder {
+	uint64_t address;
+	struct mapping *mapping;
+	bool was_unnamed;
+};
+
+struct pending_sample {
+	struct moment moment;
+	uint64_t value;
+	uint32_t stack;
+	uint32_t thread;
+	bool is_whole;
+	bool is_unnamed;
+	bool is_ambiguous;
+};
+
+static void free_placeholder(void *data)
+{
+	struct placeholder *placeholder = data;
+
+	mapping_unref(placeholder->mapping);
+	g_free(placeholder);
+}
+
+static void reset_placeholders(struct sample_queue *queue)
+{
+	g_hash_table_remove_all(queue->placeholders);
+	for (size_t i = 0; i < G_N_ELEMENTS(queue->owners); i++)
+		queue->owners[i] = unique_id();
+}
+
+void sample_queue_init(struct sample_queue *queue, struct process *process)
+{
+	*queue = (struct sample_queue){
+		.process = process,
+		.waiting = g_array_new(FALSE, FALSE, sizeof(struct pending_sample)),
+		.placeholders = g_hash_table_new_full(NULL, NULL, NULL, free_placeholder),
+	};
+	reset_placeholders(queue);
+}
+
+void sample_queue_clear(struct sample_queue *queue)
+{
+	g_array_unref(queue->waiting);
+	g_hash_table_unref(queue->placeholders);
+}
+
+static uint32_t hold_place(struct sample_queue *queue, struct builder *builder,
+			   const struct frame *frame)
+{
+	struct placeholder placeholder = { frame->address, frame->mapping, !frame->code };
+	bool is_new;
+	uint32_t location = builder_placeholder(builder, queue->owners[placeholder.was_unnamed],
+						frame->address, &is_new);
+
+	if (is_new) {
+		g_rc_box_acquire(frame->mapping);
+		g_hash_table_insert(queue->placeholders, GUINT_TO_POINTER(location),
+				    g_memdup2(&placeholder, sizeof(placeholder)));
+	}
+	return location;
+}
+
+static uint32_t locate(struct builder *builder, const struct frame *frame,
+		       struct pending_sample *sample)
+{
+	sample->is_ambiguous |= frame->source == FRAME_AMBIGUOUS;
+	sample->is_unnamed |= frame->source == FRAME_AMBIGUOUS || frame->source == FRAME_UNNAMED;
+	return builder_locate(builder, frame);
+}
+
+static void count(struct sample_queue *queue, struct profile *profile,
+		  const struct pending_sample *sample)
+{
+	profile_add_sample(profile,
+			   (struct sample){ sample->stack, sample->thread, 1, sample->value });
+	profile->quality.ambiguous += sample->is_ambiguous;
+	queue->tally.samples++;
+	queue->tally.truncated += !sample->is_whole;
+	queue->tally.unnamed += sample->is_unnamed;
+}
+
+void sample_queue_add(struct sample_queue *queue, struct builder *builder,
+		      const struct unwound_sample *unwound)
+{
+	struct pending_sample sample = {
+		.moment = unwound->moment,
+		.value = unwound->value,
+		.thread = unwound->thread,
+		.is_whole = unwound->is_whole,
+	};
+	struct profile *profile = builder->profile;
+	bool has_to_wait = false;
+
+	if (!sample.is_whole)
+		sample.stack = profile_add_call(profile, sample.stack, builder->truncated);
+	for (guint i = unwound->frames->len; i-- > 0;) {
+		const struct frame *frame = &g_array_index(unwound->frames, struct frame, i);
+
+		has_to_wait |= frame->may_change;
+		sample.stack =
+			profile_add_call(profile, sample.stack,
+					 frame->may_change ? hold_place(queue, builder, frame)
+							   : locate(builder, frame, &sample));
+	}
+	/* A return address may be the first byte of the next function. */
+	for (size_t i = unwound->kernel_depth; i-- > 0;)
+		sample.stack = profile_add_call(
+			profile, sample.stack,
+			builder_locate_in_kernel(builder, unwound->kernel_frames[i] - (i > 0)));
+	if (has_to_wait)
+		g_array_append_val(queue->waiting, sample);
+	else
+		count(queue, profile, &sample);
+	if (unwound->moment.time > queue->latest.time)
+		queue->latest = unwound->moment;
+}
+
+/* False if it should go on waiting. `locations` is room to work in. */
+static bool try_to_count(struct sample_queue *queue, struct builder *builder,
+			 struct pending_sample sample, bool may_wait, GArray *locations)
+{
+	struct profile *profile = builder->profile;
+
+	g_array_set_size(locations, 0);
+	for (; sample.stack != EMPTY_STACK;
+	     sample.stack = profile_stack(profile, sample.stack)->caller) {
+		uint32_t location = profile_stack(profile, sample.stack)->location;
+		const struct placeholder *placeholder =
+			g_hash_table_lookup(queue->placeholders, GUINT_TO_POINTER(location));
+
+		if (placeholder) {
+			struct frame frame = { .address = placeholder->address,
+					       .mapping = placeholder->mapping };
+
+			frame_consult_tables(queue->process, &frame, &sample.moment,
+					     placeholder->was_unnamed);
+			if (frame.may_change && may_wait)
+				return false;
+			location = locate(builder, &frame, &sample);
+		}
+		g_array_append_val(locations, location);
+	}
+	for (guint i = locations->len; i-- > 0;)
+		sample.stack = profile_add_call(profile, sample.stack,
+						g_array_index(locations, uint32_t, i));
+	count(queue, profile, &sample);
+	return true;
+}
+
+static void count_waiting(struct sample_queue *queue, struct builder *builder, uint64_t deadline)
+{
+	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+	struct pending_sample *samples = (struct pending_sample *)queue->waiting->data;
+	guint kept = 0;
+
+	for (guint i = 0; i < queue->waiting->len; i++) {
+		if (!try_to_count(queue, builder, samples[i], samples[i].moment.time > deadline,
+				  locations))
+			samples[kept++] = samples[i];
+	}
+	g_array_set_size(queue->waiting, kept);
+}
+
+void sample_queue_settle(struct sample_queue *queue, struct builder *builder)
+{
+	uint64_t grown_at = jit_tables_grown_at(queue->process);
+
+	if (grown_at < queue->settled_at + SETTLE_INTERVAL)
+		return;
+	queue->settled_at = grown_at;
+	count_waiting(queue, builder, grown_at - MIN(grown_at, MAX_WRITER_DELAY));
+
+	/* Another CPU may yet deliver a slightly older sample, so the tables stay one round behind.
+	 */
+	const struct pending_sample *oldest = (const struct pending_sample *)queue->waiting->data;
+
+	jit_tables_forget(queue->process,
+			  queue->waiting->len && oldest->moment.time < queue->horizon.time
+				  ? &oldest->moment
+				  : &queue->horizon);
+	queue->horizon = queue->latest;
+}
+
+void sample_queue_flush(struct sample_queue *queue, struct builder *builder)
+{
+	if (queue->waiting->len) {
+		jit_tables_search(queue->process, REFRESH_LAST);
+		jit_tables_refresh(queue->process, REFRESH_LAST);
+		count_waiting(queue, builder, UINT64_MAX);
+	}
+	reset_placeholders(queue);
+}

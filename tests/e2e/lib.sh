@@ -1,0 +1,136 @@
+# shellcheck shell=bash
+# What the suites share. A test runs in a scratch directory, and fails at its first failing command.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
+# shellcheck disable=SC2034 # The suites use these.
+NOBODY=65534 FROM_MAIN='_start;__libc_start_main[^;]*;[^;]*;main'
+unset SUDO_UID SUDO_GID SUDO_USER NODE_OPTIONS DEBUGINFOD_URLS
+
+# The programs and workloads are copied into the new /tmp, where any user can reach them.
+enter_scratch_directory() {
+	cd "$ROOT" || return
+	mount -t tmpfs -o mode=1777 scratch /tmp
+	mkdir -m 777 /tmp/work
+	mkdir -m 755 /tmp/bin /tmp/source
+	cp "${BUILD:-build}"/jitprof "${BUILD:-build}"/workloads/* /tmp/bin
+	cp -r tests/workloads /tmp/app
+	chmod -R a+rX /tmp/bin /tmp/app
+	# The checkout may itself be under the old /tmp.
+	mount --no-canonicalize --bind . /tmp/source
+	ROOT=/tmp/source
+	PATH=/tmp/bin:$PATH:/usr/sbin:/sbin
+	cd /tmp/work || return
+}
+
+fail() {
+	echo "$*"
+	if [[ -s messages ]]; then
+		sed 's/^/said: /' messages
+	fi
+	if [[ -s out.folded ]]; then
+		awk '{ print $NF, (length($0) > 700 ? substr($0, 1, 150) " ... " substr($0, length($0) - 550) : $0) }' \
+			out.folded | sort -rn | sed -n 1,8p
+	fi
+	exit 1
+}
+
+skip() {
+	echo "$*"
+	exit 77
+}
+
+# Puts a runtime from tools/install-deps first in PATH.
+use_runtime() {
+	[[ -d $RUNTIMES/$1/bin ]] || skip "$1 is not installed: tools/install-deps needs micromamba for it"
+	PATH=$RUNTIMES/$1/bin:$PATH
+}
+
+# Records into out.folded and out.json, and keeps standard error in the file "messages".
+record() {
+	jitprof -o out.folded --stats out.json "$@" 2>messages || fail "jitprof exited with $?"
+}
+
+# Samples whose stack matches an extended regular expression; with a second one, both.
+count() {
+	FIRST=$1 SECOND=${2-} awk '{ n = $NF; sub(/ [0-9]+$/, "") }
+		$0 ~ ENVIRON["FIRST"] && $0 ~ ENVIRON["SECOND"] { sum += n } END { print sum + 0 }' out.folded
+}
+
+counter() {
+	sed -n "s/.*\"$1\": \([0-9]*\).*/\1/p" out.json
+}
+
+# expect DESCRIPTION CONDITION, where the condition is arithmetic in awk.
+expect() {
+	awk "BEGIN { exit !($2) }" || fail "expected $1, but not $2"
+	echo "$1: $2"
+}
+
+# expect_share PERCENT PATTERN [AMONG]: of the samples that match AMONG, which must be 50 or more.
+expect_share() {
+	local all
+	all=$(count "${3-}")
+	expect "enough samples${3:+ in $3}" "$all >= 50"
+	expect "$1% in $2" "$(count "$2" "${3-}") >= $all * $1 / 100"
+}
+
+expect_some() {
+	expect "samples in $1" "$(count "$1") >= ${2:-20}"
+}
+
+expect_none() {
+	expect "no sample in $1" "$(count "$1") == 0"
+}
+
+expect_in() {
+	grep -qE -e "$2" "$1" || fail "expected $1 to match $2, but it has: $(head -c 2000 "$1")"
+}
+
+expect_not_in() {
+	! grep -aqE -e "$2" "$1" || fail "expected $1 not to match $2"
+}
+
+expect_said() {
+	expect_in messages "$1"
+}
+
+# expect_refusal STATUS PATTERN COMMAND...: it fails with that one line.
+expect_refusal() {
+	local status=0
+	"${@:3}" 2>messages || status=$?
+	expect "exit status $1" "$status == $1"
+	expect "one line" "$(wc -l <messages) == 1"
+	expect_said "$2"
+}
+
+# Waits, for a minute at most, until a command succeeds.
+await() {
+	local tries
+	for ((tries = 0; tries < 3000; tries++)); do
+		"$@" 2>/dev/null && return
+		sleep 0.02
+	done
+	fail "timed out waiting for: $*"
+}
+
+# Whether the jitprof with this pid has started to sample.
+is_sampling() {
+	grep -qx jitprof-drain /proc/"$1"/task/*/comm
+}
+
+# Starts to record in the background. finish_recording stops it as SIGTERM would.
+start_recording() {
+	jitprof -o out.folded --stats out.json "$@" 2>messages &
+	RECORDER=$!
+	await is_sampling "$RECORDER"
+}
+
+finish_recording() {
+	kill -TERM "$RECORDER" 2>/dev/null || true
+	wait "$RECORDER" || fail "jitprof exited with $?"
+}
+
+as_nobody() {
+	setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups "$@"
+}

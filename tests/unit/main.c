@@ -1,0 +1,50 @@
+/* CK_RUN_SUITE=code_index runs one file's tests, and CK_FORK=no keeps them in a debugger's sight.
+ */
+#include <stdlib.h>
+
+#include "tests/unit/unit.h"
+
+/* Only there to end a hang, on however slow a machine. */
+#define TIMEOUT_SECONDS 120
+
+static SRunner *runner;
+
+static TCase *add_suite(const char *file)
+{
+	g_autofree char *name = g_path_get_basename(file);
+
+	name[strcspn(name, ".")] = '\0';
+
+	Suite *suite = suite_create(g_intern_string(name));
+	TCase *tests = tcase_create("test");
+
+	tcase_set_timeout(tests, TIMEOUT_SECONDS);
+	suite_add_tcase(suite, tests);
+	if (!runner)
+		runner = srunner_create(NULL);
+	srunner_add_suite(runner, suite);
+	return tests;
+}
+
+/* One file's constructors run one after another. */
+void unit_register(const TTest *test, int rounds)
+{
+	static const char *file;
+	static TCase *tests;
+
+	if (g_strcmp0(file, test->file))
+		tests = add_suite(test->file);
+	file = test->file;
+	tcase_add_loop_test(tests, test, 0, rounds);
+}
+
+int main(void)
+{
+	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+	srunner_run_all(runner, CK_ENV);
+
+	bool passed = srunner_ntests_run(runner) && !srunner_ntests_failed(runner);
+
+	srunner_free(runner);
+	return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -80,7 +80,8 @@ static __always_inline bool is_target(struct task_struct *task, __u32 pid)
 	__u32 *start = bpf_map_lookup_elem(&targets, &pid);
 
 	if (start)
-		return *start == TARGET_NOW || !(task->flags & PF_FORKNOEXEC);
+		return *start == TARGET_NOW ||
+		       !(BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC);
 	if (!(task->flags & PF_EXITING))
 		return false;
 

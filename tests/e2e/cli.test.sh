@@ -55,6 +55,11 @@ test_exit_status_is_the_commands() {
 	expect "status 3" "$status == 3"
 }
 
+test_every_thread_of_a_command() {
+	record -- native threads 200
+	expect_some ';worker;wl_outer;wl_middle;wl_leaf' 100
+}
+
 test_duration_ends_the_command() {
 	record -d 1 -- sh -c 'trap "touch terminated; exit" TERM; while :; do :; done'
 	[[ -e terminated ]]

@@ -4,9 +4,11 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #define TMP_PREFIX "/tmp/"
@@ -163,6 +165,28 @@ int target_root_open(struct target_root *root, const char *path, bool follow_las
 			return open_pinned_file(fd);
 	}
 	return open_pinned_file(pin(root->fd, path, flags, 0));
+}
+
+int target_root_dup(const struct target_root *root)
+{
+	return root ? fcntl(root->fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
+int open_in_root(int root_fd, const char *path)
+{
+	return open_pinned_file(pin(root_fd, path, 0, 0));
+}
+
+int target_root_connect(const struct target_root *root, const char *path)
+{
+	autoclose int path_fd = pin(root->fd, path, O_NOFOLLOW, 0);
+	autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	g_snprintf(address.sun_path, sizeof(address.sun_path), "/proc/self/fd/%d", path_fd);
+	if (path_fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof(address)))
+		return -1;
+	return steal_fd(&fd);
 }
 
 const char *open_failure_text(int number)

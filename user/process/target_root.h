@@ -26,6 +26,13 @@ struct root_identity target_root_identity(const struct target_root *root);
  */
 int target_root_open(struct target_root *root, const char *path, bool follow_last_link);
 
+/* For another thread: a descriptor of its own for the root, and target_root_open on that. */
+int target_root_dup(const struct target_root *root);
+int open_in_root(int root_fd, const char *path);
+
+/* A connection to a Unix stream socket inside the root, or -1. It never blocks. */
+int target_root_connect(const struct target_root *root, const char *path);
+
 /* The same checks for a file that is already pinned by an O_PATH descriptor, which it closes. */
 int open_pinned_file(int path_fd);
 

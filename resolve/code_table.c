@@ -245,14 +245,15 @@ static void note_file_state(struct code_table *table, const struct stat *now)
 	table->modified_at = timespec_ns(now->st_mtim);
 }
 
-void code_table_skip_contents(struct code_table *table)
+void code_table_skip_contents(struct code_table *table, uint64_t length)
 {
 	struct stat now;
 
 	if (fstat(table->file.fd, &now))
 		return;
 	note_file_state(table, &now);
-	table->file.status.consumed = table->file.status.size;
+	table->file.status.consumed = MIN(table->file.status.size, length);
+	table->file.status.behind = length < table->file.status.size;
 	table->edges_checksum = checksum_edges(table);
 	/* Any write that keeps the length is then a rewrite, even of the very same lines. */
 	table->whole_checksum = UINT64_MAX - 1;

@@ -38,8 +38,8 @@ void code_table_free(struct code_table *table);
 int code_table_fd(const struct code_table *table);
 const struct table_status *code_table_status(const struct code_table *table);
 
-/* Leaves out what the file holds now, until it is rewritten. */
-void code_table_skip_contents(struct code_table *table);
+/* Leaves out the file's first `length` bytes, until it is rewritten. */
+void code_table_skip_contents(struct code_table *table, uint64_t length);
 
 /*
  * Reads up to about `budget` new bytes, from the start if the file was rewritten. This frees the

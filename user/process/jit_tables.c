@@ -7,7 +7,11 @@
 #include "user/process/table_search.h"
 
 /* So that one huge table does not hold up the other processes. */
-#define ROUTINE_READ_BUDGET (16 * MIB)
+#define READ_BUDGET (16 * MIB)
+#define SMALL_BACKLOG (256 * KIB)
+#define HUGE_BACKLOG (64 * MIB)
+#define ROUTINE_READING_DEBT (500 * MILLISECOND)
+#define LAST_READING_DEBT (2 * SECOND)
 #define YOUNG_PROCESS_AGE SECOND
 #define SEARCH_INTERVAL (100 * MILLISECOND)
 #define MAX_TABLES 32
@@ -22,6 +26,8 @@ struct jit_tables {
 	GArray *uses; /* by precedence */
 	struct live_table *own_map;
 	GStrv map_paths;
+	const char *left_over_path; /* one of them */
+	uint64_t left_over_time;
 	uint64_t searched_at;
 	uint64_t searched_version; /* of the mappings */
 	struct moment fork;
@@ -111,6 +117,23 @@ static bool is_unlinked(const struct live_table *live)
 	return !fstat(code_table_fd(live->table), &status) && !status.st_nlink;
 }
 
+static bool refuse_if_left_over(struct process *process, int fd, const char *path)
+{
+	struct jit_tables *tables = process->tables;
+	struct stat status;
+
+	if (fstat(fd, &status))
+		return true;
+	if (path == tables->left_over_path && timespec_ns(status.st_mtim) == tables->left_over_time)
+		return true;
+	if (!is_left_over(process, fd))
+		return false;
+	tables->left_over_path = path;
+	tables->left_over_time = timespec_ns(status.st_mtim);
+	remember_map(process, fd);
+	return true;
+}
+
 static void search_for_map(struct process *process)
 {
 	struct jit_tables *tables = process->tables;
@@ -125,14 +148,17 @@ static void search_for_map(struct process *process)
 	if (!tables->map_paths)
 		tables->map_paths = perf_map_paths(process);
 	for (char **path = tables->map_paths; *path && !tables->own_map; path++) {
-		int fd = open_perf_map(process, *path);
+		autoclose int fd = open_perf_map(process, *path);
 
-		if (fd < 0)
+		if (fd < 0 || refuse_if_left_over(process, fd, *path))
 			continue;
-		tables->own_map = live_table_new(fd, TABLE_PERF_MAP, *path,
+
+		uint64_t left_over = left_over_length(process, fd);
+
+		tables->own_map = live_table_new(steal_fd(&fd), TABLE_PERF_MAP, *path,
 						 process->born_at || tables->searched_at);
-		if (is_left_over(process, fd))
-			code_table_skip_contents(tables->own_map->table);
+		if (left_over)
+			code_table_skip_contents(tables->own_map->table, left_over);
 		add_own(process, tables->own_map);
 	}
 }
@@ -170,7 +196,6 @@ static bool describe_parent(const struct process *child, struct process *parent)
 		parent->facts.inner_pid = parent->pid;
 		parent->facts.start_time = parent->born_at;
 	}
-	parent->facts.root = child->facts.root;
 	process_attach(parent);
 	return true;
 }
@@ -211,8 +236,10 @@ void jit_tables_search(struct process *process, enum refresh_mode mode)
 {
 	struct jit_tables *tables = tables_of(process);
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	/* Until a child's own map is found, its new code would get its parent's names. */
 	bool is_urgent = tables->own_map ? is_unlinked(tables->own_map)
-					 : now - process->born_at < YOUNG_PROCESS_AGE;
+					 : now - process->born_at < YOUNG_PROCESS_AGE ||
+						   (process->parent && tables->uses->len);
 	bool has_new_mappings = tables->searched_version != process->mappings_version;
 
 	if (mode == REFRESH_ROUTINE && !is_urgent && !has_new_mappings &&
@@ -227,11 +254,57 @@ void jit_tables_search(struct process *process, enum refresh_mode mode)
 	tables->searched_at = now;
 }
 
+/*
+ * Large backlogs share half of the time, and may run into debt for a while. Huge ones reach their
+ * limit first, so they cannot use up the time of the others. False if the table has to wait.
+ */
+static bool read_backlog(struct process_caches *caches, struct live_table *live,
+			 enum refresh_mode mode)
+{
+	const struct table_status *status = code_table_status(live->table);
+	uint64_t backlog = status->size - status->consumed;
+	uint64_t limit = (mode == REFRESH_LAST ? LAST_READING_DEBT : ROUTINE_READING_DEBT) +
+			 (backlog < HUGE_BACKLOG ? SECOND : 0);
+	uint64_t start = clock_now(CLOCK_MONOTONIC);
+
+	if (backlog > SMALL_BACKLOG && caches->reading_debt_until > start + limit)
+		return false;
+	live_table_refresh(live, READ_BUDGET);
+	if (backlog > SMALL_BACKLOG)
+		caches->reading_debt_until = MAX(caches->reading_debt_until, start) +
+					     2 * (clock_now(CLOCK_MONOTONIC) - start);
+	return true;
+}
+
+static bool is_behind(const struct live_table *live)
+{
+	return code_table_status(live->table)->behind;
+}
+
 void jit_tables_refresh(struct process *process, enum refresh_mode mode)
 {
-	for (size_t i = 0; i < jit_tables_count(process); i++)
-		live_table_refresh(use_at(process, i)->live,
-				   mode == REFRESH_LAST ? UINT64_MAX : ROUTINE_READ_BUDGET);
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		struct live_table *live = use_at(process, i)->live;
+
+		/* This only notices what has changed. */
+		live_table_refresh(live, 0);
+		if (!is_behind(live))
+			continue;
+		while (read_backlog(process->caches, live, mode) && mode == REFRESH_LAST &&
+		       is_behind(live))
+			continue;
+		if (live == process->tables->own_map && !process->was_replaced)
+			remember_map(process, code_table_fd(live->table));
+	}
+}
+
+bool jit_tables_are_behind(const struct process *process)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (is_behind(use_at(process, i)->live))
+			return true;
+	}
+	return false;
 }
 
 /* A private mapping holds what the parent had at the fork, whatever the parent did later. */
@@ -243,11 +316,11 @@ static struct jit_answer find_inherited(const struct process *process, const str
 
 	if (process->born_at && mapping->created_at > process->born_at)
 		return answer;
-	if (use->fork.table_id == live->id || format_of(live) != TABLE_PERF_MAP)
-		answer = live_table_find(live, address, &use->fork, false);
-	else
-		answer.match =
-			code_table_find(live->table, address, 0, CODE_TABLE_NEWEST, &answer.code);
+	if (use->fork.table_id != live->id && format_of(live) == TABLE_PERF_MAP)
+		return live_table_find_unstamped(live, address, use->fork.time);
+	answer = live_table_find(live, address, &use->fork, false);
+	if (answer.match == CODE_MATCH_LATER)
+		return (struct jit_answer){ .may_change = answer.may_change };
 	return answer;
 }
 
@@ -355,6 +428,11 @@ uint64_t jit_tables_skipped(const struct process *process)
 
 void jit_tables_warn(struct process *process)
 {
+	const struct jit_tables *tables = process->tables;
+
+	if (tables && tables->left_over_path && !tables->own_map)
+		process_warn(process, "ignored %s: it is older than the process",
+			     tables->left_over_path);
 	for (size_t i = 0; i < jit_tables_count(process); i++) {
 		const struct live_table *live = use_at(process, i)->live;
 		const struct table_status *status = code_table_status(live->table);
@@ -370,8 +448,8 @@ void jit_tables_warn(struct process *process)
 				     status->format == TABLE_PERF_MAP
 					     ? "; each should be \"START SIZE name\", in hex"
 					     : "");
-		else if (!status->entries && status->consumed && status->format == TABLE_PERF_MAP)
-			process_warn(process, "ignored %s: it is older than the process",
+		else if (status->behind)
+			process_warn(process, "did not finish reading %s: it is too long",
 				     live->path);
 		else if (status->skipped)
 			process_warn(process, "skipped %" PRIu64 " unusable %s%s of %s",

@@ -6,7 +6,7 @@
 
 enum refresh_mode {
 	REFRESH_ROUTINE,
-	REFRESH_LAST, /* look everywhere and read to the end */
+	REFRESH_LAST, /* look everywhere, and take longer to read to the end */
 };
 
 struct jit_tables;
@@ -22,8 +22,9 @@ void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint6
 /* Looks for tables that are new or have been replaced, without reading them. */
 void jit_tables_search(struct process *process, enum refresh_mode mode);
 
-/* Reads what has been written since the last call. */
+/* Reads what has been written since the last call, as far as time allows. */
 void jit_tables_refresh(struct process *process, enum refresh_mode mode);
+bool jit_tables_are_behind(const struct process *process);
 
 /* See live_table_find. */
 struct jit_answer jit_tables_find(struct process *process, const struct mapping *mapping,

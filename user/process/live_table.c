@@ -116,6 +116,20 @@ static struct jit_answer find_between(struct live_table *live, uint64_t address,
 	return answer;
 }
 
+/* Lines that have not been read may be about the same address. */
+static struct jit_answer mind_unread_lines(const struct live_table *live, struct jit_answer answer,
+					   uint64_t latest)
+{
+	const struct table_status *status = code_table_status(live->table);
+
+	if (status->consumed >= latest)
+		return answer;
+	if (status->problem && answer.code)
+		return (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS };
+	answer.may_change |= status->behind;
+	return answer;
+}
+
 /* A stamp inside a line, at a multiple of the buffer's size, gives a buffered writer away. */
 static bool is_buffered_at(const struct live_table *live, uint64_t size)
 {
@@ -147,9 +161,19 @@ static struct jit_answer find_in_map(struct live_table *live, uint64_t address,
 	/* The line came late, and so may others for the same address have. */
 	if (answer.match == CODE_MATCH_LATER && !is_buffered)
 		answer = find_between(live, address, earliest, latest + WRITER_BUFFER_SIZE);
-	answer.may_change = (is_buffered && status->size == latest) ||
-			    (status->behind && status->consumed < latest);
-	return answer;
+	answer.may_change = is_buffered && status->size == latest;
+	return mind_unread_lines(live, answer, latest);
+}
+
+struct jit_answer live_table_find_unstamped(struct live_table *live, uint64_t address,
+					    uint64_t time)
+{
+	struct jit_answer answer = find_between(
+		live, address, time > live->opened_at ? live->opened_size : 0, CODE_TABLE_NEWEST);
+
+	if (answer.code && time < live->rewritten_before)
+		return (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS };
+	return mind_unread_lines(live, answer, code_table_status(live->table)->size);
 }
 
 static struct jit_answer find_in_dump(struct live_table *live, uint64_t address, uint64_t time)

@@ -46,6 +46,10 @@ void live_table_refresh(struct live_table *live, uint64_t budget);
 struct jit_answer live_table_find(struct live_table *live, uint64_t address,
 				  const struct moment *moment, bool is_retry);
 
+/* In a perf map, for a time that may be long before the map was opened. */
+struct jit_answer live_table_find_unstamped(struct live_table *live, uint64_t address,
+					    uint64_t time);
+
 /* The CLOCK_MONOTONIC time that a file's time stands for. It may be up to a tick early. */
 int64_t file_time_to_monotonic(struct timespec time);
 uint64_t file_time_tick(void);

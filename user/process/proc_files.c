@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #define MAX_FILE_SIZE (256 * MIB)
+#define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40
 
 /* Counted from the state, which follows the name. */
@@ -63,6 +64,7 @@ bool proc_read_stat(uint32_t id, struct proc_stat *stat)
 	*stat = (struct proc_stat){
 		.state = fields[STAT_STATE][0],
 		.never_execed = decimal(fields[STAT_FLAGS]) & PF_FORKNOEXEC,
+		.is_exiting = decimal(fields[STAT_FLAGS]) & PF_EXITING,
 		.has_memory = decimal(fields[STAT_MEMORY_SIZE]),
 		.parent_pid = (uint32_t)decimal(fields[STAT_PARENT]),
 		.thread_count = (uint32_t)decimal(fields[STAT_THREADS]),

@@ -9,6 +9,7 @@ struct proc_stat {
 	char name[16];
 	char state;
 	bool never_execed;
+	bool is_exiting;
 	bool has_memory;
 	uint32_t parent_pid;
 	uint32_t thread_count;

@@ -7,6 +7,7 @@
 #include "user/process/jit_tables.h"
 #include "user/process/mappings.h"
 #include "user/process/proc_files.h"
+#include "user/process/table_search.h"
 
 #define MAX_WARNINGS 8
 #define CONTAINER_ID_LENGTH 64
@@ -14,11 +15,12 @@
 
 struct process_caches *process_caches_new(void)
 {
-	struct process_caches *caches = g_new(struct process_caches, 1);
+	struct process_caches *caches = g_new0(struct process_caches, 1);
 
 	caches->files = file_cache_new();
 	caches->roots = target_roots_new();
 	caches->own_root = target_root_adopt(caches->roots, open("/", O_PATH | O_CLOEXEC));
+	caches->seen_maps = seen_maps_new();
 	return caches;
 }
 
@@ -26,6 +28,7 @@ void process_caches_free(struct process_caches *caches)
 {
 	g_clear_pointer(&caches->own_root, target_root_unref);
 	g_hash_table_unref(caches->roots);
+	g_hash_table_unref(caches->seen_maps);
 	file_cache_free(caches->files);
 	g_free(caches);
 }

@@ -22,6 +22,8 @@ struct process_caches {
 	struct file_cache *files;
 	GHashTable *roots;
 	struct target_root *own_root;
+	GHashTable *seen_maps;
+	uint64_t reading_debt_until; /* see jit_tables_refresh */
 };
 
 struct process {

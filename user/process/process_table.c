@@ -12,7 +12,6 @@
 
 struct pid_history {
 	GQueue images; /* newest first */
-	bool leader_exited;
 	bool is_in_doubt;
 };
 
@@ -87,7 +86,7 @@ static struct process *start_image(struct process_table *table, uint32_t pid, ui
 		history = g_new0(struct pid_history, 1);
 		g_hash_table_insert(table->histories, GUINT_TO_POINTER(pid), history);
 	}
-	history->leader_exited = history->is_in_doubt = false;
+	history->is_in_doubt = false;
 	process->born_at = time;
 	g_queue_push_head(&history->images, process);
 	return process;
@@ -99,7 +98,11 @@ static struct process *newest_image(struct process_table *table, uint32_t pid, b
 
 	if (history)
 		return g_queue_peek_head(&history->images);
-	return create ? start_image(table, pid, 0) : NULL;
+	if (!create)
+		return NULL;
+	/* Its exit may have gone by while it was still unknown. */
+	g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));
+	return start_image(table, pid, 0);
 }
 
 void process_table_add(struct process_table *table, uint32_t pid)
@@ -137,6 +140,7 @@ void process_table_fork(struct process_table *table, uint64_t time, uint32_t par
 
 	set_parent(process, parent);
 	process->needs_scan = parent->needs_scan;
+	history_of(table, pid)->is_in_doubt = history_of(table, parent_pid)->is_in_doubt;
 	address_space_inherit(&process->space, &parent->space, time);
 }
 
@@ -165,14 +169,11 @@ void process_table_exec(struct process_table *table, uint64_t time, uint32_t pid
 	process->follows_a_jit = former->follows_a_jit || has_own_generated_code(former);
 }
 
-void process_table_thread_exit(struct process_table *table, uint32_t pid, uint32_t tid)
+void process_table_thread_exit(struct process_table *table, uint32_t pid,
+			       uint32_t tid G_GNUC_UNUSED)
 {
-	struct pid_history *history = history_of(table, pid);
-
-	if (!history)
-		return;
-	history->leader_exited |= pid == tid;
-	g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));
+	if (history_of(table, pid))
+		g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));
 }
 
 static void forget_mappings(struct process *process)
@@ -218,8 +219,11 @@ void process_table_changes_lost(struct process_table *table)
 
 static bool is_other_image(const struct process *process, const struct process_facts *facts)
 {
-	return process->is_identified && (process->facts.start_time != facts->start_time ||
-					  process->facts.exec_id != facts->exec_id);
+	/* The record of an exec can be lost. */
+	if (!process->is_identified)
+		return process->parent && !facts->never_execed;
+	return process->facts.start_time != facts->start_time ||
+	       process->facts.exec_id != facts->exec_id;
 }
 
 /* A child from before the recording has no fork record, but it has its parent's stack. */
@@ -259,7 +263,7 @@ struct process *process_table_find(struct process_table *table, uint32_t pid, ui
 }
 
 /* False while the process may still be on its way out. */
-static bool check_for_exit(struct pid_history *history, struct process *process)
+static bool check_for_exit(struct process *process)
 {
 	struct proc_stat stat;
 
@@ -269,7 +273,7 @@ static bool check_for_exit(struct pid_history *history, struct process *process)
 		process->ended_at = clock_now(CLOCK_MONOTONIC);
 		return false;
 	}
-	return !history->leader_exited && stat.state != 'Z';
+	return !stat.is_exiting;
 }
 
 /* True if the pid needs no further look. */
@@ -277,7 +281,7 @@ static bool settle(struct process_table *table, void *pid, uint64_t horizon)
 {
 	struct pid_history *history = g_hash_table_lookup(table->histories, pid);
 	struct process *newest = g_queue_peek_head(&history->images);
-	bool is_running = !newest->ended_at && check_for_exit(history, newest);
+	bool is_running = !newest->ended_at && check_for_exit(newest);
 
 	address_space_forget(&newest->space, horizon);
 	is_running &= !newest->space.replaced->len;

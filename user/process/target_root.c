@@ -48,8 +48,7 @@ static int pin(int directory_fd, const char *path, uint64_t flags, uint64_t reso
 	};
 	int fd = -1;
 
-	/* A rename or a mount anywhere on the host makes a walk through ".." ask for another try.
-	 */
+	/* A rename or a mount anywhere makes a walk through ".." ask for another try. */
 	for (int attempt = 0; attempt < MAX_OPEN_ATTEMPTS; attempt++) {
 		fd = (int)syscall(SYS_openat2, directory_fd, path, &how, sizeof(how));
 		if (fd >= 0 || errno != EAGAIN)
@@ -139,14 +138,21 @@ int open_pinned_file(int path_fd)
 	return fd;
 }
 
-/* The process may have mounted another /tmp since its root was pinned. */
-static void follow_tmp_mount(struct target_root *root)
+static bool is_on_root_mount(const struct target_root *root, int fd)
 {
-	autoclose int fd = pin(root->fd, TMP_PREFIX, O_DIRECTORY, 0);
 	struct statx status;
 
-	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) ||
-	    status.stx_mnt_id == root->identity.mount)
+	return !statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) &&
+	       status.stx_mnt_id == root->identity.mount;
+}
+
+/* There may be another /tmp by now. But the directory that a mount leaves bare is not one. */
+static void follow_tmp(struct target_root *root)
+{
+	autoclose int fd = pin(root->fd, TMP_PREFIX, O_DIRECTORY, 0);
+
+	if (fd < 0 || (root->tmp_fd >= 0 && is_on_root_mount(root, fd) &&
+		       !is_on_root_mount(root, root->tmp_fd)))
 		return;
 	close_fd(&root->tmp_fd);
 	root->tmp_fd = steal_fd(&fd);
@@ -156,8 +162,8 @@ int target_root_open(struct target_root *root, const char *path, bool follow_las
 {
 	uint64_t flags = follow_last_link ? 0 : O_NOFOLLOW;
 
-	if (g_str_has_prefix(path, TMP_PREFIX)) {
-		follow_tmp_mount(root);
+	if (g_str_has_prefix(path, TMP_PREFIX) && !strstr(path, "/../")) {
+		follow_tmp(root);
 
 		int fd = pin(root->tmp_fd, path + strlen(TMP_PREFIX), 0, RESOLVE_NO_SYMLINKS);
 

@@ -149,21 +149,36 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 	recorder->sample_count++;
 }
 
+/* Only the long queues are cut short: a process that names nothing must not cost others names. */
+static void flush_queues_from(struct recorder *recorder, size_t length)
+{
+	GHashTableIter iterator;
+	struct observer *observer;
+
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
+		if (observer->samples.waiting->len >= length)
+			sample_queue_flush(&observer->samples, recorder->builder);
+	}
+}
+
 static void sweep(struct recorder *recorder, uint64_t time)
 {
 	GHashTableIter iterator;
 	struct observer *observer;
 	size_t waiting = 0;
+	size_t longest = 0;
 
 	recorder->swept_at = time;
 	process_table_sweep(recorder->processes, time);
 	g_hash_table_iter_init(&iterator, recorder->observers);
 	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
 		sample_queue_settle(&observer->samples, recorder->builder);
-		if (waiting + observer->samples.waiting->len > MAX_WAITING_SAMPLES)
-			sample_queue_flush(&observer->samples, recorder->builder);
 		waiting += observer->samples.waiting->len;
+		longest = MAX(longest, observer->samples.waiting->len);
 	}
+	if (waiting > MAX_WAITING_SAMPLES)
+		flush_queues_from(recorder, longest / 2);
 }
 
 static void take_batch(struct recorder *recorder, struct capture_batch *batch)

@@ -143,6 +143,8 @@ static bool try_to_count(struct sample_queue *queue, struct builder *builder,
 					     placeholder->was_unnamed);
 			if (frame.may_change && may_wait)
 				return false;
+			if (frame.may_change && jit_tables_are_behind(queue->process))
+				frame.source = FRAME_AMBIGUOUS;
 			location = locate(builder, &frame, &sample);
 		}
 		g_array_append_val(locations, location);
@@ -175,7 +177,10 @@ void sample_queue_settle(struct sample_queue *queue, struct builder *builder)
 	if (grown_at < queue->settled_at + SETTLE_INTERVAL)
 		return;
 	queue->settled_at = grown_at;
-	count_waiting(queue, builder, grown_at - MIN(grown_at, MAX_WRITER_DELAY));
+	count_waiting(queue, builder,
+		      jit_tables_are_behind(queue->process)
+			      ? 0
+			      : grown_at - MIN(grown_at, MAX_WRITER_DELAY));
 
 	/* Another CPU may yet deliver a slightly older sample, so the tables stay one round behind.
 	 */

@@ -81,6 +81,16 @@ static void use_memory(char **words)
 	require(executable != MAP_FAILED && writable != MAP_FAILED, "mmap");
 }
 
+static void use_file(char **words)
+{
+	int fd = open(words[0], O_RDONLY | O_CLOEXEC);
+
+	executable = writable =
+		mmap((void *)CODE_ADDRESS, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
+		     MAP_FIXED | MAP_PRIVATE, fd, 0);
+	require(executable != MAP_FAILED && !close(fd), words[0]);
+}
+
 static void use_shape(char **words)
 {
 	for (shape = shapes; strcmp(shape->name, words[0]) != 0; shape++)
@@ -99,6 +109,17 @@ static void open_map(char **words)
 	snprintf(path, sizeof(path), "%s/perf-%d.map", words[0], getpid());
 	map = fopen(path, "ae");
 	require(map, path);
+}
+
+static void pad_map(char **words)
+{
+	for (uint64_t i = 0; i < number(words[0]); i++) {
+		require(!fseek(map, 0, SEEK_END) &&
+				!ftruncate(fileno(map), ftell(map) + (off_t)number(words[1])),
+			"pad");
+		fputc('\n', map);
+	}
+	fflush(map);
 }
 
 static void open_dump(char **words)
@@ -222,9 +243,25 @@ static void rename_thread(char **words)
 	pthread_setname_np(pthread_self(), words[0]);
 }
 
+static KEEP_FRAME void spin_natively(char **words)
+{
+	spin_for(number(words[0]));
+}
+
 static void pause_for(char **words)
 {
 	usleep((useconds_t)number(words[0]) * 1000);
+}
+
+static void create_file(char **words)
+{
+	require(!close(open(words[0], O_WRONLY | O_CREAT | O_CLOEXEC, 0644)), words[0]);
+}
+
+static void await_file(char **words)
+{
+	while (access(words[0], F_OK))
+		usleep(10000);
 }
 
 static void execute(char **words)
@@ -244,9 +281,11 @@ static const struct verb {
 	void (*act)(char **words);
 } verbs[] = {
 	{ "memory", 1, use_memory },	  /* private, shared or memfd */
+	{ "file", 1, use_file },	  /* PATH to map as the memory */
 	{ "shape", 1, use_shape },	  /* of the code that is emitted from now on */
 	{ "buffered", 0, use_buffering }, /* leave flushing the table to stdio */
 	{ "map", 1, open_map },		  /* DIRECTORY of the perf map; /tmp if not given */
+	{ "pad", 2, pad_map },		  /* COUNT SIZE: lines in the map that are holes */
 	{ "dump", 1, open_dump },	  /* PATH of a jitdump to write in its place */
 	{ "emit", 1, emit },		  /* SLOT: code that no table lists */
 	{ "compile", 2, compile },	  /* SLOT NAME */
@@ -254,7 +293,10 @@ static const struct verb {
 	{ "churn", 2, churn },		  /* COUNT TIME: new code in slot 0, again and again */
 	{ "sh", 1, run_shell },		  /* COMMAND, in which $PPID is this process */
 	{ "rename", 1, rename_thread },	  /* NAME */
+	{ "spin", 1, spin_natively },	  /* TIME */
 	{ "sleep", 1, pause_for },	  /* TIME */
+	{ "touch", 1, create_file },	  /* PATH */
+	{ "await", 1, await_file },	  /* PATH */
 	{ "wait", 0, wait_for_children },
 	{ "exec", 1, execute }, /* PROGRAM and all the words that are left */
 };

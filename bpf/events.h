@@ -1,7 +1,7 @@
 /* What the BPF programs and user/capture agree on. */
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/probes.h"
 
 #define STACK_PAGE_SIZE 4096ULL
 #define STACK_MAX_PAGES 64 /* upward from sp */
@@ -36,6 +36,7 @@ struct process_settings {
 	__u64 reminded_at;
 	__u64 table_id;
 	__u64 ignored;
+	struct runtime_probe probe;
 };
 
 /* The order of the kernel's struct pt_regs, which is ABI. */
@@ -92,7 +93,7 @@ struct sample_event {
 
 	__u64 stack_top;   /* 0 for a foreign stack */
 	__u64 low_address; /* of the first low_pages pages of the payload */
-	__u64 top_address; /* of the top_pages pages that follow them */
+	__u64 top_address; /* of the top_pages that follow: the stack's top, or a second stack */
 	__u16 low_pages;
 	__u16 top_pages;
 	__u32 chain_depth; /* with --unwind fp, the payload is this many chain_links */

@@ -166,6 +166,7 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	void *ring = bpf_map_lookup_elem(&rings, &index);
 	const struct user_registers *registers = (const void *)bpf_task_pt_regs(task);
 	__u64 sp = 0;
+	__u64 bp = 0;
 
 	if (!ring)
 		return false;
@@ -180,6 +181,9 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	if (frame_pointers_only)
 		return send_sized(context, sample, ring, CHAIN_PAGES);
 	plan_stack_copy(&sample->stack, sp);
+	bpf_probe_read_kernel(&bp, sizeof(bp), &registers->bp);
+	if (sample->settings)
+		plan_second_stack(&sample->stack, sp, bp, &sample->settings->probe);
 	return send_stack(context, sample, ring);
 }
 

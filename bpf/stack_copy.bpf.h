@@ -5,10 +5,13 @@
 #define THREAD_STACK_SIZE (8 << 20)
 #define FOREIGN_STACK_PAGES 8
 #define DEGRADED_STACK_PAGES 2
+#define SECOND_STACK_PAGES 2
+#define SECOND_STACK_SEARCH_WORDS 256
 
 struct stack_plan {
 	__u64 low_address;
 	__u64 top;
+	__u64 top_address;
 	__u64 low_pages;
 	__u64 top_pages;
 	bool stop_at_fault;
@@ -39,8 +42,42 @@ static __always_inline void plan_stack_copy(struct stack_plan *plan, __u64 sp)
 	} else if (plan->low_pages > STACK_MAX_PAGES) {
 		plan->low_pages = STACK_MAX_PAGES;
 		plan->top_pages = STACK_TOP_PAGES;
+		plan->top_address = page_of(plan->top) - (STACK_TOP_PAGES - 1) * STACK_PAGE_SIZE;
 		plan->stop_at_fault = true;
 	}
+}
+
+/*
+ * The runtime's frame pointer is still in rbp, or native code has pushed it. A stale one does no
+ * harm: user space knows the true value, and stops if that is not in the copy.
+ */
+__noinline __u64 find_second_stack(__u64 sp, __u64 candidate, __u64 top, __u64 code_start,
+				   __u64 code_end)
+{
+	for (__u64 i = 0; i < SECOND_STACK_SEARCH_WORDS; i++) {
+		__u64 frame[2];
+
+		if (candidate - sp > top - sp && candidate >= 1ULL << 32 && !(candidate >> 47) &&
+		    !(candidate % sizeof(__u64)) &&
+		    !bpf_probe_read_user(frame, sizeof(frame), (const void *)candidate) &&
+		    frame[0] - candidate - 1 < STACK_PAGE_SIZE &&
+		    frame[1] - code_start < code_end - code_start)
+			return candidate;
+		if (bpf_probe_read_user(&candidate, sizeof(candidate),
+					(const void *)(sp + i * sizeof(__u64))))
+			break;
+	}
+	return 0;
+}
+
+static __always_inline void plan_second_stack(struct stack_plan *plan, __u64 sp, __u64 bp,
+					      const struct runtime_probe *probe)
+{
+	if (probe->kind != PROBE_SECOND_STACK || !plan->top || plan->top_pages)
+		return;
+	plan->top_address =
+		page_of(find_second_stack(sp, bp, plan->top, probe->code_start, probe->code_end));
+	plan->top_pages = plan->top_address ? SECOND_STACK_PAGES : 0;
 }
 
 static __always_inline bool copy_page(struct sample_event *event, __u64 index, __u64 address)
@@ -59,7 +96,7 @@ static __always_inline void copy_stack(struct sample_event *event, const struct 
 	event->low_address = plan->low_address;
 	event->low_pages = plan->low_pages;
 	event->top_pages = plan->top_pages;
-	event->top_address = page_of(plan->top) - (plan->top_pages - 1) * STACK_PAGE_SIZE;
+	event->top_address = plan->top_address;
 
 	for (__u64 i = 0; i < capacity; i++) {
 		/* Read back from the record, whose values the verifier does not track. */

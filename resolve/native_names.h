@@ -1,7 +1,8 @@
-/* Names an address in an ELF file from the best of the sources that the file has. */
+/* Names an address in an ELF file from the tables in that file itself. */
 #pragma once
 
 #include "resolve/elf_symbols.h"
+#include "resolve/go_table.h"
 
 struct native_names;
 
@@ -14,3 +15,9 @@ void native_names_free(struct native_names *names);
  * its unwind information tells, and else 0.
  */
 void native_names_find(struct native_names *names, uint64_t address, struct native_symbol *found);
+
+/* False unless the address is in a function of a Go program. */
+bool native_names_find_go(struct native_names *names, uint64_t address, struct go_function *found);
+
+/* A symbol as it is shown: demangled, or "library.so+0x1234" for one with no name. */
+char *native_display_name(const struct native_symbol *symbol, const char *module, uint64_t address);

@@ -31,11 +31,11 @@ static const struct tier tiers[] = {
 	{ "hotspot", "c2", TIER_OPTIMIZED, false },
 
 	{ "dotnet", "stub", TIER_STUB, false },
-	{ "dotnet", "compiled", TIER_UNKNOWN, true },
-	{ "dotnet", "precompiled", TIER_BASELINE, true },
-	{ "dotnet", "tier0", TIER_BASELINE, true },
-	{ "dotnet", "instrumented", TIER_MIDDLE, true },
-	{ "dotnet", "tier1", TIER_OPTIMIZED, true },
+	{ "dotnet", "compiled", TIER_UNKNOWN, false },
+	{ "dotnet", "precompiled", TIER_BASELINE, false },
+	{ "dotnet", "tier0", TIER_BASELINE, false },
+	{ "dotnet", "instrumented", TIER_MIDDLE, false },
+	{ "dotnet", "tier1", TIER_OPTIMIZED, false },
 
 	{ "mono", "stub", TIER_STUB, false },
 	{ "mono", "compiled", TIER_OPTIMIZED, false },

@@ -1,5 +1,5 @@
 # Test programs. tools/test builds and runs them.
-WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -g -pthread $(WARNINGS)
+WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -pthread $(WARNINGS)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) $(BUILD)/workloads/native_fp
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 

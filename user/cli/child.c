@@ -33,8 +33,8 @@ static void G_GNUC_NORETURN run_when_released(int socket_fd, char *const *argume
 	_exit(number == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
 }
 
-bool child_prepare(struct child *child, char *const *arguments, bool stdout_to_stderr,
-		   GError **error)
+bool child_prepare(struct child *child, char *const *arguments, char **extra_environment,
+		   bool stdout_to_stderr, GError **error)
 {
 	int sockets[2];
 
@@ -42,6 +42,8 @@ bool child_prepare(struct child *child, char *const *arguments, bool stdout_to_s
 	    (child->pid = fork()) < 0)
 		return fail(error, "cannot start %s: %s", arguments[0], g_strerror(errno));
 	close(sockets[child->pid ? 1 : 0]);
+	for (; !child->pid && extra_environment && *extra_environment; extra_environment++)
+		putenv(*extra_environment);
 	if (!child->pid)
 		run_when_released(sockets[1], arguments, stdout_to_stderr);
 	child->socket_fd = sockets[0];

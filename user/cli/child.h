@@ -12,8 +12,8 @@ struct child {
 };
 
 /* Forks a child that waits. If jitprof ends first, the command is never run. */
-bool child_prepare(struct child *child, char *const *arguments, bool stdout_to_stderr,
-		   GError **error);
+bool child_prepare(struct child *child, char *const *arguments, char **extra_environment,
+		   bool stdout_to_stderr, GError **error);
 
 /* Lets it run the command. On failure *status is what a shell would exit with. */
 bool child_release(struct child *child, int *status, GError **error);

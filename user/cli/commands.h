@@ -4,3 +4,4 @@
 #include "user/cli/options.h"
 
 int record_command(struct options *options);
+int doctor_command(struct options *options);

@@ -10,8 +10,11 @@ struct command {
 	int (*run)(struct options *options);
 };
 
-static const struct command recording = { "", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT,
-					  record_command };
+/* The one with no name is the default. */
+static const struct command commands[] = {
+	{ "doctor", OPTIONS_PIDS, doctor_command },
+	{ NULL, OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT, record_command },
+};
 
 static const char usage[] =
 	"Usage:\n"
@@ -19,6 +22,7 @@ static const char usage[] =
 	"  jitprof [OPTIONS] -a [--native]        every JIT process; with --native, every process\n"
 	"  jitprof [OPTIONS] --cgroup PATH        every process under this cgroup (v2)\n"
 	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
+	"  jitprof doctor [-p PID]                check the host, and say what would help a process\n"
 	"\n"
 	"Options:\n"
 	"  -d, --duration TIME   30, 0.5, 90s, 2m; default: until Ctrl-C or until the targets end\n"
@@ -29,6 +33,9 @@ static const char usage[] =
 	"      --split KEY[,KEY] keep apart by pid, thread, tier, line or kind\n"
 	"      --stats FILE      write the quality counters as JSON\n"
 	"      --map FILE        another JIT table for a single target\n"
+	"      --no-env          do not set the variables that make a command's runtime name its code\n"
+	"      --enable-maps     ask running .NET processes to start their perf maps\n"
+	"      --debuginfod      fetch debug files from the servers in DEBUGINFOD_URLS\n"
 	"      --unwind fp       walk frame pointers in the kernel, so that no stack bytes leave it\n"
 	"      --buffer SIZE     of each ring buffer; default: 8m\n"
 	"      --force           run on a kernel that is too old, or known to deadlock\n"
@@ -40,12 +47,18 @@ static const char usage[] =
 
 int main(int argc, char **argv)
 {
-	const struct command *command = &recording;
+	const struct command *command = commands;
 	struct options options;
 	GError *error = NULL;
 	int status = EXIT_SUCCESS;
 
-	if (!options_parse(&options, command->option_groups, argc, argv, &error))
+	while (command->name && g_strcmp0(command->name, argv[1]) != 0)
+		command++;
+
+	int skipped = command->name ? 1 : 0;
+
+	if (!options_parse(&options, command->option_groups, argc - skipped, argv + skipped,
+			   &error))
 		status = exit_with_usage(error);
 	else if (options.wants_help)
 		fputs(usage, stdout);

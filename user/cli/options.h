@@ -18,7 +18,6 @@ struct options {
 	bool takes_all;
 	uint64_t duration; /* 0 for no limit */
 	bool leaves_environment;
-	bool enables_maps;
 
 	GPtrArray *output_paths;
 	const struct format *format;

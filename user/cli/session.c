@@ -8,7 +8,10 @@
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
+#include "resolve/debug_files.h"
+#include "user/cli/messages.h"
 #include "user/process/proc_files.h"
+#include "user/runtime/runtime.h"
 
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_COMMAND_FREQUENCY 999
@@ -33,6 +36,11 @@ bool session_check_options(struct options *options, GError **error)
 			    targets ? "more than one kind of target" : "no target");
 	if (options->record.table && options->pids->len != 1 && !options->command)
 		return fail(error, "--map describes one process; use it with -p PID or -- COMMAND");
+	if (options->record.asks_debuginfod &&
+	    (!g_getenv("DEBUGINFOD_URLS") || !debuginfod_is_available()))
+		return fail(
+			error,
+			"--debuginfod needs libdebuginfod, and DEBUGINFOD_URLS, which sudo drops without -E");
 	capture->scope = options->takes_all ? SCOPE_ALL
 			 : capture->cgroup  ? SCOPE_CGROUP
 					    : SCOPE_PROCESSES;
@@ -129,10 +137,15 @@ static bool start_recording(struct session *session, struct options *options, GE
 bool session_start(struct session *session, struct options *options, bool stdout_is_taken,
 		   GError **error)
 {
+	g_auto(GStrv) switches = NULL;
+
 	*session = (struct session){ .failure_status = EXIT_FAILURE };
 	/* First of all, so that the command inherits none of what follows. */
 	if (options->command) {
-		if (!child_prepare(&session->child, options->command, stdout_is_taken, error))
+		if (!options->leaves_environment)
+			switches = runtime_environment_for(options->command[0]);
+		if (!child_prepare(&session->child, options->command, switches, stdout_is_taken,
+				   error))
 			return false;
 		g_array_append_val(options->pids, session->child.pid);
 	}
@@ -140,10 +153,16 @@ bool session_start(struct session *session, struct options *options, bool stdout
 	session->watched = g_array_new(FALSE, TRUE, sizeof(struct pollfd));
 	g_array_set_size(session->watched, WATCHED_TARGETS);
 	*watched_at(session, WATCHED_SIGNALS) = (struct pollfd){ take_over_signals(), POLLIN, 0 };
-	if (start_recording(session, options, error))
-		return true;
-	close_watched(session);
-	return false;
+	if (!start_recording(session, options, error)) {
+		close_watched(session);
+		return false;
+	}
+	if (switches && *switches) {
+		g_autofree char *list = g_strjoinv(", ", switches);
+
+		say("set %s (--no-env sets none)", list);
+	}
+	return true;
 }
 
 /* False if the last one has. */

@@ -114,6 +114,7 @@ void mapped_file_unref(struct mapped_file *file)
 		return;
 	if (file->unwind_rules)
 		file->free_unwind_rules(file->unwind_rules);
+	debug_info_free(file->debug_info);
 	native_names_free(file->names);
 	elf_file_free(file->elf);
 	g_free(file->path);

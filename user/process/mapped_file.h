@@ -1,6 +1,7 @@
 /* The ELF files that processes run, each opened and parsed once however many map it. */
 #pragma once
 
+#include "resolve/debug_info.h"
 #include "resolve/native_names.h"
 
 struct mapped_file {
@@ -9,6 +10,7 @@ struct mapped_file {
 	char *path; /* as the first process to map it had it */
 	struct elf_file *elf;
 	struct native_names *names;
+	struct debug_info *debug_info; /* or NULL; only one thread may use it */
 
 	/* For the layers above. */
 	void *unwind_rules;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "user/process/proc_files.h"
+#include "user/process/remapped_code.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
@@ -163,11 +164,32 @@ static enum backing open_backing(struct process *process, struct mapping *mappin
 	return BACKING_UNREADABLE;
 }
 
-enum backing process_check_backing(struct process *process, struct mapping *mapping)
+enum backing process_check_file(struct process *process, struct mapping *mapping)
 {
 	if (mapping->backing == BACKING_UNCHECKED)
 		mapping->backing = open_backing(process, mapping);
 	return mapping->backing;
+}
+
+enum backing process_check_backing(struct process *process, struct mapping *mapping)
+{
+	if (mapping->backing == BACKING_UNCHECKED &&
+	    process_check_file(process, mapping) == BACKING_JIT &&
+	    recognise_remapped_code(process, mapping))
+		mapping->backing = BACKING_ELF;
+	return mapping->backing;
+}
+
+void process_prepare_debug_info(struct process *process, struct mapped_file *file,
+				bool asks_debuginfod)
+{
+	if (file->debug_info)
+		return;
+
+	struct debug_search search = { file->path, target_root_dup(process->root), open_in_root,
+				       asks_debuginfod };
+
+	file->debug_info = debug_info_new(file->elf, &search);
 }
 
 bool mapping_file_address(const struct mapping *mapping, uint64_t address, uint64_t *in_file)

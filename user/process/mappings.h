@@ -7,6 +7,9 @@
 void process_scan_mappings(struct process *process);
 
 /* Opens the file behind a mapping, the first time that it is asked. */
+enum backing process_check_file(struct process *process, struct mapping *mapping);
+
+/* The same, but a copy of a file's code counts as that file. */
 enum backing process_check_backing(struct process *process, struct mapping *mapping);
 
 /* Whether the path alone shows that no file on a disk is behind the mapping. */
@@ -18,3 +21,7 @@ int process_open_mapped_file(struct process *process, const struct mapping *mapp
 
 /* An address's place in the ELF file behind its mapping. */
 bool mapping_file_address(const struct mapping *mapping, uint64_t address, uint64_t *in_file);
+
+/* Has the file's debug information looked for inside this process's root, unless it has some. */
+void process_prepare_debug_info(struct process *process, struct mapped_file *file,
+				bool asks_debuginfod);

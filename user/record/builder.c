@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "resolve/demangle.h"
 #include "resolve/jit_names.h"
 
 #define NO_NUMBER UINT32_MAX
@@ -28,11 +27,12 @@ struct known_thread {
 	uint32_t thread;
 };
 
-struct builder *builder_new(struct profile *profile)
+struct builder *builder_new(struct profile *profile, bool asks_debuginfod)
 {
 	struct builder *builder = g_new(struct builder, 1);
 
 	builder->profile = profile;
+	builder->refiner = refiner_new(asks_debuginfod);
 	intern_table_init(&builder->known_locations, sizeof(struct known_location),
 			  offsetof(struct known_location, location));
 	intern_table_init(&builder->known_threads, sizeof(struct known_thread),
@@ -124,13 +124,19 @@ static uint32_t add_native(struct builder *builder, const struct frame *frame)
 		return add_generated(builder->profile, builtin, frame->file_address, NULL);
 
 	g_autofree char *name =
-		raw_name ? demangle_symbol(raw_name)
-			 : g_strdup_printf("%s+0x%" PRIx64, mapped_file_short_name(file),
-					   symbol.start ? symbol.start : frame->file_address);
+		native_display_name(&symbol, mapped_file_short_name(file), frame->file_address);
+	struct go_function go = { 0 };
 
-	return add_one_line(builder->profile, add_file_module(builder->profile, frame),
-			    frame->file_address,
-			    (struct function){ .name = name, .raw_name = raw_name }, 0);
+	native_names_find_go(file->names, frame->file_address, &go);
+
+	uint32_t location = add_one_line(builder->profile, add_file_module(builder->profile, frame),
+					 frame->file_address,
+					 (struct function){ name, raw_name, go.file, 0 }, go.line);
+
+	refiner_collect(builder->refiner, builder->profile);
+	refiner_request(builder->refiner, frame->process, file, location, frame->file_address,
+			raw_name);
+	return location;
 }
 
 static uint32_t add_unreadable(struct profile *profile, const struct mapping *mapping,
@@ -291,6 +297,7 @@ struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel
 		*kernel_symbols = kallsyms_load("/proc/kallsyms");
 	if (builder->kernel_locations->len)
 		name_kernel_locations(builder, *kernel_symbols);
+	refiner_finish(builder->refiner, profile);
 	intern_table_clear(&builder->known_locations);
 	intern_table_clear(&builder->known_threads);
 	g_array_unref(builder->kernel_locations);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "resolve/kallsyms.h"
-#include "user/profile/profile.h"
+#include "user/record/refiner.h"
 #include "user/unwind/frame.h"
 
 struct builder {
 	struct profile *profile;
+	struct refiner *refiner;
 	struct intern_table known_locations;
 	struct intern_table known_threads;
 	GArray *kernel_locations; /* still to be named */
@@ -14,7 +15,7 @@ struct builder {
 };
 
 /* Takes over the profile. */
-struct builder *builder_new(struct profile *profile);
+struct builder *builder_new(struct profile *profile, bool asks_debuginfod);
 
 /* Completes the names, frees the builder, and hands the profile back. */
 struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols);

@@ -3,6 +3,8 @@
 #include "resolve/jit_names.h"
 
 #define HINT_THRESHOLD_PERCENT 5
+#define TRUNCATION_ADVICE                                                                          \
+	"the frame after [truncated] needs unwind information or a frame pointer, and a stack under 256 KiB"
 
 struct observer *observer_new(struct process *process)
 {
@@ -19,7 +21,7 @@ void observer_free(struct observer *observer, struct capture *capture)
 	/* Before the process goes, and its perf map's inode with it. */
 	if (observer->is_configured)
 		capture_forget(capture, &observer->key);
-	runtime_detach(&observer->runtime);
+	runtime_set_clear(&observer->runtimes);
 	sample_queue_clear(&observer->samples);
 	g_free(observer->container);
 	g_free(observer);
@@ -31,6 +33,7 @@ static void configure(struct observer *observer, struct capture *capture, bool i
 	struct process_settings settings = observer->settings;
 
 	settings.ignored = is_ignored;
+	settings.probe = runtime_set_probe(&observer->runtimes, observer->process);
 	if (map && map->id != settings.table_id) {
 		settings.table_id = map->id;
 		settings.table_inode = capture_find_inode(capture, code_table_fd(map->table));
@@ -43,9 +46,26 @@ static void configure(struct observer *observer, struct capture *capture, bool i
 	capture_configure(capture, &observer->key, &settings);
 }
 
-void observer_prepare(struct observer *observer, struct capture *capture,
-		      const struct sample_event *event, bool takes_native)
+static void ask_for_table(struct observer *observer)
 {
+	const struct runtime *runtime = runtime_set_main(&observer->runtimes);
+	g_autoptr(GError) error = NULL;
+
+	if (!runtime || !runtime->ask_for_table || observer->has_asked_for_table ||
+	    jit_tables_count(observer->process))
+		return;
+	observer->has_asked_for_table = runtime->ask_for_table(observer->process, &error);
+	/* A runtime that is only just starting is not listening yet. */
+	if (error && clock_now(CLOCK_BOOTTIME) - observer->process->facts.start_time > SECOND) {
+		observer->has_asked_for_table = true;
+		process_warn(observer->process, "%s", error->message);
+	}
+}
+
+void observer_prepare(struct observer *observer, struct capture *capture,
+		      const struct sample_event *event, const struct record_options *options)
+{
+	bool takes_native = options->takes_native;
 	struct process *process = observer->process;
 
 	observer->key = event->process;
@@ -61,9 +81,12 @@ void observer_prepare(struct observer *observer, struct capture *capture,
 	jit_tables_search(process, REFRESH_ROUTINE);
 	/* At once, and before anything slow: until then the samples have no stamp. */
 	configure(observer, capture, observer->settings.ignored);
-	runtime_detect(&observer->runtime, process);
+	runtime_set_detect(&observer->runtimes, process);
+	if (options->asks_for_tables)
+		ask_for_table(observer);
 	if (!observer->is_included)
-		observer->is_included = takes_native || is_jit_process(&observer->runtime, process);
+		observer->is_included =
+			takes_native || is_jit_process(&observer->runtimes, process);
 	configure(observer, capture, !observer->is_included);
 	jit_tables_refresh(process, REFRESH_ROUTINE);
 }
@@ -76,8 +99,8 @@ void observer_reconsider(struct observer *observer, struct capture *capture)
 
 static const char *runtime_name(struct observer *observer, const GArray *frames)
 {
-	if (observer->runtime.runtime)
-		return observer->runtime.runtime->name;
+	if (observer->runtimes.count)
+		return runtime_set_main(&observer->runtimes)->name;
 	for (guint i = 0; i < frames->len; i++) {
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
 
@@ -115,23 +138,24 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 
 static void add_hint(struct observer *observer, struct notes *notes)
 {
+	const struct runtime *runtime = runtime_set_main(&observer->runtimes);
 	const struct tally *tally = &observer->samples.tally;
+	g_autofree char *advice = runtime_set_advise(&observer->runtimes, observer->process);
 	double unnamed = percent(tally->unnamed, tally->samples);
 	double truncated = percent(tally->truncated, tally->samples);
+	const char *help = unnamed > truncated ? UNKNOWN_RUNTIME_ADVICE : TRUNCATION_ADVICE;
+	g_autofree char *text = NULL;
 
-	if (unnamed <= HINT_THRESHOLD_PERCENT && truncated <= HINT_THRESHOLD_PERCENT)
-		return;
-
-	g_autofree char *advice = runtime_advise(&observer->runtime, observer->process);
-	const char *fallback =
-		unnamed > truncated
-			? "have its runtime list all of its code in /tmp/perf-PID.map or in a jitdump"
-			: "the frame after [truncated] has no unwind information, or the stack is over 256 KiB";
-	g_autofree char *text = g_strdup_printf("%.0f%% of samples unnamed, %.0f%% truncated; %s",
-						unnamed, truncated, advice ? advice : fallback);
-
-	notes_add(notes, "hint", observer->name, observer->process->pid, advice ? advice : fallback,
-		  text);
+	if (advice && (unnamed || runtime->hides_functions_without_table))
+		help = advice;
+	if (unnamed > HINT_THRESHOLD_PERCENT || truncated > HINT_THRESHOLD_PERCENT)
+		text = g_strdup_printf("%.0f%% of samples unnamed, %.0f%% truncated; %s", unnamed,
+				       truncated, help);
+	else if (advice && runtime->hides_functions_without_table)
+		text = g_strdup_printf("its stacks show the interpreter but not its functions; %s",
+				       help);
+	if (text)
+		notes_add(notes, "hint", observer->name, observer->process->pid, help, text);
 }
 
 void observer_report(struct observer *observer, struct notes *notes)

@@ -1,15 +1,16 @@
 /* What a recording keeps for each process that it has had a sample from. */
 #pragma once
 
-#include "user/capture/capture.h"
 #include "user/record/notes.h"
+#include "user/record/recorder.h"
 #include "user/record/sample_queue.h"
 #include "user/runtime/runtime.h"
 
 struct observer {
 	uint64_t id;
 	struct process *process;
-	struct runtime_instance runtime;
+	struct runtime_set runtimes;
+	bool has_asked_for_table;
 	const char *table_runtime; /* as the names in its tables suggest */
 	struct sample_queue samples;
 	char name[TASK_NAME_SIZE];
@@ -28,7 +29,7 @@ void observer_free(struct observer *observer, struct capture *capture);
 
 /* Brings the process's mappings, runtime and tables up to date, and tells the BPF program. */
 void observer_prepare(struct observer *observer, struct capture *capture,
-		      const struct sample_event *event, bool takes_native);
+		      const struct sample_event *event, const struct record_options *options);
 
 /* Has the process sampled again if it was being ignored, so that it is classified again. */
 void observer_reconsider(struct observer *observer, struct capture *capture);

@@ -102,8 +102,7 @@ static struct observer *observe(struct recorder *recorder, const struct sample_e
 	struct observer *observer = process->observer;
 
 	if (!is_in_transition && observer->prepared_for != batch_time) {
-		observer_prepare(observer, recorder->capture, event,
-				 recorder->options.takes_native);
+		observer_prepare(observer, recorder->capture, event, &recorder->options);
 		observer->prepared_for = batch_time;
 	}
 	return observer;
@@ -120,7 +119,7 @@ static bool unwind(struct recorder *recorder, struct observer *observer,
 					     (const struct chain_frame *)event->payload,
 					     event->chain_depth);
 	return unwinder_run(recorder->unwinder, observer->process, snapshot,
-			    runtime_stepper(&observer->runtime));
+			    runtime_set_stepper(&observer->runtimes));
 }
 
 static void take_sample(struct recorder *recorder, struct observer *observer,
@@ -286,7 +285,7 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 		process_table_new(options->capture.scope != SCOPE_PROCESSES, retire, recorder);
 	recorder->observers = g_hash_table_new(NULL, NULL);
 	recorder->unwinder = unwinder_new();
-	recorder->builder = builder_new(new_profile(&options->capture));
+	recorder->builder = builder_new(new_profile(&options->capture), options->asks_debuginfod);
 	recorder->notes = notes_new();
 	if (kernel_warning())
 		notes_add(recorder->notes, "warning", "", 0, "kernel", kernel_warning());

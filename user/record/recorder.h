@@ -6,10 +6,12 @@
 
 struct record_options {
 	struct capture_options capture;
-	const GArray *pids; /* with SCOPE_PROCESSES: these and their descendants */
-	bool awaits_exec;   /* they are sampled from their next exec on */
-	bool takes_native;  /* and not only JIT processes */
-	const char *table;  /* another JIT table, or NULL */
+	const GArray *pids;   /* with SCOPE_PROCESSES: these and their descendants */
+	bool awaits_exec;     /* they are sampled from their next exec on */
+	bool takes_native;    /* and not only JIT processes */
+	bool asks_for_tables; /* of runtimes that can start one while they run */
+	bool asks_debuginfod;
+	const char *table; /* another JIT table, or NULL */
 };
 
 struct recorder;

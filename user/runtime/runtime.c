@@ -1,18 +1,28 @@
-#include "user/runtime/runtime.h"
-
 #include "user/process/mappings.h"
-#include "user/runtime/v8/v8.h"
+#include "user/runtime/runtimes.h"
 
+/* Of several in one process, the earlier one is the main one. */
 static const struct runtime *const runtimes[] = {
-	&v8_runtime,
+	&v8_runtime,	 &dotnet_runtime,     &mono_runtime,	&bun_runtime,	 &deno_runtime,
+	&erlang_runtime, &julia_runtime,      &pypy_runtime,	&luajit_runtime, &ruby_runtime,
+	&php_runtime,	 &postgresql_runtime, &cpython_runtime, &go_runtime,
 };
+
+static size_t rank_of(const struct runtime *runtime)
+{
+	size_t rank = 0;
+
+	while (rank < G_N_ELEMENTS(runtimes) && runtimes[rank] != runtime)
+		rank++;
+	return rank;
+}
 
 static void note_marker(const char *name, const GElf_Sym *symbol G_GNUC_UNUSED, void *context)
 {
 	struct mapped_file *file = context;
 
-	for (size_t i = 0; !file->runtime && i < G_N_ELEMENTS(runtimes); i++) {
-		if (g_str_has_prefix(name, runtimes[i]->marker))
+	for (size_t i = 0; i < rank_of(file->runtime); i++) {
+		if (runtimes[i]->marker && g_str_has_prefix(name, runtimes[i]->marker))
 			file->runtime = runtimes[i];
 	}
 }
@@ -20,55 +30,144 @@ static void note_marker(const char *name, const GElf_Sym *symbol G_GNUC_UNUSED, 
 static const struct runtime *runtime_in(struct mapped_file *file)
 {
 	const char *markers[G_N_ELEMENTS(runtimes) + 1] = { NULL };
+	size_t count = 0;
 
 	if (file->runtime_is_known)
 		return file->runtime;
-	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++)
-		markers[i] = runtimes[i]->marker;
-	elf_symbols_visit(file->elf, SHT_DYNSYM, markers, note_marker, file);
 	file->runtime_is_known = true;
+	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+		if (runtimes[i]->marker)
+			markers[count++] = runtimes[i]->marker;
+	}
+	elf_symbols_visit(file->elf, SHT_DYNSYM, markers, note_marker, file);
+	for (size_t i = 0; !file->runtime && i < G_N_ELEMENTS(runtimes); i++) {
+		if (runtimes[i]->recognises && runtimes[i]->recognises(file))
+			file->runtime = runtimes[i];
+	}
 	return file->runtime;
 }
 
-void runtime_detect(struct runtime_instance *instance, struct process *process)
+static void add(struct runtime_set *set, const struct runtime *runtime, struct process *process,
+		const struct mapping *mapping)
 {
-	if (instance->runtime || instance->checked_version == process->mappings_version)
+	size_t place = set->count;
+
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->instances[i].runtime == runtime)
+			return;
+	}
+	for (; place && rank_of(set->instances[place - 1].runtime) > rank_of(runtime); place--)
+		set->instances[place] = set->instances[place - 1];
+	set->instances[place] = (struct runtime_instance){
+		runtime, runtime->attach ? runtime->attach(process, mapping) : NULL
+	};
+	set->count++;
+}
+
+void runtime_set_detect(struct runtime_set *set, struct process *process)
+{
+	if (set->checked_version == process->mappings_version)
 		return;
-	instance->checked_version = process->mappings_version;
-	for (size_t i = 0; !instance->runtime && i < address_space_count(&process->space); i++) {
+	set->checked_version = process->mappings_version;
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		struct mapping *mapping = address_space_at(&process->space, i);
 
-		if (process_check_backing(process, mapping) != BACKING_ELF)
-			continue;
-		instance->runtime = runtime_in(mapping->file);
-		if (instance->runtime && instance->runtime->attach)
-			instance->state = instance->runtime->attach(process, mapping);
+		if (set->count < MAX_RUNTIMES_IN_PROCESS && !mapping_is_anonymous(mapping) &&
+		    process_check_backing(process, mapping) == BACKING_ELF &&
+		    runtime_in(mapping->file))
+			add(set, mapping->file->runtime, process, mapping);
 	}
 }
 
-void runtime_detach(struct runtime_instance *instance)
+void runtime_set_clear(struct runtime_set *set)
 {
-	if (instance->state)
-		instance->runtime->detach(instance->state);
-	*instance = (struct runtime_instance){ 0 };
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->instances[i].state)
+			set->instances[i].runtime->detach(set->instances[i].state);
+	}
+	set->count = 0;
 }
 
-struct stepper runtime_stepper(const struct runtime_instance *instance)
+const struct runtime *runtime_set_main(const struct runtime_set *set)
 {
-	return (struct stepper){ instance->runtime ? instance->runtime->step : NULL,
-				 instance->state };
+	return set->count ? set->instances[0].runtime : NULL;
 }
 
-char *runtime_advise(const struct runtime_instance *instance, struct process *process)
+static bool offer_frame(void *context, struct unwinder *unwinder, struct cursor *cursor,
+			struct frame *frame, enum step *step)
 {
-	if (!instance->runtime || !instance->runtime->advise)
+	const struct runtime_set *set = context;
+
+	for (size_t i = 0; i < set->count; i++) {
+		const struct runtime_instance *instance = &set->instances[i];
+
+		if (instance->runtime->step &&
+		    instance->runtime->step(instance->state, unwinder, cursor, frame, step))
+			return true;
+	}
+	return false;
+}
+
+struct stepper runtime_set_stepper(struct runtime_set *set)
+{
+	return (struct stepper){ offer_frame, set };
+}
+
+static void find_code_bounds(struct process *process, struct runtime_probe *probe)
+{
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		const struct mapping *mapping = address_space_at(&process->space, i);
+
+		if (mapping->backing != BACKING_JIT && !mapping_is_anonymous(mapping))
+			continue;
+		probe->code_start =
+			probe->code_end ? MIN(probe->code_start, mapping->start) : mapping->start;
+		probe->code_end = MAX(probe->code_end, mapping->end);
+	}
+}
+
+struct runtime_probe runtime_set_probe(const struct runtime_set *set, struct process *process)
+{
+	struct runtime_probe probe = { .kind = PROBE_NONE };
+
+	for (size_t i = 0; i < set->count && probe.kind == PROBE_NONE; i++) {
+		if (!set->instances[i].runtime->plan_probe)
+			continue;
+		find_code_bounds(process, &probe);
+		set->instances[i].runtime->plan_probe(set->instances[i].state, process, &probe);
+	}
+	return probe;
+}
+
+bool runtime_set_reads_names(const struct runtime_set *set)
+{
+	const struct runtime *runtime = runtime_set_main(set);
+
+	return runtime && runtime->obstacle && !runtime->obstacle(set->instances[0].state);
+}
+
+char *runtime_set_advise(const struct runtime_set *set, const struct process *process)
+{
+	const struct runtime *runtime = runtime_set_main(set);
+
+	if (!runtime || !runtime->naming_switch)
 		return NULL;
-	return instance->runtime->advise(instance->state, process);
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (code_table_status(jit_tables_at(process, i)->table)->entries)
+			return NULL;
+	}
+
+	const char *obstacle =
+		runtime->obstacle ? runtime->obstacle(set->instances[0].state) : NULL;
+
+	return obstacle ? g_strdup_printf("%s; %s", obstacle, runtime->naming_switch)
+			: g_strdup(runtime->naming_switch);
 }
 
-bool is_jit_process(const struct runtime_instance *instance, struct process *process)
+bool is_jit_process(const struct runtime_set *set, struct process *process)
 {
-	if (instance->runtime || jit_tables_count(process))
+	if ((set->count && !runtime_set_main(set)->may_not_generate_code) ||
+	    jit_tables_count(process))
 		return true;
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		struct mapping *mapping = address_space_at(&process->space, i);
@@ -79,4 +178,36 @@ bool is_jit_process(const struct runtime_instance *instance, struct process *pro
 			return true;
 	}
 	return false;
+}
+
+static bool suits(const struct environment_switch *setting, const char *program)
+{
+	g_auto(GStrv) programs =
+		g_strsplit(setting->only_for ? setting->only_for : program, ",", -1);
+
+	return !setting->only_for || g_strv_contains((const char *const *)programs, program);
+}
+
+GStrv runtime_environment_for(const char *command)
+{
+	g_autoptr(GStrvBuilder) settings = g_strv_builder_new();
+	g_autofree char *program = g_path_get_basename(command);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
+		const struct environment_switch *setting = runtimes[i]->environment;
+		const struct environment_switch *end =
+			setting + G_N_ELEMENTS(runtimes[i]->environment);
+
+		/* Whoever has set the first switch has decided for that runtime. */
+		if (!setting->name || g_getenv(setting->name))
+			continue;
+		for (; setting < end && setting->name; setting++) {
+			g_autofree char *text =
+				g_strconcat(setting->name, "=", setting->value, NULL);
+
+			if (!g_getenv(setting->name) && suits(setting, program))
+				g_strv_builder_add(settings, text);
+		}
+	}
+	return g_strv_builder_end(settings);
 }

@@ -1,37 +1,80 @@
-/* What jitprof knows about one language runtime. */
+/* What jitprof knows about language runtimes, and which of them a process has. */
 #pragma once
 
+#include "bpf/probes.h"
 #include "user/unwind/unwinder.h"
 
+/* A JVM may embed Python, and PostgreSQL may embed V8. */
+#define MAX_RUNTIMES_IN_PROCESS 4
+
+#define UNKNOWN_RUNTIME_ADVICE                                                                     \
+	"have its runtime list all of its code in /tmp/perf-PID.map, or in a jitdump"
+
+struct environment_switch {
+	const char *name;
+	const char *value;
+	/* If it could stop other programs from starting: the commands to set it for, with commas.
+	 */
+	const char *only_for;
+};
+
+/* All but the name is optional. */
 struct runtime {
 	const char *name;
-	/* The runtime is in any ELF file that exports a symbol which starts with this. */
+	/* It is in any ELF file that exports a symbol which starts with this, or that it
+	 * recognises. */
 	const char *marker;
+	bool (*recognises)(const struct mapped_file *file);
+	/* Having it does not make a process a JIT process. */
+	bool may_not_generate_code;
 
-	/* The rest is optional. attach gives the state that the others are passed. */
+	/* What makes it write a table. */
+	const char *naming_switch;
+	struct environment_switch environment[2];
+	bool (*ask_for_table)(struct process *process, GError **error);
+	/* Without a table its stacks look healthy, but show only the interpreter. */
+	bool hides_functions_without_table;
+
+	/* attach gives the state that the others are passed. */
 	void *(*attach)(struct process *process, const struct mapping *mapping);
 	void (*detach)(void *state);
 	step_function *step;
-	/* What would give this process better names or stacks, or NULL. */
-	char *(*advise)(void *state, struct process *process);
+	/* Sets what BPF is to read for it. The bounds of its code are filled in already. */
+	void (*plan_probe)(void *state, struct process *process, struct runtime_probe *probe);
+	/* For a runtime whose code is named from its memory: why that does not work, or NULL. */
+	const char *(*obstacle)(void *state);
 };
 
-/* A process's runtime, once one has been found. */
 struct runtime_instance {
 	const struct runtime *runtime;
 	void *state;
+};
+
+/* The runtimes of one process, the main one first. */
+struct runtime_set {
+	struct runtime_instance instances[MAX_RUNTIMES_IN_PROCESS];
+	size_t count;
 	uint64_t checked_version; /* of the mappings */
 };
 
-/* Looks at the files that were mapped since the last call, unless a runtime is known already. */
-void runtime_detect(struct runtime_instance *instance, struct process *process);
-void runtime_detach(struct runtime_instance *instance);
+/* Looks at the files that were mapped since the last call. */
+void runtime_set_detect(struct runtime_set *set, struct process *process);
+void runtime_set_clear(struct runtime_set *set);
 
-/* Its step is NULL if the runtime has no part in unwinding. */
-struct stepper runtime_stepper(const struct runtime_instance *instance);
+/* NULL if it is empty. */
+const struct runtime *runtime_set_main(const struct runtime_set *set);
+struct stepper runtime_set_stepper(struct runtime_set *set);
 
-/* What would give the process better names or stacks, or NULL. */
-char *runtime_advise(const struct runtime_instance *instance, struct process *process);
+struct runtime_probe runtime_set_probe(const struct runtime_set *set, struct process *process);
 
-/* Whether it has a table, a known runtime, or executable memory that no ELF file backs. */
-bool is_jit_process(const struct runtime_instance *instance, struct process *process);
+/* Whether the main runtime's code is being named from the process's memory. */
+bool runtime_set_reads_names(const struct runtime_set *set);
+
+/* The switch that would name the process's code, or NULL if there is none left to turn. */
+char *runtime_set_advise(const struct runtime_set *set, const struct process *process);
+
+/* Whether it has a table, a JIT runtime, or executable memory that no ELF file backs. */
+bool is_jit_process(const struct runtime_set *set, struct process *process);
+
+/* "NAME=value" for each switch that is not set yet and suits the command. */
+GStrv runtime_environment_for(const char *command);

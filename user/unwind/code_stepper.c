@@ -19,6 +19,7 @@ struct site {
 	struct rule *rules[METHOD_COUNT];
 	bool tried[METHOD_COUNT];
 	enum call_check call_before;
+	uint32_t fingerprint;
 };
 
 struct code_stepper {
@@ -37,12 +38,15 @@ static gboolean is_same_site(const void *left, const void *right)
 	return !memcmp(left, right, offsetof(struct site, rules));
 }
 
-static void free_site(void *data)
+static void clear_site(struct site *site)
 {
-	struct site *site = data;
-
 	for (enum method method = 0; method < METHOD_COUNT; method++)
 		rule_free(site->rules[method]);
+}
+
+static void free_site(void *site)
+{
+	clear_site(site);
 	g_free(site);
 }
 
@@ -61,14 +65,19 @@ void code_stepper_free(struct code_stepper *stepper)
 }
 
 /* Code that no table vouches for can be replaced at any time, so it is known by its bytes. */
-static uint64_t fingerprint(struct code_reader *code, uint64_t address)
+static void forget_if_changed(struct site *site, struct code_reader *code)
 {
 	size_t size;
-	const uint8_t *bytes = code_reader_at(code, address, FINGERPRINT_SIZE, &size);
-	uint64_t hash = code_name_hash((const char *)bytes, MIN(size, FINGERPRINT_SIZE));
+	const uint8_t *bytes = code_reader_at(code, code->frame->address, FINGERPRINT_SIZE, &size);
+	uint32_t fingerprint = code_name_hash((const char *)bytes, MIN(size, FINGERPRINT_SIZE));
 
-	return hash_pair(hash_pair(code->process->pid, code->process->born_at), hash) |
-	       UINT64_C(1) << 63;
+	/* A process that has exited has changed nothing. */
+	if (!size || fingerprint == site->fingerprint)
+		return;
+	clear_site(site);
+	*site = (struct site){ .code_id = site->code_id,
+			       .offset = site->offset,
+			       .fingerprint = fingerprint };
 }
 
 static struct site *site_of(struct code_stepper *stepper, struct code_reader *code, uint64_t pc)
@@ -80,7 +89,8 @@ static struct site *site_of(struct code_stepper *stepper, struct code_reader *co
 		key.code_id = frame_file(frame)->id;
 		key.offset = frame->file_address + (pc - frame->address);
 	} else {
-		key.code_id = frame->code ? frame->code->id : fingerprint(code, frame->address);
+		key.code_id = frame->code ? frame->code->id
+					  : hash_pair(code->process->pid, code->process->born_at);
 	}
 
 	struct site *site = g_hash_table_lookup(stepper->sites, &key);
@@ -89,6 +99,8 @@ static struct site *site_of(struct code_stepper *stepper, struct code_reader *co
 		site = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(stepper->sites, site);
 	}
+	if (!frame_file(frame) && !frame->code)
+		forget_if_changed(site, code);
 	return site;
 }
 

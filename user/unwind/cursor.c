@@ -1,5 +1,8 @@
 #include "user/unwind/cursor.h"
 
+/* What the loader's entry code may have pushed, or taken off, when it makes its calls. */
+#define ENTRY_FRAME_SIZE 32
+
 struct cursor cursor_start(struct process *process, const struct snapshot *snapshot)
 {
 	struct cursor cursor = {
@@ -71,4 +74,10 @@ bool cursor_follow_frame_pointer(struct cursor *cursor)
 	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
 	cursor_set(cursor, CPU_FP, callers_frame);
 	return true;
+}
+
+bool cursor_is_at_process_entry(const struct cursor *cursor)
+{
+	return cursor_sp(cursor) + ENTRY_FRAME_SIZE - cursor->process->facts.start_stack <=
+	       2 * ENTRY_FRAME_SIZE;
 }

@@ -57,3 +57,6 @@ bool cursor_return_from(struct cursor *cursor, uint64_t slot);
 
 /* Moves to the caller of a frame that has saved its caller's frame pointer, and points at it. */
 bool cursor_follow_frame_pointer(struct cursor *cursor);
+
+/* Whether no frame can be above this one, as it is at the top of the main thread's stack. */
+bool cursor_is_at_process_entry(const struct cursor *cursor);

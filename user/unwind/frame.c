@@ -44,6 +44,7 @@ struct frame frame_locate(struct process *process, uint64_t address, const struc
 {
 	struct frame frame = {
 		.source = FRAME_UNMAPPED,
+		.process = process,
 		.address = address,
 		.mapping = address_space_find(&process->space, address, moment->time),
 	};

@@ -12,6 +12,7 @@ enum frame_source {
 	FRAME_UNNAMED,	  /* generated code */
 	FRAME_AMBIGUOUS,  /* generated code that could have more than one name */
 	FRAME_UNMAPPED,	  /* in no known mapping */
+	FRAME_HIDDEN,	  /* a runtime's glue, which is left out of the stack */
 	FRAME_GAP,	  /* stands for frames that could not be seen */
 };
 
@@ -34,6 +35,7 @@ struct named_site {
 
 struct frame {
 	enum frame_source source;
+	struct process *process;
 	uint64_t address; /* in a caller, inside the call instruction */
 	struct mapping *mapping;
 	uint64_t file_address;	       /* if the mapping has a file */

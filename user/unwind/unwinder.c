@@ -3,9 +3,6 @@
 #include "resolve/jit_names.h"
 #include "user/unwind/cfi.h"
 
-/* What the loader's entry code may have pushed, or taken off, when it makes its calls. */
-#define ENTRY_FRAME_SIZE 32
-
 struct unwinder *unwinder_new(void)
 {
 	struct unwinder *unwinder = g_new(struct unwinder, 1);
@@ -20,12 +17,6 @@ void unwinder_free(struct unwinder *unwinder)
 	code_stepper_free(unwinder->code_stepper);
 	g_array_unref(unwinder->frames);
 	g_free(unwinder);
-}
-
-static bool is_process_entry(const struct cursor *cursor)
-{
-	return cursor_sp(cursor) + ENTRY_FRAME_SIZE - cursor->process->facts.start_stack <=
-	       2 * ENTRY_FRAME_SIZE;
 }
 
 /* musl's threads and makecontext's fibers start in assembly that has no unwind information. */
@@ -50,7 +41,7 @@ enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const 
 
 	if (rule)
 		return rule_apply(rule, cursor);
-	if (file && is_process_entry(cursor))
+	if (file && cursor_is_at_process_entry(cursor))
 		return STEP_ROOT;
 	if (file && !frame->code && !cursor->was_interrupted && is_thread_entry(frame))
 		return STEP_ROOT;
@@ -64,19 +55,20 @@ bool unwinder_run(struct unwinder *unwinder, struct process *process,
 	enum step step = STEP_CALLER;
 
 	g_array_set_size(unwinder->frames, 0);
-	while (step == STEP_CALLER && unwinder->frames->len < MAX_STACK_DEPTH) {
+	for (int depth = 0; step == STEP_CALLER && depth < MAX_STACK_DEPTH; depth++) {
 		struct frame frame = frame_locate(
 			process, cursor_pc(&cursor) - !cursor.was_interrupted, &snapshot->moment);
 
 		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
-		if (!frame.mapping && unwinder->frames->len)
+		if (!frame.mapping && depth)
 			return false;
 		if (!frame.mapping || snapshot->is_32_bit)
 			step = STEP_FAILED;
 		else if (!stepper.step ||
 			 !stepper.step(stepper.context, unwinder, &cursor, &frame, &step))
 			step = unwinder_step(unwinder, &cursor, &frame);
-		g_array_append_val(unwinder->frames, frame);
+		if (frame.source != FRAME_HIDDEN)
+			g_array_append_val(unwinder->frames, frame);
 	}
 	return step == STEP_ROOT;
 }

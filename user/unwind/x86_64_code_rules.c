@@ -118,7 +118,7 @@ static struct rule *find_return(const struct machine *before, const struct machi
 {
 	if (flow == FLOW_RETURN)
 		return rule_at_return(before);
-	if (!frames_are_chained || flow != FLOW_NEXT ||
+	if (!frames_are_chained || flow != FLOW_NEXT || after->registers[CPU_FP].base != CPU_SP ||
 	    !is_at(after->registers[CPU_FP], after->registers[CPU_SP]) ||
 	    !is_at(after->registers[CPU_SP], before->registers[CPU_SP]) ||
 	    !value_is_original(before->registers[CPU_FP], CPU_FP))

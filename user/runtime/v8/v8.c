@@ -1,4 +1,4 @@
-#include "user/runtime/v8/v8.h"
+#include "user/runtime/runtimes.h"
 
 #include "user/unwind/cfi.h"
 
@@ -21,16 +21,9 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	return true;
 }
 
-static char *advise(void *state G_GNUC_UNUSED, struct process *process)
-{
-	if (jit_tables_count(process))
-		return NULL;
-	return g_strdup("start Node with --perf-basic-prof --interpreted-frames-native-stack");
-}
-
 const struct runtime v8_runtime = {
 	.name = "v8",
 	.marker = "v8dbg_",
 	.step = step_frame,
-	.advise = advise,
+	.naming_switch = "start Node with --perf-basic-prof --interpreted-frames-native-stack",
 };

@@ -1,0 +1,21 @@
+%% A known call chain whose second leaf is zlib: erl -run chain main SECONDS
+-module(chain).
+-export([main/1]).
+
+wl_leaf(0, Sum) -> Sum;
+wl_leaf(N, Sum) -> wl_leaf(N - 1, (Sum * 31 + N) band 16#ffff).
+
+wl_native(Data) -> erlang:adler32(Data) band 255.
+
+wl_middle(Data, Round) -> wl_leaf(3000, Round) + wl_native(Data).
+
+wl_outer(Data, Round) -> wl_middle(Data, Round) + 1.
+
+loop(Data, End) ->
+    case erlang:monotonic_time(millisecond) < End of
+        true -> wl_outer(Data, 1), loop(Data, End);
+        false -> halt()
+    end.
+
+main([Seconds]) ->
+    loop(binary:copy(<<"abcd">>, 8000), erlang:monotonic_time(millisecond) + 1000 * list_to_integer(Seconds)).

@@ -1,0 +1,106 @@
+#include "user/record/refiner.h"
+
+#include "resolve/demangle.h"
+#include "user/process/mappings.h"
+
+struct refiner {
+	GThreadPool *worker;
+	GAsyncQueue *finished;
+	bool asks_debuginfod;
+};
+
+struct request {
+	struct mapped_file *file;
+	uint64_t address;
+	uint32_t location;
+	bool has_symbol;
+	struct native_symbol symbol;
+	GArray *frames;
+};
+
+static void look_up(void *data, void *context)
+{
+	struct refiner *refiner = context;
+	struct request *request = data;
+
+	if (!request->has_symbol)
+		debug_info_find_symbol(request->file->debug_info, request->address,
+				       &request->symbol);
+	debug_info_find_source(request->file->debug_info, request->address, request->frames);
+	g_async_queue_push(refiner->finished, request);
+}
+
+struct refiner *refiner_new(bool asks_debuginfod)
+{
+	struct refiner *refiner = g_new(struct refiner, 1);
+
+	refiner->finished = g_async_queue_new();
+	refiner->asks_debuginfod = asks_debuginfod;
+	refiner->worker = g_thread_pool_new(look_up, refiner, 1, TRUE, NULL);
+	return refiner;
+}
+
+void refiner_request(struct refiner *refiner, struct process *process, struct mapped_file *file,
+		     uint32_t location, uint64_t address, bool has_symbol)
+{
+	struct request *request = g_new(struct request, 1);
+
+	process_prepare_debug_info(process, file, refiner->asks_debuginfod);
+	*request = (struct request){
+		.file = mapped_file_ref(file),
+		.address = address,
+		.location = location,
+		.has_symbol = has_symbol,
+		.frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame)),
+	};
+	g_thread_pool_push(refiner->worker, request, NULL);
+}
+
+static void apply(const struct request *request, struct profile *profile)
+{
+	guint count = MAX(request->frames->len, 1);
+	g_autofree struct source_line *lines = g_new(struct source_line, count);
+	struct function own = *profile_outer_function(profile, request->location);
+
+	for (guint i = 0; i < count; i++) {
+		struct source_frame frame = { 0 };
+
+		if (request->frames->len)
+			frame = g_array_index(request->frames, struct source_frame, i);
+
+		bool is_outermost = i + 1 == count;
+		/* A symbol has the whole name, where DWARF may have only its last part. */
+		const char *symbol =
+			is_outermost && request->symbol.name ? request->symbol.name : frame.symbol;
+		g_autofree char *name = demangle_symbol(symbol ? symbol : "[inlined]");
+		struct function function = { name, symbol, frame.file, frame.start_line };
+
+		if (is_outermost && (request->has_symbol || !symbol)) {
+			function.name = own.name;
+			function.raw_name = own.raw_name;
+		}
+		lines[i] =
+			(struct source_line){ profile_add_function(profile, function), frame.line };
+	}
+	profile_set_lines(profile, request->location, lines, count);
+}
+
+void refiner_collect(struct refiner *refiner, struct profile *profile)
+{
+	for (struct request *request; (request = g_async_queue_try_pop(refiner->finished));) {
+		if (request->frames->len || request->symbol.name)
+			apply(request, profile);
+		mapped_file_unref(request->file);
+		g_array_unref(request->frames);
+		g_free(request->symbol.name);
+		g_free(request);
+	}
+}
+
+void refiner_finish(struct refiner *refiner, struct profile *profile)
+{
+	g_thread_pool_free(refiner->worker, FALSE, TRUE);
+	refiner_collect(refiner, profile);
+	g_async_queue_unref(refiner->finished);
+	g_free(refiner);
+}

@@ -1,0 +1,22 @@
+/*
+ * Improves the names of native locations from debug files, on a thread of its own: reading DWARF
+ * or asking a server can take seconds.
+ */
+#pragma once
+
+#include "user/process/process.h"
+#include "user/profile/profile.h"
+
+struct refiner;
+
+struct refiner *refiner_new(bool asks_debuginfod);
+
+/* Waits for what is left, puts it into the profile, and frees the refiner. */
+void refiner_finish(struct refiner *refiner, struct profile *profile);
+
+/* The location must have its name from the file's own symbols already, if has_symbol. */
+void refiner_request(struct refiner *refiner, struct process *process, struct mapped_file *file,
+		     uint32_t location, uint64_t address, bool has_symbol);
+
+/* Puts what is ready into the profile. */
+void refiner_collect(struct refiner *refiner, struct profile *profile);

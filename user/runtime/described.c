@@ -1,0 +1,59 @@
+/* Runtimes whose frames the common steps handle, so that only their switches need telling. */
+#include "user/runtime/runtimes.h"
+
+static bool is_deno(const struct mapped_file *file)
+{
+	return !strcmp(mapped_file_short_name(file), "deno");
+}
+
+const struct runtime deno_runtime = {
+	.name = "v8",
+	.recognises = is_deno,
+	.naming_switch =
+		"start Deno with --v8-flags=--perf-basic-prof,--interpreted-frames-native-stack",
+	.environment = { { "DENO_V8_FLAGS",
+			   "--perf-basic-prof,--interpreted-frames-native-stack" } },
+};
+
+const struct runtime cpython_runtime = {
+	.name = "cpython",
+	.marker = "_PyRuntime",
+	.may_not_generate_code = true,
+	.naming_switch = "start Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1",
+	.hides_functions_without_table = true,
+	.environment = { { "PYTHONPERFSUPPORT", "1" } },
+};
+
+const struct runtime julia_runtime = {
+	.name = "julia",
+	.marker = "ijl_gc_collect",
+	.naming_switch = "start Julia with ENABLE_JITPROFILING=1",
+	.environment = { { "ENABLE_JITPROFILING", "1" }, { "JITDUMPDIR", "/tmp" } },
+};
+
+const struct runtime mono_runtime = {
+	.name = "mono",
+	.marker = "mono_pmip",
+	.naming_switch =
+		"start Mono with --jitmap; it writes its map 4 KiB at a time, and the rest at exit",
+	.environment = { { "MONO_ENV_OPTIONS", "--jitmap" } },
+};
+
+const struct runtime postgresql_runtime = {
+	.name = "postgresql",
+	.marker = "jit_profiling_support",
+	.may_not_generate_code = true,
+	.naming_switch = "set jit_profiling_support=on for new PostgreSQL sessions",
+};
+
+const struct runtime luajit_runtime = {
+	.name = "luajit",
+	.marker = "luaJIT_setmode",
+	.naming_switch = "LuaJIT names its traces only if it is built with -DLUAJIT_USE_PERFTOOLS",
+};
+
+const struct runtime pypy_runtime = {
+	.name = "pypy",
+	.marker = "pypy_main_startup",
+	.naming_switch = "PyPy 7.3.11 writes no perf map; in a build that does, set PYPYPERFMAP=1",
+};

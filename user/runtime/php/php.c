@@ -1,0 +1,66 @@
+/* PHP's JIT code is jumped to from execute_ex, and runs in that function's frame. */
+#include "user/runtime/runtimes.h"
+#include "user/unwind/cfi.h"
+
+/* Without a red zone of its own in that frame, the code moves sp by this much. */
+#define SCRATCH_SIZE 16
+
+struct php {
+	struct mapped_file *file;
+	uint64_t inside_interpreter; /* an address in execute_ex, past its prologue */
+};
+
+static void note_interpreter(const char *name, const GElf_Sym *symbol, void *context)
+{
+	if (!strcmp(name, "execute_ex"))
+		((struct php *)context)->inside_interpreter =
+			symbol->st_value + symbol->st_size / 2;
+}
+
+static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping *mapping)
+{
+	static const char *const prefixes[] = { "execute_ex", NULL };
+	struct php *php = g_new0(struct php, 1);
+
+	php->file = mapped_file_ref(mapping->file);
+	elf_symbols_visit(php->file->elf, SHT_DYNSYM, prefixes, note_interpreter, php);
+	return php;
+}
+
+static void detach(void *state)
+{
+	mapped_file_unref(((struct php *)state)->file);
+	g_free(state);
+}
+
+static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
+		       struct frame *frame, enum step *step)
+{
+	struct php *php = state;
+
+	/* The opcode cache is shared memory; PCRE's JIT code is not. */
+	if (frame->mapping->backing != BACKING_JIT || !frame->mapping->shared)
+		return false;
+	for (uint64_t scratch = 0; scratch <= SCRATCH_SIZE; scratch += SCRATCH_SIZE) {
+		struct cursor caller = *cursor;
+
+		cursor_set(&caller, CPU_SP, cursor_sp(cursor) + scratch);
+		*step = code_stepper_try(unwinder->code_stepper, &caller,
+					 cfi_rule_in_file(php->file, php->inside_interpreter));
+		if (*step == STEP_CALLER) {
+			*cursor = caller;
+			return true;
+		}
+	}
+	return false;
+}
+
+const struct runtime php_runtime = {
+	.name = "php",
+	.marker = "zend_execute",
+	.may_not_generate_code = true,
+	.naming_switch = "start PHP with -d opcache.jit_debug=0x10",
+	.attach = attach,
+	.detach = detach,
+	.step = step_frame,
+};

@@ -13,7 +13,7 @@ BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_x86 -Wall -Wextra $(W
 	-idirafter /usr/include/x86_64-linux-gnu
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis
 
-SOURCES := $(wildcard resolve/*.c user/*/*.c user/runtime/*/*.c)
+SOURCES := $(wildcard resolve/*.c resolve/*/*.c user/*/*.c user/runtime/*/*.c)
 GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
 
@@ -55,4 +55,5 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
+include resolve/library/library.mk
 -include tests/tests.mk $(OBJECTS:.o=.d)

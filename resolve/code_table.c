@@ -327,9 +327,14 @@ enum code_match code_table_find(struct code_table *table, uint64_t address, uint
 	return *code ? match : CODE_MATCH_AMBIGUOUS;
 }
 
+void code_table_trim_cache(struct code_table *table)
+{
+	if (g_hash_table_size(table->codes) > MAX_CACHED_CODES)
+		g_hash_table_remove_all(table->codes);
+}
+
 void code_table_forget(struct code_table *table, uint64_t horizon)
 {
 	code_index_forget(table->file.index, horizon);
-	if (g_hash_table_size(table->codes) > MAX_CACHED_CODES)
-		g_hash_table_remove_all(table->codes);
+	code_table_trim_cache(table);
 }

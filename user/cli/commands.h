@@ -5,3 +5,4 @@
 
 int record_command(struct options *options);
 int doctor_command(struct options *options);
+int resolve_command(struct options *options);

@@ -12,6 +12,7 @@ struct command {
 
 /* The one with no name is the default. */
 static const struct command commands[] = {
+	{ "resolve", OPTIONS_JSON, resolve_command },
 	{ "doctor", OPTIONS_PIDS, doctor_command },
 	{ NULL, OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT, record_command },
 };
@@ -22,6 +23,7 @@ static const char usage[] =
 	"  jitprof [OPTIONS] -a [--native]        every JIT process; with --native, every process\n"
 	"  jitprof [OPTIONS] --cgroup PATH        every process under this cgroup (v2)\n"
 	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
+	"  jitprof resolve MAP|PID [ADDRESS...]   name addresses (--json), or filter stdin to stdout\n"
 	"  jitprof doctor [-p PID]                check the host, and say what would help a process\n"
 	"\n"
 	"Options:\n"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "user/profile/call_tree.h"
+#include "resolve/printable.h"
 
 #define ERASE_LINE "\r\033[K"
 

@@ -195,6 +195,7 @@ static const struct option_kind kinds[] = {
 	{ "format", 'f', OPTIONS_OUTPUT, .parse = parse_format },
 	{ "split", 0, OPTIONS_OUTPUT, .parse = parse_split },
 	{ "stats", 0, OPTIONS_OUTPUT, .parse = parse_stats },
+	{ "json", 0, OPTIONS_JSON, SWITCH(json) },
 	{ "help", 'h', ANY_COMMAND, SWITCH(wants_help) },
 	{ "version", 'V', ANY_COMMAND, SWITCH(wants_version) },
 };

@@ -17,25 +17,6 @@ struct builder {
 	struct intern_table visited;
 };
 
-char *printable(const char *text)
-{
-	g_autofree char *valid = g_utf8_make_valid(text, -1);
-	GString *safe = g_string_new(NULL);
-
-	for (const char *next = valid; *next; next = g_utf8_next_char(next)) {
-		gunichar character = g_utf8_get_char(next);
-		GUnicodeType type = g_unichar_type(character);
-
-		if (character == '\n' || character == '\r' || character == '\t' ||
-		    type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR)
-			character = ' ';
-		else if (type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT)
-			character = '?';
-		g_string_append_unichar(safe, character);
-	}
-	return g_string_free(safe, FALSE);
-}
-
 uint64_t sample_weight(const struct profile *profile, const struct sample *sample)
 {
 	return strcmp(profile->value_unit, "bytes") ? sample->count : sample->value;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "resolve/printable.h"
 #include "user/profile/profile.h"
 
 #define CALL_TREE_ROOT 0
@@ -42,6 +43,3 @@ const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t 
 
 /* What a sample weighs in a view: its count, unless the samples stand for differing amounts. */
 uint64_t sample_weight(const struct profile *profile, const struct sample *sample);
-
-/* Valid UTF-8 with nothing in it that a terminal would act on. */
-char *printable(const char *text);

@@ -1,0 +1,33 @@
+# libjitresolve: the table readers and the rewriter, with only the jitresolve_ symbols exported.
+LIBRARY_ABI := 0
+LIBRARY_PARTS := base byte_reader code_index code_table jit_code jitdump orc_table perf_map printable text_lines
+LIBRARY_OBJECTS := $(LIBRARY_PARTS:%=$(BUILD)/resolve/%.o) $(patsubst %.c,$(BUILD)/%.o,$(wildcard resolve/library/*.c))
+SHARED_LIBRARY := libjitresolve.so.$(LIBRARY_ABI)
+LIBDIR ?= $(PREFIX)/lib
+
+all: $(BUILD)/libjitresolve.a $(BUILD)/$(SHARED_LIBRARY)
+
+$(BUILD)/$(SHARED_LIBRARY): $(LIBRARY_OBJECTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--no-undefined -o $@ $^ $(shell pkg-config --libs glib-2.0 zlib)
+
+# Hidden symbols would still clash in a static link, so they are made local to one object.
+$(BUILD)/libjitresolve.a: $(LIBRARY_OBJECTS)
+	$(LD) -r -o $(@:.a=.o) $^
+	objcopy --localize-hidden $(@:.a=.o)
+	$(AR) rcs $@ $(@:.a=.o)
+
+install: install-library
+uninstall: uninstall-library
+.PHONY: install-library uninstall-library
+
+install-library: all
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/include resolve/library/jitresolve.h
+	install -D -m 644 -t $(DESTDIR)$(LIBDIR) $(BUILD)/libjitresolve.a $(BUILD)/$(SHARED_LIBRARY)
+	ln -sf $(SHARED_LIBRARY) $(DESTDIR)$(LIBDIR)/libjitresolve.so
+	install -d $(DESTDIR)$(LIBDIR)/pkgconfig
+	sed 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR:$(PREFIX)/%=$${prefix}/%)|; s|@VERSION@|$(VERSION)|' \
+		resolve/library/jitresolve.pc.in > $(DESTDIR)$(LIBDIR)/pkgconfig/jitresolve.pc
+
+uninstall-library:
+	rm -f $(DESTDIR)$(PREFIX)/include/jitresolve.h $(DESTDIR)$(LIBDIR)/libjitresolve.* \
+		$(DESTDIR)$(LIBDIR)/pkgconfig/jitresolve.pc

@@ -1,0 +1,20 @@
+/* Names addresses in a running process, from its tables and from its ELF files. */
+#pragma once
+
+#include "resolve/library/jitresolve.h"
+#include "user/process/process.h"
+
+struct live_names;
+
+/* NULL if there is no such process, or if it may not be looked into. */
+struct live_names *live_names_open(uint32_t pid);
+void live_names_free(struct live_names *names);
+
+void live_names_refresh(struct live_names *names);
+
+/* The symbol's name is valid until the next call. */
+bool live_names_resolve(struct live_names *names, uint64_t address,
+			struct jitresolve_symbol *symbol);
+
+/* Sentences about tables that were ignored, or could not be used in full. */
+const GPtrArray *live_names_warnings(struct live_names *names);

@@ -21,6 +21,7 @@ struct code_table {
 	uint64_t edges_checksum;
 	uint64_t whole_checksum;
 	bool has_whole_checksum;
+	bool is_all_skipped;
 	bool was_contradicted;
 	bool took_unfinished_line;
 };
@@ -65,7 +66,7 @@ static void start_generation(struct code_table *table, uint32_t generation)
 	};
 	table->whole_checksum = table->edges_checksum = 0;
 	table->has_whole_checksum = true;
-	table->was_contradicted = table->took_unfinished_line = false;
+	table->is_all_skipped = table->was_contradicted = table->took_unfinished_line = false;
 }
 
 struct code_table *code_table_new(int fd, enum table_format format)
@@ -154,6 +155,9 @@ static bool was_rewritten(const struct code_table *table, const struct stat *now
 	if (size == status->size && timespec_ns(now->st_mtim) == table->modified_at)
 		return false;
 	if (table->took_unfinished_line || checksum_edges(table) != table->edges_checksum)
+		return true;
+	/* Skipped lines that are written anew count, even if they are the very same. */
+	if (size == status->size && table->is_all_skipped)
 		return true;
 	/* The time alone also changes just before an append lands. */
 	return size == status->size && table->has_whole_checksum &&
@@ -255,8 +259,11 @@ void code_table_skip_contents(struct code_table *table, uint64_t length)
 	table->file.status.consumed = MIN(table->file.status.size, length);
 	table->file.status.behind = length < table->file.status.size;
 	table->edges_checksum = checksum_edges(table);
-	/* Any write that keeps the length is then a rewrite, even of the very same lines. */
-	table->whole_checksum = UINT64_MAX - 1;
+	table->has_whole_checksum = table->file.status.consumed <= MAX_SIZE_TO_COMPARE_WHOLE;
+	if (table->has_whole_checksum)
+		table->whole_checksum =
+			checksum_range(table->file.fd, 0, 0, table->file.status.consumed);
+	table->is_all_skipped = !table->file.status.behind;
 }
 
 void code_table_refresh(struct code_table *table, uint64_t budget)
@@ -272,6 +279,7 @@ void code_table_refresh(struct code_table *table, uint64_t budget)
 		 timespec_ns(now.st_mtim) == table->modified_at)
 		return;
 	note_file_state(table, &now);
+	table->is_all_skipped = false;
 	if (status->size > CODE_TABLE_MAX_BYTES)
 		status->problem = "it is over 64 GiB long";
 	read_on(table, budget);

@@ -33,7 +33,7 @@ bool orc_table_is_line(const char *line, const char *end)
 
 static size_t name_length(struct text_line name)
 {
-	return MIN((size_t)(name.end - name.start), CODE_TABLE_MAX_NAME);
+	return text_line_cut_length(name, CODE_TABLE_MAX_NAME);
 }
 
 static int compare_addresses(const void *left, const void *right)

@@ -18,7 +18,7 @@ static bool parse_line(struct text_line line, struct map_line *parsed)
 	if (!text_line_take_hex(&line, &parsed->start) || !text_line_take_hex(&line, &parsed->size))
 		return false;
 	parsed->name = line.start;
-	parsed->name_length = MIN((size_t)(line.end - line.start), CODE_TABLE_MAX_NAME);
+	parsed->name_length = text_line_cut_length(line, CODE_TABLE_MAX_NAME);
 	return parsed->name_length && line.start - start < MAX_COLUMNS_WIDTH;
 }
 

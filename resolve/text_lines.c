@@ -58,6 +58,15 @@ struct text_line text_line_read(int fd, uint64_t offset, char *buffer, size_t si
 	return text_lines_next(&lines, &line) ? line : trimmed(buffer, buffer + length);
 }
 
+size_t text_line_cut_length(struct text_line line, size_t limit)
+{
+	size_t length = MIN((size_t)(line.end - line.start), limit);
+
+	while (length && is_blank(line.start[length - 1]))
+		length--;
+	return length;
+}
+
 bool text_line_take_hex(struct text_line *line, uint64_t *value)
 {
 	const char *next = line->start;

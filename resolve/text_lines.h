@@ -23,5 +23,8 @@ bool text_lines_next(struct text_lines *lines, struct text_line *line);
 /* Reads the line at a file offset into buffer. A line that does not fit is cut. */
 struct text_line text_line_read(int fd, uint64_t offset, char *buffer, size_t size);
 
+/* The length of the line's first `limit` bytes, less any blanks that they end in. */
+size_t text_line_cut_length(struct text_line line, size_t limit);
+
 /* Takes a hex column, with or without 0x, and the blanks after it, off the line's start. */
 bool text_line_take_hex(struct text_line *line, uint64_t *value);

@@ -15,7 +15,7 @@ static TCase *add_suite(const char *file)
 
 	name[strcspn(name, ".")] = '\0';
 
-	Suite *suite = suite_create(g_intern_string(name));
+	Suite *suite = suite_create(kept(name));
 	TCase *tests = tcase_create("test");
 
 	tcase_set_timeout(tests, TIMEOUT_SECONDS);

@@ -3,6 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+bool contains(const char *text, const char *part)
+{
+	return text && strstr(text, part);
+}
+
 int text_file(const char *text)
 {
 	int fd = memory_file(text, strlen(text));
@@ -30,6 +35,15 @@ void overwrite(int fd, uint64_t offset, const void *bytes, size_t size)
 	before.st_mtim.tv_sec++;
 	require(!futimens(fd, (struct timespec[]){ before.st_atim, before.st_mtim }),
 		"cannot set the time");
+}
+
+const char *kept(const char *text)
+{
+	static GStringChunk *texts;
+
+	if (!texts)
+		texts = g_string_chunk_new(4 * KIB);
+	return g_string_chunk_insert_const(texts, text);
 }
 
 char *repeated(const char *text, size_t times)

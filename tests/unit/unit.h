@@ -23,6 +23,12 @@ void unit_register(const TTest *test, int rounds);
 /* For loops: Check's own assertions write to a file each time that they hold. */
 #define require(condition, ...) ((condition) ? (void)0 : (void)ck_abort_msg(__VA_ARGS__))
 
+#define assert_contains(text, part)                                                                \
+	ck_assert_msg(contains(text, part), "no \"%s\" in: %.500s", part, (text) ? (text) : "")
+
+/* False for NULL. */
+bool contains(const char *text, const char *part);
+
 /* An unnamed file that holds the text. */
 int text_file(const char *text);
 
@@ -31,6 +37,9 @@ void append_text(int fd, const char *text);
 
 /* Writes in place, and moves the file's time on however coarse the file system's clock is. */
 void overwrite(int fd, uint64_t offset, const void *bytes, size_t size);
+
+/* A copy that lasts as long as the test. */
+const char *kept(const char *text);
 
 char *repeated(const char *text, size_t times);
 

@@ -9,9 +9,12 @@
 #define V8_KIND "(?:JS|LazyCompile|Function|Script|Eval|InterpretedFunction):"
 #define JSC_FUNCTION "(?|(?<name>.+)#\\w{6}|(?<name>.+))"
 #define SPIDERMONKEY_FUNCTION "(?:(?<name>.*?) \\()?(?<file>.+?):(?<line>\\d+)(?::\\d+)?\\)?"
-#define DOTNET_METHOD ".*? \\[[^]\\s]+\\] (?<name>[^(]+::[^(]+)\\(.*\\)"
+#define DOTNET_METHOD "(?>.*? \\[[^]\\s]+\\] )(?<name>(?>[^(]+::)[^(]+)\\(.*\\)"
 #define RUBY_METHOD "(?<name>.+?)@(?<file>.+):(?<line>\\d+)"
 #define JAVA_NAME "[^\\s()]+"
+
+/* Enough for the longest real name. One that is made to backtrack just does not match. */
+#define STEP_LIMIT "(*LIMIT_MATCH=20000)"
 
 enum name_style {
 	PLAIN,
@@ -71,7 +74,7 @@ static const struct name_form forms[] = {
 	{ "postgresql", "compiled", PLAIN, "(?:evalexpr|deform)_\\d+_\\d+" },
 	{ "erlang", "stub", PLAIN, "\\$?(?<name>global::\\w+|\\S+::code(?:Header|Footer))" },
 	{ "erlang", "beamasm", PLAIN,
-	  "\\$?(?<name>(?:[a-z][\\w@]*|'[^']+'):[a-z'].*/\\d+)(?:-CodeInfoPrologue)?" },
+	  "\\$?(?<name>(?:[a-z][\\w@]*|Elixir\\.[\\w.]+|'[^']+'):[a-z'].*/\\d+)(?:-CodeInfoPrologue)?" },
 
 	{ "dotnet", "tier1", PLAIN, DOTNET_METHOD "\\[Optimized(?:Tier1(?:OSR)?)?\\]" },
 	{ "dotnet", "instrumented", PLAIN, DOTNET_METHOD "\\[\\w*Instrumented\\w*\\]" },
@@ -85,7 +88,8 @@ static const struct name_form forms[] = {
 	{ "hotspot", "interpreter", PLAIN, "Interpreter" },
 	{ "hotspot", "stub", PLAIN,
 	  "StubRoutines .*|I2C/C2I adapters.*|(?:MethodHandles )?adapters|[iv]table (?:chunks|stub)|"
-	  "(?:Shared|C1|C2) Runtime .*" },
+	  "(?:Shared|C1|C2) Runtime .*|(?:Deoptimization|Safepoint|UncommonTrap|Exception)Blob|"
+	  "InlineCacheBuffer|native signature handlers|jni_fast_Get\\w+|.+ throw_exception" },
 	{ "hotspot", "compiled", JAVA,
 	  "[\\w.$/\\[\\]]+ (?<name>" JAVA_NAME "\\.[^\\s().]+)\\([^()]*\\)" },
 	{ "hotspot", "compiled", JAVA,
@@ -96,7 +100,7 @@ static const struct name_form forms[] = {
 
 static GRegex *compile(const char *pattern)
 {
-	g_autofree char *whole = g_strdup_printf("^(?:%s)$", pattern);
+	g_autofree char *whole = g_strdup_printf(STEP_LIMIT "^(?:%s)\\z", pattern);
 
 	return g_regex_new(whole, G_REGEX_DOTALL | G_REGEX_RAW, 0, NULL);
 }

@@ -1,0 +1,108 @@
+/* Where the stepper has to refuse, or to do without a table. */
+#include "tests/unit/x86_64_target.h"
+
+static enum step step(struct code_stepper *stepper, struct target *target, bool is_listed,
+		      bool keeps_frame_pointer)
+{
+	struct cursor cursor = target_cursor(target, false);
+	struct frame frame = target_frame(target, &cursor);
+
+	if (!is_listed) {
+		frame.source = FRAME_UNNAMED;
+		frame.code = NULL;
+	}
+
+	enum step result = code_stepper_step(stepper, &cursor, &frame, keeps_frame_pointer);
+
+	require(result == STEP_CALLER ? target_is_at_caller(&cursor)
+				      : cursor_pc(&cursor) == target->snapshot.registers[CPU_PC],
+		"stepped to %#lx", cursor_pc(&cursor));
+	return result;
+}
+
+static struct target *stopped_after(const struct listing_line *function, size_t lines)
+{
+	struct target *target = target_new(function);
+
+	for (size_t i = 0; i < lines; i++)
+		target_run(target, &function[i]);
+	return target;
+}
+
+TEST(code_that_proves_nothing_is_not_guessed_at)
+{
+	static const struct listing_line function[] = {
+		{ "48 29 c4", MOVES_SP, -32 }, /* sub rsp, rax */
+		{ "ff e1", NO_EFFECT, 0 },     /* jmp rcx */
+		{ 0 },
+	};
+	struct code_stepper *stepper = code_stepper_new();
+	struct target *target = stopped_after(function, 1);
+
+	ck_assert_int_eq(step(stepper, target, true, false), STEP_FAILED);
+	ck_assert_int_eq(step(stepper, target, false, false), STEP_FAILED);
+	/* The top of the stack could be a return address, so rbp could be the caller's. */
+	ck_assert_int_eq(step(stepper, target, false, true), STEP_FAILED);
+	target_free(target);
+	code_stepper_free(stepper);
+}
+
+TEST(a_caller_must_be_mapped_and_follow_a_call)
+{
+	struct code_stepper *stepper = code_stepper_new();
+	struct target *target = target_new((struct listing_line[]){ { .hex = "c3" }, { 0 } });
+	struct cursor cursor = target_cursor(target, false);
+
+	ck_assert(code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY));
+	ck_assert(!code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY + 1));
+	ck_assert(!code_stepper_is_return_address(stepper, &cursor, 0));
+	target_write(target, TARGET_CALLER - 5, "90 90 90 90 90");
+	ck_assert_int_eq(step(stepper, target, true, false), STEP_FAILED);
+	target_free(target);
+	code_stepper_free(stepper);
+}
+
+TEST(a_stack_that_was_not_copied_ends_the_walk)
+{
+	struct code_stepper *stepper = code_stepper_new();
+	struct target *target = target_new((struct listing_line[]){ { .hex = "c3" }, { 0 } });
+
+	ck_assert_int_eq(step(stepper, target, true, true), STEP_CALLER);
+	target->snapshot.stack[0].page_was_read = (uint8_t[]){ false };
+	ck_assert_int_eq(step(stepper, target, true, true), STEP_FAILED);
+	target_free(target);
+	code_stepper_free(stepper);
+}
+
+TEST(new_code_at_an_old_address_gets_its_own_rule)
+{
+	static const struct listing_line functions[][4] = {
+		/* sub rsp, N; add rsp, N; ret */
+		{ { "48 83 ec 08", MOVES_SP, -8 }, { .hex = "48 83 c4 08" }, { .hex = "c3" } },
+		{ { "48 83 ec 28", MOVES_SP, -40 }, { .hex = "48 83 c4 28" }, { .hex = "c3" } },
+	};
+	struct code_stepper *stepper = code_stepper_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(functions); i++) {
+		struct target *target = stopped_after(functions[i], 1);
+
+		ck_assert_int_eq(step(stepper, target, true, false), STEP_CALLER);
+		ck_assert_int_eq(step(stepper, target, false, false), STEP_CALLER);
+		target_free(target);
+	}
+	code_stepper_free(stepper);
+}
+
+TEST(the_code_copied_at_the_sample_goes_before_live_memory)
+{
+	static const uint8_t copied[32] = { 0xc3 }; /* ret */
+	struct code_stepper *stepper = code_stepper_new();
+	/* pop rax; ret */
+	struct target *target = target_new((struct listing_line[]){ { .hex = "58 c3" }, { 0 } });
+
+	target->snapshot.code =
+		(struct copied_range){ TARGET_FUNCTION, sizeof(copied), copied, NULL };
+	ck_assert_int_eq(step(stepper, target, false, false), STEP_CALLER);
+	target_free(target);
+	code_stepper_free(stepper);
+}

@@ -32,7 +32,8 @@ static void write_processes(const struct profile *profile, size_t max_rows, GStr
 		g_autofree char *name = printable(row->thread->process);
 		g_autofree char *runtime =
 			printable(*row->thread->runtime ? row->thread->runtime : "-");
-		g_autofree char *container = printable(row->thread->container);
+		g_autofree char *short_id = g_strndup(row->thread->container, SHORT_CONTAINER_ID);
+		g_autofree char *container = printable(short_id);
 
 		g_string_append_printf(out, "%6.1f%% %6.1f%% %6.1f%% %8u  %-12s %s",
 				       percent(tally->value, summary.total.value),
@@ -40,8 +41,7 @@ static void write_processes(const struct profile *profile, size_t max_rows, GStr
 				       percent_good(tally->unnamed, tally->samples),
 				       row->thread->pid, runtime, name);
 		if (*container)
-			g_string_append_printf(out, " (container %.*s)", SHORT_CONTAINER_ID,
-					       container);
+			g_string_append_printf(out, " (container %s)", container);
 		g_string_append_c(out, '\n');
 	}
 	note_rest(out, summary.processes, shown);

@@ -51,6 +51,7 @@ enum sample_flag {
 	SAMPLE_REMINDER = 1 << 2,      /* not a sample: an ignored process is still running */
 	SAMPLE_NEVER_EXECED = 1 << 3,  /* the process still runs its parent's image */
 	SAMPLE_KERNEL_THREAD = 1 << 4,
+	SAMPLE_HAS_PROBED_WORD = 1 << 5,
 };
 
 /* A perf map's length at one instant. */
@@ -82,7 +83,8 @@ struct sample_event {
 	struct table_stamp stamp;
 	struct table_stamp fork_stamp; /* of the parent's map; only in a process's first samples */
 
-	__u64 kernel_depth;
+	__u32 probed_word;
+	__u32 kernel_depth;
 	__u64 kernel_frames[KERNEL_MAX_FRAMES];
 
 	struct user_registers registers;

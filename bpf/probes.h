@@ -7,6 +7,8 @@ enum probe_kind {
 	PROBE_NONE,
 	/* Native code has left a stack of the runtime's own behind: copy some of that as well. */
 	PROBE_SECOND_STACK,
+	/* Read one 32-bit word. */
+	PROBE_WORD,
 };
 
 struct runtime_probe {
@@ -14,4 +16,5 @@ struct runtime_probe {
 	/* All of the generated code is within these. */
 	__u64 code_start;
 	__u64 code_end;
+	__u64 word_address;
 };

@@ -89,6 +89,10 @@ static __always_inline void fill_header(struct sample_event *event, const struct
 	event->fork_stamp =
 		sample->settings ? (struct table_stamp){ 0 } : find_fork_stamp(sample->process.pid);
 	describe_task(event, sample->task);
+	if (sample->settings && sample->settings->probe.kind == PROBE_WORD &&
+	    !bpf_probe_read_user(&event->probed_word, sizeof(event->probed_word),
+				 (const void *)sample->settings->probe.word_address))
+		event->flags |= SAMPLE_HAS_PROBED_WORD;
 }
 
 /* A new or young process may be gone in a moment, and its files and memory with it. */

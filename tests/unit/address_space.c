@@ -93,6 +93,7 @@ TEST(a_child_has_what_was_there_at_the_fork)
 	address_space_init(&child);
 	add(address_space_map, &parent, 0, 2, 1, 10);
 	add(address_space_map, &parent, 4, 1, 2, 30);
+	add(address_space_map, &parent, 1, 1, 3, 30);
 	address_space_inherit(&child, &parent, 20);
 	address_space_clear(&parent);
 	ck_assert_uint_eq(inode_at(&child, PAGE, 40), 1);

@@ -11,7 +11,7 @@ static const struct listing_line framed[] = {
 	{ "48 83 ec 18", MOVES_SP, -24 }, /* sub rsp, 24 */
 	{ "89 fb", CLOBBERS, CPU_BX },	  /* mov ebx, edi */
 	{ CALL, CALLS, 0 },
-	{ "48 83 c4 18", MOVES_SP, 24 }, /* add rsp, 24 */
+	{ "48 8d 65 f8", MOVES_SP, 24 }, /* lea rsp, [rbp - 8] */
 	{ "5b", POPS, CPU_BX },		 /* pop rbx */
 	{ "5d", POPS, CPU_FP },		 /* pop rbp */
 	{ "c3", NO_EFFECT, 0 },		 /* ret */

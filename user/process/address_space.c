@@ -30,6 +30,15 @@ void mapping_unref(struct mapping *mapping)
 	g_rc_box_release_full(mapping, clear_mapping);
 }
 
+uint64_t mapping_load_bias(const struct mapping *mapping)
+{
+	/* Its first page may begin with the end of another segment. */
+	uint64_t offset = mapping->offset + (mapping->end - mapping->start) / 2;
+	const struct elf_segment *segment = elf_file_segment_at_offset(mapping->file->elf, offset);
+
+	return segment ? mapping->start - mapping->offset + segment->offset - segment->address : 0;
+}
+
 static void clear_span(void *span)
 {
 	mapping_unref(((struct span *)span)->mapping);
@@ -131,6 +140,12 @@ void address_space_inherit(struct address_space *space, const struct address_spa
 	for (size_t i = 0; i < parent->current->len; i++) {
 		if (span_at(parent->current, i)->mapping->created_at <= time)
 			fill_gaps(space->current, *span_at(parent->current, i));
+	}
+	for (size_t i = 0; i < parent->replaced->len; i++) {
+		const struct span *span = span_at(parent->replaced, i);
+
+		if (span->mapping->created_at <= time && time < span->until)
+			fill_gaps(space->current, *span);
 	}
 }
 

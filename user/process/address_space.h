@@ -34,6 +34,9 @@ struct address_space {
 struct mapping *mapping_new(const struct mapping *template);
 void mapping_unref(struct mapping *mapping);
 
+/* What to add to an address in the mapping's ELF file. */
+uint64_t mapping_load_bias(const struct mapping *mapping);
+
 void address_space_init(struct address_space *space);
 void address_space_clear(struct address_space *space);
 

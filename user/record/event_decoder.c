@@ -38,5 +38,7 @@ struct snapshot event_snapshot(const struct sample_event *event)
 		.code = { event->code_address, event->code_address ? CODE_WINDOW_SIZE : 0,
 			  event->code },
 		.stack_top = event->stack_top,
+		.has_probed_word = event->flags & SAMPLE_HAS_PROBED_WORD,
+		.probed_word = event->probed_word,
 	};
 }

@@ -3,9 +3,9 @@
 
 /* Of several in one process, the earlier one is the main one. */
 static const struct runtime *const runtimes[] = {
-	&v8_runtime,	 &dotnet_runtime,     &mono_runtime,	&bun_runtime,	 &deno_runtime,
-	&erlang_runtime, &julia_runtime,      &pypy_runtime,	&luajit_runtime, &ruby_runtime,
-	&php_runtime,	 &postgresql_runtime, &cpython_runtime, &go_runtime,
+	&hotspot_runtime, &v8_runtime,	   &dotnet_runtime,	&mono_runtime,	  &bun_runtime,
+	&deno_runtime,	  &erlang_runtime, &julia_runtime,	&pypy_runtime,	  &luajit_runtime,
+	&ruby_runtime,	  &php_runtime,	   &postgresql_runtime, &cpython_runtime, &go_runtime,
 };
 
 static size_t rank_of(const struct runtime *runtime)

@@ -9,6 +9,7 @@ extern const struct runtime deno_runtime;
 extern const struct runtime dotnet_runtime;
 extern const struct runtime erlang_runtime;
 extern const struct runtime go_runtime;
+extern const struct runtime hotspot_runtime;
 extern const struct runtime julia_runtime;
 extern const struct runtime luajit_runtime;
 extern const struct runtime mono_runtime;

@@ -22,6 +22,10 @@ struct snapshot {
 	struct copied_range stack[3];
 	struct copied_range code; /* around the pc */
 	uint64_t stack_top;	  /* 0 if the thread was not on its own stack */
+
+	/* What the runtime asked to have read. */
+	bool has_probed_word;
+	uint32_t probed_word;
 };
 
 struct cursor {

@@ -5,11 +5,11 @@
 #include "user/unwind/cursor.h"
 
 enum frame_source {
+	FRAME_UNNAMED,	  /* generated code */
 	FRAME_NATIVE,	  /* in an ELF file */
 	FRAME_UNREADABLE, /* in a file that cannot be read */
 	FRAME_TABLE,	  /* generated code that a table describes */
 	FRAME_RUNTIME,	  /* code that its runtime has named from the process's memory */
-	FRAME_UNNAMED,	  /* generated code */
 	FRAME_AMBIGUOUS,  /* generated code that could have more than one name */
 	FRAME_UNMAPPED,	  /* in no known mapping */
 	FRAME_HIDDEN,	  /* a runtime's glue, which is left out of the stack */

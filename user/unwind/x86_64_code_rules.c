@@ -100,8 +100,13 @@ static struct rule *rule_at_return(const struct machine *machine)
 		return NULL;
 	values[count++] = rule_value_of(pc, CPU_PC);
 	for (unsigned int number = 0; number < CPU_PC; number++) {
+		/* Pushed on the way and loaded back through rbp, it comes from a slot not yet
+		 * written. */
+		bool is_unwritten = number != CPU_FP && machine->registers[number].loaded &&
+				    machine->homes[number].known;
+
 		if ((CALLEE_SAVED_REGISTERS & REGISTER_BIT(number)) &&
-		    machine->registers[number].known)
+		    machine->registers[number].known && !is_unwritten)
 			values[count++] = rule_value_of(machine->registers[number], number);
 	}
 	return rule_new(&(struct rule){ .cfa = rule_value_of(cfa, CPU_SP) }, values, count);

@@ -1,0 +1,265 @@
+#include "user/runtime/hotspot/blobs.h"
+
+#include "user/runtime/hotspot/sites.h"
+
+#define HEADER_SIZE 448
+#define MAX_BLOB_SIZE (64 * MIB)
+#define MAX_FRAME_WORDS 65536
+#define FREE_SEGMENT 0xff
+#define SEGMENT_MAP_WINDOW 512
+#define MAX_SEGMENT_MAP_READS 1024
+#define LEVEL_C2 4
+
+/* A heap block's header, and the blob's right after it. */
+struct header {
+	uint8_t bytes[HEADER_SIZE];
+	size_t size;
+	size_t blob_offset;
+	uint64_t address;
+};
+
+static const struct code_heap *heap_of(const struct jvm *jvm, uint64_t pc)
+{
+	for (size_t i = 0; i < jvm->heap_count; i++) {
+		if (jvm->heaps[i].start <= pc && pc < jvm->heaps[i].end)
+			return &jvm->heaps[i];
+	}
+	return NULL;
+}
+
+bool is_in_code_cache(const struct jvm *jvm, uint64_t pc)
+{
+	return heap_of(jvm, pc);
+}
+
+/* A byte for each segment says how far to go back, until a 0 marks the block's start. */
+static uint64_t find_block(const struct jvm *jvm, const struct code_heap *heap, uint64_t pc)
+{
+	uint64_t segment = (pc - heap->start) >> heap->segment_shift;
+	uint8_t window[SEGMENT_MAP_WINDOW];
+
+	for (int reads = 0; reads < MAX_SEGMENT_MAP_READS; reads++) {
+		uint64_t first = segment - MIN(segment, sizeof(window) - 1);
+
+		if (!process_read(jvm->process, heap->segment_map + first, window,
+				  segment - first + 1))
+			return 0;
+		while (segment >= first) {
+			uint8_t distance = window[segment - first];
+
+			if (distance == FREE_SEGMENT || distance > segment)
+				return 0;
+			if (!distance)
+				return heap->start + (segment << heap->segment_shift);
+			segment -= distance;
+		}
+	}
+	return 0;
+}
+
+static bool read_header(const struct jvm *jvm, uint64_t address, struct header *header)
+{
+	header->address = address;
+	header->blob_offset = jvm->layout.block_size.offset;
+	header->size = process_read_some(jvm->process, address - header->blob_offset, header->bytes,
+					 HEADER_SIZE);
+	return header->size > header->blob_offset;
+}
+
+static uint64_t field_of(const struct header *header, struct vm_field field)
+{
+	return (uint64_t)vm_extract(header->bytes + header->blob_offset,
+				    header->size - header->blob_offset, field);
+}
+
+/* JDKs differ in whether they store a pointer, or an offset from some base. */
+static uint64_t place_of(const struct header *header, struct vm_field field, uint64_t base)
+{
+	uint64_t value = field_of(header, field);
+
+	if (field.width == sizeof(uint64_t))
+		return value;
+	return base + (field.width == sizeof(uint16_t) ? (uint16_t)value : value);
+}
+
+static bool is_used(const struct jvm *jvm, const struct header *header)
+{
+	return vm_extract(header->bytes, header->size, jvm->layout.block_is_used);
+}
+
+static bool is_method(enum blob_kind kind)
+{
+	return kind == BLOB_COMPILED || kind == BLOB_NATIVE_WRAPPER;
+}
+
+static struct blob_identity identity_of(const struct jvm *jvm, const struct header *header,
+					enum blob_kind kind)
+{
+	return (struct blob_identity){ field_of(header, jvm->layout.blob_name),
+				       field_of(header, jvm->layout.blob_size),
+				       is_method(kind) ? field_of(header, jvm->layout.compile_id)
+						       : 0 };
+}
+
+static bool is_same_blob(const struct jvm *jvm, const struct header *header,
+			 const struct blob *blob)
+{
+	struct blob_identity identity = identity_of(jvm, header, blob->kind);
+
+	return !memcmp(&identity, &blob->identity, sizeof(identity));
+}
+
+bool blob_is_intact(const struct jvm *jvm, const struct blob *blob)
+{
+	struct header header;
+
+	return read_header(jvm, blob->address, &header) && is_used(jvm, &header) &&
+	       is_same_blob(jvm, &header, blob);
+}
+
+static enum blob_kind kind_of(const char *name)
+{
+	static const struct {
+		const char *prefix;
+		enum blob_kind kind;
+	} kinds[] = {
+		{ "nmethod", BLOB_COMPILED },
+		{ "native nmethod", BLOB_NATIVE_WRAPPER },
+		{ "Interpreter", BLOB_INTERPRETER },
+		{ "I2C/C2I", BLOB_ADAPTER },
+		{ "vtable chunks", BLOB_FRAMELESS_STUB },
+		{ "InlineCacheBuffer", BLOB_FRAMELESS_STUB },
+		{ "MethodHandles adapters", BLOB_FRAMELESS_STUB },
+		{ "native signature handlers", BLOB_FRAMELESS_STUB },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
+		if (g_str_has_prefix(name, kinds[i].prefix))
+			return kinds[i].kind;
+	}
+	return BLOB_STUB;
+}
+
+static void describe_method(const struct hotspot_layout *layout, const struct header *header,
+			    struct blob *blob)
+{
+	uint64_t level = field_of(header, layout->compile_level);
+	uint64_t tables = layout->immutable_data.exists ? field_of(header, layout->immutable_data)
+							: blob->address;
+	uint64_t metadata_base = blob->address;
+
+	if (layout->mutable_data.exists)
+		metadata_base = field_of(header, layout->mutable_data);
+	else if (layout->immutable_data.exists)
+		metadata_base = place_of(header, layout->blob_data, blob->address);
+	blob->tier = tier_find("hotspot", blob->kind == BLOB_NATIVE_WRAPPER ? "native"
+					  : level == LEVEL_C2		    ? "c2"
+									    : "c1");
+	blob->method = field_of(header, layout->method);
+	blob->verified_entry = place_of(header, layout->verified_entry, blob->code);
+	blob->osr_entry = field_of(header, layout->osr_entry);
+	blob->stub_section = place_of(header, layout->stub_section, blob->address);
+	blob->deopt_handlers[0] = place_of(header, layout->deopt_handler, blob->address);
+	blob->deopt_handlers[1] = place_of(header, layout->deopt_handle_handler, blob->address);
+	blob->original_pc_slot = field_of(header, layout->original_pc_slot);
+	blob->pc_table = place_of(header, layout->pc_table, tables);
+	blob->scopes = place_of(header, layout->scopes, tables);
+	blob->pc_table_end = layout->immutable_data.exists
+				     ? blob->scopes
+				     : place_of(header, layout->pc_table_end, tables);
+	blob->metadata = place_of(header, layout->metadata, metadata_base);
+}
+
+static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	const struct code_heap *heap = heap_of(jvm, pc);
+	uint64_t block = heap ? find_block(jvm, heap, pc) : 0;
+	struct header header;
+	char name[64];
+
+	if (!block || !read_header(jvm, block + layout->block_size.offset, &header) ||
+	    !is_used(jvm, &header))
+		return NULL;
+	vm_read_string(jvm->process, field_of(&header, layout->blob_name), name, sizeof(name));
+
+	uint64_t frame_words = field_of(&header, layout->frame_words);
+	struct blob blob = {
+		.address = header.address,
+		.kind = kind_of(name),
+		.code = place_of(&header, layout->code_begin, header.address),
+		.frame_size = frame_words <= MAX_FRAME_WORDS ? frame_words * WORD_SIZE : 0,
+		.first_seen_at = clock_now(CLOCK_MONOTONIC),
+	};
+
+	blob.identity = identity_of(jvm, &header, blob.kind);
+	if (!*name || blob.identity.size > MAX_BLOB_SIZE ||
+	    pc - blob.address >= blob.identity.size || blob.code < blob.address || blob.code > pc)
+		return NULL;
+	blob.name = g_string_chunk_insert_const(jvm->names, name);
+	blob.frame_complete = blob.code + field_of(&header, layout->frame_complete);
+	blob.checked_at = blob.first_seen_at;
+	blob.sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)code_site_free);
+	if (is_method(blob.kind))
+		describe_method(layout, &header, &blob);
+	return g_memdup2(&blob, sizeof(blob));
+}
+
+void blob_free(struct blob *blob)
+{
+	g_hash_table_unref(blob->sites);
+	g_free(blob);
+}
+
+/* A search function for the tree, with a range as the key. */
+static int compare_with_range(const void *key, const void *range)
+{
+	const struct blob *blob = key;
+	const uint64_t *bounds = range;
+
+	if (bounds[1] <= blob->address)
+		return -1;
+	return bounds[0] >= blob->address + blob->identity.size;
+}
+
+static struct blob *cached_in(const struct jvm *jvm, uint64_t start, uint64_t size)
+{
+	return g_tree_search(jvm->blobs, compare_with_range, (uint64_t[]){ start, start + size });
+}
+
+static struct blob *remember(struct jvm *jvm, struct blob *blob)
+{
+	for (struct blob *old; (old = cached_in(jvm, blob->address, blob->identity.size));) {
+		g_tree_steal(jvm->blobs, old);
+		g_ptr_array_add(jvm->dropped_blobs, old);
+	}
+	g_tree_insert(jvm->blobs, blob, blob);
+	return blob;
+}
+
+struct blob *blob_find(struct jvm *jvm, uint64_t pc)
+{
+	struct blob *cached = cached_in(jvm, pc, 1);
+	struct header header;
+
+	if (cached && (cached->checked_at >= jvm->sample_time || cached->kind == BLOB_INTERPRETER))
+		return cached;
+
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	/* A JVM that has exited is named from what was cached. */
+	if (cached && !read_header(jvm, cached->address, &header))
+		return cached;
+
+	bool is_same = cached && is_same_blob(jvm, &header, cached);
+
+	if (is_same && is_used(jvm, &header)) {
+		cached->checked_at = now;
+		return cached;
+	}
+
+	struct blob *fresh = read_blob(jvm, pc);
+
+	/* Code that was freed, with nothing in its place yet, is what was running. */
+	return fresh ? remember(jvm, fresh) : is_same ? cached : NULL;
+}

@@ -1,0 +1,177 @@
+#include "user/runtime/hotspot/jvm.h"
+
+#include "user/runtime/hotspot/blobs.h"
+#include "user/runtime/hotspot/interpreter.h"
+#include "user/runtime/hotspot/methods.h"
+#include "user/runtime/runtimes.h"
+
+#define RETRY_INTERVAL MILLISECOND
+#define MAX_SEGMENT_SHIFT 16
+#define MAX_CACHED_METHODS 262144
+#define MAX_CACHED_BLOBS 131072
+
+static int compare_addresses(const void *left, const void *right, void *context G_GNUC_UNUSED)
+{
+	return compare_leading_u64(left, right);
+}
+
+struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
+{
+	struct jvm *jvm = g_new0(struct jvm, 1);
+
+	jvm->process = process;
+	jvm->exports = *exports;
+	jvm->blobs = g_tree_new_full(compare_addresses, NULL, (GDestroyNotify)blob_free, NULL);
+	jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)method_free);
+	jvm->names = g_string_chunk_new(4 * KIB);
+	jvm->dropped_blobs = g_ptr_array_new_with_free_func((GDestroyNotify)blob_free);
+	jvm->dropped_methods = g_ptr_array_new_with_free_func((GDestroyNotify)method_free);
+	return jvm;
+}
+
+void jvm_free(struct jvm *jvm)
+{
+	g_tree_unref(jvm->blobs);
+	g_hash_table_unref(jvm->methods);
+	g_string_chunk_free(jvm->names);
+	g_ptr_array_unref(jvm->dropped_blobs);
+	g_ptr_array_unref(jvm->dropped_methods);
+	interpreter_free(jvm->interpreter);
+	g_free(jvm->obstacle);
+	g_free(jvm);
+}
+
+static void read_layout(struct jvm *jvm)
+{
+	g_autoptr(GHashTable) vm_structs = vm_structs_read(jvm->process, &jvm->exports);
+	const char *missing = vm_structs ? hotspot_layout_fill(&jvm->layout, vm_structs) : NULL;
+
+	jvm->has_layout = vm_structs && !missing;
+	if (missing)
+		jvm->obstacle = g_strdup_printf("this JVM's layout is not known: it has no %.*s",
+						(int)strcspn(missing, " "), missing);
+}
+
+static void add_heap(struct jvm *jvm, uint64_t address)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	struct process *process = jvm->process;
+	struct code_heap heap = {
+		.start = (uint64_t)vm_read(process, address + layout->heap_memory.offset,
+					   layout->space_low),
+		.end = (uint64_t)vm_read(process, address + layout->heap_memory.offset,
+					 layout->space_high),
+		.segment_map = (uint64_t)vm_read(process, address + layout->heap_segment_map.offset,
+						 layout->space_low),
+		.segment_shift =
+			(unsigned int)vm_read(process, address, layout->heap_segment_shift),
+	};
+
+	if (heap.start && heap.segment_map && heap.segment_shift &&
+	    heap.segment_shift <= MAX_SEGMENT_SHIFT)
+		jvm->heaps[jvm->heap_count++] = heap;
+}
+
+static void read_heaps(struct jvm *jvm)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	uint64_t array = (uint64_t)vm_read(jvm->process, 0, layout->heaps);
+	uint64_t elements = (uint64_t)vm_read(jvm->process, array, layout->array_data);
+	int64_t count = vm_read(jvm->process, array, layout->array_length);
+
+	jvm->heap_count = 0;
+	if (layout->only_heap.exists)
+		add_heap(jvm, (uint64_t)vm_read(jvm->process, 0, layout->only_heap));
+	for (int64_t i = 0; i < count && jvm->heap_count < MAX_CODE_HEAPS && i < MAX_CODE_HEAPS;
+	     i++)
+		add_heap(jvm, vm_read_word(jvm->process, elements + (uint64_t)i * WORD_SIZE));
+}
+
+bool jvm_prepare(struct jvm *jvm)
+{
+	/* The JVM sets all of these up, one after the other, before it runs any Java. */
+	if (jvm->obstacle || jvm->interpreter ||
+	    clock_now(CLOCK_MONOTONIC) - jvm->tried_at < RETRY_INTERVAL)
+		return jvm->heap_count;
+	jvm->tried_at = clock_now(CLOCK_MONOTONIC);
+	if (!jvm->has_layout)
+		read_layout(jvm);
+	if (!jvm->has_layout)
+		return false;
+	jvm->interpreter = interpreter_read(jvm);
+	read_heaps(jvm);
+	jvm->call_stub_return = (uint64_t)vm_read(jvm->process, 0, jvm->layout.call_stub_return);
+	if (jvm->interpreter)
+		jvm->unload_counter = hotspot_find_unload_counter(jvm->process, &jvm->layout);
+	return jvm->heap_count;
+}
+
+/* Classes that come and go would otherwise leave their names behind for ever. */
+static void forget_all_if_full(struct jvm *jvm)
+{
+	if (g_hash_table_size(jvm->methods) + jvm->dropped_count < MAX_CACHED_METHODS &&
+	    g_tree_nnodes(jvm->blobs) < MAX_CACHED_BLOBS)
+		return;
+	g_tree_remove_all(jvm->blobs);
+	g_hash_table_remove_all(jvm->methods);
+	g_string_chunk_clear(jvm->names);
+	jvm->dropped_count = 0;
+}
+
+void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
+{
+	if (jvm->sample_time == snapshot->moment.time)
+		return;
+	jvm->sample_time = snapshot->moment.time;
+	jvm->sample_has_epoch = snapshot->has_probed_word;
+	jvm->sample_epoch = snapshot->probed_word;
+	jvm->dropped_count += jvm->dropped_methods->len;
+	g_ptr_array_set_size(jvm->dropped_blobs, 0);
+	g_ptr_array_set_size(jvm->dropped_methods, 0);
+	forget_all_if_full(jvm);
+}
+
+static void *attach(struct process *process, const struct mapping *mapping)
+{
+	struct vm_exports exports = vm_exports_of(mapping);
+
+	return jvm_new(process, &exports);
+}
+
+static void detach(void *state)
+{
+	jvm_free(state);
+}
+
+static void plan_probe(void *state, struct process *process G_GNUC_UNUSED,
+		       struct runtime_probe *probe)
+{
+	struct jvm *jvm = state;
+
+	jvm_prepare(jvm);
+	if (jvm->unload_counter)
+		*probe = (struct runtime_probe){ .kind = PROBE_WORD,
+						 .word_address = jvm->unload_counter };
+}
+
+static const char *obstacle(void *state)
+{
+	struct jvm *jvm = state;
+
+	if (jvm_prepare(jvm))
+		return NULL;
+	return jvm->obstacle ? jvm->obstacle
+			     : "the JVM's memory could not be read, which takes CAP_SYS_PTRACE";
+}
+
+const struct runtime hotspot_runtime = {
+	.name = "hotspot",
+	.marker = "gHotSpotVMStructs",
+	.naming_switch =
+		"run jcmd PID Compiler.perfmap during the recording, and start Java with -XX:+PreserveFramePointer",
+	.attach = attach,
+	.detach = detach,
+	.step = jvm_step,
+	.plan_probe = plan_probe,
+	.obstacle = obstacle,
+};

@@ -1,0 +1,83 @@
+/* The fields that jitprof needs, whatever a JDK calls them. Which ones exist tells JDKs apart. */
+#pragma once
+
+#include "user/runtime/hotspot/vm_structs.h"
+
+/* X(member, is_required, the names that it has had, with spaces between) */
+#define HOTSPOT_FIELDS(X)                                                                                                                         \
+	X(only_heap, false, "CodeCache::_heap")                                                                                                   \
+	X(heaps, false, "CodeCache::_heaps")                                                                                                      \
+	X(array_length, true, "GrowableArrayBase::_len GenericGrowableArray::_len")                                                               \
+	X(array_data, true, "GrowableArray<int>::_data")                                                                                          \
+	X(heap_memory, true, "CodeHeap::_memory")                                                                                                 \
+	X(heap_segment_map, true, "CodeHeap::_segmap")                                                                                            \
+	X(heap_segment_shift, true, "CodeHeap::_log2_segment_size")                                                                               \
+	X(space_low, true, "VirtualSpace::_low_boundary")                                                                                         \
+	X(space_high, true, "VirtualSpace::_high_boundary")                                                                                       \
+	X(block_size, true, "HeapBlock")                                                                                                          \
+	X(block_is_used, true, "HeapBlock::Header::_used")                                                                                        \
+	X(blob_name, true, "CodeBlob::_name")                                                                                                     \
+	X(blob_size, true, "CodeBlob::_size")                                                                                                     \
+	X(frame_words, true, "CodeBlob::_frame_size")                                                                                             \
+	X(frame_complete, true, "CodeBlob::_frame_complete_offset")                                                                               \
+	X(code_begin, true, "CodeBlob::_code_begin CodeBlob::_code_offset")                                                                       \
+	X(method, true, "nmethod::_method CompiledMethod::_method")                                                                               \
+	X(compile_id, true, "nmethod::_compile_id")                                                                                               \
+	X(compile_level, true, "nmethod::_comp_level")                                                                                            \
+	X(verified_entry, true, "nmethod::_verified_entry_point nmethod::_verified_entry_offset")                                                 \
+	X(osr_entry, true, "nmethod::_osr_entry_point")                                                                                           \
+	X(stub_section, true, "nmethod::_stub_offset")                                                                                            \
+	X(deopt_handler, true,                                                                                                                    \
+	  "CompiledMethod::_deopt_handler_begin nmethod::_deopt_handler_offset nmethod::_deoptimize_offset nmethod::_deopt_handler_entry_offset") \
+	X(deopt_handle_handler, false,                                                                                                            \
+	  "CompiledMethod::_deopt_mh_handler_begin nmethod::_deopt_mh_handler_offset nmethod::_deoptimize_mh_offset")                             \
+	X(original_pc_slot, true, "nmethod::_orig_pc_offset")                                                                                     \
+	X(immutable_data, false, "nmethod::_immutable_data")                                                                                      \
+	X(mutable_data, false, "CodeBlob::_mutable_data")                                                                                         \
+	X(pc_table, true, "nmethod::_scopes_pcs_offset")                                                                                          \
+	X(pc_table_end, false, "nmethod::_dependencies_offset")                                                                                   \
+	X(scopes, true, "CompiledMethod::_scopes_data_begin nmethod::_scopes_data_offset")                                                        \
+	X(metadata, true, "nmethod::_metadata_offset CodeBlob::_relocation_size")                                                                 \
+	X(blob_data, false, "CodeBlob::_data_offset")                                                                                             \
+	X(pc_entry_size, true, "PcDesc")                                                                                                          \
+	X(pc_entry_offset, true, "PcDesc::_pc_offset")                                                                                            \
+	X(pc_entry_scope, true, "PcDesc::_scope_decode_offset")                                                                                   \
+	X(method_body, true, "Method::_constMethod")                                                                                              \
+	X(body_size, true, "ConstMethod")                                                                                                         \
+	X(body_pool, true, "ConstMethod::_constants")                                                                                             \
+	X(body_name, true, "ConstMethod::_name_index")                                                                                            \
+	X(body_code_size, true, "ConstMethod::_code_size")                                                                                        \
+	X(body_words, true, "ConstMethod::_constMethod_size")                                                                                     \
+	X(body_flags, true, "ConstMethod::_flags._flags ConstMethod::_flags")                                                                     \
+	X(has_biased_numbers, false, "ConstMethod::_flags._flags")                                                                                \
+	X(pool_size, true, "ConstantPool")                                                                                                        \
+	X(pool_class, true, "ConstantPool::_pool_holder")                                                                                         \
+	X(pool_source_file, false, "ConstantPool::_source_file_name_index")                                                                       \
+	X(class_source_file, false, "InstanceKlass::_source_file_name_index")                                                                     \
+	X(class_name, true, "Klass::_name")                                                                                                       \
+	X(symbol_length, true, "Symbol::_length")                                                                                                 \
+	X(symbol_text, true, "Symbol::_body")                                                                                                     \
+	X(call_stub_return, true, "StubRoutines::_call_stub_return_address")                                                                      \
+	X(interpreter, true, "AbstractInterpreter::_code")                                                                                        \
+	X(queue_buffer, true, "StubQueue::_stub_buffer")                                                                                          \
+	X(queue_end, true, "StubQueue::_queue_end")                                                                                               \
+	X(codelet_size, true, "InterpreterCodelet::_size")                                                                                        \
+	X(codelet_description, true, "InterpreterCodelet::_description")                                                                          \
+	X(counters, false, "PerfMemory::_start")                                                                                                  \
+	X(java_heap, false, "Universe::_collectedHeap")                                                                                           \
+	X(collections, false, "CollectedHeap::_total_collections")
+
+#define HOTSPOT_MEMBER(member, is_required, names) struct vm_field member;
+
+struct hotspot_layout {
+	HOTSPOT_FIELDS(HOTSPOT_MEMBER)
+};
+
+/* NULL on success; else the names of a field that this JVM lacks. */
+const char *hotspot_layout_fill(struct hotspot_layout *layout, GHashTable *vm_structs);
+
+/*
+ * The address of a number that changes before the memory of any class is reused, or 0. Only its
+ * low 32 bits count.
+ */
+uint64_t hotspot_find_unload_counter(struct process *process, const struct hotspot_layout *layout);

@@ -1,0 +1,224 @@
+#include "user/runtime/hotspot/methods.h"
+
+#include "resolve/jit_names.h"
+
+#define MAX_BODY_HEADER_SIZE 128
+#define MAX_SYMBOL_SIZE 1024
+#define MAX_LINE_TABLE_SIZE (64 * KIB)
+#define HAS_LINE_TABLE 1
+#define LONG_LINE_ENTRY 0xff
+#define UNSIGNED5_LAST_BELOW 192
+
+struct method_line {
+	uint64_t bytecode_index;
+	uint32_t line;
+};
+
+uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader)
+{
+	uint32_t bias = jvm->layout.has_biased_numbers.exists;
+	uint32_t value = 0;
+
+	for (unsigned int i = 0; i < 5; i++) {
+		uint8_t byte = byte_reader_u8(reader);
+
+		value += (byte - bias) << (6 * i);
+		if (byte < UNSIGNED5_LAST_BELOW)
+			break;
+	}
+	return value;
+}
+
+static uint16_t read_index(const struct jvm *jvm, uint64_t base, struct vm_field field)
+{
+	return (uint16_t)vm_read(jvm->process, base, field);
+}
+
+/* NULL if it does not look like a name. */
+static char *read_symbol(const struct jvm *jvm, uint64_t address)
+{
+	size_t length = MIN(read_index(jvm, address, jvm->layout.symbol_length), MAX_SYMBOL_SIZE);
+	g_autofree char *text = g_malloc0(length + 1);
+
+	if (!length ||
+	    !process_read(jvm->process, address + jvm->layout.symbol_text.offset, text, length) ||
+	    strlen(text) != length)
+		return NULL;
+	return g_steal_pointer(&text);
+}
+
+static char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t index)
+{
+	uint64_t slot = pool + jvm->layout.pool_size.offset + index * WORD_SIZE;
+
+	return index ? read_symbol(jvm, vm_read_word(jvm->process, slot) & ~UINT64_C(1)) : NULL;
+}
+
+/* Each entry moves on from the one before: in one byte if it can, else by two signed numbers. */
+static void read_lines(const struct jvm *jvm, uint64_t address, size_t size, GArray *lines)
+{
+	g_autofree uint8_t *bytes = g_malloc(size + 1);
+	struct byte_reader reader = { bytes, process_read_some(jvm->process, address, bytes, size),
+				      0, false };
+	struct method_line entry = { 0 };
+
+	for (uint8_t byte; (byte = byte_reader_u8(&reader));) {
+		bool is_long = byte == LONG_LINE_ENTRY;
+
+		entry.bytecode_index +=
+			(uint64_t)(is_long ? zigzag_decode(read_unsigned5(jvm, &reader))
+					   : byte >> 3);
+		entry.line += (uint32_t)(is_long ? zigzag_decode(read_unsigned5(jvm, &reader))
+						 : byte & 7);
+		g_array_append_val(lines, entry);
+	}
+	g_array_sort(lines, compare_leading_u64);
+}
+
+static bool read_names(struct jvm *jvm, uint64_t pool, uint16_t name_index, struct method *method)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	uint64_t holder = (uint64_t)vm_read(jvm->process, pool, layout->pool_class);
+	g_autofree char *name = read_pool_symbol(jvm, pool, name_index);
+	g_autofree char *class_name =
+		read_symbol(jvm, (uint64_t)vm_read(jvm->process, holder, layout->class_name));
+
+	if (!name || !class_name)
+		return false;
+
+	g_autofree char *file =
+		read_pool_symbol(jvm, pool,
+				 read_index(jvm, pool, layout->pool_source_file) |
+					 read_index(jvm, holder, layout->class_source_file));
+	g_autofree char *stable = java_stable_name(class_name);
+	g_autofree char *whole = g_strconcat(stable, ".", name, NULL);
+
+	method->name = g_string_chunk_insert_const(jvm->names, whole);
+	method->file = file ? g_string_chunk_insert_const(jvm->names, file) : NULL;
+	return true;
+}
+
+static struct method *read_method(struct jvm *jvm, uint64_t address)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	uint64_t body = (uint64_t)vm_read(jvm->process, address, layout->method_body);
+	size_t size = MIN(layout->body_size.offset, MAX_BODY_HEADER_SIZE);
+	uint8_t header[MAX_BODY_HEADER_SIZE];
+	struct method method = { .bytecodes = body + size };
+
+	if (!process_read(jvm->process, body, header, size) ||
+	    !read_names(jvm, (uint64_t)vm_extract(header, size, layout->body_pool),
+			(uint16_t)vm_extract(header, size, layout->body_name), &method))
+		return NULL;
+	method.code_size = (uint16_t)vm_extract(header, size, layout->body_code_size);
+	method.lines = g_array_new(FALSE, FALSE, sizeof(struct method_line));
+
+	uint64_t table = method.bytecodes + method.code_size;
+	uint64_t end = body + (uint64_t)vm_extract(header, size, layout->body_words) * WORD_SIZE;
+
+	if (vm_extract(header, size, layout->body_flags) & HAS_LINE_TABLE)
+		read_lines(jvm, table, MIN(end - table, MAX_LINE_TABLE_SIZE), method.lines);
+	return g_memdup2(&method, sizeof(method));
+}
+
+void method_free(struct method *method)
+{
+	if (!method)
+		return;
+	g_array_unref(method->lines);
+	g_clear_pointer(&method->sites, g_hash_table_unref);
+	g_free(method);
+}
+
+static bool is_known_at_sample(const struct jvm *jvm, const struct method *method)
+{
+	if (!jvm->sample_has_epoch)
+		return method->checked_at >= jvm->sample_time;
+	return method->checked_at && method->first_epoch <= jvm->sample_epoch &&
+	       jvm->sample_epoch <= method->last_epoch;
+}
+
+/* Gives the cached method if the address still holds it, and NULL if it holds none. */
+static struct method *read_again(struct jvm *jvm, uint64_t address, struct method *cached,
+				 bool *has_exited)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	struct method *fresh = read_method(jvm, address);
+	uint32_t epoch = 0;
+
+	/* After the method, so that an unloading in the middle of reading it shows. */
+	*has_exited = !process_read(
+		jvm->process, jvm->unload_counter ? jvm->unload_counter : jvm->call_stub_return,
+		&epoch, sizeof(epoch));
+	if (!fresh || *has_exited) {
+		method_free(fresh);
+		return NULL;
+	}
+	if (cached && cached->name == fresh->name && cached->bytecodes == fresh->bytecodes) {
+		method_free(fresh);
+		fresh = cached;
+	} else {
+		if (g_hash_table_steal(jvm->methods, GSIZE_TO_POINTER(address)))
+			g_ptr_array_add(jvm->dropped_methods, cached);
+		g_hash_table_insert(jvm->methods, GSIZE_TO_POINTER(address), fresh);
+		fresh->first_epoch = epoch;
+	}
+	fresh->last_epoch = epoch;
+	fresh->checked_at = now;
+	return fresh;
+}
+
+enum method_match method_find(struct jvm *jvm, uint64_t address, struct method **found)
+{
+	struct method *cached = g_hash_table_lookup(jvm->methods, GSIZE_TO_POINTER(address));
+	bool has_exited;
+
+	*found = cached;
+	if (cached && is_known_at_sample(jvm, cached))
+		return METHOD_FOUND;
+	*found = read_again(jvm, address, cached, &has_exited);
+	if (*found)
+		return is_known_at_sample(jvm, *found) ? METHOD_FOUND : METHOD_AMBIGUOUS;
+	if (has_exited && cached && !jvm->sample_has_epoch) {
+		*found = cached;
+		return METHOD_FOUND;
+	}
+	return has_exited || cached ? METHOD_AMBIGUOUS : METHOD_INVALID;
+}
+
+void method_doubt(struct jvm *jvm, uint64_t address)
+{
+	struct method *cached = g_hash_table_lookup(jvm->methods, GSIZE_TO_POINTER(address));
+
+	if (cached && cached->checked_at < jvm->sample_time)
+		cached->checked_at = 0;
+}
+
+struct site_function method_at(const struct method *method, int64_t bytecode_index)
+{
+	const struct method_line *lines = (const struct method_line *)method->lines->data;
+	size_t count = count_at_or_below(lines, method->lines->len, sizeof(*lines),
+					 (uint64_t)MAX(bytecode_index, 0));
+
+	return (struct site_function){ .name = method->name,
+				       .file = method->file,
+				       .line = count ? lines[count - 1].line : 0 };
+}
+
+const struct named_site *method_interpreted_site(struct method *method, int64_t bytecode_index)
+{
+	struct site_function function = method_at(method, bytecode_index);
+
+	if (!method->sites)
+		method->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+
+	struct named_site *site =
+		g_hash_table_lookup(method->sites, GUINT_TO_POINTER(function.line));
+
+	if (!site) {
+		site = named_site_new(tier_find("hotspot", "interpreter"), 0, 1);
+		site->functions[0] = function;
+		g_hash_table_insert(method->sites, GUINT_TO_POINTER(function.line), site);
+	}
+	return site;
+}

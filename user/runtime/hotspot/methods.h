@@ -1,0 +1,38 @@
+/* Java methods' names and lines. */
+#pragma once
+
+#include "resolve/byte_reader.h"
+#include "user/runtime/hotspot/jvm.h"
+
+struct method {
+	const char *name;
+	const char *file;
+	uint64_t bytecodes;
+	uint32_t code_size;
+	GArray *lines;
+	/* The unload counter's values between which this method is known to have been at its
+	 * address. */
+	uint32_t first_epoch;
+	uint32_t last_epoch;
+	uint64_t checked_at;
+	GHashTable *sites; /* interpreted ones, by line */
+};
+
+enum method_match {
+	METHOD_INVALID,
+	METHOD_AMBIGUOUS, /* classes were unloaded since the sample, so it may have been another */
+	METHOD_FOUND,
+};
+
+/* The method that was at the address at the current sample. It lasts until the next sample. */
+enum method_match method_find(struct jvm *jvm, uint64_t address, struct method **found);
+void method_free(struct method *method);
+
+/* Has the next method_find read it again. */
+void method_doubt(struct jvm *jvm, uint64_t address);
+
+struct site_function method_at(const struct method *method, int64_t bytecode_index);
+const struct named_site *method_interpreted_site(struct method *method, int64_t bytecode_index);
+
+/* The variable-length numbers of line tables and scopes. */
+uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader);

@@ -1,0 +1,19 @@
+/* What a pc in a blob stands for: in a compiled method, a line in each of its inlined methods. */
+#pragma once
+
+#include "user/runtime/hotspot/blobs.h"
+
+struct code_site {
+	bool is_safepoint; /* the method's own table lists this very pc */
+	bool table_was_read;
+	uint64_t scope;
+	bool is_checked_for_call;
+	bool follows_call;
+	struct named_site *named;
+};
+
+struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
+void code_site_free(struct code_site *site);
+
+/* NULL if the methods that were running cannot be known for certain. */
+const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc);

@@ -1,0 +1,171 @@
+#include "user/runtime/hotspot/vm_structs.h"
+
+#include "resolve/byte_reader.h"
+
+#define EXPORT_PREFIX "gHotSpotVM"
+#define MAX_TABLE_SIZE (256 * KIB)
+#define MAX_NAME_SIZE 96
+
+static const char *const export_names[EXPORT_COUNT] = {
+	"Structs",
+	"StructEntryArrayStride",
+	"StructEntryTypeNameOffset",
+	"StructEntryFieldNameOffset",
+	"StructEntryTypeStringOffset",
+	"StructEntryIsStaticOffset",
+	"StructEntryOffsetOffset",
+	"StructEntryAddressOffset",
+	"Types",
+	"TypeEntryArrayStride",
+	"TypeEntryTypeNameOffset",
+	"TypeEntrySizeOffset",
+};
+
+struct tables {
+	struct process *process;
+	uint64_t values[EXPORT_COUNT];
+	GHashTable *fields;
+};
+
+static void note_export(const char *name, const GElf_Sym *symbol, void *context)
+{
+	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++) {
+		if (!strcmp(name + strlen(EXPORT_PREFIX), export_names[export]))
+			((struct vm_exports *)context)->addresses[export] = symbol->st_value;
+	}
+}
+
+struct vm_exports vm_exports_of(const struct mapping *libjvm)
+{
+	static const char *const prefixes[] = { EXPORT_PREFIX, NULL };
+	struct vm_exports exports = { 0 };
+
+	elf_symbols_visit(libjvm->file->elf, SHT_DYNSYM, prefixes, note_export, &exports);
+	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++)
+		exports.addresses[export] +=
+			exports.addresses[export] ? mapping_load_bias(libjvm) : 0;
+	return exports;
+}
+
+int64_t vm_extract(const uint8_t *object, size_t size, struct vm_field field)
+{
+	struct byte_reader reader = { .bytes = object, .size = field.exists ? size : 0 };
+	unsigned int spare_bits = 64 - 8U * CLAMP(field.width, 1, 8);
+
+	byte_reader_seek(&reader, field.offset);
+	return (int64_t)(byte_reader_unsigned(&reader, field.width) << spare_bits) >> spare_bits;
+}
+
+int64_t vm_read(struct process *process, uint64_t base, struct vm_field field)
+{
+	uint8_t bytes[sizeof(int64_t)];
+
+	if (!field.exists || !process_read(process, base + field.offset, bytes, field.width))
+		return 0;
+	field.offset = 0;
+	return vm_extract(bytes, field.width, field);
+}
+
+uint64_t vm_read_word(struct process *process, uint64_t address)
+{
+	return (uint64_t)vm_read(process, address, (struct vm_field){ true, sizeof(uint64_t), 0 });
+}
+
+void vm_read_string(struct process *process, uint64_t address, char *buffer, size_t size)
+{
+	buffer[process_read_some(process, address, buffer, size - 1)] = '\0';
+}
+
+static uint8_t width_of(const char *c_type)
+{
+	static const struct {
+		const char *name;
+		uint8_t width;
+	} types[] = { { "int", 4 },	 { "jint", 4 },	    { "u4", 4 },   { "uint32_t", 4 },
+		      { "uint", 4 },	 { "int32_t", 4 },  { "u2", 2 },   { "int16_t", 2 },
+		      { "uint16_t", 2 }, { "short", 2 },    { "bool", 1 }, { "char", 1 },
+		      { "u1", 1 },	 { "CompLevel", 1 } };
+	const char *last_word = strrchr(c_type, ' ');
+
+	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+		if (!strcmp(last_word ? last_word + 1 : c_type, types[i].name))
+			return types[i].width;
+	}
+	return sizeof(uint64_t);
+}
+
+static uint64_t column(const struct tables *tables, const uint8_t *row, size_t stride,
+		       enum vm_export which)
+{
+	return (uint64_t)vm_extract(row, stride,
+				    (struct vm_field){ true,
+						       which == EXPORT_FIELD_IS_STATIC ? 4 : 8,
+						       tables->values[which] });
+}
+
+/* Each gives false at the row that ends its table. */
+typedef bool row_function(struct tables *tables, const uint8_t *row, size_t stride);
+
+static bool add_field(struct tables *tables, const uint8_t *row, size_t stride)
+{
+	bool is_static = column(tables, row, stride, EXPORT_FIELD_IS_STATIC);
+	char type[MAX_NAME_SIZE];
+	char name[MAX_NAME_SIZE];
+	char c_type[MAX_NAME_SIZE];
+
+	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_TYPE_NAME), type,
+		       sizeof(type));
+	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_NAME), name,
+		       sizeof(name));
+	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_C_TYPE), c_type,
+		       sizeof(c_type));
+
+	struct vm_field field = { true, width_of(c_type),
+				  column(tables, row, stride,
+					 is_static ? EXPORT_FIELD_ADDRESS : EXPORT_FIELD_OFFSET) };
+
+	g_hash_table_insert(tables->fields, g_strconcat(type, "::", name, NULL),
+			    g_memdup2(&field, sizeof(field)));
+	return *type;
+}
+
+static bool add_type(struct tables *tables, const uint8_t *row, size_t stride)
+{
+	struct vm_field size = { true, 0, column(tables, row, stride, EXPORT_TYPE_SIZE) };
+	char name[MAX_NAME_SIZE];
+
+	vm_read_string(tables->process, column(tables, row, stride, EXPORT_TYPE_NAME), name,
+		       sizeof(name));
+	g_hash_table_insert(tables->fields, g_strdup(name), g_memdup2(&size, sizeof(size)));
+	return *name;
+}
+
+static void read_table(struct tables *tables, uint64_t address, uint64_t stride, row_function *add)
+{
+	g_autofree uint8_t *rows = g_malloc(MAX_TABLE_SIZE);
+	size_t size = process_read_some(tables->process, address, rows, MAX_TABLE_SIZE);
+
+	for (size_t offset = 0; stride >= 2 * sizeof(uint64_t) && stride <= size - offset;
+	     offset += stride) {
+		if (!add(tables, rows + offset, stride))
+			break;
+	}
+}
+
+GHashTable *vm_structs_read(struct process *process, const struct vm_exports *exports)
+{
+	struct tables tables = { .process = process };
+
+	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++)
+		tables.values[export] = vm_read_word(process, exports->addresses[export]);
+	if (!vm_read_word(process, tables.values[EXPORT_FIELDS]) ||
+	    !vm_read_word(process, tables.values[EXPORT_TYPES]) ||
+	    !tables.values[EXPORT_FIELD_STRIDE] || !tables.values[EXPORT_TYPE_STRIDE])
+		return NULL;
+	tables.fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	read_table(&tables, tables.values[EXPORT_FIELDS], tables.values[EXPORT_FIELD_STRIDE],
+		   add_field);
+	read_table(&tables, tables.values[EXPORT_TYPES], tables.values[EXPORT_TYPE_STRIDE],
+		   add_type);
+	return tables.fields;
+}

@@ -1,0 +1,49 @@
+/* The tables in which HotSpot describes its own data structures to debuggers. */
+#pragma once
+
+#include "user/process/process.h"
+
+/* The addresses, in the process, of the variables that libjvm exports about the tables. */
+enum vm_export {
+	EXPORT_FIELDS,
+	EXPORT_FIELD_STRIDE,
+	EXPORT_FIELD_TYPE_NAME,
+	EXPORT_FIELD_NAME,
+	EXPORT_FIELD_C_TYPE,
+	EXPORT_FIELD_IS_STATIC,
+	EXPORT_FIELD_OFFSET,
+	EXPORT_FIELD_ADDRESS,
+	EXPORT_TYPES,
+	EXPORT_TYPE_STRIDE,
+	EXPORT_TYPE_NAME,
+	EXPORT_TYPE_SIZE,
+	EXPORT_COUNT,
+};
+
+struct vm_exports {
+	uint64_t addresses[EXPORT_COUNT];
+};
+
+struct vm_field {
+	bool exists;
+	uint8_t width;
+	uint64_t offset; /* a static field's address, or a type's size */
+};
+
+struct vm_exports vm_exports_of(const struct mapping *libjvm);
+
+/* vm_fields by "Type::field", and sizes by "Type". NULL until the loader has relocated the tables.
+ */
+GHashTable *vm_structs_read(struct process *process, const struct vm_exports *exports);
+
+/* A field of the object at `base` in the process; 0 if it cannot be read. Narrow ones are signed.
+ */
+int64_t vm_read(struct process *process, uint64_t base, struct vm_field field);
+
+/* The same from a copy of the object. */
+int64_t vm_extract(const uint8_t *object, size_t size, struct vm_field field);
+
+uint64_t vm_read_word(struct process *process, uint64_t address);
+
+/* "" if it cannot be read. A longer string is cut. */
+void vm_read_string(struct process *process, uint64_t address, char *buffer, size_t size);

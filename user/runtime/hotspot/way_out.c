@@ -1,0 +1,47 @@
+#include "user/runtime/hotspot/way_out.h"
+
+bool way_out_take(struct way_out way, struct cursor *cursor)
+{
+	uint64_t slot;
+	uint64_t sp;
+	uint64_t fp = 0;
+
+	if (!cursor_get(cursor, way.pc_base, &slot) || !cursor_get(cursor, way.sp_base, &sp))
+		return false;
+	slot += (uint64_t)way.pc_offset;
+
+	uint64_t pc = slot;
+
+	if ((way.pc_is_in_memory &&
+	     (slot < cursor_sp(cursor) || !cursor_read(cursor, slot, &pc))) ||
+	    (way.restores_fp && !cursor_read(cursor, slot - WORD_SIZE, &fp)))
+		return false;
+	/* Stubs keep r13, which the interpreter's frameless entries need. */
+	cursor->known_registers &= REGISTER_BIT(CPU_FP) | REGISTER_BIT(CPU_13);
+	cursor->was_interrupted = false;
+	cursor_set(cursor, CPU_PC, pc);
+	cursor_set(cursor, CPU_SP, sp + (uint64_t)way.sp_offset);
+	if (way.restores_fp)
+		cursor_set(cursor, CPU_FP, fp);
+	return true;
+}
+
+size_t match_code(const uint8_t *code, size_t size, const char *pattern)
+{
+	size_t length = 0;
+
+	for (; *pattern; pattern += pattern[2] ? 3 : 2, length++) {
+		if (length == size ||
+		    (*pattern != '?' && code[length] != (g_ascii_xdigit_value(pattern[0]) << 4 |
+							 g_ascii_xdigit_value(pattern[1]))))
+			return 0;
+	}
+	return length;
+}
+
+size_t search_code(const uint8_t *code, size_t size, size_t from, const char *pattern)
+{
+	while (from < size && !match_code(code + from, size - from, pattern))
+		from++;
+	return MIN(from, size);
+}

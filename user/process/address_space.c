@@ -44,22 +44,31 @@ static void clear_span(void *span)
 	mapping_unref(((struct span *)span)->mapping);
 }
 
-static GArray *new_spans(void)
+static void free_span(void *span)
 {
-	GArray *spans = g_array_new(FALSE, FALSE, sizeof(struct span));
+	clear_span(span);
+	g_free(span);
+}
 
-	g_array_set_clear_func(spans, clear_span);
-	return spans;
+static int compare_addresses(const void *left, const void *right, void *context G_GNUC_UNUSED)
+{
+	return compare_leading_u64(left, right);
 }
 
 void address_space_init(struct address_space *space)
 {
-	*space = (struct address_space){ new_spans(), new_spans() };
+	*space = (struct address_space){
+		.current = g_tree_new_full(compare_addresses, NULL, NULL, free_span),
+		.listing = g_ptr_array_new(),
+		.replaced = g_array_new(FALSE, FALSE, sizeof(struct span)),
+	};
+	g_array_set_clear_func(space->replaced, clear_span);
 }
 
 void address_space_clear(struct address_space *space)
 {
-	g_array_unref(space->current);
+	g_tree_unref(space->current);
+	g_ptr_array_unref(space->listing);
 	g_array_unref(space->replaced);
 }
 
@@ -68,18 +77,22 @@ static struct span *span_at(const GArray *spans, size_t index)
 	return &g_array_index(spans, struct span, index);
 }
 
-static void insert(GArray *spans, size_t index, struct span span)
+static void insert(struct address_space *space, uint64_t start, uint64_t end,
+		   struct mapping *mapping)
 {
-	g_rc_box_acquire(span.mapping);
-	g_array_insert_val(spans, (guint)index, span);
+	struct span *span = g_new(struct span, 1);
+
+	*span = (struct span){ start, end, 0, g_rc_box_acquire(mapping) };
+	g_tree_insert(space->current, &span->end, span);
+	g_ptr_array_set_size(space->listing, 0);
 }
 
-/* The index of the first span that ends above the address. */
-static size_t first_ending_above(const GArray *spans, uint64_t address)
+/* NULL if there is none. */
+static const struct span *first_ending_above(const struct address_space *space, uint64_t address)
 {
-	size_t count = count_at_or_below(spans->data, spans->len, sizeof(struct span), address);
+	GTreeNode *node = g_tree_upper_bound(space->current, &address);
 
-	return count && span_at(spans, count - 1)->end > address ? count - 1 : count;
+	return node ? g_tree_node_value(node) : NULL;
 }
 
 static bool is_same_memory(const struct mapping *first, const struct mapping *second)
@@ -90,56 +103,56 @@ static bool is_same_memory(const struct mapping *first, const struct mapping *se
 
 void address_space_map(struct address_space *space, struct mapping *mapping)
 {
-	GArray *spans = space->current;
-	size_t index = first_ending_above(spans, mapping->start);
+	const struct span *span = first_ending_above(space, mapping->start);
 
 	/* A JIT that flips page protections reports the same memory thousands of times a second. */
-	if (index < spans->len && span_at(spans, index)->start <= mapping->start &&
-	    span_at(spans, index)->end >= mapping->end &&
-	    is_same_memory(span_at(spans, index)->mapping, mapping))
+	if (span && span->start <= mapping->start && span->end >= mapping->end &&
+	    is_same_memory(span->mapping, mapping))
 		return;
 
-	while (index < spans->len && span_at(spans, index)->start < mapping->end) {
-		struct span old = *span_at(spans, index);
+	for (; span && span->start < mapping->end;
+	     span = first_ending_above(space, mapping->start)) {
+		struct span old = *span;
+		struct span covered = { MAX(old.start, mapping->start), MIN(old.end, mapping->end),
+					mapping->created_at, g_rc_box_acquire(old.mapping) };
 
-		insert(space->replaced, space->replaced->len,
-		       (struct span){ MAX(old.start, mapping->start), MIN(old.end, mapping->end),
-				      mapping->created_at, old.mapping });
-		g_array_remove_index(spans, (guint)index);
+		g_array_append_val(space->replaced, covered);
+		g_tree_remove(space->current, &old.end);
 		if (old.start < mapping->start)
-			insert(spans, index++,
-			       (struct span){ old.start, mapping->start, 0, old.mapping });
+			insert(space, old.start, mapping->start, old.mapping);
 		if (old.end > mapping->end)
-			insert(spans, index,
-			       (struct span){ mapping->end, old.end, 0, old.mapping });
+			insert(space, mapping->end, old.end, old.mapping);
 	}
-	insert(spans, index, (struct span){ mapping->start, mapping->end, 0, mapping });
+	insert(space, mapping->start, mapping->end, mapping);
 }
 
-static void fill_gaps(GArray *spans, struct span span)
+static void fill_gaps(struct address_space *space, uint64_t start, uint64_t end,
+		      struct mapping *mapping)
 {
-	for (size_t index = first_ending_above(spans, span.start); span.start < span.end; index++) {
-		uint64_t gap_end = index < spans->len ? span_at(spans, index)->start : span.end;
+	while (start < end) {
+		const struct span *next = first_ending_above(space, start);
+		uint64_t gap_end = next ? MIN(next->start, end) : end;
 
-		if (gap_end > span.start)
-			insert(spans, index,
-			       (struct span){ span.start, MIN(gap_end, span.end), 0,
-					      span.mapping });
-		span.start = span_at(spans, index)->end;
+		if (gap_end > start)
+			insert(space, start, gap_end, mapping);
+		start = next ? next->end : end;
 	}
 }
 
 void address_space_fill(struct address_space *space, struct mapping *mapping)
 {
-	fill_gaps(space->current, (struct span){ mapping->start, mapping->end, 0, mapping });
+	fill_gaps(space, mapping->start, mapping->end, mapping);
 }
 
 void address_space_inherit(struct address_space *space, const struct address_space *parent,
 			   uint64_t time)
 {
-	for (size_t i = 0; i < parent->current->len; i++) {
-		if (span_at(parent->current, i)->mapping->created_at <= time)
-			fill_gaps(space->current, *span_at(parent->current, i));
+	for (GTreeNode *node = g_tree_node_first(parent->current); node;
+	     node = g_tree_node_next(node)) {
+		const struct span *span = g_tree_node_value(node);
+
+		if (span->mapping->created_at <= time)
+			fill_gaps(space, span->start, span->end, span->mapping);
 	}
 	for (size_t i = 0; i < parent->replaced->len; i++) {
 		const struct span *span = span_at(parent->replaced, i);
@@ -152,12 +165,12 @@ void address_space_inherit(struct address_space *space, const struct address_spa
 struct mapping *address_space_find(const struct address_space *space, uint64_t address,
 				   uint64_t time)
 {
-	size_t index = first_ending_above(space->current, address);
+	const struct span *current = first_ending_above(space, address);
 
-	if (index == space->current->len || span_at(space->current, index)->start > address)
+	if (!current || current->start > address)
 		return NULL;
-	if (span_at(space->current, index)->mapping->created_at <= time)
-		return span_at(space->current, index)->mapping;
+	if (current->mapping->created_at <= time)
+		return current->mapping;
 	for (size_t i = space->replaced->len; i > 0; i--) {
 		const struct span *span = span_at(space->replaced, i - 1);
 
@@ -172,12 +185,15 @@ struct mapping *address_space_find(const struct address_space *space, uint64_t a
 
 size_t address_space_count(const struct address_space *space)
 {
-	return space->current->len;
+	return (size_t)g_tree_nnodes(space->current);
 }
 
 struct mapping *address_space_at(const struct address_space *space, size_t index)
 {
-	return span_at(space->current, index)->mapping;
+	for (GTreeNode *node = space->listing->len ? NULL : g_tree_node_first(space->current); node;
+	     node = g_tree_node_next(node))
+		g_ptr_array_add(space->listing, ((struct span *)g_tree_node_value(node))->mapping);
+	return space->listing->pdata[index];
 }
 
 void address_space_forget(struct address_space *space, uint64_t time)

@@ -26,7 +26,8 @@ struct mapping {
 };
 
 struct address_space {
-	GArray *current; /* by address */
+	GTree *current; /* by end address; in an array, a storm of mappings takes quadratic time */
+	GPtrArray *listing; /* of the current mappings; emptied by every change */
 	GArray *replaced;
 };
 

@@ -38,7 +38,8 @@ struct process {
 
 	struct address_space space;
 	bool needs_scan;
-	uint64_t mappings_version; /* changes with every new mapping */
+	uint64_t last_uncrowded_at; /* when it last had an ordinary number of mappings */
+	uint64_t mappings_version;  /* changes with every new mapping, but for a storm of them */
 
 	struct process_caches *caches;
 	struct target_root *root;

@@ -9,6 +9,8 @@
 #define MAX_FORK_DEPTH 16
 /* Unmapping is not reported, so a process that keeps mapping elsewhere is scanned afresh. */
 #define MAX_MAPPINGS 131072
+/* With more, a fork would cost jitprof far more than the target; a child's first sample scans. */
+#define CROWDED_MAPPINGS 2048
 
 struct pid_history {
 	GQueue images; /* newest first */
@@ -139,8 +141,10 @@ void process_table_fork(struct process_table *table, uint64_t time, uint32_t par
 	struct process *process = start_image(table, pid, time);
 
 	set_parent(process, parent);
-	process->needs_scan = parent->needs_scan;
 	history_of(table, pid)->is_in_doubt = history_of(table, parent_pid)->is_in_doubt;
+	if (address_space_count(&parent->space) > CROWDED_MAPPINGS)
+		return;
+	process->needs_scan = parent->needs_scan;
 	address_space_inherit(&process->space, &parent->space, time);
 }
 
@@ -183,6 +187,19 @@ static void forget_mappings(struct process *process)
 	process->needs_scan = true;
 }
 
+/* The early ones stay: they are its program's, and it may be gone before it is scanned. */
+static void forget_late_mappings(struct process *process)
+{
+	struct address_space early;
+
+	address_space_init(&early);
+	address_space_inherit(&early, &process->space, process->last_uncrowded_at);
+	forget_mappings(process);
+	if (address_space_count(&early) <= MAX_MAPPINGS / 2)
+		address_space_inherit(&process->space, &early, UINT64_MAX);
+	address_space_clear(&early);
+}
+
 struct process *process_table_map(struct process_table *table, uint32_t pid,
 				  const struct mapping *template)
 {
@@ -191,14 +208,21 @@ struct process *process_table_map(struct process_table *table, uint32_t pid,
 	if (!process || process->was_replaced)
 		return NULL;
 	if (address_space_count(&process->space) > MAX_MAPPINGS)
-		forget_mappings(process);
+		forget_late_mappings(process);
+
+	bool is_crowded = address_space_count(&process->space) > CROWDED_MAPPINGS;
+
+	if (!is_crowded)
+		process->last_uncrowded_at = template->created_at;
 
 	struct mapping *mapping = mapping_new(template);
 
 	mapping->table_floor = jit_tables_map_length(process);
 	address_space_map(&process->space, mapping);
 	mapping_unref(mapping);
-	process->mappings_version++;
+	/* A new version has every mapping looked through for runtimes and dumps, which are files.
+	 */
+	process->mappings_version += !is_crowded || !mapping_is_anonymous(template);
 	if (process->space.replaced->len)
 		g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));
 	return process;

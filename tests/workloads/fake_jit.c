@@ -17,6 +17,7 @@
 #include "tests/workloads/workload.h"
 
 #define CODE_ADDRESS 0x10000000UL
+#define SCATTER_ADDRESS 0x400000000000UL
 #define CODE_SIZE 0x10000UL
 #define SLOT_SIZE 0x100UL
 #define GENERATIONS 4
@@ -89,6 +90,16 @@ static void use_file(char **words)
 		mmap((void *)CODE_ADDRESS, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
 		     MAP_FIXED | MAP_PRIVATE, fd, 0);
 	require(executable != MAP_FAILED && !close(fd), words[0]);
+}
+
+static void scatter(char **words)
+{
+	for (uint64_t i = 0; i < number(words[0]); i++) {
+		void *page = mmap((char *)SCATTER_ADDRESS - i * 8192, 4096, PROT_READ | PROT_EXEC,
+				  MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		require(page != MAP_FAILED && !munmap(page, 4096), "scatter");
+	}
 }
 
 static void use_shape(char **words)
@@ -282,6 +293,7 @@ static const struct verb {
 } verbs[] = {
 	{ "memory", 1, use_memory },	  /* private, shared or memfd */
 	{ "file", 1, use_file },	  /* PATH to map as the memory */
+	{ "scatter", 1, scatter },	  /* COUNT pages, each mapped somewhere new and unmapped */
 	{ "shape", 1, use_shape },	  /* of the code that is emitted from now on */
 	{ "buffered", 0, use_buffering }, /* leave flushing the table to stdio */
 	{ "map", 1, open_map },		  /* DIRECTORY of the perf map; /tmp if not given */

@@ -133,7 +133,8 @@ test_gdb_backtrace_through_node() {
 }
 
 test_perf_script_of_node() {
-	perf record -q -e cpu-clock -g -o perf.data -- node --perf-basic-prof --no-turbo-inlining /tmp/app/chain.js 1
+	perf record -q -e cpu-clock -g -o perf.data -- \
+		node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining /tmp/app/chain.js 1
 	mv /tmp/perf-*.map map
 	perf script -i perf.data >script 2>/dev/null
 	jitprof resolve map <script >named

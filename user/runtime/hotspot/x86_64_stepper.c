@@ -287,6 +287,19 @@ static bool leave_by_reading_code(const struct walk *walk, struct cursor caller)
 	return true;
 }
 
+/* The method entry barrier pushes a word of its own between its return address and rbp. */
+static bool leave_entry_barrier(const struct walk *walk)
+{
+	struct way_out way = { CPU_FP, true, 2 * WORD_SIZE, CPU_FP, 3 * WORD_SIZE, false };
+	uint64_t fp;
+
+	if (!cursor_read(walk->cursor, walk->cursor->registers[CPU_FP], &fp) ||
+	    !try_way_out(walk, way, true))
+		return false;
+	cursor_set(walk->cursor, CPU_FP, fp);
+	return true;
+}
+
 static bool step_stub(struct walk *walk)
 {
 	struct cursor *cursor = walk->cursor;
@@ -301,10 +314,12 @@ static bool step_stub(struct walk *walk)
 	if (leave_by_reading_code(walk, *cursor))
 		return true;
 	/* With a return address on top, rbp may still be an interpreted caller's. */
-	if (cursor->was_interrupted && try_way_out(walk, way_out_on_stack(0, false), true))
+	if (try_way_out(walk, way_out_on_stack(0, false), true) ||
+	    (!cursor->was_interrupted &&
+	     try_way_out(walk, way_out_on_stack(WORD_SIZE, false), true)))
 		return true;
 	if (has_frame_within(cursor, MAX_STUB_FRAME_SIZE) &&
-	    try_way_out(walk, way_out_by_frame_pointer(), true))
+	    (try_way_out(walk, way_out_by_frame_pointer(), true) || leave_entry_barrier(walk)))
 		return true;
 	return skip_to_restored_sp(&walk->code, walk->blob, &later) &&
 	       leave_by_reading_code(walk, later);

@@ -158,7 +158,7 @@ void address_space_inherit(struct address_space *space, const struct address_spa
 		const struct span *span = span_at(parent->replaced, i);
 
 		if (span->mapping->created_at <= time && time < span->until)
-			fill_gaps(space->current, *span);
+			fill_gaps(space, span->start, span->end, span->mapping);
 	}
 }
 

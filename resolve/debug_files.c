@@ -1,6 +1,7 @@
 #include "resolve/debug_files.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
 #include <sys/mman.h>
@@ -13,6 +14,7 @@
 #define MAX_LINK_SIZE 4096
 #define MAX_SIZE_TO_CHECKSUM (4 * GIB)
 #define MAX_MINI_DEBUG_INFO_SIZE (128 * MIB)
+#define MAX_COMPRESSION_RATIO 64
 
 static struct elf_file *open_if_build_id(int fd, const char *build_id)
 {
@@ -73,15 +75,31 @@ static struct elf_file *find_on_server(const char *build_id, const struct debug_
 						   : NULL;
 }
 
+static uint64_t hole_size_at(const struct elf_file *file, uint64_t offset)
+{
+	off_t data = lseek(file->fd, (off_t)offset, SEEK_DATA);
+
+	if (data < 0)
+		return errno == ENXIO ? file->size - offset : 0;
+	return MIN((uint64_t)data, file->size) - offset;
+}
+
+/* Holes are not read: they cost a target nothing to make. */
 static bool has_checksum(const struct elf_file *file, uint32_t expected)
 {
 	uint8_t chunk[64 * KIB];
 	uLong checksum = 0;
 
-	for (uint64_t offset = 0; offset < file->size; offset += sizeof(chunk)) {
-		size_t size = MIN(sizeof(chunk), file->size - offset);
-
-		if (file->size > MAX_SIZE_TO_CHECKSUM || !read_at(file->fd, offset, chunk, size))
+	if (file->size > MAX_SIZE_TO_CHECKSUM)
+		return false;
+	for (uint64_t offset = 0, size; offset < file->size; offset += size) {
+		size = hole_size_at(file, offset);
+		if (size) {
+			checksum = crc32_combine(checksum ^ UINT32_MAX, UINT32_MAX, (z_off_t)size);
+			continue;
+		}
+		size = MIN(sizeof(chunk), file->size - offset);
+		if (!read_at(file->fd, offset, chunk, size))
 			return false;
 		checksum = crc32_z(checksum, chunk, size);
 	}
@@ -179,14 +197,16 @@ struct elf_file *open_mini_debug_info(const struct elf_file *file)
 	if (!section || !packed)
 		return NULL;
 
+	size_t room = MIN(section->sh_size * MAX_COMPRESSION_RATIO + MIB, MAX_MINI_DEBUG_INFO_SIZE);
 	/* Only the pages that get written to take memory. */
-	g_autofree uint8_t *unpacked = g_try_malloc(MAX_MINI_DEBUG_INFO_SIZE);
+	g_autofree uint8_t *unpacked = g_try_malloc(room);
 	uint64_t memory_limit = MAX_MINI_DEBUG_INFO_SIZE;
 	size_t consumed = 0;
 	size_t size = 0;
 
-	if (lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed, &consumed, section->sh_size,
-				      unpacked, &size, MAX_MINI_DEBUG_INFO_SIZE) != LZMA_OK)
+	if (!unpacked ||
+	    lzma_stream_buffer_decode(&memory_limit, 0, NULL, packed, &consumed, section->sh_size,
+				      unpacked, &size, room) != LZMA_OK)
 		return NULL;
 	return elf_file_open(memory_file(unpacked, size));
 }

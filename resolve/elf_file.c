@@ -110,6 +110,15 @@ static void read_sections(struct elf_file *file, size_t names_index)
 	}
 }
 
+/* The files that dwz makes have no segments. */
+static void read_build_id_section(struct elf_file *file)
+{
+	const GElf_Shdr *section = elf_file_section(file, ".note.gnu.build-id");
+
+	if (section && !file->build_id)
+		read_build_id(file, section->sh_offset, section->sh_size);
+}
+
 static void read_soname(struct elf_file *file)
 {
 	const GElf_Shdr *section = elf_file_section_of_type(file, SHT_DYNAMIC);
@@ -160,6 +169,7 @@ struct elf_file *elf_file_open(int fd)
 	file->entry = header.e_entry;
 	read_segments(file, header.e_phnum);
 	read_sections(file, header.e_shstrndx);
+	read_build_id_section(file);
 	read_soname(file);
 	return file;
 }

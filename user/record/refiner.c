@@ -1,12 +1,19 @@
 #include "user/record/refiner.h"
 
+#include <stdatomic.h>
+
 #include "resolve/demangle.h"
 #include "user/process/mappings.h"
+
+/* After this long, a finished recording is saved with the names that it has. */
+#define MAX_WAIT (30 * SECOND)
+#define MAX_WAIT_FOR_DEBUGINFOD (300 * SECOND)
 
 struct refiner {
 	GThreadPool *worker;
 	GAsyncQueue *finished;
 	bool asks_debuginfod;
+	_Atomic uint64_t deadline;
 };
 
 struct request {
@@ -23,10 +30,13 @@ static void look_up(void *data, void *context)
 	struct refiner *refiner = context;
 	struct request *request = data;
 
-	if (!request->has_symbol)
-		debug_info_find_symbol(request->file->debug_info, request->address,
-				       &request->symbol);
-	debug_info_find_source(request->file->debug_info, request->address, request->frames);
+	if (clock_now(CLOCK_MONOTONIC) < atomic_load(&refiner->deadline)) {
+		if (!request->has_symbol)
+			debug_info_find_symbol(request->file->debug_info, request->address,
+					       &request->symbol);
+		debug_info_find_source(request->file->debug_info, request->address,
+				       request->frames);
+	}
 	g_async_queue_push(refiner->finished, request);
 }
 
@@ -36,6 +46,7 @@ struct refiner *refiner_new(bool asks_debuginfod)
 
 	refiner->finished = g_async_queue_new();
 	refiner->asks_debuginfod = asks_debuginfod;
+	atomic_init(&refiner->deadline, UINT64_MAX);
 	refiner->worker = g_thread_pool_new(look_up, refiner, 1, TRUE, NULL);
 	return refiner;
 }
@@ -99,6 +110,9 @@ void refiner_collect(struct refiner *refiner, struct profile *profile)
 
 void refiner_finish(struct refiner *refiner, struct profile *profile)
 {
+	uint64_t wait = refiner->asks_debuginfod ? MAX_WAIT_FOR_DEBUGINFOD : MAX_WAIT;
+
+	atomic_store(&refiner->deadline, clock_now(CLOCK_MONOTONIC) + wait);
 	g_thread_pool_free(refiner->worker, FALSE, TRUE);
 	refiner_collect(refiner, profile);
 	g_async_queue_unref(refiner->finished);

@@ -47,20 +47,45 @@ static const GElf_Shdr *find_section(const struct elf_file *file)
 
 bool elf_is_go_program(const struct elf_file *file)
 {
-	return file->is_64_bit && find_section(file);
+	return file->is_64_bit && (find_section(file) || elf_file_section(file, ".go.buildinfo"));
+}
+
+static bool has_magic(const struct table_header *header)
+{
+	return header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20;
+}
+
+/* The system's linker, which cgo uses, merges a position-independent program's table with data. */
+static GElf_Shdr find_merged_table(const struct elf_file *file, const GElf_Shdr *text)
+{
+	const GElf_Shdr *section = elf_file_section(file, ".data.rel.ro");
+	g_autofree uint8_t *bytes = elf_file_read_section(file, section);
+	struct table_header header;
+
+	for (uint64_t i = 0; section && text && bytes && i + sizeof(header) <= section->sh_size;
+	     i += sizeof(uint64_t)) {
+		memcpy(&header, bytes + i, sizeof(header));
+		if (has_magic(&header) && header.text_start - text->sh_addr < text->sh_size)
+			return (GElf_Shdr){ .sh_offset = section->sh_offset + i,
+					    .sh_size = section->sh_size - i };
+	}
+	return (GElf_Shdr){ 0 };
 }
 
 struct go_table *go_table_load(const struct elf_file *file)
 {
-	const GElf_Shdr *section = file->is_64_bit ? find_section(file) : NULL;
-	const GElf_Shdr *text = elf_file_section(file, ".text");
-	struct go_table table = { .bytes = elf_file_read_section(file, section) };
+	if (!elf_is_go_program(file))
+		return NULL;
 
-	if (section && table.bytes && section->sh_size >= sizeof(table.header)) {
+	const GElf_Shdr *own = find_section(file);
+	const GElf_Shdr *text = elf_file_section(file, ".text");
+	GElf_Shdr section = own ? *own : find_merged_table(file, text);
+	struct go_table table = { .bytes = elf_file_read_section(file, &section),
+				  .size = section.sh_size };
+
+	if (table.bytes && table.size >= sizeof(table.header))
 		memcpy(&table.header, table.bytes, sizeof(table.header));
-		table.size = section->sh_size;
-	}
-	if (table.header.magic != MAGIC_1_18 && table.header.magic != MAGIC_1_20) {
+	if (!has_magic(&table.header)) {
 		g_free(table.bytes);
 		return NULL;
 	}

@@ -10,6 +10,7 @@
 #define VDSO_PREFIX "__vdso_"
 #define JUMP_OPCODE 0xe9
 #define JUMP_SIZE 5
+#define ENDBR_SIZE 4
 #define MAX_VDSO_WRAPPER_SIZE 16
 
 static const uint32_t table_types[] = { SHT_SYMTAB, SHT_DYNSYM };
@@ -120,6 +121,29 @@ static void tell_from_libc_wrapper(const struct elf_file *file, struct native_sy
 	function->name = g_strconcat(VDSO_PREFIX, alias, NULL);
 }
 
+/*
+ * glibc does not export the root of makecontext's fibers. Its first byte is their return address,
+ * so the byte before that goes by its name too.
+ */
+static void name_fiber_root(const struct elf_file *file, uint64_t address,
+			    struct native_symbol *function)
+{
+	/* mov rsp, rbx; mov rdi, [rsp]; perhaps after an endbr64 */
+	static const char start_code[] = "\x48\x89\xdc\x48\x8b\x3c\x24";
+	char code[sizeof(start_code) - 1 + ENDBR_SIZE];
+
+	if (g_strcmp0(file->soname, "libc.so.6") != 0)
+		return;
+
+	uint64_t start =
+		function->start ? function->start : frame_table_function_start(file, address + 1);
+
+	if (start && memmem(code, elf_file_read(file, start, code, sizeof(code)), start_code,
+			    sizeof(start_code) - 1))
+		*function = (struct native_symbol){ .start = start,
+						    .name = g_strdup("__start_context") };
+}
+
 void native_names_find(struct native_names *names, uint64_t address, struct native_symbol *found)
 {
 	struct go_function go;
@@ -145,6 +169,7 @@ void native_names_find(struct native_names *names, uint64_t address, struct nati
 	}
 	*found = (struct native_symbol){ .start = start };
 	name_from_vdso_wrapper(names->file, found);
+	name_fiber_root(names->file, address, found);
 }
 
 char *native_display_name(const struct native_symbol *symbol, const char *module, uint64_t address)

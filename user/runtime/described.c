@@ -1,5 +1,7 @@
-/* Runtimes whose frames the common steps handle, so that only their switches need telling. */
+/* Runtimes whose frames the common steps handle, so that little but their switches needs telling.
+ */
 #include "user/runtime/runtimes.h"
+#include "user/unwind/cfi.h"
 
 static bool is_deno(const struct mapped_file *file)
 {
@@ -24,11 +26,31 @@ const struct runtime cpython_runtime = {
 	.environment = { { "PYTHONPERFSUPPORT", "1" } },
 };
 
+/* A task's stack starts in a function whose unwind information gives no usable rule. */
+static bool step_in_julia(void *state G_GNUC_UNUSED, struct unwinder *unwinder G_GNUC_UNUSED,
+			  struct cursor *cursor G_GNUC_UNUSED, struct frame *frame, enum step *step)
+{
+	struct mapped_file *file = frame_file(frame);
+	struct native_symbol symbol;
+
+	if (!file || file->runtime != &julia_runtime || cfi_rule_in_file(file, frame->file_address))
+		return false;
+	native_names_find(file->names, frame->file_address, &symbol);
+
+	g_autofree char *name = symbol.name;
+
+	if (g_strcmp0(name, "start_task") != 0)
+		return false;
+	*step = STEP_ROOT;
+	return true;
+}
+
 const struct runtime julia_runtime = {
 	.name = "julia",
 	.marker = "ijl_gc_collect",
 	.naming_switch = "start Julia with ENABLE_JITPROFILING=1",
 	.environment = { { "ENABLE_JITPROFILING", "1" }, { "JITDUMPDIR", "/tmp" } },
+	.step = step_in_julia,
 };
 
 const struct runtime mono_runtime = {

@@ -5,10 +5,13 @@
 
 #include "user/process/proc_files.h"
 #include "user/runtime/runtimes.h"
+#include "user/unwind/code_rules.h"
 
 #define COMMAND_SET_PROCESS 4
 #define COMMAND_ENABLE_PERF_MAP 5
 #define MAP_AND_JITDUMP 1
+#define OSR_SUFFIX "[OptimizedTier1OSR]"
+#define MAX_PROLOGUE_SIZE 64
 
 struct __attribute__((packed)) request {
 	char magic[14];
@@ -47,6 +50,76 @@ static bool ask_for_table(struct process *process, GError **error)
 	       fail(error, "cannot write to %s: %s", path, g_strerror(errno));
 }
 
+/* Unoptimised code sets its frame pointer with lea rbp, [rsp + size]. 0 if it is not found. */
+static uint64_t frame_size_of(const struct cursor *cursor, const struct frame *frame)
+{
+	struct code_reader code;
+	size_t size;
+	uint32_t large;
+
+	code_reader_init(&code, cursor, frame);
+
+	const uint8_t *bytes = code_reader_at(&code, frame->code->start, MAX_PROLOGUE_SIZE, &size);
+
+	for (size_t i = 0; i + 4 + sizeof(large) <= MIN(size, MAX_PROLOGUE_SIZE); i++) {
+		if (!memcmp(bytes + i, "\x48\x8d\x6c\x24", 4))
+			return bytes[i + 4];
+		if (!memcmp(bytes + i, "\x48\x8d\xac\x24", 4))
+			return *(uint32_t *)memcpy(&large, bytes + i + 4, sizeof(large));
+	}
+	return 0;
+}
+
+static bool has_epilogue(const struct cursor *cursor, const struct frame *frame)
+{
+	struct code_reader code;
+
+	code_reader_init(&code, cursor, frame);
+
+	struct rule *rule = rule_from_epilogue(&code, cursor_pc(cursor),
+					       frame->code->start + frame->code->size, false);
+	bool is_found = rule;
+
+	rule_free(rule);
+	return is_found;
+}
+
+/*
+ * On-stack replacement enters the optimised code as if the unoptimised code had called it, and the
+ * two share one frame. An epilogue leaves all of it. A prologue leads only to that false call.
+ */
+static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, struct cursor *cursor,
+		       struct frame *frame, enum step *step)
+{
+	if (!frame->code || !g_str_has_suffix(frame->code->name, OSR_SUFFIX))
+		return false;
+
+	const struct cursor callee = *cursor;
+	size_t method_length = strlen(frame->code->name) - strlen(OSR_SUFFIX);
+
+	*step = unwinder_step(unwinder, cursor, frame);
+	if (*step != STEP_CALLER)
+		return true;
+
+	struct frame caller =
+		frame_locate(cursor->process, cursor_pc(cursor) - 1, &cursor->snapshot->moment);
+	uint64_t pointer;
+
+	/* It may be true recursion. A prologue that has replaced rbp cannot give it back. */
+	if (!caller.code || strncmp(caller.code->name, frame->code->name, method_length) != 0 ||
+	    (cursor_get(cursor, CPU_FP, &pointer) && has_epilogue(&callee, frame)))
+		return true;
+
+	uint64_t size = frame_size_of(cursor, &caller);
+
+	cursor_set(cursor, CPU_FP, cursor_sp(cursor) + size);
+	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS | REGISTER_BIT(CPU_FP);
+	if (!size || !cursor_follow_frame_pointer(cursor) ||
+	    !code_stepper_is_return_address(unwinder->code_stepper, &callee, cursor_pc(cursor)))
+		*step = STEP_FAILED;
+	return true;
+}
+
 const struct runtime dotnet_runtime = {
 	.name = "dotnet",
 	.marker = "g_dacTable",
@@ -55,4 +128,5 @@ const struct runtime dotnet_runtime = {
 	.environment = { { "DOTNET_PerfMapEnabled", "1" },
 			 { "DOTNET_PerfMapStubGranularity", "2" } },
 	.ask_for_table = ask_for_table,
+	.step = step_frame,
 };

@@ -16,6 +16,9 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 
 	if (frame->mapping->backing != BACKING_JIT || !frame->code)
 		return false;
+	/* A new process is given this to return to; it has called nothing. */
+	if (!cursor->was_interrupted && strstr(frame->code->name, "erts_beamasm:normal_exit/0"))
+		frame->source = FRAME_HIDDEN;
 	if (!cursor_get(cursor, CPU_FP, &pointer)) {
 		*step = STEP_FAILED;
 	} else if (is_named(frame, "global::process_main") ||

@@ -8,22 +8,26 @@
 struct php {
 	struct mapped_file *file;
 	uint64_t inside_interpreter; /* an address in execute_ex, past its prologue */
+	GElf_Sym fiber_root;
 };
 
-static void note_interpreter(const char *name, const GElf_Sym *symbol, void *context)
+static void note_symbol(const char *name, const GElf_Sym *symbol, void *context)
 {
+	struct php *php = context;
+
 	if (!strcmp(name, "execute_ex"))
-		((struct php *)context)->inside_interpreter =
-			symbol->st_value + symbol->st_size / 2;
+		php->inside_interpreter = symbol->st_value + symbol->st_size / 2;
+	else if (!strcmp(name, "make_fcontext"))
+		php->fiber_root = *symbol;
 }
 
 static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping *mapping)
 {
-	static const char *const prefixes[] = { "execute_ex", NULL };
+	static const char *const prefixes[] = { "execute_ex", "make_fcontext", NULL };
 	struct php *php = g_new0(struct php, 1);
 
 	php->file = mapped_file_ref(mapping->file);
-	elf_symbols_visit(php->file->elf, SHT_DYNSYM, prefixes, note_interpreter, php);
+	elf_symbols_visit(php->file->elf, SHT_DYNSYM, prefixes, note_symbol, php);
 	return php;
 }
 
@@ -38,6 +42,11 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 {
 	struct php *php = state;
 
+	if (frame_file(frame) == php->file && !cursor->was_interrupted &&
+	    frame->file_address - php->fiber_root.st_value < php->fiber_root.st_size) {
+		*step = STEP_ROOT;
+		return true;
+	}
 	/* The opcode cache is shared memory; PCRE's JIT code is not. */
 	if (frame->mapping->backing != BACKING_JIT || !frame->mapping->shared)
 		return false;

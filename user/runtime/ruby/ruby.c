@@ -28,6 +28,13 @@ static enum step leave_yjit(struct unwinder *unwinder, struct cursor *cursor)
 static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
+	if (frame_file(frame) && frame_file(frame)->runtime == &ruby_runtime) {
+		*step = unwinder_step(unwinder, cursor, frame);
+		/* A fiber's stack starts with a return address of 0. */
+		if (*step == STEP_CALLER && !cursor_pc(cursor))
+			*step = STEP_ROOT;
+		return true;
+	}
 	if (!frame->code || strcmp(jit_name_tier(frame->code)->name, "yjit") != 0)
 		return false;
 	*step = leave_yjit(unwinder, cursor);

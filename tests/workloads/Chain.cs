@@ -1,4 +1,4 @@
-// A known call chain whose second leaf is libc's memset, for .NET and Mono: Chain SECONDS
+// A known call chain whose second leaf is libc's memset, for .NET and Mono: Chain CPU_SECONDS [forever]
 using System;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
@@ -10,6 +10,9 @@ class Chain
 
     [DllImport("libc.so.6")]
     static extern IntPtr memset(IntPtr bytes, int value, IntPtr size);
+
+    [DllImport("libc.so.6")]
+    static extern long clock();
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int wl_leaf(int round)
@@ -28,9 +31,20 @@ class Chain
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int wl_outer(int round) { return wl_middle(round) + 1; }
 
+    // Once on-stack replacement has taken this over, no epilogue shows where its frame ends.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void wl_forever()
+    {
+        for (int round = 0; ; round++) {
+            if (round % 1000 == 0) wl_outer(round);
+        }
+    }
+
     static void Main(string[] arguments)
     {
-        DateTime end = DateTime.UtcNow.AddSeconds(int.Parse(arguments[0]));
-        for (int round = 0; DateTime.UtcNow < end; round++) wl_outer(round);
+        if (arguments.Length > 1) wl_forever();
+        for (long end = 1000000L * int.Parse(arguments[0]); clock() < end; ) {
+            for (int round = 0; round < 100; round++) wl_outer(round);
+        }
     }
 }

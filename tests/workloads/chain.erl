@@ -3,11 +3,11 @@
 -export([main/1]).
 
 wl_leaf(0, Sum) -> Sum;
-wl_leaf(N, Sum) -> wl_leaf(N - 1, (Sum * 31 + N) band 16#ffff).
+wl_leaf(N, Sum) -> wl_leaf(N - 1, (Sum * 31 + N) rem 65521 rem 32749 rem 16381).
 
 wl_native(Data) -> erlang:adler32(Data) band 255.
 
-wl_middle(Data, Round) -> wl_leaf(3000, Round) + wl_native(Data).
+wl_middle(Data, Round) -> wl_leaf(800, Round) + wl_native(Data).
 
 wl_outer(Data, Round) -> wl_middle(Data, Round) + 1.
 

@@ -1,4 +1,4 @@
-"""A known call chain whose second leaf is zlib: chain.py SECONDS"""
+"""A known call chain whose second leaf is zlib: chain.py CPU_SECONDS"""
 import sys
 import time
 import zlib
@@ -25,6 +25,7 @@ def wl_outer(round_):
     return wl_middle(round_) + 1
 
 
-end = time.time() + float(sys.argv[1])
-while time.time() < end:
-    wl_outer(1)
+end = time.process_time() + float(sys.argv[1])
+while time.process_time() < end:
+    for _ in range(20):
+        wl_outer(1)

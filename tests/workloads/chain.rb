@@ -16,4 +16,5 @@ def wl_middle(round) = wl_leaf(round) + wl_native(round)
 def wl_outer(round) = wl_middle(round) + 1
 
 finish = Time.now + ARGV[0].to_f
-wl_outer(1) while Time.now < finish
+round = 0
+wl_outer(1) while (round += 1) % 50 != 0 || Time.now < finish

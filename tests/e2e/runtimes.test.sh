@@ -1,0 +1,361 @@
+# shellcheck shell=bash
+# Real runtimes, each with only its naming switch. Node and Java have suites of their own.
+
+# Most of libc's functions have names only where its debug file is installed.
+MEMSET='(__memset[^;]*|libc\.so\.6\+0x[0-9a-f]+)'
+MEMCHR='(__memchr[^;]*|libc\.so\.6\+0x[0-9a-f]+)'
+FROM_START='[^;]+;__libc_start_main[^;]*'
+PHP=(php -d opcache.enable_cli=1 -d opcache.jit_buffer_size=32M -d opcache.file_update_protection=0)
+unset "${!DOTNET_@}" "${!BUN_@}" DENO_V8_FLAGS PYTHONPERFSUPPORT ENABLE_JITPROFILING JITDUMPDIR \
+	MONO_ENV_OPTIONS ERL_AFLAGS TMPDIR
+# Go keeps its cache: it would otherwise compile its library again for a position-independent program.
+export GOCACHE=${GOCACHE:-$RUNTIMES/go-cache}
+export HOME=/tmp/work DENO_NO_UPDATE_CHECK=1 DO_NOT_TRACK=1
+
+cpu_milliseconds() {
+	awk '{ print ($14 + $15) * 10 }' /proc/"$1"/stat
+}
+
+has_used() {
+	(($(cpu_milliseconds "$1") >= $2))
+}
+
+# Starts TARGET, and lets it use this many milliseconds of CPU.
+warm_up() {
+	"${@:2}" >/dev/null &
+	TARGET=$!
+	disown
+	await has_used "$TARGET" "$1"
+}
+
+# Records a second of TARGET's CPU time. With start-up over, every sample belongs to the chain.
+record_target() {
+	start_recording --no-env -F 999 -p "$TARGET" "$@"
+	await has_used "$TARGET" $(($(cpu_milliseconds "$TARGET") + 1000))
+	finish_recording
+}
+
+record_warm() {
+	warm_up "$@"
+	record_target
+	kill -KILL "$TARGET"
+}
+
+# expect_chain CALLERS LEAF NATIVE_CALLERS NATIVE_LEAF: the callers are a pattern from the root on.
+expect_chain() {
+	expect_share 95 "$1;($2|$3)(;|\$)"
+	expect_share 95 "$1;$3;$4\$" ";$4\$"
+	expect_some ";$2(;|\$)" 50
+	expect_true_order
+}
+
+# Frames may be missing, but none is there twice, or under a function that it calls.
+expect_true_order() {
+	expect_none 'wl_(leaf|native)[^;]*;(.*;)?[^;]*wl_(outer|middle)|wl_middle[^;]*;(.*;)?[^;]*wl_(outer|middle)'
+	expect_none 'wl_outer[^;]*;(.*;)?[^;]*wl_outer|wl_(leaf|native)[^;]*;(.*;)?[^;]*wl_(leaf|native)'
+}
+
+use_dotnet() {
+	use_runtime dotnet
+	PATH=$RUNTIMES/dotnet/lib/dotnet:$PATH
+	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)
+	dotnet "$RUNTIMES"/dotnet/lib/dotnet/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -optimize -out:chain.dll \
+		-r:"${framework[0]}"/System.{Private.CoreLib,Runtime}.dll /tmp/app/Chain.cs
+	echo '{"runtimeOptions":{"framework":{"name":"Microsoft.NETCore.App","version":"10.0.0"}}}' \
+		>chain.runtimeconfig.json
+}
+
+expect_dotnet_chain() {
+	expect_chain "^dotnet;$FROM_START;.*;coreclr_execute_assembly;(libcoreclr[^;]*;)+Chain::Main;Chain::wl_outer;Chain::wl_middle" \
+		Chain::wl_leaf Chain::wl_native "$MEMSET"
+}
+
+test_dotnet() {
+	use_dotnet
+	record_warm 1000 env DOTNET_PerfMapEnabled=1 dotnet chain.dll 100
+	expect_dotnet_chain
+
+	# From its start, the methods pass through every tier.
+	record -- dotnet chain.dll 1
+	expect_said 'set .*DOTNET_PerfMapEnabled=1'
+	expect_share 95 ';Chain::Main;Chain::wl_outer;Chain::wl_middle;Chain::wl_(leaf|native)' 'wl_(leaf|native)'
+	expect_true_order
+	expect_none 'Chain::Main;.*Chain::Main'
+
+	record_warm 500 env DOTNET_PerfMapEnabled=1 dotnet chain.dll 100 forever
+	expect_in /tmp/perf-"$TARGET".map 'wl_forever.*OSR'
+	expect_share 95 "^dotnet;$FROM_START;.*;Chain::Main;Chain::wl_forever(;Chain::wl_outer;|\$)"
+	expect_none 'wl_forever;.*wl_forever'
+	expect_true_order
+}
+
+test_dotnet_is_asked_for_its_map_only_on_request() {
+	use_dotnet
+	warm_up 500 dotnet chain.dll 100
+	record_target
+	expect_said 'hint: dotnet, pid [0-9]+: .*add --enable-maps'
+	jitprof doctor -p "$TARGET" >report
+	expect_in report '^runtime +dotnet'
+	expect_in report '^hint +add --enable-maps'
+	[[ ! -e /tmp/perf-$TARGET.map ]] || fail "it was asked for its map"
+
+	record_target --enable-maps
+	expect_dotnet_chain
+	expect_not_in messages 'hint|warning'
+	kill -KILL "$TARGET"
+
+	warm_up 300 env DOTNET_EnableDiagnostics=0 dotnet chain.dll 100
+	record --enable-maps -p "$TARGET" -d 1
+	expect_said 'cannot reach its diagnostics socket'
+}
+
+test_mono() {
+	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
+	warm_up 300 mono --jitmap chain.exe 2
+	# It writes the end of its map when it exits.
+	record -F 999 -p "$TARGET"
+	expect_chain "^mono;$FROM_START;.*;Chain:Main;Chain:wl_outer;Chain:wl_middle" Chain:wl_leaf \
+		'Chain:wl_native;\(wrapper managed-to-native\) Chain:memset' "$MEMSET"
+}
+
+test_bun() {
+	use_runtime bun
+	# An inlined function has no frame, and the dump does not list it.
+	record_warm 1000 env BUN_JSC_useJITDump=1 BUN_JSC_maximumInliningDepth=1 bun /tmp/app/chain.js 100
+	expect_chain "^bun;$FROM_START;.*;wl_outer;wl_middle" wl_leaf 'wl_native(;JSC-[^;]*|;bun\+[^;]*)+' "$MEMSET"
+}
+
+test_deno() {
+	use_runtime deno
+	# An inlined function has no frame, and the map does not list it.
+	record_warm 1000 deno run \
+		--v8-flags=--perf-basic-prof,--interpreted-frames-native-stack,--no-turbo-inlining,--no-maglev-inlining \
+		/tmp/app/chain.js 100
+	local file=' file:///tmp/app/chain.js'
+	expect_chain "^deno;$FROM_START;.*;wl_main$file:[0-9]+;wl_outer$file:[0-9]+;wl_middle$file:[0-9]+" "wl_leaf$file:[0-9]+" \
+		"wl_native$file:[0-9]+(;Builtin:[^;]*|;deno\+[^;]*)+" "$MEMSET"
+}
+
+expect_cpython_chain() {
+	local in_c='(;[A-Za-z_0-9.]+)+' file=' /tmp/app/chain.py'
+	expect_chain "^python;$FROM_START;.*;<module>$file$in_c;wl_outer$file$in_c;wl_middle$file$in_c" \
+		"wl_leaf$file" "wl_native$file$in_c" adler32_z
+}
+
+test_cpython() {
+	use_runtime python
+	record_warm 300 python -X perf /tmp/app/chain.py 100
+	expect_cpython_chain
+
+	warm_up 300 python -X perf_jit /tmp/app/chain.py 2
+	# It buffers its dump, and writes the end of it when it exits.
+	record -F 999 -p "$TARGET"
+	expect_cpython_chain
+}
+
+test_erlang() {
+	erlc /tmp/app/chain.erl
+	record_warm 1500 erl +JPperf true -noshell -run chain main 100
+	expect_chain '^beam.smp;init:do_boot/3;init:start_em/1;chain:loop/2;chain:wl_outer/2;chain:wl_middle/2' chain:wl_leaf/2 \
+		'chain:wl_native/1;global::call_light_bif_shared(;[^;]*)+' adler32_z
+}
+
+test_julia() {
+	use_runtime julia
+	record_warm 2000 env ENABLE_JITPROFILING=1 julia /tmp/app/chain.jl 100
+	expect_chain "^julia;$FROM_START;.*;wl_main;wl_outer;wl_middle" wl_leaf wl_native "$MEMSET"
+}
+
+test_julia_task_has_its_own_root_and_lines() {
+	use_runtime julia
+	warm_up 2000 env ENABLE_JITPROFILING=1 julia -e 'wait(@async include("/tmp/app/chain.jl"))' 100
+	record_target --split line
+	expect_share 95 '^julia;start_task[^;]*;.*;wl_main[^;]*;wl_outer[^;]*;wl_middle[^;]*;wl_(leaf|native)'
+	expect_some ';wl_main \[chain.jl:2[0-9]\];' 500
+}
+
+test_ruby_zjit() {
+	use_runtime ruby
+	record_warm 500 ruby --zjit --zjit-perf /tmp/app/chain.rb 100
+	local place=' /tmp/app/chain.rb:[0-9]+'
+	expect_chain "^ruby;$FROM_START;.*;rb_vm_exec;.*;wl_outer$place;wl_middle$place" "wl_leaf$place" \
+		"wl_native$place;rb_str_index_m(;[^;]*)*" "$MEMCHR"
+}
+
+test_ruby_yjit() {
+	use_runtime ruby
+	record_warm 500 ruby --yjit-perf /tmp/app/chain.rb 100
+	local place=' /tmp/app/chain.rb:[0-9]+'
+	expect_chain "^ruby;$FROM_START;.*;rb_vm_exec(;[a-z_]+)*" "wl_leaf$place" \
+		"wl_native$place;rb_str_index_m(;[^;]*)*" "$MEMCHR"
+}
+
+test_ruby_fiber_has_its_own_root() {
+	use_runtime ruby
+	record_warm 500 ruby --yjit-perf -e 'Fiber.new { load "/tmp/app/chain.rb" }.resume' 100
+	expect_share 95 '^ruby;fiber_entry;.*;wl_(leaf|native) '
+}
+
+expect_php_chain() {
+	expect_chain "^php;$FROM_START;.*;php_execute_script;zend_execute_scripts;zend_execute" wl_leaf \
+		'wl_(middle|native)(;[^;]+)*' 'PHP_MD5Update;[^;]+'
+}
+
+test_php() {
+	local mode
+	for mode in tracing function; do
+		record_warm 300 "${PHP[@]}" -d opcache.jit="$mode" -d opcache.jit_debug=0x10 /tmp/app/chain.php 100
+		expect_php_chain
+	done
+}
+
+test_php_forked_worker() {
+	"${PHP[@]}" -d opcache.jit=tracing -d opcache.jit_debug=0x10 /tmp/app/chain.php 100 fork &
+	await grep -q . /proc/$!/task/$!/children
+	TARGET=$(tr -d ' ' </proc/$!/task/$!/children)
+	await has_used "$TARGET" 300
+	record_target
+	expect_php_chain
+}
+
+test_php_fiber_has_its_own_root() {
+	record_warm 200 php -r '(new Fiber(function () { for (;;); }))->start();'
+	expect_share 95 '^php;make_fcontext;.*;zend_call_function;'
+}
+
+test_postgresql() {
+	local programs=(/usr/lib/postgresql/*/bin)
+	PATH=${programs[0]}:$PATH
+	as_nobody initdb --no-sync --no-locale -A trust -D data >/dev/null
+	# Single-user mode opens no socket.
+	setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups postgres --single -D data \
+		-c jit_profiling_support=on -c jit_above_cost=0 -c jit_inline_above_cost=-1 -c work_mem=64MB \
+		-c dynamic_shared_memory_type=mmap postgres </tmp/app/chain.sql >/dev/null &
+	TARGET=$!
+	await has_used "$TARGET" 1000
+	record_target
+	kill -KILL "$TARGET"
+	local callers="^postgres;$FROM_START;.*;PostgresMain;.*;standard_ExecutorRun"
+	expect_share 95 "$callers;"
+	expect_share 95 "$callers;.*;evalexpr_[0-9_]+;md5_text" md5_text
+	expect_none '\[jit\]'
+}
+
+test_luajit_is_unnamed_and_nothing_is_invented() {
+	record_warm 200 luajit /tmp/app/chain.lua 100
+	expect_share 95 '^luajit;\[truncated\];\[jit\]'
+	expect_share 100 "^luajit;(\[truncated\]|$FROM_START;.*;lua_pcall(;luajit\+[^;]*)*);\[jit\]" '\[jit\]'
+	expect_said 'hint: luajit.*LUAJIT_USE_PERFTOOLS'
+}
+
+test_pypy_is_unnamed_and_nothing_is_invented() {
+	record_warm 500 pypy3 /tmp/app/chain.py 100
+	expect_some '\[jit\]' 200
+	expect_share 100 "^pypy3;(\[truncated\]|$FROM_START;(.*;)?pypy_main_startup(;libpypy[^;]*)+);\[jit\]" '\[jit\]'
+	expect_said 'hint: pypy3.*PYPYPERFMAP'
+}
+
+test_stripped_go() {
+	local way
+	for way in exe:internal pie:external; do
+		go build -buildmode="${way%:*}" -ldflags="-s -w -linkmode=${way#*:}" -o chain /tmp/app/chain.go
+		record_warm 100 ./chain 100
+		expect_share 95 '^chain;runtime.goexit;runtime.main;main.main;main.wl_outer;main.wl_middle;main.wl_leaf'
+		expect_true_order
+	done
+}
+
+test_environment_switches() {
+	local setting
+	record -- sh -c 'env >seen'
+	for setting in BUN_JSC_useJITDump=1 DENO_V8_FLAGS=--perf-basic-prof DOTNET_PerfMapEnabled=1 \
+		DOTNET_PerfMapStubGranularity=2 ENABLE_JITPROFILING=1 JITDUMPDIR=/tmp MONO_ENV_OPTIONS=--jitmap PYTHONPERFSUPPORT=1; do
+		expect_in seen "^$setting"
+		expect_said "set .*$setting"
+	done
+	expect_not_in seen ERL_AFLAGS
+
+	DOTNET_PerfMapEnabled=0 PYTHONPERFSUPPORT='' JITDUMPDIR=/mine record -- sh -c 'env >seen'
+	expect_in seen '^DOTNET_PerfMapEnabled=0$'
+	expect_in seen '^PYTHONPERFSUPPORT=$'
+	expect_in seen '^JITDUMPDIR=/mine$'
+	expect_not_in seen StubGranularity
+	expect_not_in messages 'DOTNET|PYTHON|JITDUMPDIR'
+
+	record --no-env -- sh -c 'env >seen'
+	expect_not_in seen '^(BUN_|DENO_V8|DOTNET_|ENABLE_JIT|JITDUMPDIR|MONO_ENV|PYTHONPERF)'
+	expect_not_in messages 'jitprof: set'
+}
+
+test_environment_switches_name_debian_runtimes() {
+	erlc /tmp/app/chain.erl
+	record -- erl -noshell -run chain main 1
+	expect_said 'set .*ERL_AFLAGS=\+JPperf true'
+	expect_some ';chain:wl_outer/2;chain:wl_middle/2;'
+	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
+	record -- mono chain.exe 1
+	expect_some ';Chain:wl_outer;Chain:wl_middle;'
+}
+
+test_environment_switches_name_other_runtimes() {
+	local command
+	for command in 'bun chain.js' 'deno chain.js' 'python chain.py' 'julia chain.jl'; do
+		use_runtime "${command% *}"
+		record -- "${command% *}" "/tmp/app/${command#* }" 1
+		expect_some ';wl_(outer|middle|leaf)'
+		expect_not_in messages 'hint|warning'
+	done
+}
+
+# expect_advice RUNTIME SWITCH COMMAND...: from doctor, and after a recording.
+expect_advice() {
+	warm_up 500 "${@:3}"
+	jitprof doctor -p "$TARGET" >report
+	expect_in report "^runtime +$1\$"
+	expect_in report "^perf map +none; looked .* /tmp/perf-$TARGET.map"
+	expect_in report "^hint .*$2"
+	start_recording -F 999 -p "$TARGET"
+	await has_used "$TARGET" $(($(cpu_milliseconds "$TARGET") + 300))
+	finish_recording
+	expect_said "hint: .*pid $TARGET: .*$2"
+	kill -KILL "$TARGET"
+}
+
+test_missing_switch_is_named_for_debian_runtimes() {
+	erlc /tmp/app/chain.erl
+	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
+	expect_advice erlang '\+JPperf true' erl -noshell -run chain main 100
+	expect_advice mono --jitmap mono chain.exe 100
+	expect_advice php opcache.jit_debug=0x10 "${PHP[@]}" -d opcache.jit=tracing /tmp/app/chain.php 100
+}
+
+test_missing_switch_is_named_for_other_runtimes() {
+	local runtime
+	for runtime in bun deno python ruby; do
+		use_runtime "$runtime"
+	done
+	expect_advice jsc BUN_JSC_useJITDump=1 bun /tmp/app/chain.js 100
+	expect_advice v8 --v8-flags=--perf-basic-prof deno /tmp/app/chain.js 100
+	expect_advice cpython '-X perf' python /tmp/app/chain.py 100
+	expect_advice ruby --yjit-perf ruby --yjit /tmp/app/chain.rb 100
+}
+
+test_doctor() {
+	jitprof doctor >report
+	expect_in report '^kernel +ok'
+	expect_in report '^privileges +ok'
+	expect_in report '^sampler +ok'
+	as_nobody jitprof doctor >report && fail "it found no problem"
+	expect_in report '^privileges +PROBLEM: .*CAP_'
+	jitprof doctor -p 99999 >report && fail "it found the process"
+	expect_in report 'no such process'
+
+	fake_jit compile 0 hot touch listed await never &
+	await test -e listed
+	jitprof doctor -p $! >report
+	expect_in report "^perf map +/tmp/perf-$!.map: 1 entries, 0 skipped"
+	fake_jit emit 0 touch unlisted await never &
+	await test -e unlisted
+	jitprof doctor -p $! >report
+	expect_in report '^hint +have its runtime list'
+}

@@ -6,6 +6,7 @@
 #define STACK_PAGE_SIZE 4096ULL
 #define STACK_MAX_PAGES 64 /* upward from sp */
 #define STACK_TOP_PAGES 8  /* downward from the top, when the first part does not get there */
+#define PROBED_PAGES 6	   /* of probed_frames */
 #define KERNEL_MAX_FRAMES 127
 #define CHAIN_MAX_FRAMES 1024
 #define CODE_WINDOW_SIZE 256
@@ -98,7 +99,8 @@ struct sample_event {
 	__u64 top_address; /* of the top_pages that follow: the stack's top, or a second stack */
 	__u16 low_pages;
 	__u16 top_pages;
-	__u32 chain_depth; /* with --unwind fp, the payload is this many chain_links */
+	__u16 probed_frames; /* in the payload, after the pages */
+	__u16 chain_depth;   /* with --unwind fp, the payload is this many chain_links */
 	__u8 page_was_read[STACK_MAX_PAGES + STACK_TOP_PAGES];
 	__u8 payload[];
 };

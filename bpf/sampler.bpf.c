@@ -12,6 +12,7 @@
 #include "bpf/stack_copy.bpf.h"
 #include "bpf/stamps.bpf.h"
 #include "bpf/targets.bpf.h"
+#include "bpf/v8_frames.bpf.h"
 
 #define NANOSECONDS 1000000000ULL
 #define CHAIN_PAGES (CHAIN_MAX_FRAMES * sizeof(struct chain_link) / STACK_PAGE_SIZE)
@@ -50,6 +51,7 @@ struct sample {
 	struct stack_plan stack;
 	__u64 time;
 	__u32 flags;
+	__u32 is_urgent;
 };
 
 static __always_inline void describe_task(struct sample_event *event, struct task_struct *task)
@@ -85,6 +87,7 @@ static __always_inline void fill_header(struct sample_event *event, const struct
 	event->flags = sample->flags;
 	event->stack_top = sample->stack.top;
 	event->code_address = event->low_pages = event->top_pages = event->chain_depth = 0;
+	event->probed_frames = 0;
 	event->stamp = read_stamp(sample->settings);
 	event->fork_stamp =
 		sample->settings ? (struct table_stamp){ 0 } : find_fork_stamp(sample->process.pid);
@@ -98,7 +101,8 @@ static __always_inline void fill_header(struct sample_event *event, const struct
 /* A new or young process may be gone in a moment, and its files and memory with it. */
 static __always_inline __u64 wakeup_flag(const struct sample *sample, void *ring)
 {
-	if (sample->settings && sample->time - last_wakeup < wakeup_interval &&
+	if (sample->settings && !sample->is_urgent &&
+	    sample->time - last_wakeup < wakeup_interval &&
 	    bpf_ktime_get_boot_ns() - sample->process.start_time > NANOSECONDS / 10 &&
 	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
 		    bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8)
@@ -136,12 +140,14 @@ static __always_inline void degrade(struct sample *sample)
 	sample->flags |= SAMPLE_DEGRADED;
 	sample->stack.low_pages = DEGRADED_STACK_PAGES;
 	sample->stack.top_pages = 0;
+	sample->stack.probed_frames = 0;
 }
 
 static __always_inline bool send_stack(struct bpf_perf_event_data *context, struct sample *sample,
 				       void *ring)
 {
-	__u64 pages = sample->stack.low_pages + sample->stack.top_pages;
+	__u64 pages =
+		sample->stack.low_pages + sample->stack.top_pages + probed_pages(&sample->stack);
 	__u64 size = bpf_ringbuf_query(ring, BPF_RB_RING_SIZE);
 	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
 
@@ -160,7 +166,26 @@ static __always_inline bool send_stack(struct bpf_perf_event_data *context, stru
 		return send_sized(context, sample, ring, 16);
 	if (pages <= 36)
 		return send_sized(context, sample, ring, 36);
-	return send_sized(context, sample, ring, STACK_MAX_PAGES + STACK_TOP_PAGES);
+	return send_sized(context, sample, ring, STACK_MAX_PAGES + STACK_TOP_PAGES + PROBED_PAGES);
+}
+
+static __always_inline void run_probe(struct sample *sample,
+				      const struct stack_registers *registers)
+{
+	const struct runtime_probe *probe = &sample->settings->probe;
+	struct stack_plan *plan = &sample->stack;
+
+	plan_second_stack(plan, registers->sp, registers->bp, probe);
+	if (probe->kind != PROBE_V8_FRAMES)
+		return;
+
+	const struct v8_walk *walk = walk_v8_frames(&probe->v8, registers, plan->top);
+
+	if (walk) {
+		plan->probed = (__u64)walk->frames;
+		plan->probed_frames = walk->count;
+		sample->is_urgent = walk->has_new_function;
+	}
 }
 
 static __always_inline bool send(struct bpf_perf_event_data *context, struct sample *sample)
@@ -168,9 +193,7 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	struct task_struct *task = sample->task;
 	__u32 index = bpf_get_smp_processor_id() / CPUS_PER_RING % ring_count;
 	void *ring = bpf_map_lookup_elem(&rings, &index);
-	const struct user_registers *registers = (const void *)bpf_task_pt_regs(task);
-	__u64 sp = 0;
-	__u64 bp = 0;
+	struct stack_registers registers;
 
 	if (!ring)
 		return false;
@@ -180,14 +203,13 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	if (sample->flags)
 		return send_sized(context, sample, ring, 0);
 
-	bpf_probe_read_kernel(&sp, sizeof(sp), &registers->sp);
-	sample->stack.top = find_stack_top(task, sp);
+	read_stack_registers(task, &registers);
+	sample->stack.top = find_stack_top(task, registers.sp);
 	if (frame_pointers_only)
 		return send_sized(context, sample, ring, CHAIN_PAGES);
-	plan_stack_copy(&sample->stack, sp);
-	bpf_probe_read_kernel(&bp, sizeof(bp), &registers->bp);
+	plan_stack_copy(&sample->stack, registers.sp);
 	if (sample->settings)
-		plan_second_stack(&sample->stack, sp, bp, &sample->settings->probe);
+		run_probe(sample, &registers);
 	return send_stack(context, sample, ring);
 }
 

@@ -15,7 +15,26 @@ struct stack_plan {
 	__u64 low_pages;
 	__u64 top_pages;
 	bool stop_at_fault;
+	__u64 probed; /* what a runtime has had read */
+	__u64 probed_frames;
 };
+
+/* The few that are needed before there is a record to read them all into. */
+struct stack_registers {
+	__u64 sp;
+	__u64 bp;
+	__u64 di;
+};
+
+static __always_inline void read_stack_registers(struct task_struct *task,
+						 struct stack_registers *registers)
+{
+	const struct user_registers *saved = (const void *)bpf_task_pt_regs(task);
+
+	bpf_probe_read_kernel(&registers->sp, sizeof(__u64), &saved->sp);
+	bpf_probe_read_kernel(&registers->bp, sizeof(__u64), &saved->bp);
+	bpf_probe_read_kernel(&registers->di, sizeof(__u64), &saved->di);
+}
 
 static __always_inline __u64 page_of(__u64 address)
 {
@@ -89,6 +108,12 @@ static __always_inline bool copy_page(struct sample_event *event, __u64 index, _
 	return copied;
 }
 
+static __always_inline __u64 probed_pages(const struct stack_plan *plan)
+{
+	return (plan->probed_frames * sizeof(struct probed_frame) + STACK_PAGE_SIZE - 1) /
+	       STACK_PAGE_SIZE;
+}
+
 /* One loop over a constant capacity, so that the verifier sees every write in bounds. */
 static __always_inline void copy_stack(struct sample_event *event, const struct stack_plan *plan,
 				       __u64 capacity)
@@ -96,13 +121,24 @@ static __always_inline void copy_stack(struct sample_event *event, const struct 
 	event->low_address = plan->low_address;
 	event->low_pages = plan->low_pages;
 	event->top_pages = plan->top_pages;
+	event->probed_frames = plan->probed_frames;
 	event->top_address = plan->top_address;
 
 	for (__u64 i = 0; i < capacity; i++) {
 		/* Read back from the record, whose values the verifier does not track. */
 		__u64 low_pages = *(volatile __u16 *)&event->low_pages;
 
-		if (i >= low_pages + plan->top_pages)
+		__u64 past_stack = i - low_pages - plan->top_pages;
+
+		if (i >= low_pages + plan->top_pages) {
+			if (past_stack >= probed_pages(plan))
+				break;
+			bpf_probe_read_kernel(
+				event->payload + i * STACK_PAGE_SIZE, STACK_PAGE_SIZE,
+				(const void *)(plan->probed + past_stack * STACK_PAGE_SIZE));
+			continue;
+		}
+		if (i >= STACK_MAX_PAGES + STACK_TOP_PAGES)
 			break;
 		if (i >= low_pages) {
 			copy_page(event, i, event->top_address + (i - low_pages) * STACK_PAGE_SIZE);

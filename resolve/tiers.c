@@ -3,6 +3,7 @@
 static const struct tier tiers[] = {
 	{ "jit", "jit", TIER_UNKNOWN, false },
 
+	{ "v8", "compiled", TIER_UNKNOWN, true },
 	{ "v8", "builtin", TIER_STUB, true },
 	{ "v8", "regexp", TIER_REGEXP, true },
 	{ "v8", "interpreter", TIER_INTERPRETER, true },

@@ -39,6 +39,7 @@ static int take_sample(void *context, void *record, size_t record_size)
 	struct drainer *drainer = context;
 	const struct sample_event *sample = record;
 	size_t size = sizeof(*sample) + (sample->low_pages + sample->top_pages) * STACK_PAGE_SIZE +
+		      sample->probed_frames * sizeof(struct probed_frame) +
 		      sample->chain_depth * sizeof(struct chain_link);
 
 	size = MIN(size, record_size);

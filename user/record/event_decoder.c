@@ -37,6 +37,10 @@ struct snapshot event_snapshot(const struct sample_event *event)
 			     event->payload + low_size, event->page_was_read + event->low_pages } },
 		.code = { event->code_address, event->code_address ? CODE_WINDOW_SIZE : 0,
 			  event->code },
+		.tid = event->tid,
+		.probed_frames = (const void *)(event->payload + low_size +
+						event->top_pages * STACK_PAGE_SIZE),
+		.probed_frame_count = event->probed_frames,
 		.stack_top = event->stack_top,
 		.has_probed_word = event->flags & SAMPLE_HAS_PROBED_WORD,
 		.probed_word = event->probed_word,

@@ -152,16 +152,18 @@ char *runtime_set_advise(const struct runtime_set *set, const struct process *pr
 
 	if (!runtime || !runtime->naming_switch)
 		return NULL;
-	for (size_t i = 0; i < jit_tables_count(process); i++) {
-		if (code_table_status(jit_tables_at(process, i)->table)->entries)
-			return NULL;
-	}
 
 	const char *obstacle =
 		runtime->obstacle ? runtime->obstacle(set->instances[0].state) : NULL;
 
-	return obstacle ? g_strdup_printf("%s; %s", obstacle, runtime->naming_switch)
-			: g_strdup(runtime->naming_switch);
+	/* A table alone leaves out what such a runtime interprets. */
+	if (obstacle)
+		return g_strdup_printf("%s; %s", obstacle, runtime->naming_switch);
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (code_table_status(jit_tables_at(process, i)->table)->entries)
+			return NULL;
+	}
+	return g_strdup(runtime->naming_switch);
 }
 
 bool is_jit_process(const struct runtime_set *set, struct process *process)

@@ -50,3 +50,16 @@ const uint8_t *code_reader_at(struct code_reader *reader, uint64_t address, size
 	*size = reader->block_size - offset;
 	return reader->block + offset;
 }
+
+bool code_is_as_sampled(const struct cursor *cursor)
+{
+	const struct copied_range *then = &cursor->snapshot->code;
+	uint8_t now[CODE_BLOCK_SIZE];
+	size_t size = process_read_some(cursor->process, then->address, now,
+					MIN(then->size, sizeof(now)));
+	size_t differences = 0;
+
+	for (size_t i = 0; i < size; i++)
+		differences += now[i] != then->bytes[i];
+	return size && differences <= size / 8;
+}

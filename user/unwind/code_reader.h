@@ -20,3 +20,6 @@ void code_reader_init(struct code_reader *reader, const struct cursor *cursor,
 /* Points at the code from an address on. *size is at least `wanted` unless the code ends first. */
 const uint8_t *code_reader_at(struct code_reader *reader, uint64_t address, size_t wanted,
 			      size_t *size);
+
+/* Whether the code at the sampled pc is still, but for patches, what it was at the sample. */
+bool code_is_as_sampled(const struct cursor *cursor);

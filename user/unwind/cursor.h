@@ -19,6 +19,7 @@ struct snapshot {
 	struct moment moment;
 	uint64_t registers[REGISTER_COUNT];
 	bool is_32_bit;
+	uint32_t tid;
 	struct copied_range stack[3];
 	struct copied_range code; /* around the pc */
 	uint64_t stack_top;	  /* 0 if the thread was not on its own stack */
@@ -26,6 +27,8 @@ struct snapshot {
 	/* What the runtime asked to have read. */
 	bool has_probed_word;
 	uint32_t probed_word;
+	const struct probed_frame *probed_frames;
+	size_t probed_frame_count;
 };
 
 struct cursor {

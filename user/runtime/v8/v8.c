@@ -1,6 +1,256 @@
+/* V8, as Node embeds it. BPF notes each frame's function, and its name is read soon after. */
+#include "resolve/jit_names.h"
 #include "user/runtime/runtimes.h"
-
+#include "user/runtime/v8/code.h"
 #include "user/unwind/cfi.h"
+#include "user/unwind/code_reader.h"
+
+/* A frame's slots, below rbp. */
+#define CONTEXT_SLOT (1 * WORD_SIZE)
+#define FUNCTION_SLOT (2 * WORD_SIZE)
+#define BYTECODE_SLOT (4 * WORD_SIZE)
+#define BYTECODE_OFFSET_SLOT (5 * WORD_SIZE)
+/* For this long after its start, code has the function that it is entering in rdi. */
+#define PROLOGUE_SIZE 32
+#define MAX_CACHED_SITES 262144
+
+struct compiled_site {
+	struct js_function *function;
+	struct v8_code code;
+	struct named_site *named;
+	uint64_t checked_at;
+};
+
+struct v8 {
+	struct v8_layout layout;
+	char *obstacle;
+	struct v8_heap heap;
+	struct function_cache *functions;
+	GHashTable *sites;  /* compiled_sites by address */
+	GPtrArray *dropped; /* sites that the current sample may still point to */
+	GStringChunk *raw_names;
+	struct named_site *regexp;
+	uint64_t sample_time;
+};
+
+static void free_site(void *site)
+{
+	g_free(((struct compiled_site *)site)->named);
+	g_free(site);
+}
+
+static void *attach(struct process *process, const struct mapping *mapping)
+{
+	struct v8 *v8 = g_new0(struct v8, 1);
+
+	v8->obstacle = v8_layout_read(mapping->file->elf, &v8->layout);
+	v8->heap = (struct v8_heap){ process, &v8->layout };
+	v8->functions = function_cache_new();
+	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
+	v8->dropped = g_ptr_array_new_with_free_func(free_site);
+	v8->raw_names = g_string_chunk_new(KIB);
+	v8->regexp = named_site_new(tier_find("v8", "regexp"), 0, 1);
+	v8->regexp->functions[0].name = "RegExp";
+	return v8;
+}
+
+static void detach(void *state)
+{
+	struct v8 *v8 = state;
+
+	function_cache_free(v8->functions);
+	g_hash_table_unref(v8->sites);
+	g_ptr_array_unref(v8->dropped);
+	g_string_chunk_free(v8->raw_names);
+	g_free(v8->regexp);
+	g_free(v8->obstacle);
+	g_free(v8);
+}
+
+static void enter_sample(struct v8 *v8, uint64_t time)
+{
+	if (v8->sample_time == time)
+		return;
+	v8->sample_time = time;
+	g_ptr_array_set_size(v8->dropped, 0);
+	if (!function_cache_is_full(v8->functions) &&
+	    g_hash_table_size(v8->sites) < MAX_CACHED_SITES)
+		return;
+	g_hash_table_remove_all(v8->sites);
+	g_string_chunk_clear(v8->raw_names);
+	function_cache_free(v8->functions);
+	v8->functions = function_cache_new();
+}
+
+static const struct probed_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
+{
+	const struct probed_frame *frames = snapshot->probed_frames;
+	size_t count =
+		count_at_or_below(frames, snapshot->probed_frame_count, sizeof(*frames), address);
+
+	return count && frames[count - 1].address == address ? &frames[count - 1] : NULL;
+}
+
+static struct js_function *function_in(struct v8 *v8, const struct snapshot *snapshot,
+				       const struct probed_frame *probed)
+{
+	if (!probed || !probed->script_id)
+		return NULL;
+	return function_find(
+		v8->functions, &v8->heap,
+		(struct function_identity){ snapshot->tid, probed->script_id, probed->literal_id },
+		probed->shared);
+}
+
+static struct named_site *plain_site(const struct js_function *function, const struct tier *tier,
+				     uint64_t address)
+{
+	struct named_site *site = named_site_new(tier, address, 1);
+
+	site->functions[0] = function_at(function, -1);
+	return site;
+}
+
+static const struct named_site *site_in_tier(struct named_site **site,
+					     const struct js_function *function, const char *tier)
+{
+	return *site ? *site : (*site = plain_site(function, tier_find("v8", tier), 0));
+}
+
+static bool is_still_there(struct v8 *v8, struct compiled_site *site)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	struct v8_code code;
+
+	if (site->checked_at >= v8->sample_time)
+		return true;
+	/* Code that has been moved or freed since, or whose process has gone, is still what ran. */
+	if (code_starting_at(&v8->heap, site->code.start, &code) &&
+	    (code.size != site->code.size || code.tier != site->code.tier))
+		return false;
+	site->checked_at = now;
+	return true;
+}
+
+static struct named_site *describe_code(struct v8 *v8, const struct v8_code *code,
+					const struct js_function *function,
+					const struct frame *frame)
+{
+	/* With --interpreted-frames-native-stack, each function has a copy of a builtin. */
+	if (code->tier->level == TIER_STUB)
+		return plain_site(function, tier_find("v8", "interpreter"), frame->address);
+	if (code->tier->level < TIER_MIDDLE)
+		return plain_site(function, code->tier, frame->address);
+	if (code_function(v8->functions, &v8->heap, function->identity.tid, code) != function)
+		return NULL;
+	return code_site(v8->functions, &v8->heap, code, function, frame->address);
+}
+
+static const struct named_site *compiled_site(struct v8 *v8, struct js_function *function,
+					      const struct frame *frame)
+{
+	void *key = GSIZE_TO_POINTER(frame->address);
+	struct compiled_site *cached = g_hash_table_lookup(v8->sites, key);
+	struct compiled_site site = { .function = function,
+				      .checked_at = clock_now(CLOCK_MONOTONIC) };
+
+	if (cached && cached->function == function && is_still_there(v8, cached))
+		return cached->named;
+	if (!code_holding(&v8->heap, frame->mapping, frame->address, &site.code) ||
+	    !(site.named = describe_code(v8, &site.code, function, frame)))
+		return NULL;
+	if (frame->code && !frame->may_change)
+		site.named->functions[site.named->depth - 1].raw_name =
+			g_string_chunk_insert_const(v8->raw_names, frame->code->name);
+	if (g_hash_table_steal(v8->sites, key))
+		g_ptr_array_add(v8->dropped, cached);
+	g_hash_table_insert(v8->sites, key, g_memdup2(&site, sizeof(site)));
+	return site.named;
+}
+
+/* Before its frame is built, and after it is gone, only rdi or the code itself can tell. */
+static struct js_function *function_without_frame(struct v8 *v8, const struct cursor *cursor,
+						  const struct frame *frame)
+{
+	const struct snapshot *snapshot = cursor->snapshot;
+	struct v8_code code;
+
+	if (!code_holding(&v8->heap, frame->mapping, frame->address, &code))
+		return NULL;
+	if (frame->address - code.start < PROLOGUE_SIZE &&
+	    (cursor->was_interrupted || code.tier->level == TIER_BASELINE))
+		return function_in(v8, snapshot, probed_at(snapshot, 0));
+	if (!cursor->was_interrupted || !code_is_as_sampled(cursor))
+		return NULL;
+	return code_function(v8->functions, &v8->heap, snapshot->tid, &code);
+}
+
+static uint64_t slot_of(const struct cursor *cursor, uint64_t fp, uint64_t slot)
+{
+	uint64_t value;
+
+	return fp && fp - slot >= cursor->snapshot->registers[CPU_SP] &&
+			       cursor_read(cursor, fp - slot, &value)
+		       ? value
+		       : 0;
+}
+
+static bool looks_interpreted(const struct cursor *cursor, uint64_t fp)
+{
+	uint64_t offset = slot_of(cursor, fp, BYTECODE_OFFSET_SLOT);
+
+	return is_heap_object(slot_of(cursor, fp, CONTEXT_SLOT)) &&
+	       is_heap_object(slot_of(cursor, fp, FUNCTION_SLOT)) &&
+	       is_heap_object(slot_of(cursor, fp, BYTECODE_SLOT)) && offset && !(uint32_t)offset;
+}
+
+static void give_site(struct frame *frame, const struct named_site *site)
+{
+	frame->source = FRAME_RUNTIME;
+	frame->site = site;
+	frame->may_change = false;
+}
+
+/* A function with a script has its frame in a builtin only while it is interpreted. */
+static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
+			    uint64_t fp)
+{
+	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
+	struct js_function *function = function_in(v8, cursor->snapshot, probed);
+
+	if (function)
+		give_site(frame, site_in_tier(&function->interpreted, function, "interpreter"));
+	else if (probed ? probed->script_id : looks_interpreted(cursor, fp))
+		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
+}
+
+static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
+				  uint64_t fp)
+{
+	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
+	bool is_listed = frame->code && !frame->may_change;
+
+	/* A table says all that there is to say, but for what an optimiser has inlined. */
+	if (is_listed && jit_name_tier(frame->code)->level < TIER_MIDDLE)
+		return;
+	if (!probed && fp && v8->layout.regexp_frame_marker &&
+	    slot_of(cursor, fp, CONTEXT_SLOT) == v8->layout.regexp_frame_marker) {
+		give_site(frame, v8->regexp);
+		return;
+	}
+
+	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
+	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
+						  : function_in(v8, cursor->snapshot, probed);
+	const struct named_site *site = function ? compiled_site(v8, function, frame) : NULL;
+
+	if (site)
+		give_site(frame, site);
+	else if (function && !is_listed)
+		give_site(frame, site_in_tier(&function->compiled, function, "compiled"));
+	else if (probed && !frame->code)
+		frame->source = FRAME_AMBIGUOUS;
+}
 
 /* The builtins are generated code too, embedded in the engine's file with no unwind information. */
 static bool is_generated(const struct frame *frame)
@@ -12,18 +262,49 @@ static bool is_generated(const struct frame *frame)
 	return file->runtime == &v8_runtime && !cfi_rule_in_file(file, frame->file_address);
 }
 
-static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, struct cursor *cursor,
+static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
+	struct v8 *v8 = state;
+	struct cursor callee = *cursor;
+	uint64_t fp = 0;
+
 	if (!is_generated(frame))
 		return false;
 	*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+	/* rbp is this code's own frame only if the step went through it. */
+	if (!cursor_get(&callee, CPU_FP, &fp) ||
+	    (*step == STEP_CALLER ? cursor->registers[CPU_FP] == fp : callee.was_interrupted))
+		fp = 0;
+	enter_sample(v8, callee.snapshot->moment.time);
+	if (frame_file(frame))
+		name_in_builtin(v8, &callee, frame, fp);
+	else if (!v8->obstacle)
+		name_in_compiled_code(v8, &callee, frame, fp);
 	return true;
+}
+
+static void plan_probe(void *state, struct process *process G_GNUC_UNUSED,
+		       struct runtime_probe *probe)
+{
+	const struct v8 *v8 = state;
+
+	if (!v8->obstacle)
+		*probe = (struct runtime_probe){ .kind = PROBE_V8_FRAMES, .v8 = v8->layout.probe };
+}
+
+static const char *obstacle(void *state)
+{
+	return ((const struct v8 *)state)->obstacle;
 }
 
 const struct runtime v8_runtime = {
 	.name = "v8",
 	.marker = "v8dbg_",
-	.step = step_frame,
 	.naming_switch = "start Node with --perf-basic-prof --interpreted-frames-native-stack",
+	.attach = attach,
+	.detach = detach,
+	.step = step_frame,
+	.plan_probe = plan_probe,
+	.obstacle = obstacle,
 };

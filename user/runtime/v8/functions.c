@@ -1,0 +1,269 @@
+#include "user/runtime/v8/functions.h"
+
+#include "resolve/jit_names.h"
+
+#define MAX_CACHED_FUNCTIONS 262144
+#define MAX_CACHED_LINES (16 * MIB)
+
+#define SCRIPT_SOURCE 8
+#define SCRIPT_NAME 16
+#define SCRIPT_LINE_OFFSET 24
+#define SCRIPT_ID 64
+#define DEBUG_INFO_SCRIPT 24
+
+#define SCOPE_FLAGS 8
+#define SCOPE_LOCAL_COUNT 24
+#define SCOPE_FIXED_END 32
+#define SCOPE_HAS_SAVED_CLASS (1U << 10)
+#define SCOPE_HAS_FUNCTION_NAME (3U << 12)
+#define SCOPE_HAS_INFERRED_NAME (1U << 14)
+#define SCOPE_TYPE_MASK 15
+#define MAX_INLINED_LOCAL_NAMES 75 /* from there on they are in a table */
+
+struct script {
+	struct function_identity identity; /* with no literal id */
+	char *name;
+	int32_t line_offset;
+	GArray *line_ends; /* uint64_t; NULL if the source cannot be read */
+};
+
+struct function_cache {
+	GHashTable *functions;
+	GHashTable *scripts;
+	size_t line_count;
+};
+
+struct line_scan {
+	GArray *ends;
+	uint64_t position;
+	gunichar2 previous;
+};
+
+static guint hash_identity(const void *key)
+{
+	const struct function_identity *identity = key;
+
+	return (guint)hash_pair((uint64_t)identity->tid << 32 | identity->script_id,
+				identity->literal_id);
+}
+
+static gboolean is_same_identity(const void *left, const void *right)
+{
+	return !memcmp(left, right, sizeof(struct function_identity));
+}
+
+static void free_function(void *data)
+{
+	struct js_function *function = data;
+
+	g_free(function->name);
+	g_free(function->interpreted);
+	g_free(function->compiled);
+	g_free(function);
+}
+
+static void free_script(void *data)
+{
+	struct script *script = data;
+
+	g_free(script->name);
+	g_clear_pointer(&script->line_ends, g_array_unref);
+	g_free(script);
+}
+
+struct function_cache *function_cache_new(void)
+{
+	struct function_cache *cache = g_new0(struct function_cache, 1);
+
+	cache->functions =
+		g_hash_table_new_full(hash_identity, is_same_identity, free_function, NULL);
+	cache->scripts = g_hash_table_new_full(hash_identity, is_same_identity, free_script, NULL);
+	return cache;
+}
+
+void function_cache_free(struct function_cache *cache)
+{
+	g_hash_table_unref(cache->functions);
+	g_hash_table_unref(cache->scripts);
+	g_free(cache);
+}
+
+bool function_cache_is_full(const struct function_cache *cache)
+{
+	return g_hash_table_size(cache->functions) + g_hash_table_size(cache->scripts) >
+		       MAX_CACHED_FUNCTIONS ||
+	       cache->line_count > MAX_CACHED_LINES;
+}
+
+static uint64_t script_of(const struct v8_heap *heap, uint64_t shared)
+{
+	const struct v8_probe *layout = &heap->layout->probe;
+	uint64_t script = heap_word(heap, shared, layout->shared_script);
+	uint32_t type = heap_type(heap, script);
+
+	if (type == layout->debug_info_type) {
+		script = heap_word(heap, script, DEBUG_INFO_SCRIPT);
+		type = heap_type(heap, script);
+	}
+	return type == layout->script_type ? script : 0;
+}
+
+static uint32_t id_of(const struct v8_heap *heap, uint64_t script)
+{
+	return (uint32_t)small_integer(heap_word(heap, script, SCRIPT_ID));
+}
+
+bool function_identify(const struct v8_heap *heap, uint32_t tid, uint64_t shared,
+		       struct function_identity *identity)
+{
+	*identity = (struct function_identity){ tid, id_of(heap, script_of(heap, shared)),
+						heap_u32(heap, shared,
+							 heap->layout->probe.shared_literal_id) };
+	return identity->script_id && heap_type(heap, shared) == heap->layout->shared_type;
+}
+
+static bool has_identity(const struct v8_heap *heap, uint64_t shared,
+			 struct function_identity expected)
+{
+	struct function_identity identity;
+
+	return function_identify(heap, expected.tid, shared, &identity) &&
+	       is_same_identity(&identity, &expected);
+}
+
+/* JavaScript ends lines at LF, CR, CRLF, U+2028 and U+2029. */
+static void scan_lines(const gunichar2 *characters, size_t count, void *context)
+{
+	struct line_scan *scan = context;
+
+	for (size_t i = 0; i < count && scan->ends->len < MAX_CACHED_LINES; i++) {
+		gunichar2 character = characters[i];
+		uint64_t after = scan->position + i + 1;
+
+		if (character == '\r' || (character == '\n' && scan->previous != '\r') ||
+		    (character | 1) == 0x2029)
+			g_array_append_val(scan->ends, after);
+		scan->previous = character;
+	}
+	scan->position += count;
+}
+
+/* What is read while the collector moves it can be anything, so each pointer is read again after.
+ */
+static char *read_optional_name(const struct v8_heap *heap, uint64_t holder, uint64_t offset)
+{
+	uint64_t string = heap_word(heap, holder, offset);
+	uint32_t type = is_heap_object(string) ? heap_type(heap, string) : 0;
+	g_autofree char *name = NULL;
+
+	if (type != NO_TYPE)
+		name = heap_is_string(heap, string) ? heap_name(heap, string) : g_strdup("");
+	return heap_word(heap, holder, offset) == string ? g_steal_pointer(&name) : NULL;
+}
+
+static const struct script *find_script(struct function_cache *cache, const struct v8_heap *heap,
+					struct function_identity identity, uint64_t object)
+{
+	struct script script = { .identity = { identity.tid, identity.script_id, 0 } };
+	const struct script *cached = g_hash_table_lookup(cache->scripts, &script);
+
+	if (cached)
+		return cached;
+
+	uint64_t source = heap_word(heap, object, SCRIPT_SOURCE);
+	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	bool has_lines = heap_visit_string(heap, source, MAX_STRING_LENGTH, scan_lines,
+					   &(struct line_scan){ .ends = ends });
+
+	script.name = read_optional_name(heap, object, SCRIPT_NAME);
+	script.line_offset = small_integer(heap_word(heap, object, SCRIPT_LINE_OFFSET));
+	if (!script.name || heap_word(heap, object, SCRIPT_SOURCE) != source ||
+	    id_of(heap, object) != identity.script_id ||
+	    heap_type(heap, object) != heap->layout->probe.script_type ||
+	    heap_type(heap, source) == NO_TYPE) {
+		g_free(script.name);
+		return NULL;
+	}
+	cache->line_count += ends->len;
+	script.line_ends = has_lines ? g_steal_pointer(&ends) : NULL;
+	g_hash_table_add(cache->scripts, g_memdup2(&script, sizeof(script)));
+	return g_hash_table_lookup(cache->scripts, &script);
+}
+
+static uint32_t line_at(const struct script *script, int64_t position)
+{
+	if (!script->line_ends || position < 0)
+		return 0;
+
+	int64_t line = 1 + (int64_t)script->line_offset +
+		       (int64_t)count_at_or_below(script->line_ends->data, script->line_ends->len,
+						  sizeof(uint64_t), (uint64_t)position);
+
+	return (uint32_t)MAX(line, 0);
+}
+
+/* A ScopeInfo has its optional parts one after the other, and flags that say which are there. */
+static char *read_scope(const struct v8_heap *heap, uint64_t scope, int64_t *position)
+{
+	bool has_positions_first = heap->layout->has_positions_first;
+	uint32_t flags =
+		heap_u32(heap, scope, SCOPE_FLAGS + (has_positions_first ? 0 : sizeof(uint32_t)));
+	uint64_t locals = (uint32_t)small_integer(heap_word(heap, scope, SCOPE_LOCAL_COUNT));
+	uint64_t offset = SCOPE_FIXED_END + (has_positions_first ? 2 * TAGGED_WORD : 0);
+	g_autofree char *name = g_strdup("");
+
+	if (heap->layout->counted_module_scope &&
+	    (flags & SCOPE_TYPE_MASK) == heap->layout->counted_module_scope)
+		offset += TAGGED_WORD;
+	offset += ((locals < MAX_INLINED_LOCAL_NAMES ? locals : 1) + locals +
+		   !!(flags & SCOPE_HAS_SAVED_CLASS)) *
+		  TAGGED_WORD;
+	if (flags & SCOPE_HAS_FUNCTION_NAME) {
+		g_free(name);
+		name = read_optional_name(heap, scope, offset);
+		offset += 2 * TAGGED_WORD;
+	}
+	if ((flags & SCOPE_HAS_INFERRED_NAME) && name && !*name) {
+		g_free(name);
+		name = read_optional_name(heap, scope, offset);
+	}
+	offset += flags & SCOPE_HAS_INFERRED_NAME ? TAGGED_WORD : 0;
+	*position = small_integer(
+		heap_word(heap, scope, has_positions_first ? SCOPE_FIXED_END : offset));
+	return heap_type(heap, scope) == heap->layout->scope_info_type ? g_steal_pointer(&name)
+								       : NULL;
+}
+
+struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
+				  struct function_identity identity, uint64_t shared)
+{
+	struct js_function *function = g_hash_table_lookup(cache->functions, &identity);
+	int64_t position;
+
+	if (function || !has_identity(heap, shared, identity))
+		return function;
+
+	uint64_t scope = heap_word(heap, shared, heap->layout->shared_name);
+	g_autofree char *name = read_scope(heap, scope, &position);
+	const struct script *script =
+		name ? find_script(cache, heap, identity, script_of(heap, shared)) : NULL;
+
+	if (!script || heap_word(heap, shared, heap->layout->shared_name) != scope ||
+	    !has_identity(heap, shared, identity))
+		return NULL;
+	function = g_new0(struct js_function, 1);
+	function->identity = identity;
+	function->script = script;
+	function->start_line = line_at(script, position);
+	function->name = jit_name_with_place(name, script->name, function->start_line);
+	g_hash_table_add(cache->functions, function);
+	return function;
+}
+
+struct site_function function_at(const struct js_function *function, int64_t position)
+{
+	return (struct site_function){ .name = function->name,
+				       .file = function->script->name,
+				       .start_line = function->start_line,
+				       .line = line_at(function->script, position) };
+}

@@ -1,0 +1,38 @@
+/* JavaScript functions' names, scripts and lines. */
+#pragma once
+
+#include "user/runtime/v8/heap.h"
+#include "user/unwind/frame.h"
+
+/* Unlike an address, this survives garbage collection. Each thread has an isolate of its own. */
+struct function_identity {
+	uint32_t tid;
+	uint32_t script_id;
+	uint32_t literal_id;
+};
+
+struct js_function {
+	struct function_identity identity;
+	char *name; /* with its file and line, as from a perf map */
+	uint32_t start_line;
+	const struct script *script;
+	struct named_site *interpreted; /* this and the next are made when first needed */
+	struct named_site *compiled;
+};
+
+struct function_cache;
+
+struct function_cache *function_cache_new(void);
+void function_cache_free(struct function_cache *cache);
+bool function_cache_is_full(const struct function_cache *cache);
+
+/* The identity of the SharedFunctionInfo that is at an address now. False if there is none. */
+bool function_identify(const struct v8_heap *heap, uint32_t tid, uint64_t shared,
+		       struct function_identity *identity);
+
+/* NULL unless it is cached, or the SharedFunctionInfo still has that identity. */
+struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
+				  struct function_identity identity, uint64_t shared);
+
+/* With the line of an offset into the function's script, unless that is negative. */
+struct site_function function_at(const struct js_function *function, int64_t position);

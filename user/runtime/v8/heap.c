@@ -1,0 +1,206 @@
+#include "user/runtime/v8/heap.h"
+
+#define WEAK_BIT UINT64_C(2)
+#define ARRAY_LENGTH 8
+#define ARRAY_DATA 16
+#define MAX_BYTE_ARRAY_SIZE (4 * MIB)
+#define FIRST_NONSTRING_TYPE 128
+#define STRING_IS_ONE_BYTE 8
+#define STRING_IS_UNCACHED 16
+#define STRING_FORM_MASK 7
+#define STRING_DATA 16
+#define MAX_STRING_PIECES 65536
+#define MAX_NAME_LENGTH 1024
+#define CHARACTERS_PER_READ 8192
+
+enum string_form {
+	STRING_SEQUENTIAL = 0,
+	STRING_CONS = 1,
+	STRING_EXTERNAL = 2,
+	STRING_SLICED = 3,
+	STRING_THIN = 5,
+};
+
+struct string_header {
+	uint64_t map;
+	uint32_t hash;
+	uint32_t length;
+	uint64_t first;	 /* half, parent, or the real string */
+	uint64_t second; /* half, offset into the parent, or external characters */
+};
+
+struct string_piece {
+	uint64_t string;
+	uint64_t start;
+	uint64_t length;
+};
+
+static bool read_field(const struct v8_heap *heap, uint64_t object, uint64_t offset, void *value,
+		       size_t size)
+{
+	return is_heap_object(object) &&
+	       process_read(heap->process, object - 1 + offset, value, size);
+}
+
+uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset)
+{
+	uint64_t value;
+
+	return read_field(heap, object, offset, &value, sizeof(value)) ? value : 0;
+}
+
+uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset)
+{
+	uint32_t value;
+
+	return read_field(heap, object, offset, &value, sizeof(value)) ? value : 0;
+}
+
+/* An object that is being moved has a forwarding address for a map, which is no heap object. */
+static uint32_t type_in_map(const struct v8_heap *heap, uint64_t map)
+{
+	uint16_t type;
+
+	return read_field(heap, map, heap->layout->probe.map_type, &type, sizeof(type)) ? type
+											: NO_TYPE;
+}
+
+uint32_t heap_type(const struct v8_heap *heap, uint64_t object)
+{
+	return type_in_map(heap, heap_word(heap, object, 0));
+}
+
+bool heap_is_string(const struct v8_heap *heap, uint64_t object)
+{
+	return heap_type(heap, object) < FIRST_NONSTRING_TYPE;
+}
+
+static uint64_t array_length(const struct v8_heap *heap, uint64_t array)
+{
+	return (uint32_t)small_integer(heap_word(heap, array, ARRAY_LENGTH));
+}
+
+uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index)
+{
+	return index < array_length(heap, array)
+		       ? heap_word(heap, array, ARRAY_DATA + index * TAGGED_WORD) & ~WEAK_BIT
+		       : 0;
+}
+
+GBytes *heap_bytes(const struct v8_heap *heap, uint64_t array)
+{
+	uint64_t size = array_length(heap, array);
+	g_autofree void *bytes = size <= MAX_BYTE_ARRAY_SIZE ? g_malloc(size + 1) : NULL;
+
+	if (!bytes || !read_field(heap, array, ARRAY_DATA, bytes, size))
+		return NULL;
+	return g_bytes_new_take(g_steal_pointer(&bytes), size);
+}
+
+static bool visit_characters(const struct v8_heap *heap, uint64_t address, bool is_one_byte,
+			     struct string_piece piece, character_visitor *visit, void *context)
+{
+	size_t width = is_one_byte ? 1 : 2;
+	gunichar2 characters[CHARACTERS_PER_READ];
+
+	for (uint64_t done = 0; done < piece.length; done += CHARACTERS_PER_READ) {
+		size_t count = MIN(piece.length - done, CHARACTERS_PER_READ);
+
+		if (!process_read(heap->process, address + (piece.start + done) * width, characters,
+				  count * width))
+			return false;
+		/* One byte means Latin-1. Widening in place has to go backward. */
+		for (size_t i = count; is_one_byte && i-- > 0;)
+			characters[i] = ((const uint8_t *)characters)[i];
+		visit(characters, count, context);
+	}
+	return true;
+}
+
+static void push_piece(GArray *pieces, uint64_t string, uint64_t start, uint64_t length)
+{
+	struct string_piece piece = { string, start, length };
+
+	if (length)
+		g_array_append_val(pieces, piece);
+}
+
+/* Visits a piece that has characters of its own, and pushes the parts of any other. */
+static bool take_piece(const struct v8_heap *heap, struct string_piece piece, GArray *pieces,
+		       character_visitor *visit, void *context)
+{
+	struct string_header header = { 0 };
+
+	if (!is_heap_object(piece.string) ||
+	    process_read_some(heap->process, piece.string - 1, &header, sizeof(header)) <
+		    STRING_DATA)
+		return false;
+
+	uint32_t type = type_in_map(heap, header.map);
+	bool is_one_byte = type & STRING_IS_ONE_BYTE;
+
+	if (type >= FIRST_NONSTRING_TYPE || piece.start + piece.length > header.length)
+		return false;
+	switch (type & STRING_FORM_MASK) {
+	case STRING_SEQUENTIAL:
+		return visit_characters(heap, piece.string - 1 + STRING_DATA, is_one_byte, piece,
+					visit, context);
+	case STRING_EXTERNAL:
+		return !(type & STRING_IS_UNCACHED) &&
+		       visit_characters(heap, header.second, is_one_byte, piece, visit, context);
+	case STRING_SLICED:
+		push_piece(pieces, header.first,
+			   piece.start + (uint32_t)small_integer(header.second), piece.length);
+		return true;
+	case STRING_THIN:
+		push_piece(pieces, header.first, piece.start, piece.length);
+		return true;
+	case STRING_CONS: {
+		uint64_t middle =
+			heap_u32(heap, header.first, offsetof(struct string_header, length));
+		uint64_t in_first = MIN(piece.length, middle - MIN(middle, piece.start));
+
+		push_piece(pieces, header.second, piece.start + in_first - middle,
+			   piece.length - in_first);
+		push_piece(pieces, header.first, piece.start, in_first);
+		return true;
+	}
+	default:
+		return false;
+	}
+}
+
+bool heap_visit_string(const struct v8_heap *heap, uint64_t string, uint64_t limit,
+		       character_visitor *visit, void *context)
+{
+	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct string_piece));
+
+	if (!heap_is_string(heap, string))
+		return false;
+	push_piece(pieces, string, 0,
+		   MIN(limit, heap_u32(heap, string, offsetof(struct string_header, length))));
+	for (int taken = 0; pieces->len; taken++) {
+		struct string_piece piece =
+			g_array_index(pieces, struct string_piece, pieces->len - 1);
+
+		g_array_set_size(pieces, pieces->len - 1);
+		if (taken == MAX_STRING_PIECES || !take_piece(heap, piece, pieces, visit, context))
+			return false;
+	}
+	return true;
+}
+
+static void collect(const gunichar2 *characters, size_t count, void *units)
+{
+	g_array_append_vals(units, characters, (guint)count);
+}
+
+char *heap_name(const struct v8_heap *heap, uint64_t string)
+{
+	g_autoptr(GArray) units = g_array_new(TRUE, FALSE, sizeof(gunichar2));
+	glong length;
+
+	if (!heap_visit_string(heap, string, MAX_NAME_LENGTH, collect, units))
+		return NULL;
+	return g_utf16_to_utf8((const gunichar2 *)units->data, units->len, &length, NULL, NULL);
+}

@@ -1,0 +1,46 @@
+/* Reads V8's objects from a running process. Any of them may have moved or died. */
+#pragma once
+
+#include "user/process/process.h"
+#include "user/runtime/v8/layout.h"
+
+#define TAGGED_WORD UINT64_C(8)
+#define NO_TYPE UINT32_MAX
+#define MAX_STRING_LENGTH (128 * MIB)
+
+struct v8_heap {
+	struct process *process;
+	const struct v8_layout *layout;
+};
+
+static inline bool is_heap_object(uint64_t value)
+{
+	return (value & 1) && !(value >> 47);
+}
+
+static inline int32_t small_integer(uint64_t value)
+{
+	return (int32_t)(value >> 32);
+}
+
+/* Each gives 0 on failure. */
+uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset);
+uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset);
+
+uint32_t heap_type(const struct v8_heap *heap, uint64_t object);
+bool heap_is_string(const struct v8_heap *heap, uint64_t object);
+
+/* An element of any kind of fixed array, made strong if it is weak; 0 if it has none. */
+uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index);
+
+/* The contents of any kind of byte array, or NULL. */
+GBytes *heap_bytes(const struct v8_heap *heap, uint64_t array);
+
+typedef void character_visitor(const gunichar2 *characters, size_t count, void *context);
+
+/* Passes up to `limit` UTF-16 units of a string on, in order. False if it could not be read. */
+bool heap_visit_string(const struct v8_heap *heap, uint64_t string, uint64_t limit,
+		       character_visitor *visit, void *context);
+
+/* As UTF-8, cut at a length that suits a name. NULL if it could not be read. */
+char *heap_name(const struct v8_heap *heap, uint64_t string);

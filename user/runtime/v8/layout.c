@@ -1,0 +1,148 @@
+#include "user/runtime/v8/layout.h"
+
+#include "resolve/elf_symbols.h"
+
+#define CONSTANT_PREFIX "v8dbg_"
+#define VERSION_PREFIX "_ZN2v88internal7Version6"
+#define TAGGED_SIZE 8
+#define FUNCTION_TYPE_COUNT 16
+#define FIRST_VARIABLE_WITH_POSITIONS_FIRST 5
+
+/* What no symbol tells. A version that is not here has not been checked, and is not guessed at. */
+static const struct version {
+	uint32_t major;
+	uint32_t minor;
+	uint32_t counted_module_scope;
+	uint32_t code_deoptimization_data;
+	uint32_t code_flags; /* this and the next two where the symbol is missing */
+	uint32_t code_size;
+	uint32_t code_start;
+	bool has_flags_in_position_deltas;
+} versions[] = {
+	{ 10, 2, 0, 16, 0, 0, 0, false },    /* Node 18 */
+	{ 11, 3, 0, 16, 48, 56, 40, false }, /* Node 20 */
+	{ 12, 4, 3, 8, 0, 0, 0, false },     /* Node 22 */
+	{ 13, 6, 5, 8, 0, 0, 0, false },     /* Node 24 */
+	{ 14, 6, 5, 8, 0, 0, 0, true },	     /* Node 26 */
+};
+
+struct constants {
+	const struct elf_file *file;
+	GHashTable *values;
+	const char *missing;
+};
+
+/* The last part of a field's or a type's name is its C++ type, which changes between versions. */
+static void add_constant(const char *name, const GElf_Sym *symbol, void *context)
+{
+	struct constants *constants = context;
+	const char *suffix = g_strrstr(name, "__");
+	uint32_t value = 0; /* one that is 0 is in .bss, and so not in the file */
+
+	elf_file_read(constants->file, symbol->st_value, &value, sizeof(value));
+	g_hash_table_insert(constants->values,
+			    g_strndup(name, suffix ? (size_t)(suffix - name) : strlen(name)),
+			    GUINT_TO_POINTER(value));
+}
+
+static uint32_t optional(const struct constants *constants, const char *name, uint32_t otherwise)
+{
+	g_autofree char *key = g_strconcat(CONSTANT_PREFIX, name, NULL);
+	void *value;
+
+	return g_hash_table_lookup_extended(constants->values, key, NULL, &value)
+		       ? GPOINTER_TO_UINT(value)
+		       : otherwise;
+}
+
+/* None of these can be 0. */
+static uint32_t required(struct constants *constants, const char *name, uint32_t otherwise)
+{
+	uint32_t value = optional(constants, name, otherwise);
+
+	if (!value)
+		constants->missing = name;
+	return value;
+}
+
+static struct v8_probe probe_layout(struct constants *constants)
+{
+	uint32_t first_function = required(constants, "type_JSFunction", 0);
+
+	return (struct v8_probe){
+		.map_type = required(constants, "class_Map__instance_type", 0),
+		.first_function_type = first_function,
+		.last_function_type = optional(constants, "LastJSFunctionType",
+					       first_function + FUNCTION_TYPE_COUNT - 1),
+		.script_type = required(constants, "type_Script", 0),
+		.debug_info_type = optional(constants, "type_DebugInfo", UINT32_MAX),
+		.function_shared = required(constants, "class_JSFunction__shared", 0),
+		.shared_script = required(
+			constants, "class_SharedFunctionInfo__script",
+			optional(constants, "class_SharedFunctionInfo__script_or_debug_info", 0)),
+		.shared_literal_id = required(constants, "class_SharedFunctionInfo__flags", 0) +
+				     sizeof(uint32_t),
+	};
+}
+
+static struct v8_layout whole_layout(struct constants *constants, const struct version *version)
+{
+	uint32_t stream_header =
+		optional(constants, "class_InstructionStream__instruction_start", 0);
+	uint32_t wrapped_index =
+		optional(constants, "DeoptimizationDataWrappedSharedFunctionInfoIndex", 0);
+	uint32_t code_start =
+		required(constants, "class_Code__instruction_start", version->code_start);
+
+	return (struct v8_layout){
+		.probe = probe_layout(constants),
+		.shared_type = required(constants, "type_SharedFunctionInfo", 0),
+		.scope_info_type = required(constants, "type_ScopeInfo", 0),
+		.code_type = required(constants, "type_Code", 0),
+		.shared_name =
+			required(constants, "class_SharedFunctionInfo__name_or_scope_info", 0),
+		.regexp_frame_marker = optional(constants, "frametype_IrregexpFrame", 0) << 1,
+		.has_positions_first = required(constants, "scopeinfo_idx_first_vars", 0) ==
+				       FIRST_VARIABLE_WITH_POSITIONS_FIRST,
+		.counted_module_scope = version->counted_module_scope,
+		.code_header_size = stream_header ? stream_header : code_start,
+		.code_is_inline = !stream_header,
+		.code_flags = required(constants, "class_Code__flags", version->code_flags),
+		.code_size =
+			required(constants, "class_Code__instruction_size", version->code_size),
+		.code_start = code_start,
+		.code_deoptimization_data = version->code_deoptimization_data,
+		.sparkplug_kind = required(constants, "CodeKindBaseline", 0),
+		.literals_index = optional(constants, "DeoptimizationDataLiteralArrayIndex", 2),
+		.shared_index = optional(constants, "DeoptimizationDataSharedFunctionInfoIndex",
+					 wrapped_index ? wrapped_index : 6),
+		.inlinings_index =
+			optional(constants, "DeoptimizationDataInliningPositionsIndex", 7),
+		.shared_is_wrapped = wrapped_index,
+		.has_flags_in_position_deltas = version->has_flags_in_position_deltas,
+	};
+}
+
+char *v8_layout_read(const struct elf_file *file, struct v8_layout *layout)
+{
+	static const char *const prefixes[] = { CONSTANT_PREFIX, VERSION_PREFIX, NULL };
+	g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct constants constants = { .file = file, .values = values };
+
+	elf_symbols_visit(file, SHT_DYNSYM, prefixes, add_constant, &constants);
+
+	uint32_t major = GPOINTER_TO_UINT(g_hash_table_lookup(values, VERSION_PREFIX "major_E"));
+	uint32_t minor = GPOINTER_TO_UINT(g_hash_table_lookup(values, VERSION_PREFIX "minor_E"));
+
+	if (optional(&constants, "TaggedSize", 0) != TAGGED_SIZE)
+		return g_strdup("this V8 compresses its pointers, which jitprof cannot follow");
+	for (size_t i = 0; i < G_N_ELEMENTS(versions); i++) {
+		if (versions[i].major != major || versions[i].minor != minor)
+			continue;
+		*layout = whole_layout(&constants, &versions[i]);
+		return constants.missing ? g_strconcat("this V8 does not export " CONSTANT_PREFIX,
+						       constants.missing, NULL)
+					 : NULL;
+	}
+	return g_strdup_printf("the layout of V8 %u.%u is not known", major, minor);
+}

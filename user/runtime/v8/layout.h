@@ -1,0 +1,34 @@
+/* Where V8 keeps what, from the v8dbg_ constants that Node exports for debuggers. */
+#pragma once
+
+#include "bpf/probes.h"
+#include "resolve/elf_file.h"
+
+struct v8_layout {
+	struct v8_probe probe; /* the part that BPF needs too */
+	uint32_t shared_type;
+	uint32_t scope_info_type;
+	uint32_t code_type;
+	uint32_t shared_name;
+	uint32_t regexp_frame_marker;  /* 0 if there is none */
+	uint32_t counted_module_scope; /* the type of a module's ScopeInfo, if that has a slot more
+					*/
+	bool has_positions_first;      /* in a ScopeInfo */
+
+	uint32_t code_header_size; /* before the instructions */
+	bool code_is_inline;	   /* the header is the Code object, and not a pointer to it */
+	uint32_t code_flags;
+	uint32_t code_size;
+	uint32_t code_start;
+	uint32_t code_deoptimization_data;
+	uint32_t sparkplug_kind;
+
+	uint32_t literals_index; /* in deoptimisation data */
+	uint32_t shared_index;
+	uint32_t inlinings_index;
+	bool shared_is_wrapped;
+	bool has_flags_in_position_deltas;
+};
+
+/* NULL on success; else why this V8 cannot be read, which the caller frees. */
+char *v8_layout_read(const struct elf_file *file, struct v8_layout *layout);

@@ -209,6 +209,7 @@ static bool uses_table(const struct process *process, const struct live_table *l
 	return false;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the chain of parents is bounded */
 static void inherit_tables(struct process *process, enum refresh_mode mode)
 {
 	struct process *parent = process->parent;
@@ -232,6 +233,7 @@ static void inherit_tables(struct process *process, enum refresh_mode mode)
 	}
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): the chain of parents is bounded */
 void jit_tables_search(struct process *process, enum refresh_mode mode)
 {
 	struct jit_tables *tables = tables_of(process);

@@ -32,7 +32,7 @@ void sample_queue_init(struct sample_queue *queue, struct process *process);
 void sample_queue_clear(struct sample_queue *queue);
 
 void sample_queue_add(struct sample_queue *queue, struct builder *builder,
-		      const struct unwound_sample *sample);
+		      const struct unwound_sample *unwound);
 
 /* Counts the samples that the tables have caught up with, and lets the tables forget the past. */
 void sample_queue_settle(struct sample_queue *queue, struct builder *builder);

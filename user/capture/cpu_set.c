@@ -40,6 +40,10 @@ static bool open_side_band(struct cpu_set *set, int number, GError **error)
 	side_band_close(cpu->side_band);
 	/* An ignored process can turn into a JIT process with its next mapping. */
 	cpu->side_band = side_band_open(number, set->options.scope != SCOPE_PROCESSES);
+	if (!cpu->side_band && errno == ENOMEM)
+		return fail(
+			error,
+			"cannot lock memory for perf's buffers; raise ulimit -l, or run with sudo or CAP_IPC_LOCK");
 	if (!cpu->side_band)
 		return explain(set, error);
 	watch(set, side_band_fd(cpu->side_band));
@@ -90,11 +94,16 @@ void cpu_set_close(struct cpu_set *set)
 
 bool cpu_set_start_sampling(struct cpu_set *set, GError **error)
 {
+	bool is_sampling = false;
+
 	for (int i = 0; i < set->count; i++) {
 		if (!open_event(set, i, error))
 			return false;
+		is_sampling |= set->cpus[i].event_fd >= 0;
 	}
-	return true;
+	/* ENODEV is also the answer for an event that needs a feature which the CPUs lack. */
+	return is_sampling ||
+	       perf_event_explain(set->options.event, set->options.frequency, EOPNOTSUPP, error);
 }
 
 void cpu_set_stop_sampling(struct cpu_set *set)
@@ -109,10 +118,26 @@ static int compare_times(const void *left, const void *right)
 	return compare_leading_u64(*(void *const *)left, *(void *const *)right);
 }
 
-void cpu_set_drain(struct cpu_set *set, struct capture_batch *batch)
+/* Events do not survive their CPU's going offline. True if any CPU may have come online. */
+static bool reopen_new_cpus(struct cpu_set *set)
 {
+	bool reopened = false;
 	int number;
 
+	while ((number = cpu_hotplug_next(set->hotplug_fd)) != HOTPLUG_NONE_LEFT) {
+		for (int i = 0; i < set->count; i++) {
+			if (i != number && number != HOTPLUG_OVERFLOWED)
+				continue;
+			open_side_band(set, i, NULL);
+			open_event(set, i, NULL);
+			reopened = true;
+		}
+	}
+	return reopened;
+}
+
+void cpu_set_drain(struct cpu_set *set, struct capture_batch *batch)
+{
 	for (int i = 0; i < set->count; i++) {
 		struct side_band *band = set->cpus[i].side_band;
 
@@ -120,11 +145,6 @@ void cpu_set_drain(struct cpu_set *set, struct capture_batch *batch)
 			batch->changes_were_lost = true;
 	}
 	g_ptr_array_sort(batch->changes, compare_times);
-
-	/* Events do not survive their CPU's going offline. */
-	while ((number = cpu_hotplug_next(set->hotplug_fd)) >= 0 && number < set->count) {
-		open_side_band(set, number, NULL);
-		open_event(set, number, NULL);
+	if (reopen_new_cpus(set))
 		batch->changes_were_lost = true;
-	}
 }

@@ -113,5 +113,5 @@ int cpu_hotplug_next(int socket_fd)
 		if (g_str_has_prefix(message, prefix))
 			return (int)g_ascii_strtoll(message + strlen(prefix), NULL, 10);
 	}
-	return -1;
+	return size < 0 && errno == ENOBUFS ? HOTPLUG_OVERFLOWED : HOTPLUG_NONE_LEFT;
 }

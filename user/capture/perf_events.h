@@ -29,5 +29,10 @@ bool perf_event_explain(const struct perf_event_kind *kind, uint32_t frequency, 
 /* A socket that is readable when the kernel announces a device, or -1. */
 int cpu_hotplug_open(void);
 
-/* The next CPU that has come online, or -1 when no announcement is left. */
+enum {
+	HOTPLUG_NONE_LEFT = -1,
+	HOTPLUG_OVERFLOWED = -2, /* any CPU may have come online */
+};
+
+/* The next CPU that has come online, or one of the above. */
 int cpu_hotplug_next(int socket_fd);

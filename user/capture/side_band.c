@@ -41,8 +41,11 @@ struct side_band *side_band_open(int cpu, bool prompt)
 
 	void *page = mmap(NULL, HEADER_SIZE + DATA_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
-	if (page == MAP_FAILED)
+	if (page == MAP_FAILED) {
+		/* The kernel's EPERM would pass for a ban on perf events. */
+		errno = ENOMEM;
 		return NULL;
+	}
 
 	struct side_band *band = g_new(struct side_band, 1);
 

@@ -26,7 +26,10 @@ struct process_change {
 
 struct side_band;
 
-/* NULL with errno set on failure. If prompt, its descriptor is readable at every record. */
+/*
+ * NULL with errno set on failure: ENOMEM if its buffer cannot be locked. If prompt, its descriptor
+ * is readable at every record.
+ */
 struct side_band *side_band_open(int cpu, bool prompt);
 void side_band_close(struct side_band *band);
 int side_band_fd(const struct side_band *band);

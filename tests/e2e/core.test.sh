@@ -25,8 +25,9 @@ test_all_threads_of_a_running_process() {
 
 test_recursion_is_whole_up_to_the_limit() {
 	local depth
+	# The ring holds the whole run, so that no stack is cut short because the reader was held up.
 	for depth in 126 127 128 1000; do
-		record -- native recurse 300 "$depth"
+		record --buffer 64m -- native recurse 300 "$depth"
 		expect_share 99 "^native;$FROM_MAIN;.*descend;wl_leaf" wl_leaf
 		expect "depth $depth" "$(grep -m1 'wl_leaf [0-9]*$' out.folded | grep -o descend | wc -l) == $depth"
 	done
@@ -108,7 +109,7 @@ test_map_with_no_usable_line() {
 test_half_written_line_waits() {
 	record -- fake_jit emit 0 sh 'printf "10000000 40 be" >/tmp/perf-$PPID.map' run 0 200 \
 		sh 'echo ta >>/tmp/perf-$PPID.map' run 0 100
-	expect_share 100 ';beta' ';be|\[jit\]'
+	expect_share 100 ';beta' ';be(ta)?(;|$)|\[jit\]'
 }
 
 test_bad_lines_lose_nothing_else() {

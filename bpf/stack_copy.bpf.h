@@ -73,6 +73,8 @@ static __always_inline void plan_stack_copy(struct stack_plan *plan, __u64 sp)
 __noinline __u64 find_second_stack(__u64 sp, __u64 candidate, __u64 top, __u64 code_start,
 				   __u64 code_end)
 {
+	/* Linux 6.1 rejects a loop that falls through to its head, as clang lays this one out. */
+#pragma unroll
 	for (__u64 i = 0; i < SECOND_STACK_SEARCH_WORDS; i++) {
 		__u64 frame[2];
 

@@ -120,34 +120,38 @@ static __always_inline __u64 probed_pages(const struct stack_plan *plan)
 static __always_inline void copy_stack(struct sample_event *event, const struct stack_plan *plan,
 				       __u64 capacity)
 {
+	/* Read back from the record, whose values the verifier does not track. */
+	const volatile struct sample_event *untracked = event;
+
 	event->low_address = plan->low_address;
 	event->low_pages = plan->low_pages;
 	event->top_pages = plan->top_pages;
 	event->probed_frames = plan->probed_frames;
 	event->top_address = plan->top_address;
 
+#pragma unroll /* as in find_second_stack */
 	for (__u64 i = 0; i < capacity; i++) {
-		/* Read back from the record, whose values the verifier does not track. */
-		__u64 low_pages = *(volatile __u16 *)&event->low_pages;
+		__u64 low_pages = untracked->low_pages;
+		__u64 stack_pages = low_pages + untracked->top_pages;
 
-		__u64 past_stack = i - low_pages - plan->top_pages;
+		if (i >= stack_pages) {
+			__u64 offset = (i - stack_pages) * STACK_PAGE_SIZE;
 
-		if (i >= low_pages + plan->top_pages) {
-			if (past_stack >= probed_pages(plan))
+			if (offset >= untracked->probed_frames * sizeof(struct probed_frame))
 				break;
-			bpf_probe_read_kernel(
-				event->payload + i * STACK_PAGE_SIZE, STACK_PAGE_SIZE,
-				(const void *)(plan->probed + past_stack * STACK_PAGE_SIZE));
+			bpf_probe_read_kernel(event->payload + i * STACK_PAGE_SIZE, STACK_PAGE_SIZE,
+					      (const void *)(plan->probed + offset));
 			continue;
 		}
 		if (i >= STACK_MAX_PAGES + STACK_TOP_PAGES)
 			break;
 		if (i >= low_pages) {
-			copy_page(event, i, event->top_address + (i - low_pages) * STACK_PAGE_SIZE);
+			copy_page(event, i,
+				  untracked->top_address + (i - low_pages) * STACK_PAGE_SIZE);
 			continue;
 		}
 		/* Page 0 may hold only the red zone, and need not exist. */
-		if (!copy_page(event, i, plan->low_address + i * STACK_PAGE_SIZE) && i > 0 &&
+		if (!copy_page(event, i, untracked->low_address + i * STACK_PAGE_SIZE) && i > 0 &&
 		    plan->stop_at_fault)
 			event->low_pages = i + 1;
 	}

@@ -24,6 +24,7 @@ struct v8_walk {
 	__u64 thread;
 	__u32 count;
 	__u32 has_new_function;
+	__u64 words[WORDS_PER_SEARCH + 2]; /* too much for the 512 bytes of stack */
 	struct probed_frame frames[PROBED_PAGES * STACK_PAGE_SIZE / sizeof(struct probed_frame)];
 };
 
@@ -78,13 +79,10 @@ __noinline int note_function(__u64 function, __u64 frame_address)
 
 	const struct v8_probe *layout = &walk->layout;
 	__u64 type = type_of(layout, function);
-	__u64 index = walk->count;
 
-	if (type < layout->first_function_type || type > layout->last_function_type ||
-	    index >= sizeof(walk->frames) / sizeof(*walk->frames))
+	if (type < layout->first_function_type || type > layout->last_function_type)
 		return false;
 
-	struct probed_frame *frame = &walk->frames[index];
 	__u64 shared = read_field(function, layout->function_shared, WORD);
 	__u64 script = read_field(shared, layout->shared_script, WORD);
 
@@ -93,6 +91,15 @@ __noinline int note_function(__u64 function, __u64 frame_address)
 		script = read_field(script, DEBUG_INFO_SCRIPT_OFFSET, WORD);
 		type = type_of(layout, script);
 	}
+
+	/* Checked just before its use: Linux 6.1 loses the bound of a value that is spilled. */
+	__u64 index = walk->count;
+
+	if (index >= sizeof(walk->frames) / sizeof(*walk->frames))
+		return false;
+
+	struct probed_frame *frame = &walk->frames[index];
+
 	frame->address = frame_address;
 	frame->shared = shared;
 	frame->script_id = type == layout->script_type
@@ -108,12 +115,13 @@ __noinline int note_function(__u64 function, __u64 frame_address)
 __noinline int search_for_frame(void)
 {
 	struct v8_walk *walk = current_v8_walk();
-	__u64 words[WORDS_PER_SEARCH + 2];
 
 	if (!walk || walk->search_from >= walk->top ||
-	    bpf_probe_read_user(words, sizeof(words), (const void *)(walk->search_from - 2 * WORD)))
+	    bpf_probe_read_user(walk->words, sizeof(walk->words),
+				(const void *)(walk->search_from - 2 * WORD)))
 		return false;
 
+	const __u64 *words = walk->words;
 	__u64 address = walk->search_from;
 
 	for (__u64 i = 2; i < WORDS_PER_SEARCH + 2; i++, address += WORD) {

@@ -63,6 +63,8 @@ struct named_site *named_site_new(const struct tier *tier, uint64_t address, siz
 {
 	struct named_site *site = g_malloc0(sizeof(*site) + depth * sizeof(struct site_function));
 
-	*site = (struct named_site){ unique_id(), address, tier, depth };
+	*site = (struct named_site){
+		.id = unique_id(), .address = address, .tier = tier, .depth = depth
+	};
 	return site;
 }

@@ -29,6 +29,8 @@ struct named_site {
 	uint64_t id;
 	uint64_t address;
 	const struct tier *tier;
+	uint64_t code_start; /* of the compiled code that it is in, if it is in any */
+	uint64_t code_size;
 	size_t depth;
 	struct site_function functions[]; /* the innermost inlined one first */
 };

@@ -137,6 +137,8 @@ const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint
 		functions[0].line = pc <= blob->frame_complete ? functions[0].line : 0;
 	}
 	site->named = named_site_new(blob->tier, pc, depth);
+	site->named->code_start = blob->code;
+	site->named->code_size = blob->stub_section - blob->code;
 	memcpy(site->named->functions, functions, depth * sizeof(*functions));
 	return site->named;
 }

@@ -159,6 +159,8 @@ static const struct named_site *compiled_site(struct v8 *v8, struct js_function 
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &site.code) ||
 	    !(site.named = describe_code(v8, &site.code, function, frame)))
 		return NULL;
+	site.named->code_start = site.code.start;
+	site.named->code_size = site.code.size;
 	if (frame->code && !frame->may_change)
 		site.named->functions[site.named->depth - 1].raw_name =
 			g_string_chunk_insert_const(v8->raw_names, frame->code->name);

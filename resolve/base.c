@@ -83,3 +83,8 @@ int compare_leading_u64(const void *left, const void *right)
 
 	return (first > second) - (first < second);
 }
+
+int compare_leading_u64_falling(const void *left, const void *right)
+{
+	return -compare_leading_u64(left, right);
+}

@@ -50,3 +50,4 @@ size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint
 
 /* Orders elements by the uint64_t that they start with. */
 int compare_leading_u64(const void *left, const void *right);
+int compare_leading_u64_falling(const void *left, const void *right);

@@ -29,7 +29,7 @@ static bool read_exactly(const struct elf_file *file, uint64_t address, void *bu
 	return elf_file_read(file, address, buffer, size) == size;
 }
 
-uint64_t frame_table_function_start(const struct elf_file *file, uint64_t address)
+uint64_t frame_table_function(const struct elf_file *file, uint64_t address, uint64_t *size)
 {
 	uint64_t base = file->frame_table_address;
 	struct table_header header;
@@ -60,5 +60,6 @@ uint64_t frame_table_function_start(const struct elf_file *file, uint64_t addres
 	if (!below.description || !read_exactly(file, base + (uint64_t)below.description,
 						&description, sizeof(description)))
 		return 0;
+	*size = description.size;
 	return address - start < description.size ? start : 0;
 }

@@ -48,6 +48,11 @@ bool text_lines_next(struct text_lines *lines, struct text_line *line)
 	return true;
 }
 
+struct text_line text_lines_rest(const struct text_lines *lines)
+{
+	return trimmed(lines->position, lines->end);
+}
+
 struct text_line text_line_read(int fd, uint64_t offset, char *buffer, size_t size)
 {
 	ssize_t result = pread(fd, buffer, size, (off_t)offset);

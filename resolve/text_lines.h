@@ -20,6 +20,9 @@ struct text_lines text_lines_of(const char *bytes, size_t size);
 /* False when no whole line is left. */
 bool text_lines_next(struct text_lines *lines, struct text_line *line);
 
+/* What is left after the last line end. */
+struct text_line text_lines_rest(const struct text_lines *lines);
+
 /* Reads the line at a file offset into buffer. A line that does not fit is cut. */
 struct text_line text_line_read(int fd, uint64_t offset, char *buffer, size_t size);
 

@@ -67,3 +67,12 @@ const struct tier *tier_find(const char *runtime, const char *name)
 	}
 	return tier_unknown();
 }
+
+bool tier_has_optimiser_above(const struct tier *tier)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(tiers); i++) {
+		if (tiers[i].level == TIER_OPTIMIZED && !strcmp(tiers[i].runtime, tier->runtime))
+			return tier->level < TIER_OPTIMIZED;
+	}
+	return false;
+}

@@ -24,3 +24,6 @@ struct tier {
 /* Never NULL: anything unknown is the tier "jit" of the runtime "jit". */
 const struct tier *tier_find(const char *runtime, const char *name);
 const struct tier *tier_unknown(void);
+
+/* Whether its runtime has an optimising compiler for it to move up to. */
+bool tier_has_optimiser_above(const struct tier *tier);

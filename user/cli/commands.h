@@ -1,8 +1,16 @@
 /* Each command gets its parsed options, and gives the status to exit with. */
 #pragma once
 
-#include "user/cli/options.h"
+#include "user/cli/outputs.h"
+
+#define DEFAULT_OUTPUT "jitprof.pb.gz"
 
 int record_command(struct options *options);
 int doctor_command(struct options *options);
 int resolve_command(struct options *options);
+int report_command(struct options *options);
+int diff_command(struct options *options);
+int top_command(struct options *options);
+
+/* For the commands that sample: checks the targets and the outputs, and then runs. */
+int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *));

@@ -12,6 +12,9 @@ struct command {
 
 /* The one with no name is the default. */
 static const struct command commands[] = {
+	{ "report", OPTIONS_OUTPUT, report_command },
+	{ "diff", OPTIONS_OUTPUT, diff_command },
+	{ "top", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT, top_command },
 	{ "resolve", OPTIONS_JSON, resolve_command },
 	{ "doctor", OPTIONS_PIDS, doctor_command },
 	{ NULL, OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT, record_command },
@@ -23,6 +26,9 @@ static const char usage[] =
 	"  jitprof [OPTIONS] -a [--native]        every JIT process; with --native, every process\n"
 	"  jitprof [OPTIONS] --cgroup PATH        every process under this cgroup (v2)\n"
 	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
+	"  jitprof top [OPTIONS] TARGET           a live table, for any of those targets\n"
+	"  jitprof report FILE... [-f] [-o]       view saved pprof or folded files, merged\n"
+	"  jitprof diff BEFORE AFTER [-f] [-o]    compare two of them, by share of samples\n"
 	"  jitprof resolve MAP|PID [ADDRESS...]   name addresses (--json), or filter stdin to stdout\n"
 	"  jitprof doctor [-p PID]                check the host, and say what would help a process\n"
 	"\n"
@@ -30,9 +36,12 @@ static const char usage[] =
 	"  -d, --duration TIME   30, 0.5, 90s, 2m; default: until Ctrl-C or until the targets end\n"
 	"  -F, --frequency HZ    default: 99, or 999 for a command\n"
 	"  -e, --event NAME      cpu (default), or a perf event such as cycles or page-faults\n"
-	"  -o, --output FILE     repeatable; .pb.gz .pprof .folded .txt choose the format; - is stdout\n"
-	"  -f, --format NAME     text, folded or pprof: for stdout and for other extensions\n"
+	"  -o, --output FILE     repeatable; .pb.gz .pprof .folded .html .txt choose the format; - is stdout\n"
+	"  -f, --format NAME     text, folded, pprof, html, tiers or asm: for stdout and for other extensions\n"
 	"      --split KEY[,KEY] keep apart by pid, thread, tier, line or kind\n"
+	"      --depth N|all     of the engine functions under each tier in -f tiers; default: 1\n"
+	"      --function REGEX  what -f asm shows; default: the ten hottest\n"
+	"      --asm             keep the machine code of hot functions; -f asm implies it\n"
 	"      --stats FILE      write the quality counters as JSON\n"
 	"      --map FILE        another JIT table for a single target\n"
 	"      --no-env          do not set the variables that make a command's runtime name its code\n"

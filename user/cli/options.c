@@ -13,6 +13,7 @@
 #define MIN_RING_SIZE (16 * KIB)
 #define MAX_RING_SIZE GIB
 #define DEFAULT_RING_SIZE (8 * MIB)
+#define DEFAULT_DEPTH 1
 #define WAKEUP_INTERVAL (10 * MILLISECOND)
 
 struct option_kind {
@@ -146,6 +147,30 @@ static bool parse_unwind(struct options *options, const char *text, GError **err
 	       fail(error, "unknown way to unwind '%s'; choose from copy, fp", text);
 }
 
+static bool parse_depth(struct options *options, const char *text, GError **error)
+{
+	guint64 depth = UINT_MAX;
+
+	if (strcmp(text, "all") != 0 &&
+	    !g_ascii_string_to_unsigned(text, 10, 0, UINT_MAX, &depth, NULL))
+		return fail(error, "'%s' is not a depth; give a number, or all", text);
+	options->rendering.depth = (unsigned int)depth;
+	return true;
+}
+
+/* What is no regular expression, as many a function's name is not, stands for itself. */
+static bool parse_function(struct options *options, const char *text, GError **error)
+{
+	g_autofree char *literal = g_regex_escape_string(text, -1);
+	GRegex **function = &options->rendering.function;
+
+	g_clear_pointer(function, g_regex_unref);
+	*function = g_regex_new(text, 0, 0, NULL);
+	if (!*function)
+		*function = g_regex_new(literal, 0, 0, error);
+	return *function;
+}
+
 static bool take_path(const char **path, const char *text, GError **error)
 {
 	*path = text;
@@ -195,6 +220,9 @@ static const struct option_kind kinds[] = {
 	{ "format", 'f', OPTIONS_OUTPUT, .parse = parse_format },
 	{ "split", 0, OPTIONS_OUTPUT, .parse = parse_split },
 	{ "stats", 0, OPTIONS_OUTPUT, .parse = parse_stats },
+	{ "depth", 0, OPTIONS_OUTPUT, .parse = parse_depth },
+	{ "function", 0, OPTIONS_OUTPUT, .parse = parse_function },
+	{ "asm", 0, OPTIONS_SAMPLING, SWITCH(record.keeps_code) },
 	{ "json", 0, OPTIONS_JSON, SWITCH(json) },
 	{ "help", 'h', ANY_COMMAND, SWITCH(wants_help) },
 	{ "version", 'V', ANY_COMMAND, SWITCH(wants_version) },
@@ -251,6 +279,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 		.record.capture = { .event = perf_event_kind_find("cpu"),
 				    .ring_size = DEFAULT_RING_SIZE,
 				    .wakeup_interval = WAKEUP_INTERVAL },
+		.rendering.depth = DEFAULT_DEPTH,
 		.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.output_paths = g_ptr_array_new(),
 		.operands = g_ptr_array_new(),
@@ -272,6 +301,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 
 void options_clear(struct options *options)
 {
+	g_clear_pointer(&options->rendering.function, g_regex_unref);
 	g_array_unref(options->pids);
 	g_ptr_array_unref(options->output_paths);
 	g_ptr_array_unref(options->operands);

@@ -24,6 +24,7 @@ struct options {
 	const char *stats_path;
 	struct render_options rendering;
 	bool json;
+	bool compares; /* set by diff */
 
 	bool wants_help;
 	bool wants_version;

@@ -7,7 +7,11 @@
 #include "user/export/folded.h"
 #include "user/export/pprof.h"
 #include "user/export/stats.h"
+#include "user/view/diff.h"
+#include "user/view/html.h"
+#include "user/view/listing.h"
 #include "user/view/text.h"
+#include "user/view/tiers.h"
 
 #define ROWS_ON_A_TERMINAL 30
 
@@ -17,9 +21,12 @@ struct output {
 };
 
 static const struct format formats[] = {
-	{ "text", { ".txt" }, text_view, false },
-	{ "folded", { ".folded" }, folded_write, false },
-	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, true },
+	{ "text", { ".txt" }, text_view, diff_view, false },
+	{ "folded", { ".folded" }, folded_write, folded_write_diff, false },
+	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, NULL, true },
+	{ "html", { ".html" }, html_view, html_view, false },
+	{ "tiers", { NULL }, tiers_view, NULL, false },
+	{ "asm", { NULL }, asm_view, NULL, false },
 };
 
 const struct format *format_find(const char *name)
@@ -79,17 +86,24 @@ static bool add_path(struct outputs *outputs, const char *path, const struct for
 {
 	const struct format *format = format_of_path(path) ? format_of_path(path) : chosen;
 
+	/* Views with no extension of their own are text too. */
+	if (chosen && !chosen->extensions[0] && format == format_find("text"))
+		format = chosen;
 	if (!format && (is_stdout(path) || g_str_has_prefix(path, "/dev/")))
 		format = format_find("text");
 	if (!format)
 		return fail(
 			error,
-			"cannot tell the format of %s; end it in .pb.gz, .folded or .txt, or add -f",
+			"cannot tell the format of %s; end it in .pb.gz, .folded, .html or .txt, or add -f",
 			path);
 	if (is_stdout(path) && format->is_binary && isatty(STDOUT_FILENO))
 		return fail(error, "%s is binary; redirect it, or use -o FILE", format->name);
+	if (outputs->compares && !format->render_diff)
+		return fail(error, "a diff has no %s format; choose from text, folded, html",
+			    format->name);
 	outputs->data_goes_to_stdout |= is_stdout(path);
-	return add(outputs, (struct output_file){ .path = path }, format->render, error);
+	return add(outputs, (struct output_file){ .path = path },
+		   outputs->compares ? format->render_diff : format->render, error);
 }
 
 static bool add_defaults(struct outputs *outputs, const struct options *options,
@@ -101,7 +115,8 @@ static bool add_defaults(struct outputs *outputs, const struct options *options,
 		return false;
 	if (options->stats_path && is_stdout(options->stats_path))
 		return true;
-	return add(outputs, (struct output_file){ .path = STANDARD_OUTPUT }, text_view, error);
+	return add(outputs, (struct output_file){ .path = STANDARD_OUTPUT },
+		   outputs->compares ? diff_view : text_view, error);
 }
 
 bool outputs_plan(struct outputs *outputs, const struct options *options, const char *default_path,
@@ -110,6 +125,7 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 	*outputs = (struct outputs){
 		.list = g_array_new(FALSE, FALSE, sizeof(struct output)),
 		.rendering = options->rendering,
+		.compares = options->compares,
 		.data_goes_to_stdout = options->stats_path && is_stdout(options->stats_path),
 	};
 	for (guint i = 0; i < options->output_paths->len; i++) {

@@ -8,6 +8,7 @@ struct format {
 	const char *name;
 	const char *extensions[2];
 	render_function *render;
+	render_function *render_diff; /* or NULL */
 	bool is_binary;
 };
 
@@ -18,6 +19,7 @@ struct outputs {
 	GArray *list;
 	struct render_options rendering;
 	bool data_goes_to_stdout;
+	bool compares;
 };
 
 /*

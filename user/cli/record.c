@@ -8,7 +8,6 @@
 #include "user/cli/session.h"
 #include "user/profile/summary.h"
 
-#define DEFAULT_OUTPUT "jitprof.pb.gz"
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
 
 static void report_progress(const struct session *session, const struct options *options)
@@ -57,7 +56,7 @@ static int record(struct options *options, const struct outputs *outputs)
 	return was_written ? status : EXIT_FAILURE;
 }
 
-int record_command(struct options *options)
+int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *))
 {
 	struct outputs outputs = { 0 };
 	GError *error = NULL;
@@ -69,7 +68,12 @@ int record_command(struct options *options)
 	else if (!outputs_check(&outputs, &error))
 		status = exit_with_failure(error);
 	else
-		status = record(options, &outputs);
+		status = run(options, &outputs);
 	outputs_clear(&outputs);
 	return status;
+}
+
+int record_command(struct options *options)
+{
+	return run_with_outputs(options, record);
 }

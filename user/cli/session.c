@@ -10,6 +10,7 @@
 
 #include "resolve/debug_files.h"
 #include "user/cli/messages.h"
+#include "user/cli/outputs.h"
 #include "user/process/proc_files.h"
 #include "user/runtime/runtime.h"
 
@@ -48,6 +49,7 @@ bool session_check_options(struct options *options, GError **error)
 		capture->frequency =
 			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;
 	options->record.takes_native |= !options->takes_all;
+	options->record.keeps_code |= options->format == format_find("asm");
 	options->record.awaits_exec = options->command;
 	options->record.pids = options->pids;
 	return true;

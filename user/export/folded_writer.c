@@ -1,9 +1,9 @@
 #include <inttypes.h>
 
 #include "user/export/folded.h"
-#include "user/profile/call_tree.h"
+#include "user/profile/comparison.h"
 
-static char *line_of(const struct call_tree *tree, uint32_t leaf)
+static char *line_of(const struct call_tree *tree, const struct call_tree *before, uint32_t leaf)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	GString *line = g_string_new(NULL);
@@ -20,6 +20,12 @@ static char *line_of(const struct call_tree *tree, uint32_t leaf)
 		g_strdelimit(line->str + start, ";", ':');
 		g_string_append_c(line, i ? ';' : ' ');
 	}
+	if (before)
+		g_string_append_printf(
+			line, "%.0f ",
+			(double)call_tree_node(before, leaf)->self *
+				(double)call_tree_node(tree, CALL_TREE_ROOT)->total /
+				(double)MAX(call_tree_node(before, CALL_TREE_ROOT)->total, 1));
 	g_string_append_printf(line, "%" PRIu64 "\n", call_tree_node(tree, leaf)->self);
 	return g_string_free(line, FALSE);
 }
@@ -29,20 +35,36 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-void folded_write(const struct profile *profile, const struct render_options *options, GString *out)
+static void write_lines(const struct call_tree *tree, const struct call_tree *before, GString *out)
 {
 	g_autoptr(GPtrArray) lines = g_ptr_array_new();
-	struct call_tree tree = call_tree_of(profile, options->split);
 
-	for (uint32_t node = 0; node < intern_table_count(&tree.nodes); node++) {
-		if (call_tree_node(&tree, node)->self)
-			g_ptr_array_add(lines, line_of(&tree, node));
+	for (uint32_t node = 0; node < intern_table_count(&tree->nodes); node++) {
+		if (call_tree_node(tree, node)->self ||
+		    (before && call_tree_node(before, node)->self))
+			g_ptr_array_add(lines, line_of(tree, before, node));
 	}
-	call_tree_clear(&tree);
 	g_ptr_array_sort(lines, compare_lines);
 	for (guint i = 0; i < lines->len; i++) {
 		g_autofree char *line = lines->pdata[i];
 
 		g_string_append(out, line);
 	}
+}
+
+void folded_write(const struct profile *profile, const struct render_options *options, GString *out)
+{
+	struct call_tree tree = call_tree_of(profile, options->split);
+
+	write_lines(&tree, NULL, out);
+	call_tree_clear(&tree);
+}
+
+void folded_write_diff(const struct profile *profile, const struct render_options *options,
+		       GString *out)
+{
+	struct comparison comparison = comparison_of(options->before, profile, options->split);
+
+	write_lines(&comparison.after, &comparison.before, out);
+	comparison_clear(&comparison);
 }

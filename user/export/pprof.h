@@ -7,3 +7,6 @@
 
 /* Compressed with gzip. */
 render_function pprof_write;
+
+/* From unpacked bytes; see input_file_read. */
+bool pprof_read(const uint8_t *bytes, size_t size, struct profile **profile, GError **error);

@@ -1,8 +1,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "profile.pb-c.h"
 #include "user/export/pprof.h"
+#include "user/export/pprof_parts.h"
 #include "user/profile/summary.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
@@ -201,14 +201,7 @@ static void write_header(struct writer *writer, const char *comment_text)
 	Pprof__ValueType count = value_type(writer, "samples", "count");
 	Pprof__ValueType value = value_type(writer, profile->value_type, profile->value_unit);
 	int64_t comment = string_number(writer, comment_text);
-	Pprof__Extras extras = PPROF__EXTRAS__INIT;
 
-	extras.format_version = PPROF_FORMAT_VERSION;
-	extras.taken = profile->quality.taken;
-	extras.lost = profile->quality.lost;
-	extras.degraded = profile->quality.degraded;
-	extras.ambiguous = profile->quality.ambiguous;
-	extras.skipped_entries = profile->quality.skipped_entries;
 	emit(writer, (Pprof__Profile){
 			     .n_sample_type = 2,
 			     .sample_type = (Pprof__ValueType *[]){ &count, &value },
@@ -218,7 +211,6 @@ static void write_header(struct writer *writer, const char *comment_text)
 			     .period = (int64_t)profile->period,
 			     .n_comment = 1,
 			     .comment = &comment,
-			     .jitprof = &extras,
 		     });
 }
 
@@ -265,6 +257,11 @@ void pprof_write(const struct profile *profile, const struct render_options *opt
 	write_main_module(&writer);
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++)
 		write_sample(&writer, profile_sample(profile, i), ids);
+
+	Pprof__Extras *extras = pprof_build_extras(profile, location_ids);
+
+	emit(&writer, (Pprof__Profile){ .jitprof = extras });
+	pprof_free_extras(extras);
 	compress_packed(&writer, Z_FINISH);
 	deflateEnd(&writer.gzip);
 }

@@ -12,14 +12,19 @@ struct visited_stack {
 struct builder {
 	const struct profile *profile;
 	unsigned int split;
-	struct call_tree tree;
+	struct call_tree *tree;
 	uint32_t *line_labels;
 	struct intern_table visited;
 };
 
+bool profile_weighs_samples(const struct profile *profile)
+{
+	return !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_unit, "count");
+}
+
 uint64_t sample_weight(const struct profile *profile, const struct sample *sample)
 {
-	return strcmp(profile->value_unit, "bytes") ? sample->count : sample->value;
+	return profile_weighs_samples(profile) ? sample->count : sample->value;
 }
 
 struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number)
@@ -32,14 +37,25 @@ const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t 
 	return intern_table_at(&tree->labels, number);
 }
 
-static uint32_t add_label(struct call_tree *tree, const char *text, bool is_process)
+static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsigned int split)
 {
-	g_autofree char *safe = printable(text);
+	g_autofree char *safe = printable(wanted.text);
 	struct call_label label;
 
+	/* Member by member, since the padding is part of the key. */
 	memset(&label, 0, sizeof(label));
 	label.text = g_string_chunk_insert_const(tree->texts, safe);
-	label.is_process = is_process;
+	label.is_process = wanted.is_process;
+	if (split & SPLIT_DETAILS) {
+		label.is_inlined = wanted.is_inlined;
+		label.kind = wanted.kind;
+		label.tier = wanted.tier;
+		label.pid = wanted.pid;
+		label.tid = wanted.tid;
+		label.thread = wanted.thread
+				       ? g_string_chunk_insert_const(tree->texts, wanted.thread)
+				       : NULL;
+	}
 	return intern_table_add(&tree->labels, &label);
 }
 
@@ -64,6 +80,7 @@ static uint32_t label_line(struct builder *builder, const struct location *locat
 	const struct source_line *line = &profile_lines(builder->profile, location)[index];
 	const struct function *function = profile_function(builder->profile, line->function);
 	g_autoptr(GString) text = g_string_new(function->name);
+	bool is_inlined = index + 1 < location->line_count;
 
 	if ((builder->split & SPLIT_LINE) && line->line) {
 		const char *slash = strrchr(function->file, '/');
@@ -73,9 +90,15 @@ static uint32_t label_line(struct builder *builder, const struct location *locat
 	}
 	if ((builder->split & SPLIT_TIER) && module->tier && module->tier->level != TIER_UNKNOWN)
 		g_string_append_printf(text, " [%s]", module->tier->name);
-	if (builder->split & SPLIT_KIND)
-		g_string_append(text, kind_suffix(module, index + 1 < location->line_count));
-	return add_label(&builder->tree, text->str, false);
+	/* A name from a folded file may have its suffix already. */
+	if ((builder->split & SPLIT_KIND) && !g_pattern_match_simple("*_[?]", function->name))
+		g_string_append(text, kind_suffix(module, is_inlined));
+	return add_label(builder->tree,
+			 (struct call_label){ .text = text->str,
+					      .is_inlined = is_inlined,
+					      .kind = module->kind,
+					      .tier = module->tier },
+			 builder->split);
 }
 
 static uint32_t add_location(struct builder *builder, uint32_t node, uint32_t number)
@@ -87,7 +110,7 @@ static uint32_t add_location(struct builder *builder, uint32_t node, uint32_t nu
 
 		if (!*label)
 			*label = label_line(builder, location, index);
-		node = add_node(&builder->tree, node, *label);
+		node = add_node(builder->tree, node, *label);
 	}
 	return node;
 }
@@ -100,7 +123,15 @@ static uint32_t add_process(struct builder *builder, const struct thread *thread
 		g_string_append_printf(text, "-%u", thread->pid);
 	if ((builder->split & SPLIT_THREAD) && thread->tid)
 		g_string_append_printf(text, "/%s-%u", thread->name, thread->tid);
-	return add_node(&builder->tree, CALL_TREE_ROOT, add_label(&builder->tree, text->str, true));
+
+	struct call_label label = { .text = text->str,
+				    .is_process = true,
+				    .pid = thread->pid,
+				    .tid = thread->tid,
+				    .thread = thread->name };
+
+	return add_node(builder->tree, CALL_TREE_ROOT,
+			add_label(builder->tree, label, builder->split));
 }
 
 static uint32_t add_stack(struct builder *builder, uint32_t process_node, uint32_t stack)
@@ -131,20 +162,38 @@ static uint32_t add_stack(struct builder *builder, uint32_t process_node, uint32
 	return node;
 }
 
-struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
+struct call_tree call_tree_new(void)
+{
+	struct call_tree tree = { .texts = g_string_chunk_new(16 * KIB) };
+
+	intern_table_init(&tree.labels, sizeof(struct call_label), sizeof(struct call_label));
+	intern_table_init(&tree.nodes, sizeof(struct call_node), offsetof(struct call_node, self));
+	add_node(&tree, UNVISITED,
+		 add_label(&tree, (struct call_label){ .text = "all", .is_process = true }, 0));
+	return tree;
+}
+
+static void sum_up(const struct call_tree *tree)
+{
+	for (uint32_t i = 0; i < intern_table_count(&tree->nodes); i++)
+		call_tree_node(tree, i)->total = call_tree_node(tree, i)->self;
+	for (uint32_t i = intern_table_count(&tree->nodes); --i > CALL_TREE_ROOT;)
+		call_tree_node(tree, call_tree_node(tree, i)->caller)->total +=
+			call_tree_node(tree, i)->total;
+}
+
+void call_tree_add(struct call_tree *tree, const struct profile *profile, unsigned int split,
+		   bool weighs)
 {
 	g_autofree uint32_t *line_labels = g_new0(uint32_t, profile->lines->len + 1);
 	g_autofree uint32_t *process_nodes =
 		g_new0(uint32_t, intern_table_count(&profile->threads) + 1);
-	struct builder builder = { .profile = profile, .split = split, .line_labels = line_labels };
-	struct call_tree *tree = &builder.tree;
+	struct builder builder = {
+		.profile = profile, .split = split, .tree = tree, .line_labels = line_labels
+	};
 
-	tree->texts = g_string_chunk_new(16 * KIB);
-	intern_table_init(&tree->labels, sizeof(struct call_label), sizeof(struct call_label));
-	intern_table_init(&tree->nodes, sizeof(struct call_node), offsetof(struct call_node, self));
 	intern_table_init(&builder.visited, sizeof(struct visited_stack),
 			  offsetof(struct visited_stack, node));
-	add_node(tree, UNVISITED, add_label(tree, "all", true));
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		const struct sample *sample = profile_sample(profile, i);
 		uint32_t *process = &process_nodes[sample->thread];
@@ -152,17 +201,18 @@ struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
 		if (!*process)
 			*process = add_process(&builder, profile_thread(profile, sample->thread));
 		call_tree_node(tree, add_stack(&builder, *process, sample->stack))->self +=
-			sample_weight(profile, sample);
+			weighs ? sample_weight(profile, sample) : 0;
 	}
-	for (uint32_t i = intern_table_count(&tree->nodes); i-- > 0;) {
-		struct call_node *node = call_tree_node(tree, i);
-
-		node->total += node->self;
-		if (i != CALL_TREE_ROOT)
-			call_tree_node(tree, node->caller)->total += node->total;
-	}
+	sum_up(tree);
 	intern_table_clear(&builder.visited);
-	return builder.tree;
+}
+
+struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
+{
+	struct call_tree tree = call_tree_new();
+
+	call_tree_add(&tree, profile, split, true);
+	return tree;
 }
 
 void call_tree_clear(struct call_tree *tree)

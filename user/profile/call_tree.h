@@ -15,11 +15,20 @@ enum split {
 	SPLIT_TIER = 1 << 2,
 	SPLIT_LINE = 1 << 3,
 	SPLIT_KIND = 1 << 4,
+	SPLIT_DETAILS = 1 << 5, /* by what is in a label besides its text */
 };
 
 struct call_label {
 	const char *text; /* safe to print */
 	bool is_process;
+
+	/* The rest is filled in with SPLIT_DETAILS. */
+	bool is_inlined;
+	enum module_kind kind;
+	const struct tier *tier;
+	uint32_t pid;
+	uint32_t tid;
+	const char *thread;
 };
 
 struct call_node {
@@ -36,10 +45,16 @@ struct call_tree {
 };
 
 struct call_tree call_tree_of(const struct profile *profile, unsigned int split);
+struct call_tree call_tree_new(void);
+
+/* Without `weighs`, only the profile's nodes are added. */
+void call_tree_add(struct call_tree *tree, const struct profile *profile, unsigned int split,
+		   bool weighs);
 void call_tree_clear(struct call_tree *tree);
 
 struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number);
 const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t number);
 
 /* What a sample weighs in a view: its count, unless the samples stand for differing amounts. */
+bool profile_weighs_samples(const struct profile *profile);
 uint64_t sample_weight(const struct profile *profile, const struct sample *sample);

@@ -1,5 +1,8 @@
 #include "user/profile/profile.h"
 
+#include "user/profile/code_versions.h"
+#include "user/profile/tier_buckets.h"
+
 #define KERNEL_MODULE_NAME "[kernel.kallsyms]"
 #define MARKER_MODULE_NAME "[jitprof]"
 #define JIT_MODULE_PREFIX "[jit:"
@@ -18,6 +21,11 @@ struct profile *profile_new(const char *value_type, const char *value_unit)
 	intern_table_init(&profile->threads, sizeof(struct thread),
 			  offsetof(struct thread, runtime));
 	intern_table_init(&profile->samples, sizeof(struct sample), offsetof(struct sample, count));
+	intern_table_init(&profile->versions, sizeof(struct code_version),
+			  offsetof(struct code_version, bytes));
+	g_array_set_clear_func(profile->versions.elements, (GDestroyNotify)code_version_clear);
+	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
+			  offsetof(struct timeline_entry, count));
 	profile_add_call(profile, UINT32_MAX, UINT32_MAX); /* EMPTY_STACK */
 	profile->value_type = profile_string(profile, value_type);
 	profile->value_unit = profile_string(profile, value_unit);
@@ -36,6 +44,8 @@ void profile_free(struct profile *profile)
 	intern_table_clear(&profile->stacks);
 	intern_table_clear(&profile->threads);
 	intern_table_clear(&profile->samples);
+	intern_table_clear(&profile->versions);
+	intern_table_clear(&profile->timeline);
 	g_free(profile);
 }
 

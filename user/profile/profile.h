@@ -45,6 +45,7 @@ struct location {
 	uint32_t module;
 	uint32_t first_line; /* in profile->lines; the innermost inlined function is first */
 	uint32_t line_count;
+	uint32_t version; /* see code_versions.h */
 };
 
 struct stack_node {
@@ -87,6 +88,8 @@ struct profile {
 	struct intern_table stacks;
 	struct intern_table threads;
 	struct intern_table samples;
+	struct intern_table versions; /* of code_version */
+	struct intern_table timeline; /* of timeline_entry */
 
 	const char *value_type;
 	const char *value_unit;

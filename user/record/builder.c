@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "resolve/jit_names.h"
+#include "user/profile/code_versions.h"
 
 #define NO_NUMBER UINT32_MAX
 #define V8_BUILTIN_SYMBOL "Builtins_"
@@ -29,9 +30,10 @@ struct known_thread {
 
 struct builder *builder_new(struct profile *profile, bool asks_debuginfod)
 {
-	struct builder *builder = g_new(struct builder, 1);
+	struct builder *builder = g_new0(struct builder, 1);
 
 	builder->profile = profile;
+	builder->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
 	builder->refiner = refiner_new(asks_debuginfod);
 	intern_table_init(&builder->known_locations, sizeof(struct known_location),
 			  offsetof(struct known_location, location));
@@ -225,12 +227,32 @@ static uint32_t add_frame(struct builder *builder, const struct frame *frame)
 	}
 }
 
+static void set_version(struct profile *profile, uint32_t number, uint64_t start, uint64_t size)
+{
+	const struct location *location = profile_location(profile, number);
+
+	profile_set_version(
+		profile, number,
+		(struct code_version){
+			.start = start,
+			.size = size,
+			.module = location->module,
+			.function = profile_lines(profile, location)[location->line_count - 1]
+					    .function });
+}
+
 uint32_t builder_locate(struct builder *builder, const struct frame *frame)
 {
 	uint32_t *slot = slot_of_frame(builder, frame);
 
-	if (*slot == NO_NUMBER)
-		*slot = add_frame(builder, frame);
+	if (*slot != NO_NUMBER)
+		return *slot;
+	*slot = add_frame(builder, frame);
+	if (frame->source == FRAME_TABLE)
+		set_version(builder->profile, *slot, frame->code->start, frame->code->size);
+	else if (frame->source == FRAME_RUNTIME && frame->site->code_size)
+		set_version(builder->profile, *slot, frame->site->code_start,
+			    frame->site->code_size);
 	return *slot;
 }
 
@@ -289,14 +311,21 @@ static void name_kernel_locations(struct builder *builder, const struct kallsyms
 	}
 }
 
-struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols)
+void builder_catch_up(struct builder *builder, struct kallsyms **kernel_symbols)
 {
-	struct profile *profile = builder->profile;
-
 	if (builder->kernel_locations->len && !*kernel_symbols)
 		*kernel_symbols = kallsyms_load("/proc/kallsyms");
 	if (builder->kernel_locations->len)
 		name_kernel_locations(builder, *kernel_symbols);
+	g_array_set_size(builder->kernel_locations, 0);
+	refiner_collect(builder->refiner, builder->profile);
+}
+
+struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols)
+{
+	struct profile *profile = builder->profile;
+
+	builder_catch_up(builder, kernel_symbols);
 	refiner_finish(builder->refiner, profile);
 	intern_table_clear(&builder->known_locations);
 	intern_table_clear(&builder->known_threads);

@@ -8,6 +8,8 @@
 struct builder {
 	struct profile *profile;
 	struct refiner *refiner;
+	uint64_t kept_code_size;
+	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
 	struct intern_table known_locations;
 	struct intern_table known_threads;
 	GArray *kernel_locations; /* still to be named */
@@ -16,6 +18,9 @@ struct builder {
 
 /* Takes over the profile. */
 struct builder *builder_new(struct profile *profile, bool asks_debuginfod);
+
+/* Brings the names up to date, without waiting for debug files. */
+void builder_catch_up(struct builder *builder, struct kallsyms **kernel_symbols);
 
 /* Completes the names, frees the builder, and hands the profile back. */
 struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols);

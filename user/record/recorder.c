@@ -7,6 +7,7 @@
 #include "user/capture/host_checks.h"
 #include "user/process/proc_files.h"
 #include "user/process/process_table.h"
+#include "user/record/code_keeper.h"
 #include "user/record/event_decoder.h"
 #include "user/record/observer.h"
 #include "user/unwind/chain.h"
@@ -143,6 +144,12 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 
 	sample.is_whole = unwind(recorder, observer, event, &snapshot);
 	sample.thread = observer_thread(observer, recorder->builder, event, sample.frames);
+	if (recorder->options.keeps_code && sample.frames->len && !event->kernel_depth) {
+		struct cursor leaf = cursor_start(observer->process, &snapshot);
+
+		keep_code_of_leaf(recorder->builder, &leaf,
+				  &g_array_index(sample.frames, struct frame, 0));
+	}
 	sample_queue_add(&observer->samples, recorder->builder, &sample);
 	recorder->builder->profile->quality.degraded += !!(event->flags & SAMPLE_DEGRADED);
 	recorder->sample_count++;
@@ -334,6 +341,22 @@ static void note_totals(struct recorder *recorder, struct quality *quality)
 			  "there were too many descendants to follow them all; use --cgroup or -a");
 }
 
+const struct profile *recorder_peek(struct recorder *recorder)
+{
+	struct profile *profile = recorder->builder->profile;
+	GHashTableIter iterator;
+	struct observer *observer;
+
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL))
+		sample_queue_flush(&observer->samples, recorder->builder);
+	builder_catch_up(recorder->builder, &recorder->kernel_symbols);
+	profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
+	profile->quality.lost = capture_totals(recorder->capture).lost;
+	profile->quality.taken = recorder->sample_count + profile->quality.lost;
+	return profile;
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	struct profile *profile = recorder->builder->profile;
@@ -349,6 +372,7 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 {
 	struct profile *profile = dismantle(recorder);
 
+	drop_cold_code(profile);
 	*notes = notes_take(recorder->notes);
 	notes_free(recorder->notes);
 	g_free(recorder);

@@ -11,6 +11,7 @@ struct record_options {
 	bool takes_native;    /* and not only JIT processes */
 	bool asks_for_tables; /* of runtimes that can start one while they run */
 	bool asks_debuginfod;
+	bool keeps_code;
 	const char *table; /* another JIT table, or NULL */
 };
 
@@ -24,6 +25,9 @@ int recorder_fd(const struct recorder *recorder);
 void recorder_work(struct recorder *recorder);
 
 uint64_t recorder_sample_count(const struct recorder *recorder);
+
+/* The profile so far. Samples that were waiting for a table get the names that there are now. */
+const struct profile *recorder_peek(struct recorder *recorder);
 
 void recorder_stop(struct recorder *recorder);
 

@@ -1,5 +1,7 @@
 #include "user/record/sample_queue.h"
 
+#include "user/profile/tier_buckets.h"
+
 #define SETTLE_INTERVAL (500 * MILLISECOND)
 /* A writer that has flushed this long after a sample has nothing more to say about it. */
 #define MAX_WRITER_DELAY (5 * SECOND)
@@ -75,9 +77,16 @@ static uint32_t locate(struct builder *builder, const struct frame *frame,
 	return builder_locate(builder, frame);
 }
 
-static void count(struct sample_queue *queue, struct profile *profile,
+static void count(struct sample_queue *queue, const struct builder *builder,
 		  const struct pending_sample *sample)
 {
+	struct profile *profile = builder->profile;
+	uint64_t step = (sample->moment.time + builder->clock_offset) / TIMELINE_STEP;
+
+	profile_add_to_timeline(
+		profile,
+		(struct timeline_entry){
+			step, tier_of_frame(profile, charged_frame(profile, sample->stack)), 1 });
 	profile_add_sample(profile,
 			   (struct sample){ sample->stack, sample->thread, 1, sample->value });
 	profile->quality.ambiguous += sample->is_ambiguous;
@@ -117,7 +126,7 @@ void sample_queue_add(struct sample_queue *queue, struct builder *builder,
 	if (has_to_wait)
 		g_array_append_val(queue->waiting, sample);
 	else
-		count(queue, profile, &sample);
+		count(queue, builder, &sample);
 	if (unwound->moment.time > queue->latest.time)
 		queue->latest = unwound->moment;
 }
@@ -152,7 +161,7 @@ static bool try_to_count(struct sample_queue *queue, struct builder *builder,
 	for (guint i = locations->len; i-- > 0;)
 		sample.stack = profile_add_call(profile, sample.stack,
 						g_array_index(locations, uint32_t, i));
-	count(queue, profile, &sample);
+	count(queue, builder, &sample);
 	return true;
 }
 

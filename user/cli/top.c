@@ -1,0 +1,73 @@
+/* jitprof top: a live table of functions. */
+#include <stdlib.h>
+
+#include "user/cli/commands.h"
+#include "user/cli/messages.h"
+#include "user/cli/outputs.h"
+#include "user/cli/session.h"
+#include "user/view/top.h"
+
+#define KEY_INTERVAL (50 * MILLISECOND)
+#define FIRST_UPDATE_DELAY (300 * MILLISECOND)
+#define UPDATE_INTERVAL SECOND
+
+static void save(struct top_screen *screen, const struct outputs *outputs,
+		 const struct profile *profile, const char *path)
+{
+	g_autofree char *message = g_strdup_printf(
+		outputs_write(outputs, profile) ? "Saved %s" : "Could not save %s", path);
+
+	top_screen_tell(screen, message);
+}
+
+static void watch(struct session *session, struct top_screen *screen, const struct outputs *outputs,
+		  const char *path)
+{
+	uint64_t next_update = session->started_at + FIRST_UPDATE_DELAY;
+	enum top_request request = TOP_NOTHING;
+
+	while (request != TOP_QUIT && session_run_for(session, KEY_INTERVAL)) {
+		if (clock_now(CLOCK_MONOTONIC) >= next_update) {
+			top_screen_update(screen, recorder_peek(session->recorder));
+			next_update = clock_now(CLOCK_MONOTONIC) + UPDATE_INTERVAL;
+		}
+		request = top_screen_read_keys(screen);
+		if (request == TOP_SAVE)
+			save(screen, outputs, recorder_peek(session->recorder), path);
+	}
+}
+
+static int run_top(struct options *options, const struct outputs *outputs)
+{
+	struct session session;
+	GError *error = NULL;
+
+	/* A command must not inherit the terminal in curses' mode. */
+	if (!session_start(&session, options, false, &error)) {
+		exit_with_failure(error);
+		return session.failure_status;
+	}
+
+	struct top_screen *screen = top_screen_open(&error);
+
+	if (screen) {
+		watch(&session, screen, outputs, options->output_paths->pdata[0]);
+		top_screen_close(screen);
+	}
+	recorder_stop(session.recorder);
+
+	int status = session_end(&session);
+	g_auto(GStrv) notes = NULL;
+
+	profile_free(recorder_finish(session.recorder, &notes));
+	for (char **note = notes; *note; note++)
+		say("%s", *note);
+	return error ? exit_with_failure(error) : status;
+}
+
+int top_command(struct options *options)
+{
+	if (!options->output_paths->len)
+		g_ptr_array_add(options->output_paths, DEFAULT_OUTPUT);
+	return run_with_outputs(options, run_top);
+}

@@ -1,0 +1,166 @@
+/* jitprof's own field: the quality counters, the tiers over time, and compiled code. */
+#include "user/export/pprof.h"
+#include "user/export/pprof_parts.h"
+#include "user/profile/code_versions.h"
+#include "user/profile/tier_buckets.h"
+
+static void read_version(struct pprof_parts *parts, const Pprof__CodeVersion *saved)
+{
+	struct profile *profile = parts->profile;
+	struct code_version key = { .start = saved->start, .size = saved->size };
+	struct code_version *version = NULL;
+
+	for (size_t i = 0; i < saved->n_location_id; i++) {
+		uint32_t number = pprof_number(parts, parts->locations, saved->location_id[i]);
+
+		if (parts->is_corrupt)
+			return;
+
+		const struct location *location = profile_location(profile, number);
+
+		key.module = i ? key.module : location->module;
+		key.function =
+			i ? key.function
+			  : profile_lines(profile, location)[location->line_count - 1].function;
+		version = profile_set_version(profile, number, key);
+	}
+	if (!version || version->bytes || !saved->code.len)
+		return;
+	parts->is_corrupt |= saved->code.len != saved->size || saved->size > MAX_KEPT_CODE_SIZE;
+	version->bytes = g_bytes_new(saved->code.data, saved->code.len);
+	version->targets = g_array_new(FALSE, FALSE, sizeof(struct code_target));
+	for (size_t i = 0; i < saved->n_target; i++) {
+		struct code_target target = { saved->target[i]->address,
+					      profile_add_marker(profile, saved->target[i]->name) };
+
+		g_array_append_val(version->targets, target);
+	}
+	g_array_sort(version->targets, compare_leading_u64);
+}
+
+void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras)
+{
+	struct quality *quality = &parts->profile->quality;
+
+	quality->taken += extras->taken;
+	quality->lost += extras->lost;
+	quality->degraded += extras->degraded;
+	quality->ambiguous += extras->ambiguous;
+	quality->skipped_entries += extras->skipped_entries;
+	for (size_t i = 0; i < extras->n_timeline; i++) {
+		const Pprof__TierTimeline *series = extras->timeline[i];
+		const struct tier *tier =
+			*series->runtime ? tier_find(series->runtime, series->tier) : NULL;
+
+		parts->is_corrupt |= series->n_step != series->n_count;
+		for (size_t j = 0; j < MIN(series->n_step, series->n_count); j++)
+			profile_add_to_timeline(
+				parts->profile,
+				(struct timeline_entry){ series->step[j], tier, series->count[j] });
+	}
+	for (size_t i = 0; i < extras->n_version && !parts->is_corrupt; i++)
+		read_version(parts, extras->version[i]);
+}
+
+/* Makes room for one more element of a repeated field, which doubles at each power of two. */
+#define APPEND(message, field, value)                                                              \
+	do {                                                                                       \
+		size_t count_ = (message)->n_##field++;                                            \
+                                                                                                   \
+		if (!(count_ & (count_ - 1)))                                                      \
+			(message)->field = g_renew(__typeof__(*(message)->field),                  \
+						   (message)->field, MAX(2 * count_, 1));          \
+		(message)->field[count_] = (value);                                                \
+	} while (0)
+
+static void *new_message(const ProtobufCMessageDescriptor *descriptor)
+{
+	void *message = g_malloc(descriptor->sizeof_message);
+
+	protobuf_c_message_init(descriptor, message);
+	return message;
+}
+
+static void build_timeline(const struct profile *profile, Pprof__Extras *extras)
+{
+	g_autoptr(GHashTable) by_tier = g_hash_table_new(NULL, NULL);
+
+	for (uint32_t i = 0; i < intern_table_count(&profile->timeline); i++) {
+		const struct timeline_entry *entry = intern_table_at(&profile->timeline, i);
+		Pprof__TierTimeline *series = g_hash_table_lookup(by_tier, entry->tier);
+
+		if (!series) {
+			series = new_message(&pprof__tier_timeline__descriptor);
+			series->runtime = g_strdup(entry->tier ? entry->tier->runtime : "");
+			series->tier = g_strdup(entry->tier ? entry->tier->name : "");
+			g_hash_table_insert(by_tier, (void *)entry->tier, series);
+			APPEND(extras, timeline, series);
+		}
+		APPEND(series, step, entry->step);
+		APPEND(series, count, entry->count);
+	}
+}
+
+static Pprof__CodeVersion *build_version(const struct profile *profile,
+					 const struct code_version *version)
+{
+	Pprof__CodeVersion *saved = new_message(&pprof__code_version__descriptor);
+
+	saved->start = version->start;
+	saved->size = version->size;
+	if (version->bytes)
+		saved->code =
+			(ProtobufCBinaryData){ version->size,
+					       g_memdup2(g_bytes_get_data(version->bytes, NULL),
+							 version->size) };
+	for (guint i = 0; version->targets && i < version->targets->len; i++) {
+		const struct code_target *source =
+			&g_array_index(version->targets, struct code_target, i);
+		Pprof__CodeTarget *target = new_message(&pprof__code_target__descriptor);
+
+		target->address = source->address;
+		target->name = g_strdup(profile_outer_function(profile, source->location)->name);
+		APPEND(saved, target, target);
+	}
+	return saved;
+}
+
+static void build_versions(const struct profile *profile, const uint32_t *location_ids,
+			   Pprof__Extras *extras)
+{
+	g_autofree Pprof__CodeVersion **built =
+		g_new0(Pprof__CodeVersion *, intern_table_count(&profile->versions) + 1);
+
+	for (uint32_t i = 0; i < profile->locations->len; i++) {
+		uint32_t number = profile_location(profile, i)->version;
+
+		if (!number || !location_ids[i])
+			continue;
+		if (!built[number]) {
+			built[number] = build_version(profile, profile_version(profile, number));
+			APPEND(extras, version, built[number]);
+		}
+		APPEND(built[number], location_id, location_ids[i]);
+	}
+}
+
+Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids)
+{
+	Pprof__Extras *extras = new_message(&pprof__extras__descriptor);
+
+	extras->format_version = PPROF_FORMAT_VERSION;
+	extras->taken = profile->quality.taken;
+	extras->lost = profile->quality.lost;
+	extras->degraded = profile->quality.degraded;
+	extras->ambiguous = profile->quality.ambiguous;
+	extras->skipped_entries = profile->quality.skipped_entries;
+	build_timeline(profile, extras);
+	build_versions(profile, location_ids, extras);
+	return extras;
+}
+
+/* g_malloc is malloc, so protobuf-c can free the message as if it had unpacked it. */
+void pprof_free_extras(Pprof__Extras *extras)
+{
+	pprof__extras__free_unpacked(extras, NULL);
+}

@@ -1,0 +1,26 @@
+/* What the reader of a pprof file has gathered from it so far. */
+#pragma once
+
+#include "profile.pb-c.h"
+#include "user/profile/profile.h"
+
+struct pprof_parts {
+	struct profile *profile;
+	GPtrArray *strings;
+	/* The profile's numbers + 1, by the file's ids. */
+	GHashTable *modules;
+	GHashTable *functions;
+	GHashTable *locations;
+	bool is_corrupt;
+};
+
+/* A bad index or id gives "" or 0, and marks the file as corrupt. */
+const char *pprof_string(struct pprof_parts *parts, int64_t index);
+uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id);
+
+/* Adds jitprof's own field to the profile. */
+void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras);
+
+/* Builds that field, given the id in the file of each location. Free it with pprof_free_extras. */
+Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids);
+void pprof_free_extras(Pprof__Extras *extras);

@@ -1,0 +1,6 @@
+/* A table of the functions whose shares have changed the most since options->before. */
+#pragma once
+
+#include "user/profile/rendering.h"
+
+render_function diff_view;

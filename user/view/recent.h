@@ -1,0 +1,22 @@
+/* The shares of functions in a growing profile, in which older samples count for less and less. */
+#pragma once
+
+#include "user/profile/profile.h"
+
+struct recent_row {
+	const char *function;
+	const char *process;
+	uint64_t pid;
+	const struct tier *tier; /* in its heaviest stack; NULL for native and kernel code */
+	enum module_kind kind;
+	double self; /* in percent */
+	double total;
+};
+
+struct recent_shares;
+
+struct recent_shares *recent_shares_new(void);
+void recent_shares_free(struct recent_shares *shares);
+
+/* Takes in the samples since the last call, which must have been of the same profile. */
+GArray *recent_shares_update(struct recent_shares *shares, const struct profile *profile);

@@ -338,7 +338,7 @@ static struct jit_answer find_in(const struct process *process, const struct tab
 	/* Lines written after an exec, or by the pid's next owner, are about other code. */
 	if (answer.match == CODE_MATCH_LATER && process->was_replaced &&
 	    (moment->table_id == use->live->id ||
-	     use->live->opened_at > process->ended_at + file_time_tick()))
+	     use->live->opened_at > process->ended_at + file_time_lag()))
 		return (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS };
 	return answer;
 }

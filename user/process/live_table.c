@@ -11,18 +11,19 @@ int64_t file_time_to_monotonic(struct timespec time)
 			 clock_now(CLOCK_MONOTONIC));
 }
 
-uint64_t file_time_tick(void)
+/* Files get the time of the last tick, and an idle kernel can be another tick behind. */
+uint64_t file_time_lag(void)
 {
 	struct timespec tick;
 
 	clock_getres(CLOCK_REALTIME_COARSE, &tick);
-	return timespec_ns(tick);
+	return 2 * timespec_ns(tick);
 }
 
 /* The latest time at which the file can have been changed. */
 static uint64_t last_change(const struct stat *status)
 {
-	int64_t time = file_time_to_monotonic(status->st_ctim) + (int64_t)file_time_tick();
+	int64_t time = file_time_to_monotonic(status->st_ctim) + (int64_t)file_time_lag();
 
 	return MIN((uint64_t)MAX(time, 0), clock_now(CLOCK_MONOTONIC));
 }

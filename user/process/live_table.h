@@ -50,6 +50,6 @@ struct jit_answer live_table_find(struct live_table *live, uint64_t address,
 struct jit_answer live_table_find_unstamped(struct live_table *live, uint64_t address,
 					    uint64_t time);
 
-/* The CLOCK_MONOTONIC time that a file's time stands for. It may be up to a tick early. */
+/* The CLOCK_MONOTONIC time that a file's time stands for. It may be early by file_time_lag. */
 int64_t file_time_to_monotonic(struct timespec time);
-uint64_t file_time_tick(void);
+uint64_t file_time_lag(void);

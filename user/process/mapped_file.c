@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #define MAX_IDLE_FILES 256
+#define TRIM_INTERVAL SECOND
 
 /* Inode numbers are reused and mtime can be set, but ctime moves with every change. */
 struct file_identity {
@@ -19,6 +20,7 @@ struct file_cache {
 	GHashTable *files; /* GBytes of file_identity to mapped_file */
 	struct mapped_file *vdso;
 	guint size_after_trim;
+	uint64_t trimmed_at;
 };
 
 struct file_cache *file_cache_new(void)
@@ -88,23 +90,35 @@ struct mapped_file *file_cache_vdso(struct file_cache *cache)
 	return mapped_file_ref(cache->vdso);
 }
 
-static gboolean is_idle(void *key G_GNUC_UNUSED, void *file, void *context G_GNUC_UNUSED)
+/* An open file keeps its file system from being unmounted. */
+static gboolean has_been_idle(void *key G_GNUC_UNUSED, void *data, void *is_crowded)
 {
-	return ((struct mapped_file *)file)->references == 1;
+	struct mapped_file *file = data;
+	bool was_idle = file->is_idle;
+
+	file->is_idle = file->references == 1;
+	return file->is_idle && (was_idle || is_crowded);
 }
 
 void file_cache_trim(struct file_cache *cache)
 {
-	if (g_hash_table_size(cache->files) < cache->size_after_trim + MAX_IDLE_FILES)
+	bool is_crowded =
+		g_hash_table_size(cache->files) >= cache->size_after_trim + MAX_IDLE_FILES;
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (!is_crowded && now - cache->trimmed_at < TRIM_INTERVAL)
 		return;
-	g_hash_table_foreach_remove(cache->files, is_idle, NULL);
+	g_hash_table_foreach_remove(cache->files, has_been_idle, GINT_TO_POINTER(is_crowded));
 	cache->size_after_trim = g_hash_table_size(cache->files);
+	cache->trimmed_at = now;
 }
 
 struct mapped_file *mapped_file_ref(struct mapped_file *file)
 {
-	if (file)
+	if (file) {
 		file->references++;
+		file->is_idle = false;
+	}
 	return file;
 }
 

@@ -7,7 +7,8 @@
 struct mapped_file {
 	uint64_t id;
 	unsigned int references;
-	char *path; /* as the first process to map it had it */
+	bool is_idle; /* no process has mapped it since the cache was last trimmed */
+	char *path;   /* as the first process to map it had it */
 	struct elf_file *elf;
 	struct native_names *names;
 	struct debug_info *debug_info; /* or NULL; only one thread may use it */
@@ -30,7 +31,7 @@ struct mapped_file *file_cache_get(struct file_cache *cache, int fd, const char 
 /* The 64-bit vDSO, which is the same in every process. A new reference, or NULL. */
 struct mapped_file *file_cache_vdso(struct file_cache *cache);
 
-/* Closes files that no process maps any more, once there are many. */
+/* Closes files that no process has mapped for a second or two. */
 void file_cache_trim(struct file_cache *cache);
 
 struct mapped_file *mapped_file_ref(struct mapped_file *file);

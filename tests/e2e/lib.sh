@@ -46,6 +46,17 @@ use_runtime() {
 	PATH=$RUNTIMES/$1/bin:$PATH
 }
 
+# Also compiles Chain.cs into chain.dll.
+use_dotnet() {
+	use_runtime dotnet
+	PATH=$RUNTIMES/dotnet/lib/dotnet:$PATH
+	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)
+	dotnet "$RUNTIMES"/dotnet/lib/dotnet/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -optimize -out:chain.dll \
+		-r:"${framework[0]}"/System.{Private.CoreLib,Runtime}.dll /tmp/app/Chain.cs
+	echo '{"runtimeOptions":{"framework":{"name":"Microsoft.NETCore.App","version":"10.0.0"}}}' \
+		>chain.runtimeconfig.json
+}
+
 # Records into out.folded and out.json, and keeps standard error in the file "messages".
 record() {
 	jitprof -o out.folded --stats out.json "$@" 2>messages || fail "jitprof exited with $?"

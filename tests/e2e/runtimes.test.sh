@@ -55,16 +55,6 @@ expect_true_order() {
 	expect_none 'wl_outer[^;]*;(.*;)?[^;]*wl_outer|wl_(leaf|native)[^;]*;(.*;)?[^;]*wl_(leaf|native)'
 }
 
-use_dotnet() {
-	use_runtime dotnet
-	PATH=$RUNTIMES/dotnet/lib/dotnet:$PATH
-	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)
-	dotnet "$RUNTIMES"/dotnet/lib/dotnet/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -optimize -out:chain.dll \
-		-r:"${framework[0]}"/System.{Private.CoreLib,Runtime}.dll /tmp/app/Chain.cs
-	echo '{"runtimeOptions":{"framework":{"name":"Microsoft.NETCore.App","version":"10.0.0"}}}' \
-		>chain.runtimeconfig.json
-}
-
 expect_dotnet_chain() {
 	expect_chain "^dotnet;$FROM_START;.*;coreclr_execute_assembly;(libcoreclr[^;]*;)+Chain::Main;Chain::wl_outer;Chain::wl_middle" \
 		Chain::wl_leaf Chain::wl_native "$MEMSET"

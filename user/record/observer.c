@@ -3,6 +3,8 @@
 #include "resolve/jit_names.h"
 
 #define HINT_THRESHOLD_PERCENT 5
+#define INCOMPLETE_TABLE_ADVICE                                                                    \
+	"its table does not list that code yet, or not for certain; a buffered writer, such as Mono or Python -X perf_jit, catches up only at exit"
 #define TRUNCATION_ADVICE                                                                          \
 	"the frame after [truncated] needs unwind information or a frame pointer, and a stack under 256 KiB"
 
@@ -146,6 +148,8 @@ static void add_hint(struct observer *observer, struct notes *notes)
 	const char *help = unnamed > truncated ? UNKNOWN_RUNTIME_ADVICE : TRUNCATION_ADVICE;
 	g_autofree char *text = NULL;
 
+	if (unnamed > truncated && jit_tables_count(observer->process))
+		help = INCOMPLETE_TABLE_ADVICE;
 	if (advice && (unnamed || runtime->hides_functions_without_table))
 		help = advice;
 	if (unnamed > HINT_THRESHOLD_PERCENT || truncated > HINT_THRESHOLD_PERCENT)

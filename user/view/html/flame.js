@@ -1,7 +1,15 @@
 // Draws a tree from the top down. Only what is in view and at least a pixel wide is drawn.
 const ROW_HEIGHT = 18;
 const MIN_WIDTH = 0.6;
+const BRANCH_SHARES = [0.15, 0.7];
 const FULL_CHANGE = 5; // percentage points
+
+// Directories, namespaces and packages go first, since they are what neighbours have in common.
+function fittingName(context, name, width) {
+  const shown = name.slice(0, 300).replace(/ (?:\/|file:)\S*\/(?=[^/]*$)/, ' ');
+  if (context.measureText(shown).width < width) return shown;
+  return shown.replace(/^(?:(?:[a-z_]\w*|\(anonymous namespace\))::)+|^(?:[a-z]\w*\.)+(?=[A-Z])|^Builtin:/, '');
+}
 
 class Flame {
   constructor(canvas, viewport, onPoint) {
@@ -52,7 +60,10 @@ class Flame {
 
   // Runtimes start with dozens of frames that every sample shares.
   scrollToFirstFork() {
-    const depth = this.rows.findIndex((row) => row.some((box) => labels[this.tree.label[box.node]].colour !== 'process' && box.width < 0.7 * this.viewport.clientWidth && box.width > 0.15 * this.viewport.clientWidth));
+    const all = this.viewport.clientWidth;
+    const isBranch = ({ node, width }) =>
+      labels[this.tree.label[node]].colour !== 'process' && width > BRANCH_SHARES[0] * all && width < BRANCH_SHARES[1] * all;
+    const depth = this.rows.findIndex((row) => row.some(isBranch));
     if (depth > 0.6 * (this.viewport.clientHeight / ROW_HEIGHT)) this.viewport.scrollTop = (depth - 8) * ROW_HEIGHT;
   }
 
@@ -117,8 +128,7 @@ class Flame {
     context.beginPath();
     context.rect(box.x, y, box.width - 4, ROW_HEIGHT);
     context.clip();
-    // A script's directory would leave no room for anything else.
-    context.fillText(names[this.tree.nameOf(box.node)].replace(/ \S*\/(?=[^/]*$)/, ' ').slice(0, 300), box.x + 4, y + 13);
+    context.fillText(fittingName(context, names[this.tree.nameOf(box.node)], box.width), box.x + 4, y + 13);
     context.restore();
   }
 

@@ -94,7 +94,7 @@ showLegend(
   byId('legend'),
   isDiff
     ? [{ colour: 'more', tier: 'a larger share than before' }, { colour: 'less', tier: 'a smaller share' }]
-    : labels.filter((label) => label.colour !== 'process'),
+    : labels.filter((label) => label.colour !== 'process').map(({ colour, tier }) => ({ colour, tier: colour === 'marker' ? 'not seen' : tier })),
 );
 if (!isDiff && labels.some((label) => label.isInlined)) byId('legend').append('Inlined frames are paler.');
 showTimeline();

@@ -54,8 +54,13 @@ struct sample {
 	__u32 is_urgent;
 };
 
-static __always_inline void describe_task(struct sample_event *event, struct task_struct *task)
+/* Global, so that the verifier checks it once and not for each size class. */
+__noinline int describe_task(struct sample_event *event)
 {
+	if (!event)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 	struct mount *root = (struct mount *)((char *)BPF_CORE_READ(task, fs, root.mnt) -
 					      bpf_core_field_offset(struct mount, mnt));
@@ -73,6 +78,7 @@ static __always_inline void describe_task(struct sample_event *event, struct tas
 		event->flags |= SAMPLE_NEVER_EXECED;
 	if (task->flags & PF_KTHREAD)
 		event->flags |= SAMPLE_KERNEL_THREAD;
+	return 0;
 }
 
 static __always_inline void fill_header(struct sample_event *event, const struct sample *sample,
@@ -91,7 +97,7 @@ static __always_inline void fill_header(struct sample_event *event, const struct
 	event->stamp = read_stamp(sample->settings);
 	event->fork_stamp =
 		sample->settings ? (struct table_stamp){ 0 } : find_fork_stamp(sample->process.pid);
-	describe_task(event, sample->task);
+	describe_task(event);
 	if (sample->settings && sample->settings->probe.kind == PROBE_WORD &&
 	    !bpf_probe_read_user(&event->probed_word, sizeof(event->probed_word),
 				 (const void *)sample->settings->probe.word_address))

@@ -1,4 +1,10 @@
-/* Copies the used part of a user stack into a record. Part of sampler.bpf.c. */
+/*
+ * Copies the used part of a user stack into a record. Part of sampler.bpf.c.
+ *
+ * The verifier follows every turn of a loop on every path that leads to it, but checks a global
+ * function only once. So the bodies of long loops are global functions, whose pointers it takes
+ * to be possibly NULL.
+ */
 #pragma once
 
 #define RED_ZONE_SIZE 128
@@ -7,6 +13,8 @@
 #define DEGRADED_STACK_PAGES 2
 #define SECOND_STACK_PAGES 2
 #define SECOND_STACK_SEARCH_WORDS 256
+#define WORDS_PER_CALL 16
+#define LINKS_PER_CALL 32
 
 struct stack_plan {
 	__u64 low_address;
@@ -66,29 +74,56 @@ static __always_inline void plan_stack_copy(struct stack_plan *plan, __u64 sp)
 	}
 }
 
+struct second_stack_search {
+	__u64 sp;
+	__u64 top;
+	__u64 code_start;
+	__u64 code_end;
+	__u64 candidate;
+	__u64 found;
+};
+
+/* False when the search is over. */
+__noinline int search_words(struct second_stack_search *search, __u64 address)
+{
+	if (!search)
+		return false;
+
+		/* Linux 6.1 rejects a loop that falls through to its head, as clang lays this one
+		 * out. */
+#pragma unroll
+	for (__u64 i = 0; i < WORDS_PER_CALL; i++) {
+		__u64 candidate = search->candidate;
+		__u64 frame[2];
+
+		if (candidate - search->sp > search->top - search->sp && candidate >= 1ULL << 32 &&
+		    !(candidate >> 47) && !(candidate % sizeof(__u64)) &&
+		    !bpf_probe_read_user(frame, sizeof(frame), (const void *)candidate) &&
+		    frame[0] - candidate - 1 < STACK_PAGE_SIZE &&
+		    frame[1] - search->code_start < search->code_end - search->code_start) {
+			search->found = candidate;
+			return false;
+		}
+		if (bpf_probe_read_user(&search->candidate, sizeof(candidate),
+					(const void *)(address + i * sizeof(__u64))))
+			return false;
+	}
+	return true;
+}
+
 /*
  * The runtime's frame pointer is still in rbp, or native code has pushed it. A stale one does no
  * harm: user space knows the true value, and stops if that is not in the copy.
  */
-__noinline __u64 find_second_stack(__u64 sp, __u64 candidate, __u64 top, __u64 code_start,
-				   __u64 code_end)
+__noinline __u64 find_second_stack(__u64 sp, __u64 bp, __u64 top, __u64 code_start, __u64 code_end)
 {
-	/* Linux 6.1 rejects a loop that falls through to its head, as clang lays this one out. */
-#pragma unroll
-	for (__u64 i = 0; i < SECOND_STACK_SEARCH_WORDS; i++) {
-		__u64 frame[2];
+	struct second_stack_search search = { sp, top, code_start, code_end, bp, 0 };
 
-		if (candidate - sp > top - sp && candidate >= 1ULL << 32 && !(candidate >> 47) &&
-		    !(candidate % sizeof(__u64)) &&
-		    !bpf_probe_read_user(frame, sizeof(frame), (const void *)candidate) &&
-		    frame[0] - candidate - 1 < STACK_PAGE_SIZE &&
-		    frame[1] - code_start < code_end - code_start)
-			return candidate;
-		if (bpf_probe_read_user(&candidate, sizeof(candidate),
-					(const void *)(sp + i * sizeof(__u64))))
+#pragma unroll /* as in search_words */
+	for (__u64 i = 0; i < SECOND_STACK_SEARCH_WORDS; i += WORDS_PER_CALL)
+		if (!search_words(&search, sp + i * sizeof(__u64)))
 			break;
-	}
-	return 0;
+	return search.found;
 }
 
 static __always_inline void plan_second_stack(struct stack_plan *plan, __u64 sp, __u64 bp,
@@ -101,27 +136,62 @@ static __always_inline void plan_second_stack(struct stack_plan *plan, __u64 sp,
 	plan->top_pages = plan->top_address ? SECOND_STACK_PAGES : 0;
 }
 
-static __always_inline bool copy_page(struct sample_event *event, __u64 index, __u64 address)
-{
-	bool copied = !bpf_probe_read_user(event->payload + index * STACK_PAGE_SIZE,
-					   STACK_PAGE_SIZE, (const void *)address);
-
-	event->page_was_read[index] = copied;
-	return copied;
-}
-
 static __always_inline __u64 probed_pages(const struct stack_plan *plan)
 {
 	return (plan->probed_frames * sizeof(struct probed_frame) + STACK_PAGE_SIZE - 1) /
 	       STACK_PAGE_SIZE;
 }
 
+struct payload_page {
+	__u8 bytes[STACK_PAGE_SIZE];
+};
+
+struct page_source {
+	__u64 probed;
+	__u64 stop_at_fault;
+};
+
+/* Fills one page of the payload. False if it is past the last. */
+__noinline int copy_page(struct sample_event *event, struct payload_page *page, __u64 index,
+			 const struct page_source *source)
+{
+	if (!event || !page || !source)
+		return false;
+
+	__u64 low_pages = event->low_pages;
+	__u64 stack_pages = low_pages + event->top_pages;
+
+	if (index >= stack_pages) {
+		__u64 offset = (index - stack_pages) * STACK_PAGE_SIZE;
+
+		if (offset >= event->probed_frames * sizeof(struct probed_frame))
+			return false;
+		bpf_probe_read_kernel(page, sizeof(*page), (const void *)(source->probed + offset));
+		return true;
+	}
+
+	__u64 address = index < low_pages
+				? event->low_address + index * STACK_PAGE_SIZE
+				: event->top_address + (index - low_pages) * STACK_PAGE_SIZE;
+
+	if (index >= sizeof(event->page_was_read))
+		return false;
+
+	bool copied = !bpf_probe_read_user(page, sizeof(*page), (const void *)address);
+
+	event->page_was_read[index] = copied;
+	/* Page 0 may hold only the red zone, and need not exist. */
+	if (!copied && source->stop_at_fault && index > 0 && index < low_pages)
+		event->low_pages = index + 1;
+	return true;
+}
+
 /* One loop over a constant capacity, so that the verifier sees every write in bounds. */
 static __always_inline void copy_stack(struct sample_event *event, const struct stack_plan *plan,
 				       __u64 capacity)
 {
-	/* Read back from the record, whose values the verifier does not track. */
-	const volatile struct sample_event *untracked = event;
+	struct payload_page *pages = (struct payload_page *)event->payload;
+	struct page_source source = { plan->probed, plan->stop_at_fault };
 
 	event->low_address = plan->low_address;
 	event->low_pages = plan->low_pages;
@@ -129,32 +199,9 @@ static __always_inline void copy_stack(struct sample_event *event, const struct 
 	event->probed_frames = plan->probed_frames;
 	event->top_address = plan->top_address;
 
-#pragma unroll /* as in find_second_stack */
-	for (__u64 i = 0; i < capacity; i++) {
-		__u64 low_pages = untracked->low_pages;
-		__u64 stack_pages = low_pages + untracked->top_pages;
-
-		if (i >= stack_pages) {
-			__u64 offset = (i - stack_pages) * STACK_PAGE_SIZE;
-
-			if (offset >= untracked->probed_frames * sizeof(struct probed_frame))
-				break;
-			bpf_probe_read_kernel(event->payload + i * STACK_PAGE_SIZE, STACK_PAGE_SIZE,
-					      (const void *)(plan->probed + offset));
-			continue;
-		}
-		if (i >= STACK_MAX_PAGES + STACK_TOP_PAGES)
+	for (__u64 i = 0; i < capacity; i++)
+		if (!copy_page(event, &pages[i], i, &source))
 			break;
-		if (i >= low_pages) {
-			copy_page(event, i,
-				  untracked->top_address + (i - low_pages) * STACK_PAGE_SIZE);
-			continue;
-		}
-		/* Page 0 may hold only the red zone, and need not exist. */
-		if (!copy_page(event, i, untracked->low_address + i * STACK_PAGE_SIZE) && i > 0 &&
-		    plan->stop_at_fault)
-			event->low_pages = i + 1;
-	}
 }
 
 static __always_inline void copy_code_window(struct sample_event *event)
@@ -172,22 +219,48 @@ static __always_inline void copy_code_window(struct sample_event *event)
 	event->code_address = address;
 }
 
-static __always_inline void walk_frame_pointers(struct sample_event *event)
-{
-	struct chain_link *links = (struct chain_link *)event->payload;
-	__u64 floor = event->registers.sp;
-	__u64 frame = event->registers.bp;
+struct chain_walk {
+	__u64 floor;
+	__u64 frame;
+};
 
-	for (__u32 i = 0; i < CHAIN_MAX_FRAMES; i++) {
+struct chain_part {
+	struct chain_link links[LINKS_PER_CALL];
+};
+
+/* Returns how many links it has filled. */
+__noinline int follow_links(struct chain_walk *walk, struct chain_part *part)
+{
+	if (!walk || !part)
+		return 0;
+
+#pragma unroll /* as in search_words */
+	for (int i = 0; i < LINKS_PER_CALL; i++) {
+		__u64 frame = walk->frame;
 		__u64 saved[2];
 
-		if (frame - floor > THREAD_STACK_SIZE ||
+		if (frame - walk->floor > THREAD_STACK_SIZE ||
 		    bpf_probe_read_user(saved, sizeof(saved), (const void *)frame))
+			return i;
+		part->links[i].return_address = saved[1];
+		part->links[i].frame = frame;
+		walk->floor = frame + sizeof(saved);
+		walk->frame = saved[0];
+	}
+	return LINKS_PER_CALL;
+}
+
+static __always_inline void walk_frame_pointers(struct sample_event *event)
+{
+	struct chain_part *parts = (struct chain_part *)event->payload;
+	struct chain_walk walk = { event->registers.sp, event->registers.bp };
+
+#pragma unroll /* as in search_words */
+	for (__u32 i = 0; i < CHAIN_MAX_FRAMES / LINKS_PER_CALL; i++) {
+		int count = follow_links(&walk, &parts[i]);
+
+		event->chain_depth += count;
+		if (count < LINKS_PER_CALL)
 			break;
-		links[i].return_address = saved[1];
-		links[i].frame = frame;
-		event->chain_depth = i + 1;
-		floor = frame + sizeof(saved);
-		frame = saved[0];
 	}
 }

@@ -13,6 +13,7 @@
 #define ROOT_FRAMES_SIZE 512
 #define WORDS_PER_SEARCH 32
 #define MAX_WALK_STEPS 1536
+#define STEPS_PER_CALL 48
 #define SEEN_SLOTS 16384
 
 struct v8_walk {
@@ -168,6 +169,16 @@ __noinline int take_v8_step(void)
 	return walk->top - frame > ROOT_FRAMES_SIZE;
 }
 
+/* Two short loops cost the verifier their sum, and not their product. */
+__noinline int take_v8_steps(void)
+{
+#pragma unroll /* as in search_words */
+	for (int i = 0; i < STEPS_PER_CALL; i++)
+		if (!take_v8_step())
+			return false;
+	return true;
+}
+
 /* The first note, at address 0, is of the function in rdi, whose frame may not be built yet. */
 static __always_inline struct v8_walk *
 walk_v8_frames(const struct v8_probe *layout, const struct stack_registers *registers, __u64 top)
@@ -183,7 +194,9 @@ walk_v8_frames(const struct v8_probe *layout, const struct stack_registers *regi
 	walk->thread = bpf_get_current_pid_tgid();
 	walk->count = walk->has_new_function = 0;
 	note_function(registers->di, 0);
-	for (int i = 0; i < MAX_WALK_STEPS && take_v8_step(); i++)
-		continue;
+#pragma unroll /* as in search_words */
+	for (int i = 0; i < MAX_WALK_STEPS / STEPS_PER_CALL; i++)
+		if (!take_v8_steps())
+			break;
 	return walk;
 }

@@ -39,20 +39,46 @@ static void add_line(struct kallsyms *table, const char *text)
 	g_array_append_val(table->symbols, symbol);
 }
 
+/* The kernel's own symbols, which are nearly all, come in order. Those of modules do not. */
+static void sort_symbols(GArray *array)
+{
+	struct kernel_symbol *symbols = (void *)array->data;
+	uint64_t lowest_stray = UINT64_MAX;
+	size_t ordered = 1;
+
+	while (ordered < array->len && symbols[ordered - 1].address <= symbols[ordered].address)
+		ordered++;
+	if (ordered >= array->len)
+		return;
+	for (size_t i = ordered; i < array->len; i++)
+		lowest_stray = MIN(lowest_stray, symbols[i].address);
+
+	size_t settled = count_at_or_below(symbols, ordered, sizeof(*symbols), lowest_stray);
+	GArray *rest = g_array_new(FALSE, FALSE, sizeof(*symbols));
+
+	/* Unlike qsort, this keeps the order of names that share an address. */
+	g_array_append_vals(rest, symbols + settled, array->len - settled);
+	g_array_sort(rest, compare_leading_u64);
+	memcpy(symbols + settled, rest->data, rest->len * sizeof(*symbols));
+	g_array_unref(rest);
+}
+
 struct kallsyms *kallsyms_load(const char *path)
 {
 	struct kallsyms *table = g_new0(struct kallsyms, 1);
 	FILE *file = fopen(path, "re");
-	char line[1024];
+	char line[1024], buffer[16 * KIB];
 
 	table->symbols = g_array_new(FALSE, FALSE, sizeof(struct kernel_symbol));
 	table->names = g_string_chunk_new(64 * KIB);
 	if (!file)
 		return table;
-	while (fgets(line, sizeof(line), file))
+	/* By default, a file in /proc is read 1 KiB at a time. */
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
+	while (fgets_unlocked(line, sizeof(line), file))
 		add_line(table, line);
 	fclose(file);
-	g_array_sort(table->symbols, compare_leading_u64);
+	sort_symbols(table->symbols);
 	return table;
 }
 

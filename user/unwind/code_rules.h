@@ -16,6 +16,13 @@ struct rule *rule_from_epilogue(struct code_reader *code, uint64_t pc, uint64_t 
 struct rule *rule_from_prologue(struct code_reader *code, uint64_t start, uint64_t end,
 				uint64_t pc);
 
+/*
+ * For code with no frame that has moved sp by a varying amount, as V8 does to fill in missing
+ * arguments. It presumes that the return address was moved along, so the result must be checked.
+ */
+struct rule *rule_from_shifted_stack(struct code_reader *code, uint64_t start, uint64_t end,
+				     uint64_t pc);
+
 enum call_check {
 	CALL_UNREADABLE,
 	CALL_ABSENT,

@@ -10,6 +10,7 @@ enum method {
 	BY_UNWIND_RECORD,
 	BY_EPILOGUE,
 	BY_PROLOGUE,
+	BY_SHIFTED_STACK,
 	METHOD_COUNT,
 };
 
@@ -180,6 +181,10 @@ static struct rule *derive_rule(enum method method, struct code_reader *code, ui
 	find_bounds(frame, &start, &end);
 	if (method == BY_EPILOGUE)
 		return rule_from_epilogue(code, pc, end, keeps_frame_pointer);
+	if (method == BY_SHIFTED_STACK)
+		return start && keeps_frame_pointer && frame_file(frame)
+			       ? rule_from_shifted_stack(code, start, end, pc)
+			       : NULL;
 	return start ? rule_from_prologue(code, start, end, pc) : NULL;
 }
 

@@ -126,7 +126,8 @@ static struct rule *find_return(const struct machine *before, const struct machi
 	if (!frames_are_chained || flow != FLOW_NEXT || after->registers[CPU_FP].base != CPU_SP ||
 	    !is_at(after->registers[CPU_FP], after->registers[CPU_SP]) ||
 	    !is_at(after->registers[CPU_SP], before->registers[CPU_SP]) ||
-	    !value_is_original(before->registers[CPU_FP], CPU_FP))
+	    !(value_is_original(before->registers[CPU_FP], CPU_FP) ||
+	      before->registers[CPU_FP].loaded))
 		return NULL;
 
 	/* mov rbp, rsp: rbp has just been pushed, and the return address is above it. */
@@ -166,6 +167,12 @@ static struct rule *find_pc(const struct machine *machine,
 	struct rule head = { 0 };
 	size_t count = 1;
 
+	/* Code that moves sp by a varying amount may have a copy of it. */
+	for (unsigned int number = 0; number < CPU_PC && !machine->registers[base].known;
+	     number++) {
+		if (is_on_stack(machine->registers[number]))
+			base = number;
+	}
 	if (machine->pc != pc || !is_on_stack(machine->registers[base]) ||
 	    machine->registers[base].offset > 0)
 		return NULL;
@@ -192,6 +199,30 @@ struct rule *rule_from_prologue(struct code_reader *code, uint64_t start, uint64
 	struct exploration search = { .code = code, .start = start, .end = end };
 
 	return explore(&search, start, find_pc, pc);
+}
+
+static struct rule *find_frameless_pc(const struct machine *machine,
+				      const struct machine *after G_GNUC_UNUSED,
+				      enum flow flow G_GNUC_UNUSED, uint64_t pc)
+{
+	struct rule_value return_address = {
+		.target = CPU_PC, .base = BASE_CFA, .in_memory = true, .offset = -(int32_t)WORD_SIZE
+	};
+	struct rule head = { .cfa = { .base = CPU_SP, .offset = WORD_SIZE },
+			     .kept_registers = REGISTER_BIT(CPU_FP) };
+
+	if (machine->pc != pc || machine->registers[CPU_SP].known ||
+	    !value_is_original(machine->registers[CPU_FP], CPU_FP))
+		return NULL;
+	return rule_new(&head, &return_address, 1);
+}
+
+struct rule *rule_from_shifted_stack(struct code_reader *code, uint64_t start, uint64_t end,
+				     uint64_t pc)
+{
+	struct exploration search = { .code = code, .start = start, .end = end };
+
+	return explore(&search, start, find_frameless_pc, pc);
 }
 
 enum call_check check_for_call(struct code_reader *code, uint64_t address)

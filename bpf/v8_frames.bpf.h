@@ -55,9 +55,16 @@ static __always_inline __u64 read_field(__u64 object, __u64 offset, __u32 size)
 	return value;
 }
 
-static __always_inline __u64 type_of(const struct v8_probe *layout, __u64 object)
+/* While the collector runs, an object that it has moved has its new address in place of a map. */
+static __always_inline __u64 type_of(const struct v8_probe *layout, __u64 *object)
 {
-	return read_field(read_field(object, 0, WORD), layout->map_type, sizeof(__u16));
+	__u64 map = read_field(*object, 0, WORD);
+
+	if (!(map & HEAP_TAG)) {
+		*object = map + HEAP_TAG;
+		map = read_field(*object, 0, WORD);
+	}
+	return read_field(map, layout->map_type, sizeof(__u16));
 }
 
 static __always_inline void note_if_new(struct v8_walk *walk, const struct probed_frame *frame)
@@ -79,18 +86,21 @@ __noinline int note_function(__u64 function, __u64 frame_address)
 		return false;
 
 	const struct v8_probe *layout = &walk->layout;
-	__u64 type = type_of(layout, function);
+	__u64 type = type_of(layout, &function);
 
 	if (type < layout->first_function_type || type > layout->last_function_type)
 		return false;
 
 	__u64 shared = read_field(function, layout->function_shared, WORD);
+
+	type_of(layout, &shared);
+
 	__u64 script = read_field(shared, layout->shared_script, WORD);
 
-	type = type_of(layout, script);
+	type = type_of(layout, &script);
 	if (type == layout->debug_info_type) {
 		script = read_field(script, DEBUG_INFO_SCRIPT_OFFSET, WORD);
-		type = type_of(layout, script);
+		type = type_of(layout, &script);
 	}
 
 	/* Checked just before its use: Linux 6.1 loses the bound of a value that is spilled. */

@@ -1,15 +1,16 @@
 #include "user/runtime/v8/code.h"
 
 #include "resolve/byte_reader.h"
+#include "user/runtime/v8/maglev.h"
 
-#define CODE_ALIGNMENT UINT64_C(64)
 #define SEARCH_CHUNK_SIZE UINT64_C(4096)
 #define MAX_CODE_SIZE MIB
 #define STREAM_CODE 8
 #define WRAPPER_SHARED 8
 #define KIND_MASK 15
 #define INLINING_ENTRY_SIZE 16
-#define MAX_INLINING_DEPTH 32
+#define INLINED_COUNT_INDEX 1
+#define UNPLACED_NAME "[inlined]"
 
 /* A position has a flag, then the offset in the script + 1, then the inlining entry + 1. */
 #define POSITION_OFFSET(position) ((int64_t)((position) >> 1 & 0x3fffffff) - 1)
@@ -76,11 +77,15 @@ static struct js_function *function_of(struct function_cache *cache, const struc
 		       : NULL;
 }
 
+uint64_t code_deoptimization_data(const struct v8_heap *heap, const struct v8_code *code)
+{
+	return heap_word(heap, code->object, heap->layout->code_deoptimization_data);
+}
+
 static uint64_t deoptimization_element(const struct v8_heap *heap, const struct v8_code *code,
 				       uint32_t index)
 {
-	return heap_element(
-		heap, heap_word(heap, code->object, heap->layout->code_deoptimization_data), index);
+	return heap_element(heap, code_deoptimization_data(heap, code), index);
 }
 
 struct js_function *code_function(struct function_cache *cache, const struct v8_heap *heap,
@@ -111,8 +116,7 @@ static uint64_t position_at(const struct v8_layout *layout, GBytes *table, uint6
 	uint64_t position = 0;
 
 	for (uint64_t offset = 0; byte_reader_left(&reader);) {
-		/* The low bits, or in a zigzag number the sign, say only what kind of position it
-		 * is. */
+		/* The low bits say only what kind of position it is. */
 		offset += byte_reader_leb128(&reader) >>
 			  (layout->has_flags_in_position_deltas ? 2 : 1);
 		if (offset > wanted)
@@ -122,9 +126,46 @@ static uint64_t position_at(const struct v8_layout *layout, GBytes *table, uint6
 	return position;
 }
 
-struct named_site *code_site(struct function_cache *cache, const struct v8_heap *heap,
-			     const struct v8_code *code, const struct js_function *function,
-			     uint64_t address)
+static const struct js_function *literal_function(struct function_cache *cache,
+						  const struct v8_heap *heap,
+						  const struct v8_code *code,
+						  const struct js_function *outer, uint32_t literal)
+{
+	uint64_t literals = deoptimization_element(heap, code, heap->layout->literals_index);
+
+	return function_of(cache, heap, outer->identity.tid, heap_element(heap, literals, literal));
+}
+
+/* Naming only the outer function would give it the time of all that was inlined into it. */
+static struct named_site *
+site_without_positions(struct function_cache *cache, struct maglev_cache *maglev,
+		       const struct v8_heap *heap, const struct v8_code *code,
+		       const struct js_function *function, uint64_t address)
+{
+	struct inlining_chain chain = { .is_open = true };
+
+	if (code->tier->level == TIER_MIDDLE && heap->layout->has_known_translations)
+		chain = maglev_chain_at(maglev, heap, code, address);
+
+	size_t depth = MAX(chain.depth, 1) + chain.is_open;
+	g_autofree struct named_site *site = named_site_new(code->tier, address, depth);
+
+	site->functions[0] = (struct site_function){ .name = UNPLACED_NAME };
+	site->functions[depth - 1] = function_at(function, -1);
+	for (size_t i = 0; i < chain.depth; i++) {
+		const struct js_function *listed =
+			literal_function(cache, heap, code, function, chain.literals[i]);
+
+		if (!listed || (i == 0 && listed != function))
+			return NULL;
+		site->functions[depth - 1 - i] = function_at(listed, -1);
+	}
+	return g_steal_pointer(&site);
+}
+
+struct named_site *code_site(struct function_cache *cache, struct maglev_cache *maglev,
+			     const struct v8_heap *heap, const struct v8_code *code,
+			     const struct js_function *function, uint64_t address)
 {
 	const struct v8_layout *layout = heap->layout;
 	uint64_t table_field = layout->code_deoptimization_data + TAGGED_WORD;
@@ -138,6 +179,9 @@ struct named_site *code_site(struct function_cache *cache, const struct v8_heap 
 	struct site_function functions[MAX_INLINING_DEPTH];
 	size_t depth = 0;
 
+	if (positions && !g_bytes_get_size(positions) &&
+	    small_integer(deoptimization_element(heap, code, INLINED_COUNT_INDEX)))
+		return site_without_positions(cache, maglev, heap, code, function, address);
 	while (POSITION_INLINING(position)) {
 		byte_reader_seek(&reader, (POSITION_INLINING(position) - 1) * INLINING_ENTRY_SIZE);
 
@@ -146,12 +190,7 @@ struct named_site *code_site(struct function_cache *cache, const struct v8_heap 
 		const struct js_function *inlined =
 			literal == UINT32_MAX
 				? function
-				: function_of(
-					  cache, heap, function->identity.tid,
-					  heap_element(heap,
-						       deoptimization_element(
-							       heap, code, layout->literals_index),
-						       literal));
+				: literal_function(cache, heap, code, function, literal);
 
 		if (reader.failed || !inlined || depth + 1 == MAX_INLINING_DEPTH)
 			return NULL;

@@ -4,6 +4,9 @@
 
 #define MAX_CACHED_FUNCTIONS 262144
 #define MAX_CACHED_LINES (16 * MIB)
+/* Scanning sources may take a quarter of the time, and run this far ahead of that. */
+#define SCAN_COST_FACTOR 4
+#define SCAN_CREDIT (4 * SECOND)
 
 #define SCRIPT_SOURCE 8
 #define SCRIPT_NAME 16
@@ -31,6 +34,7 @@ struct function_cache {
 	GHashTable *functions;
 	GHashTable *scripts;
 	size_t line_count;
+	uint64_t scans_paid_at;
 };
 
 struct line_scan {
@@ -58,6 +62,7 @@ static void free_function(void *data)
 
 	g_free(function->name);
 	g_free(function->interpreted);
+	g_free(function->baseline);
 	g_free(function->compiled);
 	g_free(function);
 }
@@ -86,6 +91,13 @@ void function_cache_free(struct function_cache *cache)
 	g_hash_table_unref(cache->functions);
 	g_hash_table_unref(cache->scripts);
 	g_free(cache);
+}
+
+void function_cache_clear(struct function_cache *cache)
+{
+	g_hash_table_remove_all(cache->functions);
+	g_hash_table_remove_all(cache->scripts);
+	cache->line_count = 0;
 }
 
 bool function_cache_is_full(const struct function_cache *cache)
@@ -148,8 +160,25 @@ static void scan_lines(const gunichar2 *characters, size_t count, void *context)
 	scan->position += count;
 }
 
-/* What is read while the collector moves it can be anything, so each pointer is read again after.
- */
+/* Any number of scripts can share one huge source, so the scans have a budget. */
+static bool find_line_ends(struct function_cache *cache, const struct v8_heap *heap,
+			   uint64_t source, GArray *ends)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	uint64_t started = clock_now(CLOCK_THREAD_CPUTIME_ID);
+
+	if (cache->scans_paid_at > now + SCAN_CREDIT)
+		return false;
+
+	bool is_read = heap_visit_string(heap, source, MAX_STRING_LENGTH, scan_lines,
+					 &(struct line_scan){ .ends = ends });
+
+	cache->scans_paid_at = MAX(cache->scans_paid_at, now) +
+			       (clock_now(CLOCK_THREAD_CPUTIME_ID) - started) * SCAN_COST_FACTOR;
+	return is_read && ends->len < MAX_CACHED_LINES;
+}
+
+/* What the collector is moving can read as anything, so each pointer is read again after. */
 static char *read_optional_name(const struct v8_heap *heap, uint64_t holder, uint64_t offset)
 {
 	uint64_t string = heap_word(heap, holder, offset);
@@ -172,8 +201,7 @@ static const struct script *find_script(struct function_cache *cache, const stru
 
 	uint64_t source = heap_word(heap, object, SCRIPT_SOURCE);
 	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	bool has_lines = heap_visit_string(heap, source, MAX_STRING_LENGTH, scan_lines,
-					   &(struct line_scan){ .ends = ends });
+	bool has_lines = find_line_ends(cache, heap, source, ends);
 
 	script.name = read_optional_name(heap, object, SCRIPT_NAME);
 	script.line_offset = small_integer(heap_word(heap, object, SCRIPT_LINE_OFFSET));

@@ -16,7 +16,8 @@ struct js_function {
 	char *name; /* with its file and line, as from a perf map */
 	uint32_t start_line;
 	const struct script *script;
-	struct named_site *interpreted; /* this and the next are made when first needed */
+	struct named_site *interpreted; /* these three are made when first needed */
+	struct named_site *baseline;
 	struct named_site *compiled;
 };
 
@@ -24,6 +25,7 @@ struct function_cache;
 
 struct function_cache *function_cache_new(void);
 void function_cache_free(struct function_cache *cache);
+void function_cache_clear(struct function_cache *cache);
 bool function_cache_is_full(const struct function_cache *cache);
 
 /* The identity of the SharedFunctionInfo that is at an address now. False if there is none. */

@@ -12,6 +12,10 @@
 #define MAX_STRING_PIECES 65536
 #define MAX_NAME_LENGTH 1024
 #define CHARACTERS_PER_READ 8192
+#define SURROGATE_MASK 0xfc00
+#define HIGH_SURROGATE 0xd800
+#define LOW_SURROGATE 0xdc00
+#define REPLACEMENT_CHARACTER 0xfffd
 
 enum string_form {
 	STRING_SEQUENTIAL = 0,
@@ -85,6 +89,14 @@ uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index
 	return index < array_length(heap, array)
 		       ? heap_word(heap, array, ARRAY_DATA + index * TAGGED_WORD) & ~WEAK_BIT
 		       : 0;
+}
+
+bool heap_elements(const struct v8_heap *heap, uint64_t array, uint64_t first, uint64_t count,
+		   uint64_t *elements)
+{
+	return first + count <= array_length(heap, array) &&
+	       read_field(heap, array, ARRAY_DATA + first * TAGGED_WORD, elements,
+			  count * TAGGED_WORD);
 }
 
 GBytes *heap_bytes(const struct v8_heap *heap, uint64_t array)
@@ -198,9 +210,19 @@ static void collect(const gunichar2 *characters, size_t count, void *units)
 char *heap_name(const struct v8_heap *heap, uint64_t string)
 {
 	g_autoptr(GArray) units = g_array_new(TRUE, FALSE, sizeof(gunichar2));
-	glong length;
 
 	if (!heap_visit_string(heap, string, MAX_NAME_LENGTH, collect, units))
 		return NULL;
-	return g_utf16_to_utf8((const gunichar2 *)units->data, units->len, &length, NULL, NULL);
+
+	gunichar2 *text = (gunichar2 *)units->data;
+
+	/* JavaScript allows half a surrogate pair, and the cut can leave one. UTF-8 does not. */
+	for (guint i = 0; i < units->len; i++) {
+		if ((text[i] & SURROGATE_MASK) == HIGH_SURROGATE &&
+		    (text[i + 1] & SURROGATE_MASK) == LOW_SURROGATE)
+			i++;
+		else if (g_unichar_type(text[i]) == G_UNICODE_SURROGATE)
+			text[i] = REPLACEMENT_CHARACTER;
+	}
+	return g_utf16_to_utf8(text, units->len, NULL, NULL, NULL);
 }

@@ -33,6 +33,10 @@ bool heap_is_string(const struct v8_heap *heap, uint64_t object);
 /* An element of any kind of fixed array, made strong if it is weak; 0 if it has none. */
 uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index);
 
+/* Several elements as they are, in one read. */
+bool heap_elements(const struct v8_heap *heap, uint64_t array, uint64_t first, uint64_t count,
+		   uint64_t *elements);
+
 /* The contents of any kind of byte array, or NULL. */
 GBytes *heap_bytes(const struct v8_heap *heap, uint64_t array);
 

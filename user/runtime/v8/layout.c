@@ -18,12 +18,13 @@ static const struct version {
 	uint32_t code_size;
 	uint32_t code_start;
 	bool has_flags_in_position_deltas;
+	bool has_known_translations;
 } versions[] = {
-	{ 10, 2, 0, 16, 0, 0, 0, false },    /* Node 18 */
-	{ 11, 3, 0, 16, 48, 56, 40, false }, /* Node 20 */
-	{ 12, 4, 3, 8, 0, 0, 0, false },     /* Node 22 */
-	{ 13, 6, 5, 8, 0, 0, 0, false },     /* Node 24 */
-	{ 14, 6, 5, 8, 0, 0, 0, true },	     /* Node 26 */
+	{ 10, 2, 0, 16, 0, 0, 0, false, false },    /* Node 18 */
+	{ 11, 3, 0, 16, 48, 56, 40, false, false }, /* Node 20 */
+	{ 12, 4, 3, 8, 0, 0, 0, false, false },	    /* Node 22 */
+	{ 13, 6, 5, 8, 0, 0, 0, false, true },	    /* Node 24 */
+	{ 14, 6, 5, 8, 0, 0, 0, true, false },	    /* Node 26 */
 };
 
 struct constants {
@@ -120,6 +121,7 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 			optional(constants, "DeoptimizationDataInliningPositionsIndex", 7),
 		.shared_is_wrapped = wrapped_index,
 		.has_flags_in_position_deltas = version->has_flags_in_position_deltas,
+		.has_known_translations = version->has_known_translations,
 	};
 }
 

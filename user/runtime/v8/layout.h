@@ -28,6 +28,7 @@ struct v8_layout {
 	uint32_t inlinings_index;
 	bool shared_is_wrapped;
 	bool has_flags_in_position_deltas;
+	bool has_known_translations;
 };
 
 /* NULL on success; else why this V8 cannot be read, which the caller frees. */

@@ -1,7 +1,7 @@
 /* V8, as Node embeds it. BPF notes each frame's function, and its name is read soon after. */
 #include "resolve/jit_names.h"
 #include "user/runtime/runtimes.h"
-#include "user/runtime/v8/code.h"
+#include "user/runtime/v8/maglev.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_reader.h"
 
@@ -12,6 +12,8 @@
 #define BYTECODE_OFFSET_SLOT (5 * WORD_SIZE)
 /* For this long after its start, code has the function that it is entering in rdi. */
 #define PROLOGUE_SIZE 32
+/* Sparkplug code calls a builtin to build its frame, at this offset at the latest. */
+#define SPARKPLUG_CALL_OFFSET 15
 #define MAX_CACHED_SITES 262144
 
 struct compiled_site {
@@ -26,6 +28,7 @@ struct v8 {
 	char *obstacle;
 	struct v8_heap heap;
 	struct function_cache *functions;
+	struct maglev_cache *maglev;
 	GHashTable *sites;  /* compiled_sites by address */
 	GPtrArray *dropped; /* sites that the current sample may still point to */
 	GStringChunk *raw_names;
@@ -46,6 +49,7 @@ static void *attach(struct process *process, const struct mapping *mapping)
 	v8->obstacle = v8_layout_read(mapping->file->elf, &v8->layout);
 	v8->heap = (struct v8_heap){ process, &v8->layout };
 	v8->functions = function_cache_new();
+	v8->maglev = maglev_cache_new();
 	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
 	v8->dropped = g_ptr_array_new_with_free_func(free_site);
 	v8->raw_names = g_string_chunk_new(KIB);
@@ -59,6 +63,7 @@ static void detach(void *state)
 	struct v8 *v8 = state;
 
 	function_cache_free(v8->functions);
+	maglev_cache_free(v8->maglev);
 	g_hash_table_unref(v8->sites);
 	g_ptr_array_unref(v8->dropped);
 	g_string_chunk_free(v8->raw_names);
@@ -78,8 +83,7 @@ static void enter_sample(struct v8 *v8, uint64_t time)
 		return;
 	g_hash_table_remove_all(v8->sites);
 	g_string_chunk_clear(v8->raw_names);
-	function_cache_free(v8->functions);
-	v8->functions = function_cache_new();
+	function_cache_clear(v8->functions);
 }
 
 static const struct probed_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
@@ -117,7 +121,7 @@ static const struct named_site *site_in_tier(struct named_site **site,
 	return *site ? *site : (*site = plain_site(function, tier_find("v8", tier), 0));
 }
 
-static bool is_still_there(struct v8 *v8, struct compiled_site *site)
+static bool is_still_there(struct v8 *v8, struct compiled_site *site, const struct frame *frame)
 {
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
 	struct v8_code code;
@@ -125,8 +129,10 @@ static bool is_still_there(struct v8 *v8, struct compiled_site *site)
 	if (site->checked_at >= v8->sample_time)
 		return true;
 	/* Code that has been moved or freed since, or whose process has gone, is still what ran. */
-	if (code_starting_at(&v8->heap, site->code.start, &code) &&
-	    (code.size != site->code.size || code.tier != site->code.tier))
+	if ((code_starting_at(&v8->heap, site->code.start, &code) ||
+	     code_holding(&v8->heap, frame->mapping, frame->address, &code)) &&
+	    (code.start != site->code.start || code.size != site->code.size ||
+	     code.tier != site->code.tier))
 		return false;
 	site->checked_at = now;
 	return true;
@@ -143,7 +149,7 @@ static struct named_site *describe_code(struct v8 *v8, const struct v8_code *cod
 		return plain_site(function, code->tier, frame->address);
 	if (code_function(v8->functions, &v8->heap, function->identity.tid, code) != function)
 		return NULL;
-	return code_site(v8->functions, &v8->heap, code, function, frame->address);
+	return code_site(v8->functions, v8->maglev, &v8->heap, code, function, frame->address);
 }
 
 static const struct named_site *compiled_site(struct v8 *v8, struct js_function *function,
@@ -154,7 +160,7 @@ static const struct named_site *compiled_site(struct v8 *v8, struct js_function 
 	struct compiled_site site = { .function = function,
 				      .checked_at = clock_now(CLOCK_MONOTONIC) };
 
-	if (cached && cached->function == function && is_still_there(v8, cached))
+	if (cached && cached->function == function && is_still_there(v8, cached, frame))
 		return cached->named;
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &site.code) ||
 	    !(site.named = describe_code(v8, &site.code, function, frame)))
@@ -213,14 +219,29 @@ static void give_site(struct frame *frame, const struct named_site *site)
 	frame->may_change = false;
 }
 
-/* A function with a script has its frame in a builtin only while it is interpreted. */
+static bool is_part_of_sparkplug(const struct frame *frame)
+{
+	struct native_symbol symbol;
+
+	native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
+
+	g_autofree char *name = symbol.name;
+
+	return name && (g_str_has_prefix(name, "Builtins_BaselineOutOfLinePrologue") ||
+			g_str_has_prefix(name, "Builtins_BaselineLeaveFrame"));
+}
+
+/* A function has its frame in a builtin if it is interpreted, or to enter or leave Sparkplug code.
+ */
 static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 			    uint64_t fp)
 {
 	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
 	struct js_function *function = function_in(v8, cursor->snapshot, probed);
 
-	if (function)
+	if (function && cursor->was_interrupted && is_part_of_sparkplug(frame))
+		give_site(frame, site_in_tier(&function->baseline, function, "sparkplug"));
+	else if (function)
 		give_site(frame, site_in_tier(&function->interpreted, function, "interpreter"));
 	else if (probed ? probed->script_id : looks_interpreted(cursor, fp))
 		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
@@ -264,6 +285,47 @@ static bool is_generated(const struct frame *frame)
 	return file->runtime == &v8_runtime && !cfi_rule_in_file(file, frame->file_address);
 }
 
+static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
+{
+	uint64_t offset = frame->address % CODE_ALIGNMENT;
+	struct v8_code code;
+
+	return offset <= SPARKPLUG_CALL_OFFSET &&
+	       code_starting_at(&v8->heap, frame->address - offset, &code) &&
+	       code.tier->level == TIER_BASELINE;
+}
+
+/* Whether rbp is the frame of the function whose optimised code is running, past its prologue. */
+static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct frame *frame)
+{
+	const struct snapshot *snapshot = cursor->snapshot;
+	struct js_function *function =
+		function_in(v8, snapshot, probed_at(snapshot, snapshot->registers[CPU_FP]));
+	struct v8_code code;
+
+	return function && code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
+	       frame->address - code.start >= PROLOGUE_SIZE &&
+	       code_function(v8->functions, &v8->heap, snapshot->tid, &code) == function;
+}
+
+static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,
+			  const struct frame *frame)
+{
+	bool is_compiled_leaf = cursor->was_interrupted && !frame_file(frame) && !v8->obstacle &&
+				cursor_sp(cursor) == cursor->snapshot->registers[CPU_SP];
+
+	if (is_compiled_leaf && is_entering_sparkplug(v8, frame))
+		return cursor_return_from(cursor, cursor_sp(cursor)) ? STEP_CALLER : STEP_FAILED;
+
+	enum step step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+
+	/* A loop with no way to a return defeats that if a stale return address is on top. */
+	if (step == STEP_FAILED && is_compiled_leaf && owns_frame(v8, cursor, frame) &&
+	    cursor_follow_frame_pointer(cursor))
+		return STEP_CALLER;
+	return step;
+}
+
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
@@ -273,12 +335,12 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 
 	if (!is_generated(frame))
 		return false;
-	*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+	enter_sample(v8, callee.snapshot->moment.time);
+	*step = step_out(v8, unwinder, cursor, frame);
 	/* rbp is this code's own frame only if the step went through it. */
 	if (!cursor_get(&callee, CPU_FP, &fp) ||
 	    (*step == STEP_CALLER ? cursor->registers[CPU_FP] == fp : callee.was_interrupted))
 		fp = 0;
-	enter_sample(v8, callee.snapshot->moment.time);
 	if (frame_file(frame))
 		name_in_builtin(v8, &callee, frame, fp);
 	else if (!v8->obstacle)

@@ -1,0 +1,444 @@
+/*
+ * Wherever code can deoptimise, a translation lists the frames to rebuild, inlined ones included.
+ * Those places are the landmarks. Maglev emits an inlined function in one piece, so what lies
+ * between two landmarks of the same call belongs to that call. The numbers are V8 13.6's.
+ */
+#include "user/runtime/v8/maglev.h"
+
+#include "resolve/byte_reader.h"
+#include "user/unwind/x86_64_machine.h"
+
+#define CACHED_MAPS 512
+#define MAX_MAPPED_SIZE (256 * KIB)
+#define MAX_EXITS 8192
+#define MAX_RECORDS 16384
+#define MAX_OPERATIONS 2000000
+#define MAX_DETOUR_DEPTH 4
+
+/* In deoptimisation data. An exit has a bytecode offset, a translation and a pc. */
+#define TRANSLATIONS_INDEX 0
+#define OPTIMIZATION_ID_INDEX 6
+#define EAGER_COUNT_INDEX 10
+#define LAZY_COUNT_INDEX 11
+#define FIRST_EXIT_INDEX 12
+#define WORDS_PER_EXIT 3
+
+#define TRAP 0xcc
+
+enum opcode {
+	LAST_FUNCTION_FRAME = 1,
+	BEGIN_WITHOUT_FEEDBACK = 14,
+	BEGIN_WITH_FEEDBACK = 15,
+	COPY_FROM_BASE = 44, /* those above it copy too, and have the count in them */
+};
+
+static const uint8_t operand_counts[COPY_FROM_BASE + 1] = {
+	6, 4, 3, 3, 2, 1, 3, 4, 3, 3, 3, 1, 0, 0, 3, 3, 1, 1, 1, 0, 1, 1, 1,
+	1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 2, 1,
+};
+
+struct operation {
+	uint8_t opcode;
+	uint64_t operands[2];
+};
+
+/* One inlined call. The first in a map is the code's own function. */
+struct call {
+	uint32_t caller;
+	uint32_t bytecode_offset; /* in the caller */
+	uint32_t literal;
+	uint32_t depth;
+};
+
+struct landmark {
+	uint64_t offset;
+	uint32_t call;
+};
+
+/* A slow path, which is emitted after the function's body and jumps back into it. */
+struct detour {
+	uint64_t start;
+	uint32_t end;
+	uint32_t origin;
+};
+
+struct loop {
+	uint64_t head;
+	uint64_t jump_back;
+};
+
+struct inlining_map {
+	uint64_t start;
+	uint64_t optimization_id;
+	GArray *calls;
+	GArray *landmarks; /* empty if the code could not be understood */
+	GArray *detours;
+};
+
+struct maglev_cache {
+	struct inlining_map maps[CACHED_MAPS];
+};
+
+struct survey {
+	struct inlining_map *map;
+	struct byte_reader translations;
+	GArray *exits; /* landmarks */
+	GArray *loops;
+	size_t work;
+};
+
+static void clear_map(struct inlining_map *map)
+{
+	g_clear_pointer(&map->calls, g_array_unref);
+	g_clear_pointer(&map->landmarks, g_array_unref);
+	g_clear_pointer(&map->detours, g_array_unref);
+}
+
+struct maglev_cache *maglev_cache_new(void)
+{
+	return g_new0(struct maglev_cache, 1);
+}
+
+void maglev_cache_free(struct maglev_cache *cache)
+{
+	for (size_t i = 0; i < CACHED_MAPS; i++)
+		clear_map(&cache->maps[i]);
+	g_free(cache);
+}
+
+static struct operation read_operation(struct byte_reader *reader)
+{
+	struct operation operation = { .opcode = byte_reader_u8(reader) };
+
+	if (operation.opcode > COPY_FROM_BASE)
+		return (struct operation){ COPY_FROM_BASE,
+					   { operation.opcode - COPY_FROM_BASE - 1U } };
+	for (size_t i = 0; i < operand_counts[operation.opcode]; i++) {
+		uint64_t operand = byte_reader_leb128(reader);
+
+		if (i < G_N_ELEMENTS(operation.operands))
+			operation.operands[i] = operand;
+	}
+	return operation;
+}
+
+static bool is_beginning(struct operation operation)
+{
+	return operation.opcode == BEGIN_WITHOUT_FEEDBACK ||
+	       operation.opcode == BEGIN_WITH_FEEDBACK;
+}
+
+static uint32_t intern_call(struct survey *survey, struct call call)
+{
+	GArray *calls = survey->map->calls;
+
+	for (guint i = calls->len; i-- > 0; survey->work++) {
+		if (!memcmp(&g_array_index(calls, struct call, i), &call, sizeof(call)))
+			return i;
+	}
+	g_array_append_val(calls, call);
+	return calls->len - 1;
+}
+
+/* A translation may copy operations from the same places in an earlier one, its base. */
+static bool read_translation(struct survey *survey, size_t position, uint32_t *innermost)
+{
+	struct byte_reader reader = survey->translations;
+	struct byte_reader base = survey->translations;
+	struct call next = { 0 };
+	uint64_t to_copy = 0;
+
+	byte_reader_seek(&reader, position);
+
+	struct operation operation = read_operation(&reader);
+
+	if (!is_beginning(operation))
+		return false;
+	byte_reader_seek(&base, position - operation.operands[0]);
+	read_operation(&base);
+	while (to_copy || byte_reader_left(&reader)) {
+		if (survey->work++ > MAX_OPERATIONS || next.depth == MAX_INLINING_DEPTH)
+			return false;
+		if (!to_copy) {
+			operation = read_operation(&reader);
+			if (is_beginning(operation))
+				break;
+			to_copy = operation.opcode == COPY_FROM_BASE ? operation.operands[0] : 0;
+		}
+
+		struct operation in_base = read_operation(&base);
+
+		if (to_copy) {
+			if (base.failed)
+				return false;
+			operation = in_base;
+			to_copy--;
+		}
+		if (operation.opcode > LAST_FUNCTION_FRAME)
+			continue;
+		/* The low bit of an operand is its sign. */
+		next.literal = (uint32_t)(operation.operands[1] >> 1);
+		*innermost = intern_call(survey, next);
+		next = (struct call){ *innermost, (uint32_t)operation.operands[0], 0,
+				      next.depth + 1 };
+	}
+	return next.depth && !reader.failed;
+}
+
+static uint32_t integer_element(const struct v8_heap *heap, uint64_t array, uint64_t index)
+{
+	return (uint32_t)small_integer(heap_element(heap, array, index));
+}
+
+static bool read_exits(struct survey *survey, const struct v8_heap *heap, uint64_t data)
+{
+	uint64_t count = (uint64_t)integer_element(heap, data, EAGER_COUNT_INDEX) +
+			 integer_element(heap, data, LAZY_COUNT_INDEX);
+
+	if (!count || count > MAX_EXITS)
+		return false;
+
+	g_autofree uint64_t *words = g_new(uint64_t, count * WORDS_PER_EXIT);
+
+	if (!heap_elements(heap, data, FIRST_EXIT_INDEX, count * WORDS_PER_EXIT, words))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t *entry = &words[i * WORDS_PER_EXIT];
+		struct landmark exit = { .offset = (uint32_t)small_integer(entry[2]) };
+
+		if (!read_translation(survey, (uint32_t)small_integer(entry[1]), &exit.call))
+			return false;
+		g_array_append_val(survey->exits, exit);
+	}
+	return true;
+}
+
+static void add_landmark(struct inlining_map *map, uint64_t offset, uint32_t call)
+{
+	struct landmark landmark = { offset, call };
+
+	g_array_append_val(map->landmarks, landmark);
+}
+
+/* Each call that can deoptimise has a safepoint, which gives its return address and its exit. */
+static bool mark_calls(struct survey *survey, const struct v8_heap *heap,
+		       const struct v8_code *code)
+{
+	struct {
+		uint32_t stack_slots, count, widths, tagged_slots;
+	} header;
+	uint64_t address = code->start + code->size;
+
+	if (!process_read(heap->process, address, &header, sizeof(header)) ||
+	    header.count > MAX_RECORDS)
+		return false;
+	if (!(header.widths & 1))
+		return true;
+
+	size_t register_width = header.widths >> 1 & 7;
+	size_t pc_width = header.widths >> 4 & 7;
+	size_t exit_width = header.widths >> 7 & 7;
+	size_t size = header.count * (2 * pc_width + exit_width + 1 + register_width);
+	g_autofree uint8_t *bytes = g_malloc(size + 1);
+	struct byte_reader reader = { .bytes = bytes, .size = size };
+
+	if (!pc_width || !exit_width ||
+	    !process_read(heap->process, address + sizeof(header), bytes, size))
+		return false;
+	while (byte_reader_left(&reader)) {
+		uint64_t pc = byte_reader_unsigned(&reader, pc_width);
+		uint64_t exit = byte_reader_unsigned(&reader, exit_width);
+
+		byte_reader_take(&reader, pc_width + 1 + register_width);
+		if (exit > survey->exits->len || pc - 1 >= code->size)
+			return false;
+		if (exit)
+			add_landmark(survey->map, pc - 1,
+				     g_array_index(survey->exits, struct landmark, exit - 1).call);
+	}
+	return true;
+}
+
+/* The last element that starts at or below an offset. */
+static const void *last_at(GArray *array, uint64_t offset)
+{
+	size_t size = g_array_get_element_size(array);
+	size_t count = count_at_or_below(array->data, array->len, size, offset);
+
+	return count ? array->data + (count - 1) * size : NULL;
+}
+
+/* A switch has its table of addresses right after its jump. */
+static uint64_t skip_jump_table(const struct v8_code *code, const uint8_t *bytes, uint64_t offset)
+{
+	struct byte_reader reader = { .bytes = bytes, .size = code->size };
+
+	byte_reader_seek(&reader, (offset + TAGGED_WORD - 1) & ~(TAGGED_WORD - 1));
+	while (byte_reader_u64(&reader) - code->start < code->size)
+		offset = reader.position;
+	return offset;
+}
+
+/* Finds the checks, which branch to an exit; the returns, the detours and the loops. */
+static bool sweep(struct survey *survey, const struct v8_code *code, const uint8_t *bytes)
+{
+	uint64_t end = g_array_index(survey->exits, struct landmark, 0).offset;
+	struct inlining_map *map = survey->map;
+	uint64_t block = 0;
+
+	for (uint64_t offset = 0; offset < end;) {
+		struct instruction instruction;
+
+		if (end > code->size || map->landmarks->len > MAX_RECORDS ||
+		    !instruction_decode(bytes + offset, code->size - offset, &instruction))
+			return false;
+		offset += instruction.decoded.length;
+
+		ZydisInstructionCategory category = instruction.decoded.meta.category;
+		bool is_jump = category == ZYDIS_CATEGORY_UNCOND_BR;
+		bool is_direct = (is_jump || category == ZYDIS_CATEGORY_COND_BR) &&
+				 instruction.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+		uint64_t target = offset + (uint64_t)instruction.operands[0].imm.value.s;
+		const struct landmark *exit = is_direct ? last_at(survey->exits, target) : NULL;
+
+		if (exit && exit->offset == target) {
+			add_landmark(map, offset - instruction.decoded.length, exit->call);
+		} else if (category == ZYDIS_CATEGORY_RET) {
+			add_landmark(map, offset - instruction.decoded.length, 0);
+		} else if (is_jump && !is_direct) {
+			offset = skip_jump_table(code, bytes, offset);
+		} else if (is_jump && target - 1 < block && offset < end && bytes[offset] == TRAP) {
+			struct detour detour = { block, (uint32_t)offset, (uint32_t)target - 1 };
+
+			g_array_append_val(map->detours, detour);
+		} else if (is_jump && target < offset && !map->detours->len) {
+			struct loop loop = { target, offset - instruction.decoded.length };
+
+			g_array_append_val(survey->loops, loop);
+		}
+		/* A trap ends each detour. The first one starts where the body ends. */
+		if (map->detours->len ? instruction.decoded.mnemonic == ZYDIS_MNEMONIC_INT3
+				      : is_jump || category == ZYDIS_CATEGORY_RET)
+			block = offset;
+	}
+	return map->detours->len + survey->loops->len <= MAX_RECORDS;
+}
+
+static uint64_t place_in_body(const struct inlining_map *map, uint64_t offset)
+{
+	for (int depth = 0; depth < MAX_DETOUR_DEPTH; depth++) {
+		const struct detour *detour = last_at(map->detours, offset);
+
+		if (!detour || offset >= detour->end)
+			break;
+		offset = detour->origin;
+	}
+	return offset;
+}
+
+/* A loop ends with a check for interrupts, which tells whose loop it is. */
+static void mark_loops(struct inlining_map *map, GArray *loops)
+{
+	g_autoptr(GArray) known = g_array_copy(map->landmarks);
+
+	for (guint i = 0; i < loops->len; i++) {
+		struct loop loop = g_array_index(loops, struct loop, i);
+		const struct landmark *outside = last_at(known, loop.head);
+		const struct landmark *last = last_at(known, loop.jump_back);
+
+		if (outside < last && outside[1].call == last->call) {
+			add_landmark(map, loop.head, last->call);
+			add_landmark(map, loop.jump_back, last->call);
+		}
+	}
+	g_array_sort(map->landmarks, compare_leading_u64);
+}
+
+static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
+		     const struct v8_code *code, uint64_t data)
+{
+	g_autoptr(GBytes) translations =
+		heap_bytes(heap, heap_element(heap, data, TRANSLATIONS_INDEX));
+	g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(struct landmark));
+	g_autoptr(GArray) loops = g_array_new(FALSE, FALSE, sizeof(struct loop));
+	g_autofree uint8_t *bytes = code->size <= MAX_MAPPED_SIZE ? g_malloc(code->size) : NULL;
+	struct survey survey = { .map = map, .exits = exits, .loops = loops };
+
+	if (!translations || !bytes || !process_read(heap->process, code->start, bytes, code->size))
+		return false;
+	survey.translations.bytes = g_bytes_get_data(translations, &survey.translations.size);
+	add_landmark(map, 0, 0);
+	if (!read_exits(&survey, heap, data) || !mark_calls(&survey, heap, code) ||
+	    !sweep(&survey, code, bytes))
+		return false;
+	for (guint i = 0; i < map->landmarks->len; i++) {
+		struct landmark *landmark = &g_array_index(map->landmarks, struct landmark, i);
+
+		landmark->offset = place_in_body(map, landmark->offset);
+	}
+	g_array_sort(map->landmarks, compare_leading_u64);
+	mark_loops(map, loops);
+	return true;
+}
+
+static const struct inlining_map *map_of(struct maglev_cache *cache, const struct v8_heap *heap,
+					 const struct v8_code *code)
+{
+	struct inlining_map *map = &cache->maps[hash_pair(code->start, 0) % CACHED_MAPS];
+	uint64_t data = code_deoptimization_data(heap, code);
+	uint64_t id = heap_element(heap, data, OPTIMIZATION_ID_INDEX);
+	struct v8_code after;
+
+	if (map->calls && map->start == code->start && map->optimization_id == id)
+		return map;
+	clear_map(map);
+	*map = (struct inlining_map){ code->start, id,
+				      g_array_new(FALSE, FALSE, sizeof(struct call)),
+				      g_array_new(FALSE, FALSE, sizeof(struct landmark)),
+				      g_array_new(FALSE, FALSE, sizeof(struct detour)) };
+	if (!fill_map(map, heap, code, data)) {
+		g_array_set_size(map->landmarks, 0);
+		g_array_set_size(map->detours, 0);
+	}
+	/* The collector may have moved any of it meanwhile. */
+	if (!code_starting_at(heap, code->start, &after) || after.object != code->object ||
+	    code_deoptimization_data(heap, code) != data) {
+		clear_map(map);
+		return NULL;
+	}
+	return map;
+}
+
+struct inlining_chain maglev_chain_at(struct maglev_cache *cache, const struct v8_heap *heap,
+				      const struct v8_code *code, uint64_t address)
+{
+	struct inlining_chain chain = { .is_open = true };
+	const struct inlining_map *map = map_of(cache, heap, code);
+
+	if (!map || !map->landmarks->len)
+		return chain;
+
+	uint64_t offset = place_in_body(map, address - code->start);
+	const struct landmark *before = last_at(map->landmarks, offset);
+	const struct landmark *after = before + (before->offset < offset);
+	const struct call *calls = (const struct call *)map->calls->data;
+
+	if (after == &g_array_index(map->landmarks, struct landmark, map->landmarks->len))
+		return chain;
+
+	const struct call *call = &calls[before->call];
+	const struct call *other = &calls[after->call];
+
+	/* Between two different calls, only what they have in common is certain. */
+	chain.is_open = call != other;
+	while (call != other && (call->depth || other->depth)) {
+		if (call->depth > other->depth)
+			call = &calls[call->caller];
+		else
+			other = &calls[other->caller];
+	}
+	chain.depth = call == other ? call->depth + 1 : 0;
+	for (size_t i = chain.depth; i-- > 0; call = &calls[call->caller])
+		chain.literals[i] = call->literal;
+	return chain;
+}

@@ -14,6 +14,8 @@
 #define PROLOGUE_SIZE 32
 /* Sparkplug code calls a builtin to build its frame, at this offset at the latest. */
 #define SPARKPLUG_CALL_OFFSET 15
+#define MAX_UNPROBED_AGE SECOND
+#define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
 #define MAX_CACHED_SITES 262144
 
 struct compiled_site {
@@ -212,6 +214,63 @@ static bool looks_interpreted(const struct cursor *cursor, uint64_t fp)
 	       is_heap_object(slot_of(cursor, fp, BYTECODE_SLOT)) && offset && !(uint32_t)offset;
 }
 
+/* Once a function has Sparkplug code, its bytecode is where optimised code has other data. */
+static bool has_bytecode(const struct v8_heap *heap, uint64_t shared, uint64_t bytecode)
+{
+	uint64_t data = heap_word(heap, shared, FUNCTION_DATA);
+
+	if (heap_type(heap, data) == heap->layout->code_type)
+		data = heap_word(heap, data, heap->layout->code_deoptimization_data);
+	return is_heap_object(data) && data == bytecode;
+}
+
+/*
+ * A process's first samples are taken before BPF knows that it is V8. The function in the frame
+ * may have moved since, so it counts only if the frame's bytecode or code is that function's too.
+ * Code from eval is left out, as it can come and go at the same addresses.
+ */
+static struct js_function *unprobed_function(struct v8 *v8, const struct cursor *cursor,
+					     const struct frame *frame, uint64_t fp)
+{
+	const struct snapshot *snapshot = cursor->snapshot;
+	const struct v8_probe *layout = &v8->layout.probe;
+	uint64_t object = slot_of(cursor, fp, FUNCTION_SLOT);
+	struct function_identity identity;
+	struct v8_code code;
+
+	if (v8->obstacle || !is_heap_object(slot_of(cursor, fp, CONTEXT_SLOT)) ||
+	    clock_now(CLOCK_MONOTONIC) - snapshot->moment.time > MAX_UNPROBED_AGE)
+		return NULL;
+
+	uint32_t type = heap_type(&v8->heap, object);
+	uint64_t shared = heap_word(&v8->heap, object, layout->function_shared);
+	bool is_function =
+		type >= layout->first_function_type && type <= layout->last_function_type;
+	struct js_function *function = NULL;
+
+	if (is_function && has_bytecode(&v8->heap, shared, slot_of(cursor, fp, BYTECODE_SLOT)))
+		function = function_identify(&v8->heap, snapshot->tid, shared, &identity)
+				   ? function_find(v8->functions, &v8->heap, identity, shared)
+				   : NULL;
+	else if (is_function && !frame_file(frame) &&
+		 code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
+		 function_identify(&v8->heap, snapshot->tid, shared, &identity))
+		function = code_function(v8->functions, &v8->heap, snapshot->tid, &code);
+	if (!function || memcmp(&function->identity, &identity, sizeof(identity)) != 0)
+		return NULL;
+	return *function_at(function, -1).file ? function : NULL;
+}
+
+static struct js_function *function_with_frame(struct v8 *v8, const struct cursor *cursor,
+					       const struct frame *frame, uint64_t fp)
+{
+	if (!fp)
+		return NULL;
+	if (!cursor->snapshot->probed_frame_count)
+		return unprobed_function(v8, cursor, frame, fp);
+	return function_in(v8, cursor->snapshot, probed_at(cursor->snapshot, fp));
+}
+
 static void give_site(struct frame *frame, const struct named_site *site)
 {
 	frame->source = FRAME_RUNTIME;
@@ -237,7 +296,7 @@ static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct f
 			    uint64_t fp)
 {
 	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
-	struct js_function *function = function_in(v8, cursor->snapshot, probed);
+	struct js_function *function = function_with_frame(v8, cursor, frame, fp);
 
 	if (function && cursor->was_interrupted && is_part_of_sparkplug(frame))
 		give_site(frame, site_in_tier(&function->baseline, function, "sparkplug"));
@@ -264,7 +323,7 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 
 	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
 	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
-						  : function_in(v8, cursor->snapshot, probed);
+						  : function_with_frame(v8, cursor, frame, fp);
 	const struct named_site *site = function ? compiled_site(v8, function, frame) : NULL;
 
 	if (site)
@@ -300,7 +359,7 @@ static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct 
 {
 	const struct snapshot *snapshot = cursor->snapshot;
 	struct js_function *function =
-		function_in(v8, snapshot, probed_at(snapshot, snapshot->registers[CPU_FP]));
+		function_with_frame(v8, cursor, frame, snapshot->registers[CPU_FP]);
 	struct v8_code code;
 
 	return function && code_holding(&v8->heap, frame->mapping, frame->address, &code) &&

@@ -268,8 +268,11 @@ struct js_function *function_find(struct function_cache *cache, const struct v8_
 	struct js_function *function = g_hash_table_lookup(cache->functions, &identity);
 	int64_t position;
 
-	if (function || !has_identity(heap, shared, identity))
+	if (function)
 		return function;
+	shared = heap_follow_moves(heap, shared);
+	if (!has_identity(heap, shared, identity))
+		return NULL;
 
 	uint64_t scope = heap_word(heap, shared, heap->layout->shared_name);
 	g_autofree char *name = read_scope(heap, scope, &position);

@@ -10,6 +10,7 @@
 #define STRING_FORM_MASK 7
 #define STRING_DATA 16
 #define MAX_STRING_PIECES 65536
+#define MAX_MOVES 8
 #define MAX_NAME_LENGTH 1024
 #define CHARACTERS_PER_READ 8192
 #define SURROGATE_MASK 0xfc00
@@ -67,6 +68,18 @@ static uint32_t type_in_map(const struct v8_heap *heap, uint64_t map)
 
 	return read_field(heap, map, heap->layout->probe.map_type, &type, sizeof(type)) ? type
 											: NO_TYPE;
+}
+
+uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object)
+{
+	for (int moves = 0; moves < MAX_MOVES; moves++) {
+		uint64_t map = heap_word(heap, object, 0);
+
+		if (!map || is_heap_object(map))
+			break;
+		object = map + 1;
+	}
+	return object;
 }
 
 uint32_t heap_type(const struct v8_heap *heap, uint64_t object)

@@ -27,6 +27,9 @@ static inline int32_t small_integer(uint64_t value)
 uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 
+/* Where the collector has moved an object to, as long as its old place still says so. */
+uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object);
+
 uint32_t heap_type(const struct v8_heap *heap, uint64_t object);
 bool heap_is_string(const struct v8_heap *heap, uint64_t object);
 

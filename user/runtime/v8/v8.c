@@ -187,7 +187,7 @@ static struct js_function *function_without_frame(struct v8 *v8, const struct cu
 
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &code))
 		return NULL;
-	if (frame->address - code.start < PROLOGUE_SIZE &&
+	if (frame->address - code.start < PROLOGUE_SIZE && snapshot->probed_frame_count &&
 	    (cursor->was_interrupted || code.tier->level == TIER_BASELINE))
 		return function_in(v8, snapshot, probed_at(snapshot, 0));
 	if (!cursor->was_interrupted || !code_is_as_sampled(cursor))
@@ -278,30 +278,34 @@ static void give_site(struct frame *frame, const struct named_site *site)
 	frame->may_change = false;
 }
 
-static bool is_part_of_sparkplug(const struct frame *frame)
+/* A leaf builtin may be entering or leaving Sparkplug code, or using any function's frame. */
+static const struct named_site *site_in_builtin(struct js_function *function,
+						const struct cursor *cursor,
+						const struct frame *frame, uint64_t fp)
 {
-	struct native_symbol symbol;
+	struct native_symbol symbol = { 0 };
 
-	native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
+	if (cursor->was_interrupted)
+		native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
 
 	g_autofree char *name = symbol.name;
 
-	return name && (g_str_has_prefix(name, "Builtins_BaselineOutOfLinePrologue") ||
-			g_str_has_prefix(name, "Builtins_BaselineLeaveFrame"));
+	if (name && g_str_has_prefix(name, "Builtins_Baseline"))
+		return site_in_tier(&function->baseline, function, "sparkplug");
+	if (!name || g_str_has_prefix(name, "Builtins_Interpreter") ||
+	    looks_interpreted(cursor, fp))
+		return site_in_tier(&function->interpreted, function, "interpreter");
+	return site_in_tier(&function->compiled, function, "compiled");
 }
 
-/* A function has its frame in a builtin if it is interpreted, or to enter or leave Sparkplug code.
- */
 static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 			    uint64_t fp)
 {
 	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
 	struct js_function *function = function_with_frame(v8, cursor, frame, fp);
 
-	if (function && cursor->was_interrupted && is_part_of_sparkplug(frame))
-		give_site(frame, site_in_tier(&function->baseline, function, "sparkplug"));
-	else if (function)
-		give_site(frame, site_in_tier(&function->interpreted, function, "interpreter"));
+	if (function)
+		give_site(frame, site_in_builtin(function, cursor, frame, fp));
 	else if (probed ? probed->script_id : looks_interpreted(cursor, fp))
 		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
 }

@@ -5,7 +5,7 @@ NODE_ROOT='_start;__libc_start_main[^;]*;[^;]*;node::Start;.*;node::LoadEnvironm
 CHAIN='wl_main /tmp/app/chain.js:22;wl_outer /tmp/app/chain.js:18;wl_middle /tmp/app/chain.js:14'
 
 test_chain_with_a_leaf_in_libc() {
-	node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining /tmp/app/chain.js 100 &
+	node --perf-basic-prof --no-turbo-inlining /tmp/app/chain.js 100 &
 	await grep -q '\*wl_outer' /tmp/perf-$!.map
 	record -p $! -d 3 -F 999
 	expect_share 99 "^node;$NODE_ROOT;$CHAIN;wl_native /tmp/app/chain.js:10;.*(libc.so.6\+0x|memset)" \

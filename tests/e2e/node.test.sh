@@ -1,0 +1,247 @@
+# shellcheck shell=bash
+# Node with no perf map: JavaScript functions are named from V8's memory.
+
+NODE_ROOT='_start;__libc_start_main[^;]*;[^;]*;node::Start;.*;Builtin:JSEntry;.*'
+CHAIN='wl_main /tmp/app/chain.js:22;wl_outer /tmp/app/chain.js:18;wl_middle /tmp/app/chain.js:14'
+# Not the collector's and the compilers' threads.
+IN_SCRIPT='^[^;]*;(_start|\[truncated\]);'
+
+# Maglev's flags are not known to every version.
+no_inlining() {
+	echo --no-turbo-inlining
+	if [[ $(node --v8-options) == *'--maglev-inlining '* ]]; then
+		echo --no-maglev-inlining
+	fi
+}
+
+# Whether a process has had so many hundredths of a second of CPU time.
+has_run_for() {
+	awk -v ticks="$2" '{ exit $14 + $15 < ticks }' "/proc/$1/stat"
+}
+
+# record_running SECONDS NODE_ARGUMENT...: attaches, for that much of the workload's CPU time.
+record_running() {
+	node "${@:2}" 200 >/dev/null &
+	local pid=$!
+	await has_run_for "$pid" 30
+	start_recording -p "$pid" -F 1999 ${SPLIT:+--split "$SPLIT"}
+	await has_run_for "$pid" "$(awk -v seconds="$1" '{ print $14 + $15 + seconds * 100 }' "/proc/$pid/stat")"
+	finish_recording
+	kill "$pid"
+	wait "$pid" || true
+}
+
+known_chain() {
+	record_running 1 "$@" /tmp/app/chain.js
+	expect_share 99 "^[^;]*;$NODE_ROOT;wl_main /tmp/app/chain.js:22" "$IN_SCRIPT"
+	expect_share 99 "^[^;]*;$NODE_ROOT;$CHAIN;wl_(leaf /tmp/app/chain.js:4|native /tmp/app/chain.js:10)" \
+		';wl_leaf |;wl_native |TypedArrayPrototypeFill'
+	expect_share 97 "$CHAIN;wl_(leaf|native) " "$IN_SCRIPT"
+	expect_some "$CHAIN;wl_leaf /tmp/app/chain.js:4"
+	expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+	expect_not_in messages hint
+}
+
+test_known_chain() {
+	local version
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		known_chain
+		expect_some "$CHAIN;wl_native /tmp/app/chain.js:10;.*(libc.so.6\+0x|memset)"
+		known_chain --jitless
+	done
+}
+
+# churn SECONDS NODE_ARGUMENT...: gen_M_N is called only by call_M, which shows a wrong name.
+churn() {
+	local m right='' all unnamed
+	for m in 0 1 2 3 4 5 6 7; do
+		right+="${right:+|};call_${m} [^;]*;(Builtin:[^;]*;)*gen_${m}_"
+	done
+	record_running "$1" --expose-gc "${@:2}" /tmp/app/churn.js
+	all=$(count "$IN_SCRIPT")
+	unnamed=$(count '\[jit\]|\[truncated\]')
+	expect "enough samples" "$(count "$right") >= 100"
+	expect "under 0.1% wrong" "$(count ';gen_') - $(count "$right") - $(count '(\[jit\]|\[truncated\]);(Builtin:[^;]*;)*gen_') + $(count ';gen_.*;(gen_|call_)|;call_.*;call_') < $(count ';gen_') / 1000"
+	expect "97% named" "$unnamed <= $all * 0.03"
+}
+
+test_churn() {
+	local version
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		churn 4
+		churn 7 --compact-on-every-full-gc
+	done
+}
+
+# Prints the number of samples in which a function of calls.js is not under its only caller.
+misplaced_calls() {
+	awk -F ';' '{
+		n = $NF; sub(/.* /, "", n); caller = ""; wrong = 0
+		for (i = 1; i <= NF; i++) {
+			if ($i !~ /^(t|t_[a-z_]*|run) \/tmp\/app\/calls.js/) continue
+			name = $i; sub(/ .*/, "", name)
+			expected = name == "run" ? "" : name == "t" ? "run" : substr(name, 1, length(name) - 2)
+			wrong += caller != expected && $2 != "[truncated]"
+			caller = name
+		}
+		if (wrong) sum += n
+	} END { print sum + 0 }' out.folded
+}
+
+test_prologues_and_epilogues() {
+	local version tier
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		for tier in --jitless --max-optimized-bytecode-size=0 --opt; do
+			# shellcheck disable=SC2046 # One flag to a word.
+			record_running 0.7 "$tier" $(no_inlining) /tmp/app/calls.js
+			expect "no caller skipped or invented" "$(misplaced_calls) == 0"
+			expect_share 99 "^[^;]*;$NODE_ROOT;run /tmp/app/calls.js:14" "$IN_SCRIPT"
+			expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+			expect_some ';t_a_a_a /tmp/app/calls.js:3' 5
+		done
+	done
+}
+
+test_libraries_without_frame_pointers() {
+	local version main='lib_main /tmp/app/libraries.js:33'
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		record_running 1.5 /tmp/app/libraries.js
+		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
+		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';PKCS5_PBKDF2_HMAC'
+		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '
+	done
+}
+
+NAMES=('計算 F:10' 'café F:11' '𠮷 F:12' 'Shape F:15' 'get area F:16' 'create F:17' 'method F:19;#hidden F:18'
+	'holder.inner.inferred F:23' 'arrow F:24' 'generate F:25' 'resumed F:26' 'crowded évalué.js:106')
+
+expect_names() {
+	local name
+	for name in "${NAMES[@]}"; do
+		name+=';spin F:4'
+		expect_some ";${name//F:/file:///tmp/app/naming.mjs:}" 3
+	done
+}
+
+test_names() {
+	local version
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		# shellcheck disable=SC2046 # One flag to a word.
+		record_running 0.7 $(no_inlining) /tmp/app/naming.mjs
+		expect_names
+		expect_some ';�x half.js:1;spin ' 3
+	done
+}
+
+# With every function in Sparkplug code and a map, all names come from the map.
+test_same_names_as_from_a_perf_map() {
+	use_runtime node22
+	record_running 1 --perf-basic-prof --always-sparkplug --no-opt /tmp/app/naming.mjs
+	expect_names
+}
+
+test_tiers() {
+	local leaf=';wl_leaf /tmp/app/chain.js:4' SPLIT=tier
+	use_runtime node24
+	record_running 0.4 --no-sparkplug --no-maglev --no-opt /tmp/app/chain.js
+	expect_share 100 "$leaf \[interpreter\]" "$leaf"
+	record_running 0.4 --always-sparkplug --no-maglev --no-opt /tmp/app/calls.js
+	expect_share 99 ';t_a_a [^;]* \[sparkplug\]' ';t_a_a '
+	expect_none 'calls.js:[0-9]* \[interpreter\]'
+	record_running 0.4 --no-turbofan /tmp/app/chain.js
+	expect_share 90 "$leaf \[maglev\]" "$leaf"
+	record_running 0.4 --no-maglev /tmp/app/chain.js
+	expect_share 90 "$leaf \[turbofan\]" "$leaf"
+}
+
+# inlined_chains TIER NODE_ARGUMENT...
+inlined_chains() {
+	local SPLIT=tier hot chain name
+	for hot in first:outer,middle,first second:outer,middle,second middle:outer,middle outer:outer \
+		native:outer,middle,native; do
+		record_running 0.3 --allow-natives-syntax "${@:2}" /tmp/app/inlined.js "${hot%:*}"
+		chain=';run [^;]*'
+		for name in $(tr , ' ' <<<"${hot#*:}"); do
+			chain+=";in_$name /tmp/app/inlined.js:[0-9]+ \[$1\]"
+		done
+		expect_share 95 "$chain(;[^i[][^;]*(;.*)?|;irq.*)?$" ';in_outer '
+	done
+}
+
+test_inlined_by_turbofan() {
+	local version
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		inlined_chains turbofan
+	done
+}
+
+test_inlined_by_maglev() {
+	use_runtime node24
+	inlined_chains maglev --no-turbofan --optimize-on-next-call-optimizes-to-maglev --max-maglev-inline-depth=5
+}
+
+test_worker_threads() {
+	local version n right=''
+	for n in 0 1 2; do
+		right+="${right:+|};outer_$n \[worker eval\]:2;inner_$n \[worker eval\]:1"
+	done
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		record_running 1.5 /tmp/app/workers.js
+		expect_share 99 "node::worker::Worker::Run;.*($right)" ';inner_'
+		expect_none 'outer_0.*inner_[12]|outer_1.*inner_[02]|outer_2.*inner_[01]'
+		for n in 0 1 2; do
+			expect_some ";inner_$n "
+		done
+	done
+}
+
+test_interpreted_functions_complete_a_perf_map() {
+	use_runtime node24
+	known_chain --perf-basic-prof --no-sparkplug --no-maglev --no-opt
+}
+
+test_unknown_version_falls_back_to_the_map() {
+	use_runtime node22
+	local library address section_address section_offset
+	library=$(echo "$RUNTIMES"/node22/lib/libnode.so.*)
+	# V8 compares the number with the one in its snapshot.
+	LC_ALL=C sed 's/12\.4\.254\./12.9.254./g' "$library" >"${library##*/}"
+	address=$(nm -D "$library" | awk '$3 == "_ZN2v88internal7Version6minor_E" { print $1 }')
+	read -r section_address section_offset < <(objdump -h "$library" | awk '$2 == ".data" { print $4, $6 }')
+	printf '\x09' | dd of="${library##*/}" bs=1 conv=notrunc status=none \
+		seek=$((0x$address - 0x$section_address + 0x$section_offset))
+	mount --bind "${library##*/}" "$library"
+	node -e 0
+
+	record_running 1 /tmp/app/chain.js
+	expect_none wl_
+	expect_said 'hint: .*V8 12.9 is not known.*--perf-basic-prof'
+	known_chain --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining
+}
+
+# V8's profiler leaves out what Maglev has inlined, so nothing is.
+test_hottest_functions_of_a_server() {
+	use_runtime node24
+	[[ -d $RUNTIMES/express/node_modules ]] || skip "express is not installed: run tools/install-deps test"
+	# shellcheck disable=SC2046 # One flag to a word.
+	NODE_PATH=$RUNTIMES/express/node_modules start_recording -F 999 -- \
+		node --cpu-prof --cpu-prof-name=v8.json $(no_inlining) /tmp/app/server.js >address
+	local pid port
+	await test -s address
+	read -r pid port <address
+	node /tmp/app/server.js "$port" 10000
+	kill "$pid"
+	wait "$RECORDER"
+	node /tmp/app/hottest.js out.folded v8.json | tee hottest
+	# From about the eighth on, the shares are within sampling noise of each other.
+	expect "each one's first five in the other's ten" "$(awk '$2 <= 5 && $4 > 10' hottest | wc -l) == 0"
+	expect "seven of ten in common" "$(awk '$1 == "v8" && $4 <= 10' hottest | wc -l) >= 7"
+	expect "99% whole" "$(counter truncated) <= $(counter samples) / 100"
+}

@@ -1,0 +1,48 @@
+// Compares the hottest functions of two profiles of one run: node hottest.js FOLDED CPUPROFILE
+// A sample counts for its innermost function that has a script.
+const fs = require('fs');
+
+function add(totals, name, count) {
+  if (name) totals.set(name, (totals.get(name) ?? 0) + count);
+}
+
+function fromFolded(text) {
+  const totals = new Map();
+  for (const line of text.trim().split('\n')) {
+    const [, stack, count] = line.match(/^(.*) (\d+)$/);
+    // V8 gives the collector's time to no function, and does not see its own sampling.
+    if (/Heap::CollectGarbage|__restore_rt|Sampler|signal/.test(stack)) continue;
+    add(totals, stack.split(';').findLast((frame) => / (node:|\/)\S+:\d+$/.test(frame)), Number(count));
+  }
+  return totals;
+}
+
+function fromCpuProfile({ nodes, samples }) {
+  const totals = new Map();
+  const names = new Map();
+  for (const { id, callFrame, children = [] } of nodes) {
+    const { functionName, url, lineNumber } = callFrame;
+    if (url && lineNumber >= 0) {
+      names.set(id, `${functionName || '(anonymous)'} ${url.replace('file://', '')}:${lineNumber + 1}`);
+    }
+    for (const child of children) names.set(child, names.get(id));
+  }
+  for (const id of samples) add(totals, names.get(id), 1);
+  return totals;
+}
+
+function ranked(totals) {
+  const all = [...totals.values()].reduce((sum, count) => sum + count);
+  return [...totals].sort((a, b) => b[1] - a[1]).map(([name, count]) => ({ name, share: (100 * count) / all }));
+}
+
+const ours = ranked(fromFolded(fs.readFileSync(process.argv[2], 'utf8')));
+const theirs = ranked(fromCpuProfile(JSON.parse(fs.readFileSync(process.argv[3]))));
+
+// Each line: whose top ten, the rank and share there, the rank and share in the other, the name.
+for (const [label, one, other] of [['jitprof', ours, theirs], ['v8', theirs, ours]]) {
+  one.slice(0, 10).forEach(({ name, share }, rank) => {
+    const there = other.findIndex((entry) => entry.name === name);
+    console.log(label, rank + 1, share.toFixed(2), there + 1 || 9999, (other[there]?.share ?? 0).toFixed(2), name);
+  });
+}

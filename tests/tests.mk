@@ -20,6 +20,11 @@ unit-tests: $(BUILD)/unit-tests
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
+# Makes the files in tests/fixtures.
+$(BUILD)/record-jvm: $(BUILD)/tests/tools/record_jvm.o $(BUILD)/tests/unit/jvm_replay.o \
+		$(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=pread -o $@ $^ $(LIBRARIES)
+
 # For the linters.
 print-flags:
 	@echo $(SOURCE_FLAGS)

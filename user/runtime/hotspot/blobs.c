@@ -7,7 +7,6 @@
 #define MAX_FRAME_WORDS 65536
 #define FREE_SEGMENT 0xff
 #define SEGMENT_MAP_WINDOW 512
-#define MAX_SEGMENT_MAP_READS 1024
 #define LEVEL_C2 4
 
 /* A heap block's header, and the blob's right after it. */
@@ -33,12 +32,12 @@ bool is_in_code_cache(const struct jvm *jvm, uint64_t pc)
 }
 
 /* A byte for each segment says how far to go back, until a 0 marks the block's start. */
-static uint64_t find_block(const struct jvm *jvm, const struct code_heap *heap, uint64_t pc)
+static uint64_t find_block(struct jvm *jvm, const struct code_heap *heap, uint64_t pc)
 {
 	uint64_t segment = (pc - heap->start) >> heap->segment_shift;
 	uint8_t window[SEGMENT_MAP_WINDOW];
 
-	for (int reads = 0; reads < MAX_SEGMENT_MAP_READS; reads++) {
+	while (jvm_may_read(jvm, sizeof(window))) {
 		uint64_t first = segment - MIN(segment, sizeof(window) - 1);
 
 		if (!process_read(jvm->process, heap->segment_map + first, window,
@@ -199,6 +198,8 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	blob.name = g_string_chunk_insert_const(jvm->names, name);
 	blob.frame_complete = blob.code + field_of(&header, layout->frame_complete);
 	blob.checked_at = blob.first_seen_at;
+	process_read(jvm->process, jvm->unload_counter, &blob.first_epoch,
+		     sizeof(blob.first_epoch));
 	blob.sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)code_site_free);
 	if (is_method(blob.kind))
 		describe_method(layout, &header, &blob);

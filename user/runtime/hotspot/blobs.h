@@ -28,6 +28,7 @@ struct blob {
 	uint64_t frame_size;
 	uint64_t frame_complete;
 	uint64_t first_seen_at;
+	uint32_t first_epoch; /* the unload counter then */
 	uint64_t checked_at;
 	GHashTable *sites; /* by pc */
 

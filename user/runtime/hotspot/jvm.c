@@ -1,11 +1,19 @@
 #include "user/runtime/hotspot/jvm.h"
 
+#include <fcntl.h>
+
+#include "user/process/proc_files.h"
 #include "user/runtime/hotspot/blobs.h"
 #include "user/runtime/hotspot/interpreter.h"
 #include "user/runtime/hotspot/methods.h"
 #include "user/runtime/runtimes.h"
 
 #define RETRY_INTERVAL MILLISECOND
+#define PATIENCE (SECOND / 2)
+#define BACK_OFF 100
+#define MAX_WORK_PER_SAMPLE (16 * MIB)
+#define WORK_PER_READ 256
+#define MAX_CACHED_SIZE (128 * MIB)
 #define MAX_SEGMENT_SHIFT 16
 #define MAX_CACHED_METHODS 262144
 #define MAX_CACHED_BLOBS 131072
@@ -41,15 +49,31 @@ void jvm_free(struct jvm *jvm)
 	g_free(jvm);
 }
 
+static bool was_started_with(struct process *process, const char *flag)
+{
+	static const char *const variables[] = { "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS" };
+	g_autoptr(GString) command = proc_read(process_open_proc(process, "cmdline", O_RDONLY));
+
+	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+		g_autofree char *options = process_getenv(process, variables[i]);
+
+		if (options && strstr(options, flag))
+			return true;
+	}
+	return command && memmem(command->str, command->len, flag, strlen(flag) + 1);
+}
+
 static void read_layout(struct jvm *jvm)
 {
 	g_autoptr(GHashTable) vm_structs = vm_structs_read(jvm->process, &jvm->exports);
 	const char *missing = vm_structs ? hotspot_layout_fill(&jvm->layout, vm_structs) : NULL;
 
 	jvm->has_layout = vm_structs && !missing;
-	if (missing)
-		jvm->obstacle = g_strdup_printf("this JVM's layout is not known: it has no %.*s",
-						(int)strcspn(missing, " "), missing);
+	if (!missing)
+		return;
+	jvm->keeps_frame_pointer = was_started_with(jvm->process, "-XX:+PreserveFramePointer");
+	jvm->obstacle = g_strdup_printf("this JVM's layout is not known: it has no %.*s",
+					(int)strcspn(missing, " "), missing);
 }
 
 static void add_heap(struct jvm *jvm, uint64_t address)
@@ -87,35 +111,55 @@ static void read_heaps(struct jvm *jvm)
 		add_heap(jvm, vm_read_word(jvm->process, elements + (uint64_t)i * WORD_SIZE));
 }
 
-bool jvm_prepare(struct jvm *jvm)
+/* The JVM sets all of these up, one after the other, before it runs any Java. */
+static void read_roots(struct jvm *jvm)
 {
-	/* The JVM sets all of these up, one after the other, before it runs any Java. */
-	if (jvm->obstacle || jvm->interpreter ||
-	    clock_now(CLOCK_MONOTONIC) - jvm->tried_at < RETRY_INTERVAL)
-		return jvm->heap_count;
-	jvm->tried_at = clock_now(CLOCK_MONOTONIC);
 	if (!jvm->has_layout)
 		read_layout(jvm);
 	if (!jvm->has_layout)
-		return false;
+		return;
 	jvm->interpreter = interpreter_read(jvm);
 	read_heaps(jvm);
 	jvm->call_stub_return = (uint64_t)vm_read(jvm->process, 0, jvm->layout.call_stub_return);
 	if (jvm->interpreter)
 		jvm->unload_counter = hotspot_find_unload_counter(jvm->process, &jvm->layout);
+}
+
+bool jvm_prepare(struct jvm *jvm)
+{
+	if (jvm->obstacle || jvm->interpreter || clock_now(CLOCK_MONOTONIC) < jvm->next_try_at)
+		return jvm->heap_count;
+
+	uint64_t started_at = clock_now(CLOCK_THREAD_CPUTIME_ID);
+
+	read_roots(jvm);
+
+	uint64_t cost = clock_now(CLOCK_THREAD_CPUTIME_ID) - started_at;
+
+	/* One that never gets that far must not have its tables read again for every frame. */
+	jvm->time_spent_trying += cost;
+	jvm->next_try_at = clock_now(CLOCK_MONOTONIC) + RETRY_INTERVAL +
+			   (jvm->time_spent_trying > PATIENCE ? BACK_OFF * cost : 0);
 	return jvm->heap_count;
+}
+
+bool jvm_may_read(struct jvm *jvm, size_t size)
+{
+	jvm->sample_work += WORK_PER_READ + size;
+	return jvm->sample_work <= MAX_WORK_PER_SAMPLE;
 }
 
 /* Classes that come and go would otherwise leave their names behind for ever. */
 static void forget_all_if_full(struct jvm *jvm)
 {
 	if (g_hash_table_size(jvm->methods) + jvm->dropped_count < MAX_CACHED_METHODS &&
-	    g_tree_nnodes(jvm->blobs) < MAX_CACHED_BLOBS)
+	    g_tree_nnodes(jvm->blobs) < MAX_CACHED_BLOBS && jvm->cached_size < MAX_CACHED_SIZE)
 		return;
 	g_tree_remove_all(jvm->blobs);
 	g_hash_table_remove_all(jvm->methods);
 	g_string_chunk_clear(jvm->names);
 	jvm->dropped_count = 0;
+	jvm->cached_size = 0;
 }
 
 void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
@@ -123,8 +167,10 @@ void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
 	if (jvm->sample_time == snapshot->moment.time)
 		return;
 	jvm->sample_time = snapshot->moment.time;
-	jvm->sample_has_epoch = snapshot->has_probed_word;
-	jvm->sample_epoch = snapshot->probed_word;
+	jvm->sample_work = 0;
+	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
+	jvm->sample_has_epoch = jvm->unload_counter;
+	jvm->sample_epoch = snapshot->has_probed_word ? snapshot->probed_word : 0;
 	jvm->dropped_count += jvm->dropped_methods->len;
 	g_ptr_array_set_size(jvm->dropped_blobs, 0);
 	g_ptr_array_set_size(jvm->dropped_methods, 0);

@@ -18,8 +18,10 @@ struct jvm {
 	struct vm_exports exports;
 	struct hotspot_layout layout;
 	bool has_layout;
-	char *obstacle; /* why it cannot be read, or NULL */
-	uint64_t tried_at;
+	char *obstacle;		  /* why it cannot be read, or NULL */
+	bool keeps_frame_pointer; /* looked at only with an obstacle */
+	uint64_t next_try_at;
+	uint64_t time_spent_trying;
 
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	size_t heap_count;
@@ -34,10 +36,12 @@ struct jvm {
 	GPtrArray *dropped_blobs;
 	GPtrArray *dropped_methods;
 	size_t dropped_count; /* of methods, since the names were last cleared */
+	size_t cached_size;   /* of line tables, names and sites, since then */
 
 	uint64_t sample_time;
 	bool sample_has_epoch;
 	uint32_t sample_epoch; /* the unload counter at the sample */
+	size_t sample_work;
 };
 
 struct jvm *jvm_new(struct process *process, const struct vm_exports *exports);
@@ -48,6 +52,9 @@ bool jvm_prepare(struct jvm *jvm);
 
 /* Call it before each frame. */
 void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot);
+
+/* Counts the reading of this many bytes. False once the sample has had far more than a real one. */
+bool jvm_may_read(struct jvm *jvm, size_t size);
 
 /* A step_function. */
 bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, struct frame *frame,

@@ -55,7 +55,7 @@ static char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t ind
 }
 
 /* Each entry moves on from the one before: in one byte if it can, else by two signed numbers. */
-static void read_lines(const struct jvm *jvm, uint64_t address, size_t size, GArray *lines)
+static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *lines)
 {
 	g_autofree uint8_t *bytes = g_malloc(size + 1);
 	struct byte_reader reader = { bytes, process_read_some(jvm->process, address, bytes, size),
@@ -72,6 +72,7 @@ static void read_lines(const struct jvm *jvm, uint64_t address, size_t size, GAr
 						 : byte & 7);
 		g_array_append_val(lines, entry);
 	}
+	jvm_may_read(jvm, size + lines->len * sizeof(entry));
 	g_array_sort(lines, compare_leading_u64);
 }
 
@@ -106,7 +107,8 @@ static struct method *read_method(struct jvm *jvm, uint64_t address)
 	uint8_t header[MAX_BODY_HEADER_SIZE];
 	struct method method = { .bytecodes = body + size };
 
-	if (!process_read(jvm->process, body, header, size) ||
+	if (!jvm_may_read(jvm, MAX_SYMBOL_SIZE) ||
+	    !process_read(jvm->process, body, header, size) ||
 	    !read_names(jvm, (uint64_t)vm_extract(header, size, layout->body_pool),
 			(uint16_t)vm_extract(header, size, layout->body_name), &method))
 		return NULL;
@@ -162,6 +164,8 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 			g_ptr_array_add(jvm->dropped_methods, cached);
 		g_hash_table_insert(jvm->methods, GSIZE_TO_POINTER(address), fresh);
 		fresh->first_epoch = epoch;
+		jvm->cached_size += fresh->lines->len * sizeof(struct method_line) +
+				    strlen(fresh->name) + (fresh->file ? strlen(fresh->file) : 0);
 	}
 	fresh->last_epoch = epoch;
 	fresh->checked_at = now;

@@ -59,6 +59,7 @@ struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 	if (site)
 		return site;
 	site = g_new0(struct code_site, 1);
+	jvm->cached_size += sizeof(*site);
 	g_hash_table_insert(blob->sites, GSIZE_TO_POINTER(pc), site);
 	if (blob->kind == BLOB_COMPILED && find_pc_entry(jvm, blob, pc, &entry) &&
 	    blob_is_intact(jvm, blob)) {
@@ -94,7 +95,7 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
 		struct method *method;
 
 		address = vm_read_word(jvm->process, blob->metadata + (number - 1) * WORD_SIZE);
-		if (reader.failed || caller >= scope ||
+		if (reader.failed || caller >= scope || !jvm_may_read(jvm, sizeof(bytes)) ||
 		    method_find(jvm, address, &method) != METHOD_FOUND)
 			return 0;
 		functions[depth++] = method_at(method, bytecode_index);
@@ -122,8 +123,12 @@ const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint
 	/* Asked each time, since the blob may be of a class that was loaded after this sample. */
 	if (method_find(jvm, blob->method, &method) != METHOD_FOUND)
 		return NULL;
-	if (site->named)
+	if (site->named && site->named_epoch == jvm->sample_epoch)
 		return site->named;
+	/* Across an unloading, the blob and its method's address may each have been reused. */
+	if (jvm->sample_has_epoch && blob->first_epoch != jvm->sample_epoch &&
+	    (blob->first_seen_at > jvm->sample_time || !blob_is_intact(jvm, blob)))
+		return NULL;
 
 	/* The table has nothing on a prologue, so its next entry would be of some inlined method.
 	 */
@@ -136,9 +141,12 @@ const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint
 		functions[0] = method_at(method, 0);
 		functions[0].line = pc <= blob->frame_complete ? functions[0].line : 0;
 	}
+	g_free(site->named);
 	site->named = named_site_new(blob->tier, pc, depth);
 	site->named->code_start = blob->code;
 	site->named->code_size = blob->stub_section - blob->code;
+	site->named_epoch = jvm->sample_epoch;
+	jvm->cached_size += depth * sizeof(*functions);
 	memcpy(site->named->functions, functions, depth * sizeof(*functions));
 	return site->named;
 }

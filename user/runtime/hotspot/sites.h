@@ -9,7 +9,10 @@ struct code_site {
 	uint64_t scope;
 	bool is_checked_for_call;
 	bool follows_call;
+	bool is_searched_for_restore;
+	uint64_t sp_restore; /* in a stub that aligns sp, where it takes the old one back */
 	struct named_site *named;
+	uint32_t named_epoch;
 };
 
 struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc);

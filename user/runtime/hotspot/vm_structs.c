@@ -3,7 +3,8 @@
 #include "resolve/byte_reader.h"
 
 #define EXPORT_PREFIX "gHotSpotVM"
-#define MAX_TABLE_SIZE (256 * KIB)
+#define MAX_ROWS 4096
+#define MAX_ROW_SIZE 256
 #define MAX_NAME_SIZE 96
 
 static const char *const export_names[EXPORT_COUNT] = {
@@ -142,12 +143,11 @@ static bool add_type(struct tables *tables, const uint8_t *row, size_t stride)
 
 static void read_table(struct tables *tables, uint64_t address, uint64_t stride, row_function *add)
 {
-	g_autofree uint8_t *rows = g_malloc(MAX_TABLE_SIZE);
-	size_t size = process_read_some(tables->process, address, rows, MAX_TABLE_SIZE);
+	uint8_t row[MAX_ROW_SIZE];
 
-	for (size_t offset = 0; stride >= 2 * sizeof(uint64_t) && stride <= size - offset;
-	     offset += stride) {
-		if (!add(tables, rows + offset, stride))
+	for (size_t i = 0; i < MAX_ROWS && stride <= sizeof(row); i++) {
+		if (!process_read(tables->process, address + i * stride, row, stride) ||
+		    !add(tables, row, stride))
 			break;
 	}
 }

@@ -6,6 +6,15 @@
 #define MAX_STUB_SIZE 16384
 #define ENTER "55 48 8b ec" /* push rbp; mov rbp, rsp */
 #define ANY_4 "?? ?? ?? ??"
+/* mov r10, the poll's pc; mov [r15 + d32], r10; jmp to the safepoint */
+#define SLOW_RETURN_POLL "49 ba " ANY_4 " " ANY_4 " 4d 89 97 " ANY_4 " e9"
+#define RESTORE_SP "48 8b a4 24 " ANY_4
+#define MAX_RESTORE_SIZE 32
+#define REX_B 0x41
+#define SEARCH_BLOCK_SIZE 1024
+#define CALL 0xe8
+#define POP 0x58
+#define POP_FP 0x5d
 
 enum place {
 	ANYWHERE,
@@ -41,6 +50,9 @@ static const struct shape {
 	{ ANYWHERE, NO_FRAME, 0, "41 85 02 c3" },
 	{ ANYWHERE, NO_FRAME, 5, "48 83 c4 ?? 5d e9" }, /* add rsp; pop rbp; jump to rethrow */
 	{ ANYWHERE, NO_FRAME, 8, "48 81 c4 " ANY_4 " 5d e9" },
+	{ ANYWHERE, NO_FRAME, 0, SLOW_RETURN_POLL },
+	{ ANYWHERE, NO_FRAME, 10, SLOW_RETURN_POLL },
+	{ ANYWHERE, NO_FRAME, 17, SLOW_RETURN_POLL },
 	{ IN_STUB_SECTION, NO_FRAME, 0, "48 bb" }, /* mov rbx, Method*; jmp to the interpreter */
 	{ IN_STUB_SECTION, NO_FRAME, 10, "48 bb " ANY_4 " " ANY_4 " e9" },
 };
@@ -51,6 +63,17 @@ bool code_matches(struct code_reader *code, uint64_t pc, size_t before, const ch
 	const uint8_t *bytes = code_reader_at(code, pc - before, strlen(pattern) / 3 + 1, &size);
 
 	return match_code(bytes, size, pattern);
+}
+
+uint64_t direct_call_target(struct process *process, uint64_t pc)
+{
+	uint8_t call[1 + sizeof(int32_t)];
+	int32_t distance;
+
+	if (!process_read(process, pc - sizeof(call), call, sizeof(call)) || call[0] != CALL)
+		return 0;
+	memcpy(&distance, call + 1, sizeof(distance));
+	return pc + (uint64_t)distance;
 }
 
 static bool is_in(enum place place, const struct blob *blob, uint64_t pc)
@@ -170,25 +193,54 @@ struct way_out adapter_way_out(struct code_reader *code, const struct blob *blob
 	return to_interpreter_way_out(bytes, size, jump, pc - blob->code);
 }
 
-bool skip_to_restored_sp(struct code_reader *code, const struct blob *blob, struct cursor *cursor)
+/* The address of the next mov rsp, [rsp + d32] in the blob, or 0 if there is none. */
+static uint64_t find_sp_restore(struct code_reader *code, const struct blob *blob, uint64_t pc)
 {
-	static const char restore[] = "48 8b a4 24 " ANY_4; /* mov rsp, [rsp + d32] */
-	uint8_t bytes[MAX_STUB_SIZE];
-	uint64_t pc = cursor_pc(cursor);
-	size_t size =
-		process_read_some(code->process, pc, bytes,
-				  MIN(blob->address + blob->identity.size - pc, sizeof(bytes)));
-	size_t found = search_code(bytes, size, 0, restore);
-	uint32_t offset;
-	uint64_t sp;
+	uint64_t end = MIN(blob->address + blob->identity.size, pc + MAX_STUB_SIZE);
 
-	if (found == size)
+	/* In whole aligned blocks, so that the pcs of one stub read the same bytes. */
+	for (uint64_t block = pc - pc % SEARCH_BLOCK_SIZE; block < end;
+	     block += SEARCH_BLOCK_SIZE) {
+		uint8_t bytes[SEARCH_BLOCK_SIZE + MAX_RESTORE_SIZE];
+		size_t size = process_read_some(code->process, block, bytes, sizeof(bytes));
+		size_t found = search_code(bytes, size, MAX(block, pc) - block, RESTORE_SP);
+
+		if (found < size)
+			return block + found < end ? block + found : 0;
+	}
+	return 0;
+}
+
+bool recover_frame_pointer(struct code_reader *code, const struct blob *blob,
+			   struct code_site *site, struct cursor *cursor)
+{
+	uint64_t pc = cursor_pc(cursor);
+	uint64_t sp = cursor_sp(cursor);
+	uint64_t fp;
+	size_t size;
+
+	if (!site->is_searched_for_restore)
+		site->sp_restore = find_sp_restore(code, blob, pc);
+	site->is_searched_for_restore = true;
+
+	const uint8_t *bytes = code_reader_at(code, site->sp_restore, MAX_RESTORE_SIZE, &size);
+	size_t next = match_code(bytes, size, RESTORE_SP);
+	uint32_t offset;
+
+	if (!next || size < MAX_RESTORE_SIZE)
 		return false;
-	memcpy(&offset, bytes + found + 4, sizeof(offset));
-	if (!cursor_read(cursor, cursor_sp(cursor) + offset, &sp) ||
-	    sp - cursor_sp(cursor) - offset > KIB)
+	memcpy(&offset, bytes + next - sizeof(offset), sizeof(offset));
+	if (!cursor_read(cursor, sp + offset, &sp) || sp - cursor_sp(cursor) - offset > KIB)
 		return false;
-	cursor_set(cursor, CPU_SP, sp);
-	cursor_set(cursor, CPU_PC, pc + found + 8);
+	/* Other registers are popped before rbp is. */
+	for (; next < MAX_RESTORE_SIZE - 1 && bytes[next] != POP_FP; sp += WORD_SIZE) {
+		next += bytes[next] == REX_B;
+		if ((bytes[next++] & 0xf8) != POP)
+			return false;
+	}
+	if (next >= MAX_RESTORE_SIZE || bytes[next] != POP_FP || !cursor_read(cursor, sp, &fp) ||
+	    fp - sp > KIB)
+		return false;
+	cursor_set(cursor, CPU_FP, fp);
 	return true;
 }

@@ -12,7 +12,8 @@
 #define BYTECODE_SLOT_OF_JDK_8 (7 * WORD_SIZE)
 /* The call stub saves rbx and r12 to r15 from here down. */
 #define CALL_STUB_SAVED_REGISTERS (7 * WORD_SIZE)
-#define MAX_EXTRA_PUSHES 8
+#define MAX_PUSHED_SIZE (8 * WORD_SIZE)
+#define STACK_ALIGNMENT 16
 #define MAX_STUB_FRAME_SIZE (8 * KIB)
 #define COMPARED_CODE_SIZE 64
 
@@ -91,13 +92,29 @@ static bool leads_on(const struct walk *walk, const struct cursor *caller)
 	return true;
 }
 
+/* What an earlier callee left behind leads on too, but its call is bound to another method. */
+static bool called_another_method(const struct walk *walk, uint64_t pc)
+{
+	const struct blob *caller = blob_find(walk->jvm, pc);
+
+	if (walk->blob->kind != BLOB_COMPILED || !caller || caller->kind != BLOB_COMPILED ||
+	    is_deopt_handler(caller, pc))
+		return false;
+
+	uint64_t target = direct_call_target(walk->jvm->process, pc);
+	const struct blob *callee = blob_find(walk->jvm, target);
+
+	return callee && callee->kind == BLOB_COMPILED && callee->method != walk->blob->method;
+}
+
 static bool try_way_out(const struct walk *walk, struct way_out way, bool is_a_guess)
 {
 	bool is_java = walk->blob->kind <= BLOB_INTERPRETER;
 	struct cursor caller = *walk->cursor;
 
 	if (!way_out_take(way, &caller) || !is_return_address(walk, cursor_pc(&caller), is_java) ||
-	    (is_a_guess && !leads_on(walk, &caller)))
+	    (is_a_guess &&
+	     (!leads_on(walk, &caller) || called_another_method(walk, cursor_pc(&caller)))))
 		return false;
 	*walk->cursor = caller;
 	return true;
@@ -116,19 +133,27 @@ static void give_name(const struct walk *walk, const struct named_site *site)
 /* Intrinsics, spills and calls of C push a few words below the frame for a while. */
 static bool leave_by_size(const struct walk *walk, uint64_t extra)
 {
-	uint64_t slot = walk->blob->frame_size - WORD_SIZE + extra;
+	uint64_t slot = walk->blob->frame_size - WORD_SIZE;
+	uint64_t sp = cursor_sp(walk->cursor);
 	bool is_a_guess = walk->cursor->was_interrupted;
+	uint64_t top;
 
 	if (!walk->blob->frame_size)
 		return false;
-	if (try_way_out(walk, way_out_on_stack(slot, true), is_a_guess))
-		return true;
 	if (walk->blob->kind != BLOB_COMPILED ||
 	    (!is_a_guess &&
 	     code_site_at(walk->jvm, walk->blob, cursor_pc(walk->cursor))->is_safepoint))
-		return false;
-	for (uint64_t words = 1; words <= MAX_EXTRA_PUSHES; words++) {
-		if (try_way_out(walk, way_out_on_stack(slot + words * WORD_SIZE, true), true))
+		return try_way_out(walk, way_out_on_stack(slot + extra, true), is_a_guess);
+	/* A method's own sp is aligned. String.indexOf pushes it, below its copies of strings. */
+	if ((sp + extra) % STACK_ALIGNMENT) {
+		bool is_pushed = cursor_read(walk->cursor, sp, &top) &&
+				 top - sp <= MAX_PUSHED_SIZE && top % STACK_ALIGNMENT == 0;
+
+		extra = is_pushed ? top - sp : extra + WORD_SIZE;
+		is_a_guess = true;
+	}
+	for (; extra <= MAX_PUSHED_SIZE; extra += STACK_ALIGNMENT, is_a_guess = true) {
+		if (try_way_out(walk, way_out_on_stack(slot + extra, true), is_a_guess))
 			return true;
 	}
 	return false;
@@ -146,8 +171,13 @@ static bool step_compiled(struct walk *walk)
 		return false;
 	give_name(walk, code_site_name(walk->jvm, walk->blob, pc));
 	if (cursor->was_interrupted &&
-	    compiled_way_out(&walk->code, walk->blob, cursor_pc(cursor), &way))
+	    compiled_way_out(&walk->code, walk->blob, cursor_pc(cursor), &way)) {
+		/* A method calls its own stubs to reach the interpreter, so it is the caller too.
+		 */
+		if (cursor_pc(cursor) >= walk->blob->stub_section)
+			walk->frame->source = FRAME_HIDDEN;
 		return try_way_out(walk, way, false);
+	}
 
 	/* add rsp, 8 after a call of C shows that sp was aligned for it. */
 	bool was_aligned = !cursor->was_interrupted &&
@@ -303,7 +333,6 @@ static bool leave_entry_barrier(const struct walk *walk)
 static bool step_stub(struct walk *walk)
 {
 	struct cursor *cursor = walk->cursor;
-	struct cursor later = *cursor;
 	struct way_out way;
 
 	if (!cursor->was_interrupted && leave_by_size(walk, 0))
@@ -321,8 +350,11 @@ static bool step_stub(struct walk *walk)
 	if (has_frame_within(cursor, MAX_STUB_FRAME_SIZE) &&
 	    (try_way_out(walk, way_out_by_frame_pointer(), true) || leave_entry_barrier(walk)))
 		return true;
-	return skip_to_restored_sp(&walk->code, walk->blob, &later) &&
-	       leave_by_reading_code(walk, later);
+	return cursor->was_interrupted &&
+	       recover_frame_pointer(&walk->code, walk->blob,
+				     code_site_at(walk->jvm, walk->blob, cursor_pc(cursor)),
+				     cursor) &&
+	       try_way_out(walk, way_out_by_frame_pointer(), true);
 }
 
 /* mov rsp, [r15 + d32]: what a virtual thread returns to when its callers are still on the heap. */
@@ -368,7 +400,7 @@ static bool was_there_at_sample(const struct walk *walk)
 	size_t size;
 
 	if (walk->blob->first_seen_at <= walk->jvm->sample_time ||
-	    walk->blob->kind != BLOB_COMPILED)
+	    walk->blob->kind == BLOB_INTERPRETER)
 		return true;
 	if (!walk->cursor->was_interrupted)
 		return is_return_address(walk, pc, false);
@@ -389,8 +421,13 @@ bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, str
 	struct walk walk = { .jvm = state, .unwinder = unwinder, .cursor = cursor, .frame = frame };
 	struct frame blank = { 0 };
 
-	if (frame->mapping->backing != BACKING_JIT || !jvm_prepare(walk.jvm) ||
-	    !is_in_code_cache(walk.jvm, frame->address))
+	if (frame->mapping->backing != BACKING_JIT)
+		return false;
+	if (walk.jvm->keeps_frame_pointer) {
+		*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+		return true;
+	}
+	if (!jvm_prepare(walk.jvm) || !is_in_code_cache(walk.jvm, frame->address))
 		return false;
 	jvm_enter_sample(walk.jvm, cursor->snapshot);
 	walk.blob = blob_find(walk.jvm, cursor_pc(cursor));

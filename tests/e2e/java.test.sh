@@ -1,0 +1,291 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # Java's class names have dollars in them.
+# HotSpot, read from outside with no flags.
+
+TO_MAIN='^java;[^[][^;]*;([^;]*;)*JavaMain;([^;]*;)*call_stub'
+TO_MIDDLE="$TO_MAIN;Chain.main;Chain[$][$]Lambda.applyAsInt;Chain.lambda[$]main[$]0;Chain.wl_outer;Chain.wl_middle"
+TO_ZLIB='Chain.wl_native;(java.util.zip.Deflater.deflate;)+java.util.zip.Deflater.deflateBytesBytes;Java_java_util_zip_Deflater_deflateBytesBytes;(.*;)?deflate(;|$)'
+IN_ZLIB=';deflate(;|$)|longest_match|deflate_slow'
+SYSTEM_PATH=$PATH
+
+use_jdk() {
+	PATH=/tmp/bin:$SYSTEM_PATH
+	if [[ $1 == 17 ]]; then
+		command -v javac >/dev/null || skip "Java is not installed"
+	else
+		use_runtime "jdk$1"
+	fi
+	echo "JDK $1"
+}
+
+compile() {
+	javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -d . "/tmp/app/$1.java"
+}
+
+start_java() {
+	"$@" >started &
+	JAVA=$!
+	await grep -q started started
+}
+
+# Takes a number of samples, however long that is on a busy machine: record_for TICKS PID ARGUMENT...
+record_for() {
+	start_recording -F 999 "${@:3}"
+	await has_run "$2" $(($(ticks_of "$2") + $1))
+	finish_recording
+}
+
+ticks_of() {
+	awk '{ print $14 + $15 }' "/proc/$1/stat"
+}
+
+has_run() {
+	(($(ticks_of "$1") >= $2))
+}
+
+# record_java TICKS ARGUMENT...: a JVM that is already running.
+record_java() {
+	start_java java "${@:2}" 1000
+	record_for "$1" "$JAVA" -p "$JAVA" "${SPLIT[@]}"
+	kill -KILL "$JAVA"
+	wait "$JAVA" 2>/dev/null || true
+	rm started
+}
+
+# A sample that is cut short, or has no name, counts against the chain.
+expect_chain() {
+	local right all
+	right=$(($(count "$TO_MIDDLE;Chain.wl_leaf(;|\$)") + $(count "$TO_MIDDLE;$TO_ZLIB")))
+	all=$(count "Chain.wl_leaf|$IN_ZLIB|^java;\[truncated\];(Chain|\[jit\])")
+	expect "enough samples" "$all >= 100"
+	expect "99% whole and right" "$right >= $all * 0.99"
+	expect_some "$TO_MIDDLE;Chain.wl_leaf" 5
+	expect_some "$TO_MIDDLE;$TO_ZLIB" 5
+}
+
+check_chain_under_each_flag() {
+	local flag
+	use_jdk "$1"
+	compile Chain
+	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 -XX:+UseZGC -XX:+UseSerialGC; do
+		echo "$flag"
+		record_java 70 "$flag" Chain
+		expect_chain
+	done
+}
+
+test_chain_on_17() {
+	check_chain_under_each_flag 17
+}
+
+test_chain_on_21() {
+	check_chain_under_each_flag 21
+}
+
+test_chain_on_25() {
+	check_chain_under_each_flag 25
+}
+
+test_from_start_to_exit() {
+	local jdk
+	compile Chain
+	for jdk in 17 21 25; do
+		use_jdk "$jdk"
+		record -F 1999 -- java Chain 2
+		expect_chain
+		expect_not_in messages 'warning|jcmd'
+	done
+}
+
+test_in_a_container() {
+	local jdk pid
+	compile Chain
+	for jdk in 17 21 25; do
+		use_jdk "$jdk"
+		start_java unshare --pid --fork --kill-child --mount-proc sh -c \
+			'mount -t tmpfs private /tmp && cp ./*.class /tmp && cd /tmp &&
+			exec setpriv --reuid "$0" --regid "$0" --clear-groups java Chain 1000' "$NOBODY"
+		pid=$(pgrep -P "$JAVA")
+		record_for 70 "$pid" -p "$pid"
+		kill -KILL "$pid"
+		rm started
+		expect_chain
+	done
+}
+
+# Prints the stacks in which a frame of Calls, or of what it uses, has the wrong caller.
+wrong_calls() {
+	awk 'BEGIN {
+		split("main:call_stub round:main shapes:round tiny:round exceptions:round math:round " \
+			"digest:round search:round deoptimise:round surprise:deoptimise tiny1:tiny tiny2:tiny1 " \
+			"tiny3:tiny2 passer:exceptions thrower:passer $Square.area:shapes $Line.area:shapes " \
+			"$Dot.area:shapes square:$Square.area java.lang.IllegalStateException.<init>:thrower", pairs, " ")
+		for (i in pairs) { split(pairs[i], pair, ":"); caller[pair[1]] = pair[2] }
+		within["java.lang.String(Latin1)?.indexOf"] = "search"
+		within["java.lang.Math.(sin|log|pow)"] = "math"
+		within["[Dd]igest(Base)?\\."] = "digest"
+		within["itable|vtable"] = "shapes"
+	}
+	/Calls\.round|truncated/ || /Calls[.$]/ && !/Calls\.(main|<clinit>)/ || /Calls\.main;Calls/ {
+		line = $0
+		sub(/ [0-9]+$/, "")
+		depth = split($0, frames, ";")
+		last = ""
+		for (i = 3; i <= depth; i++) {
+			name = frames[i]; above = frames[i - 1]
+			is_own = sub(/^Calls\.?/, "", name); sub(/^Calls\.?/, "", above)
+			is_wrong = name in caller && (is_own || last != "") && above != caller[name] && above !~ /^\[/
+			for (pattern in within)
+				is_wrong += last == "round" && name ~ pattern
+			if (is_wrong) { print line; break }
+			if (is_own) last = name
+		}
+	}' out.folded
+}
+
+check_calls() {
+	record_java "$@" Calls
+	wrong_calls >wrong
+	[[ ! -s wrong ]] || fail "wrong callers in: $(sed 's/^.*JavaMain.*;call_stub;Calls.main/main/' wrong)"
+	expect_share 99 "$TO_MAIN;Calls.main" '^java;\[truncated\]|Calls[.$]'
+}
+
+# With no inlining every call has a prologue, and the excluded methods are reached through adapters.
+check_calls_in_each_mode() {
+	use_jdk "$1"
+	compile Calls
+	check_calls 200
+	check_calls 200 -XX:-Inline -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Calls::tiny2 \
+		-XX:CompileCommand=exclude,Calls::passer
+	expect_some 'Calls.tiny[12];I2C/C2I adapters' 1
+	check_calls 100 -XX:TieredStopAtLevel=1
+	check_calls 100 -Xint
+}
+
+test_calls_on_17() {
+	check_calls_in_each_mode 17
+}
+
+test_calls_on_21() {
+	check_calls_in_each_mode 21
+}
+
+test_calls_on_25() {
+	check_calls_in_each_mode 25
+}
+
+line_of() {
+	echo "\\[Chain.java:$(grep -n -F "$1" /tmp/app/Chain.java | cut -d: -f1)\\]"
+}
+
+test_lines_tiers_and_inlining() {
+	local jdk SPLIT=(--split 'line,tier,kind') kind='_\[[ij]\]'
+	local outer middle leaf
+	outer="Chain.wl_outer $(line_of 'return wl_middle(')"
+	middle="Chain.wl_middle $(line_of 'return wl_leaf(')"
+	leaf="Chain.wl_leaf $(line_of 'i < 200000')"
+	compile Chain
+	for jdk in 17 21 25; do
+		use_jdk "$jdk"
+		record_java 40 -Xint Chain
+		expect_share 95 "$outer \[interpreter\]_\[j\];$middle \[interpreter\]_\[j\];$leaf \[interpreter\]" Chain.wl_leaf
+		record_java 40 -XX:TieredStopAtLevel=1 -Xbatch Chain
+		expect_some "$middle [^;]*$kind;$leaf \[c1\]"
+		record_java 60 -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch Chain
+		expect_some "$leaf \[c2\]"
+		expect_some "$outer \[c2\]$kind;$middle \[c2\]_\[i\];Chain.wl_native"
+	done
+}
+
+# A JDK whose tables lack a field: a copy of libjvm with one letter changed, and links to the rest.
+make_unknown_jdk() {
+	local home offset
+	home=$(dirname "$(dirname "$(realpath "$(command -v java)")")")
+	cp -rs "$home" jdk
+	cp --remove-destination "$home/bin/java" jdk/bin
+	cp --remove-destination "$home/lib/libjli.so" jdk/lib
+	cp --remove-destination "$home/lib/server/libjvm.so" jdk/lib/server
+	grep -abo _orig_pc_offset jdk/lib/server/libjvm.so | while IFS=: read -r offset _; do
+		printf X | dd of=jdk/lib/server/libjvm.so bs=1 seek=$((offset + 1)) conv=notrunc status=none
+	done
+}
+
+test_unknown_layout_falls_back_to_the_perf_map() {
+	use_jdk 17
+	compile Chain
+	make_unknown_jdk
+	record -F 999 -- jdk/bin/java Chain 2
+	expect_some '\[jit\]'
+	expect_said "hint: java.*layout is not known: it has no nmethod::_orig_pc_offset; run jcmd PID Compiler.perfmap"
+	record -F 2999 -- jdk/bin/java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Chain 2
+	expect_share 95 'JavaMain;.*Chain.wl_leaf' Chain.wl_leaf
+	start_java jdk/bin/java -XX:+PreserveFramePointer Chain 1000
+	start_recording -F 999 -p "$JAVA"
+	await has_run "$JAVA" $(($(ticks_of "$JAVA") + 70))
+	jcmd "$JAVA" Compiler.perfmap
+	finish_recording
+	expect_share 95 'JavaMain;.*Chain.wl_leaf' Chain.wl_leaf
+}
+
+test_virtual_threads() {
+	local jdk carrier='^java;[^[][^;]*;.*ForkJoinWorkerThread.run;.*Continuation.enterSpecial;.*VirtualThread.run;(.*;)?'
+	use_jdk 21
+	compile Virtual
+	for jdk in 21 25; do
+		use_jdk "$jdk"
+		record -F 1999 -- java Virtual 4
+		expect_share 99 "${carrier}Virtual[$][$]Lambda.run;Virtual.stays;Virtual.wl_leaf" 'Virtual.stays;Virtual.wl_leaf'
+		expect_share 99 "(${carrier}Virtual.lambda[^;]*|^java;\[truncated\];\[missing frames\]);(Virtual.descend;)*Virtual.yields;Virtual.wl_leaf" \
+			'Virtual.yields;Virtual.wl_leaf'
+		expect_share 99 'Virtual.(stays|yields);Virtual.wl_leaf' Virtual.wl_leaf
+		expect_some '^java;\[truncated\];\[missing frames\];'
+	done
+}
+
+# Keeps the recorder behind, so that what a sample points to is gone or reused when it is read.
+hold_back_recorder() {
+	while kill -STOP "$RECORDER" 2>/dev/null; do
+		sleep 0.6
+		kill -CONT "$RECORDER"
+		sleep 0.3
+	done
+}
+
+check_unloading() {
+	local digit
+	start_recording -F 999 -- java -XX:ReservedCodeCacheSize=4m -Xmx32m -Xlog:class+unload:file=unloaded Unload 2
+	"$1" &
+	wait "$RECORDER"
+	wait $! || true
+	expect "classes to be unloaded" "$(grep -c 'unloading class Gen' unloaded) >= 50"
+	for digit in 0 1 2 3; do
+		grep -E "via$digit;(.*;)?Gen[^$digit]_|Gen${digit}_[0-9]+.spin[^$digit]" out.folded || true
+	done >wrong
+	sed -E '/applyAsInt;Gen[0-9]/!d; /;(Gen[0-9_]+)\.applyAsInt;\1\.spin/d' out.folded >>wrong
+	[[ ! -s wrong ]] || fail "wrong names in: $(cat wrong)"
+	expect_some 'Unload.main;Unload.via[0-3];Gen[0-9_]+.applyAsInt;Gen[0-9_]+.spin'
+	tail -1 messages
+}
+
+test_unloaded_classes_lend_no_name() {
+	local jdk
+	compile Unload
+	for jdk in 17 21 25; do
+		use_jdk "$jdk"
+		check_unloading true
+		check_unloading hold_back_recorder
+	done
+}
+
+test_javac() {
+	local sources=$RUNTIMES/jdk21/lib/jvm/lib/src.zip
+	use_jdk 21
+	jar xf "$sources" java.xml
+	find java.xml -name '*.java' ! -name module-info.java >files
+	record -F 499 -- javac -nowarn -proc:none --patch-module java.xml=java.xml -d classes @files
+	cat messages
+	expect_share 99 '^javac;[^[]'
+	expect "99% named" "$(count '\[(jit|ambiguous|unknown)\]') <= $(count .) / 100"
+	expect_share 99 '^javac;[^[].*;call_stub;com.sun.tools.javac.Main.main(;|$)' \
+		';(com\.sun|java|jdk|sun)\.[a-z]|\[jit\]|truncated.*([Ss]tub|Blob|adapters|chunks)'
+}

@@ -52,10 +52,9 @@ expect_rise() {
 }
 
 test_report_gives_what_the_recording_gave() {
-	record --asm -o out.pb.gz -o out.txt -f tiers -o out.tiers --split tier,line -- \
+	record --asm -o out.pb.gz -f tiers -o out.tiers --split tier,line -- \
 		node --no-turbo-inlining /tmp/app/chain.js 2
 	report out.pb.gz --split tier,line -f folded | cmp - out.folded
-	report out.pb.gz --split tier,line | cmp - out.txt
 	report out.pb.gz -f tiers | cmp - out.tiers
 	report out.folded -f folded | cmp - out.folded
 	report out.pb.gz out.pb.gz -o twice.pb.gz --stats twice.json
@@ -65,7 +64,8 @@ test_report_gives_what_the_recording_gave() {
 }
 
 test_other_tools_files() {
-	record -o out.pb.gz -- native chain 200
+	record -o out.pb.gz -o out.txt -- native chain 200
+	report out.pb.gz | cmp - out.txt
 	HOME=/tmp/work go tool pprof -proto -output rewritten.pb.gz out.pb.gz 2>/dev/null
 	report rewritten.pb.gz -f folded | cmp - out.folded
 	report rewritten.pb.gz -o page.html
@@ -78,7 +78,8 @@ test_version_1_file_opens_whole() {
 	expect "its counters" "$(counter taken) == $(counter samples) && $(counter taken) > 0"
 	report version-1.pb.gz -f asm --function '^hot' >listing
 	expect_in listing '^hot /app/a.js:5 \[turbofan\]'
-	expect_in listing '% +>? +10000007:  jnz 0x10000004  ; back'
+	expect_in listing '99.3% > 10000004:  dec rdi'
+	expect_in listing '10000007:  jnz 0x10000004  ; back'
 	report version-1.pb.gz -o page.html
 	expect_in page.html '"timeline":\[.*"turbofan"'
 }

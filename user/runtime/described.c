@@ -13,8 +13,8 @@ const struct runtime deno_runtime = {
 	.recognises = is_deno,
 	.naming_switch =
 		"start Deno with --v8-flags=--perf-basic-prof,--interpreted-frames-native-stack",
-	.environment = { { "DENO_V8_FLAGS",
-			   "--perf-basic-prof,--interpreted-frames-native-stack" } },
+	.environment = { { "DENO_V8_FLAGS", "--perf-basic-prof,--interpreted-frames-native-stack",
+			   NULL } },
 };
 
 const struct runtime cpython_runtime = {
@@ -23,7 +23,7 @@ const struct runtime cpython_runtime = {
 	.may_not_generate_code = true,
 	.naming_switch = "start Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1",
 	.hides_functions_without_table = true,
-	.environment = { { "PYTHONPERFSUPPORT", "1" } },
+	.environment = { { "PYTHONPERFSUPPORT", "1", NULL } },
 };
 
 /* A task's stack starts in a function whose unwind information gives no usable rule. */
@@ -49,7 +49,7 @@ const struct runtime julia_runtime = {
 	.name = "julia",
 	.marker = "ijl_gc_collect",
 	.naming_switch = "start Julia with ENABLE_JITPROFILING=1",
-	.environment = { { "ENABLE_JITPROFILING", "1" }, { "JITDUMPDIR", "/tmp" } },
+	.environment = { { "ENABLE_JITPROFILING", "1", NULL }, { "JITDUMPDIR", "/tmp", NULL } },
 	.step = step_in_julia,
 };
 
@@ -58,7 +58,7 @@ const struct runtime mono_runtime = {
 	.marker = "mono_pmip",
 	.naming_switch =
 		"start Mono with --jitmap; it writes its map 4 KiB at a time, and the rest at exit",
-	.environment = { { "MONO_ENV_OPTIONS", "--jitmap" } },
+	.environment = { { "MONO_ENV_OPTIONS", "--jitmap", NULL } },
 };
 
 const struct runtime postgresql_runtime = {

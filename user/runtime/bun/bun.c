@@ -47,6 +47,6 @@ const struct runtime bun_runtime = {
 	.name = "jsc",
 	.recognises = recognises,
 	.naming_switch = "start Bun with BUN_JSC_useJITDump=1",
-	.environment = { { "BUN_JSC_useJITDump", "1" } },
+	.environment = { { "BUN_JSC_useJITDump", "1", NULL } },
 	.step = step_frame,
 };

@@ -125,8 +125,8 @@ const struct runtime dotnet_runtime = {
 	.marker = "g_dacTable",
 	.naming_switch = "add --enable-maps to jitprof, or start .NET with DOTNET_PerfMapEnabled=1",
 	/* At the default granularity, .NET 10's jitdump breaks off in its second record. */
-	.environment = { { "DOTNET_PerfMapEnabled", "1" },
-			 { "DOTNET_PerfMapStubGranularity", "2" } },
+	.environment = { { "DOTNET_PerfMapEnabled", "1", NULL },
+			 { "DOTNET_PerfMapStubGranularity", "2", NULL } },
 	.ask_for_table = ask_for_table,
 	.step = step_frame,
 };

@@ -142,7 +142,7 @@ static uint64_t parse_header(struct table_file *file, const char *bytes, size_t 
 
 	byte_reader_seek(&header, FILE_HEADER_SIZE - sizeof(uint64_t));
 	file->status.timed = !(byte_reader_u64(&header) & FLAG_CPU_CLOCK);
-	if (header.failed)
+	if (header.failed || (magic == JITDUMP_MAGIC && header_size > file->status.size))
 		return 0;
 	if (magic != JITDUMP_MAGIC) {
 		file->status.problem = "it is not a little-endian jitdump";

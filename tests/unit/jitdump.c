@@ -276,3 +276,19 @@ TEST(whatever_a_damaged_file_indexes_can_be_read_back)
 				"file %d contradicts itself", i);
 	}
 }
+
+TEST(a_long_header_that_comes_in_parts_is_no_rewrite)
+{
+	g_autoptr(GByteArray) dump = dump_new(0);
+
+	put_words(dump, (uint64_t[]){ 0, 0 }, 2);
+	memcpy(dump->data + 8, &(uint32_t){ dump->len }, 4);
+	add_load(dump, 100, 0x1000, 16, "first");
+
+	g_autoptr(code_table_t) table = table_of_bytes(dump->data, HEADER_SIZE);
+
+	append_bytes(code_table_fd(table), dump->data + HEADER_SIZE, dump->len - HEADER_SIZE);
+	table_refresh(table);
+	ck_assert_uint_eq(code_table_status(table)->generation, 0);
+	ck_assert_str_eq(name_at(table, 0x1000), "first");
+}

@@ -32,4 +32,5 @@ print-flags:
 print-bpf-flags:
 	@echo $(BPF_FLAGS)
 
+include tests/fuzz/fuzz.mk
 -include $(UNIT_OBJECTS:.o=.d)

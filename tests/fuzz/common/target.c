@@ -1,0 +1,42 @@
+#include "tests/fuzz/common/target.h"
+
+#include <unistd.h>
+
+struct process *target_new(void)
+{
+	struct process *process = process_new(0, NULL);
+
+	process->memory_fd = memory_file("", 0);
+	require(process->memory_fd >= 0);
+	return process;
+}
+
+void target_write(struct process *process, uint64_t address, const void *bytes, size_t size)
+{
+	require(!size || pwrite(process->memory_fd, bytes, size, (off_t)address) == (ssize_t)size);
+}
+
+void target_map_code(struct process *process, uint64_t start, uint64_t end)
+{
+	struct mapping *mapping = mapping_new(&(struct mapping){
+		.start = start, .end = end, .path = "", .backing = BACKING_JIT });
+
+	address_space_map(&process->space, mapping);
+	mapping_unref(mapping);
+}
+
+void target_unwind(struct unwinder *unwinder, struct process *process,
+		   const struct snapshot *snapshot, struct stepper stepper)
+{
+	unwinder_run(unwinder, process, snapshot, stepper);
+	require(unwinder->frames->len <= MAX_STACK_DEPTH);
+	for (guint i = 0; i < unwinder->frames->len; i++) {
+		const struct frame *frame = &g_array_index(unwinder->frames, struct frame, i);
+
+		for (size_t j = 0; frame->source == FRAME_RUNTIME && j < frame->site->depth; j++) {
+			require(frame->site->tier && frame->site->functions[j].name);
+			touch(frame->site->functions[j].name);
+			touch(frame->site->functions[j].file);
+		}
+	}
+}

@@ -1,0 +1,13 @@
+/* A made-up process, whose memory is a sparse file. */
+#pragma once
+
+#include "tests/fuzz/common/fuzz.h"
+#include "user/unwind/unwinder.h"
+
+struct process *target_new(void);
+void target_write(struct process *process, uint64_t address, const void *bytes, size_t size);
+void target_map_code(struct process *process, uint64_t start, uint64_t end);
+
+/* Unwinds, and reads every name that the frames were given. */
+void target_unwind(struct unwinder *unwinder, struct process *process,
+		   const struct snapshot *snapshot, struct stepper stepper);

@@ -1,0 +1,52 @@
+#include "tests/fuzz/common/views.h"
+
+#include "user/export/folded.h"
+#include "user/export/input_file.h"
+#include "user/export/pprof.h"
+#include "user/export/stats.h"
+#include "user/profile/call_tree.h"
+#include "user/profile/summary.h"
+#include "user/view/diff.h"
+#include "user/view/html.h"
+#include "user/view/listing.h"
+#include "user/view/text.h"
+#include "user/view/tiers.h"
+
+static void render_text(render_function *render, const struct profile *profile,
+			const struct render_options *options)
+{
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	render(profile, options, out);
+	require(g_utf8_validate_len(out->str, out->len, NULL) && !strchr(out->str, '\033'));
+}
+
+static void render_diffs(const struct profile *profile, const struct profile *before,
+			 struct render_options options)
+{
+	options.before = before;
+	render_text(diff_view, profile, &options);
+	render_text(folded_write_diff, profile, &options);
+}
+
+void fuzz_views(const struct profile *profile, size_t variant)
+{
+	static const uint8_t stacks[] = "node;main;hot 3\nnode;main 1\n";
+	static render_function *const views[] = { text_view, folded_write, tiers_view, asm_view,
+						  stats_write };
+	struct render_options options = { .split = variant % SPLIT_DETAILS,
+					  .max_rows = variant % 3,
+					  .depth = 1 + variant % 7 };
+	g_autoptr(profile_t) other = NULL;
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
+		render_text(views[i], profile, &options);
+	g_free(quality_line(profile));
+	pprof_write(profile, &options, out);
+	require(input_parse(stacks, sizeof(stacks) - 1, &other, NULL));
+	render_diffs(profile, other, options);
+	render_diffs(other, profile, options);
+	options.before = variant % 5 ? NULL : other;
+	render_text(html_view, profile, &options);
+}

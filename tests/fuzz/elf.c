@@ -1,0 +1,69 @@
+/* The input is an ELF file, and also every debug file that it asks for. */
+#include <unistd.h>
+
+#include "resolve/debug_files.h"
+#include "resolve/frame_table.h"
+#include "resolve/native_names.h"
+#include "tests/fuzz/common/fuzz.h"
+
+#define MAX_SECTIONS_TO_VISIT 32
+
+static int open_input(int input_fd, const char *path)
+{
+	touch(path);
+	return dup(input_fd);
+}
+
+static void name(const struct elf_file *file, struct native_names *names, uint64_t address)
+{
+	struct native_symbol symbol;
+	struct go_function go;
+
+	native_names_find(names, address, &symbol);
+	g_free(native_display_name(&symbol, "module", address));
+	g_free(symbol.name);
+	if (native_names_find_go(names, address, &go))
+		touch(go.file);
+	frame_table_function_start(file, address);
+}
+
+/* Takes over the file, or NULL. */
+static void name_all(struct elf_file *file)
+{
+	if (!file)
+		return;
+
+	struct native_names *names = native_names_new(file);
+
+	for (size_t i = 0; i < MAX_SECTIONS_TO_VISIT; i++) {
+		const GElf_Shdr *section = elf_file_section_at(file, i);
+
+		if (!section || !(section->sh_flags & SHF_EXECINSTR))
+			continue;
+		name(file, names, section->sh_addr);
+		name(file, names, section->sh_addr + section->sh_size / 2);
+		name(file, names, section->sh_addr + section->sh_size - 1);
+	}
+	elf_exported_address(file, "exported");
+	elf_file_segment_at_offset(file, file->entry);
+	native_names_free(names);
+	elf_file_free(file);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	struct elf_file *file = elf_file_open(memory_file(bytes, size));
+
+	if (!file)
+		return 0;
+
+	struct debug_search search = { .path = "/lib/input.so",
+				       .root_fd = file->fd,
+				       .open_in_root = open_input };
+
+	elf_file_free(find_debug_file(file, &search));
+	elf_file_free(find_shared_debug_file(file, &search));
+	name_all(open_mini_debug_info(file));
+	name_all(file);
+	return 0;
+}

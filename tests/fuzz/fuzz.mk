@@ -1,0 +1,20 @@
+# libFuzzer targets and their seeds. tools/fuzz builds them, with clang and in a BUILD of their own.
+FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz/common/*.c))
+NOT_FUZZED := $(BUILD)/user/cli/% $(BUILD)/user/capture/% $(BUILD)/user/record/%
+
+# An archive, so that each target takes only what it needs.
+$(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/tests/unit/jvm_replay.o \
+		$(filter $(BUILD)/tests/fuzz/common/%,$(FUZZ_OBJECTS))
+	rm -f $@
+	$(AR) rcsT $@ $^
+
+$(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/fuzzed.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
+$(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/jit_names.c tests/unit/demangle.c
+	rm -rf $@ $@.new
+	tests/fuzz/seeds/make $@.new
+	mv $@.new $@
+
+.SECONDARY: $(FUZZ_OBJECTS)
+-include $(FUZZ_OBJECTS:.o=.d)

@@ -1,0 +1,7 @@
+#include "tests/fuzz/common/tables.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+	fuzz_table(bytes, size, TABLE_PERF_MAP);
+	return 0;
+}

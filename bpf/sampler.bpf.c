@@ -14,6 +14,8 @@
 #include "bpf/targets.bpf.h"
 #include "bpf/v8_frames.bpf.h"
 
+#include "bpf/questions.bpf.h"
+
 #define NANOSECONDS 1000000000ULL
 #define CHAIN_PAGES (CHAIN_MAX_FRAMES * sizeof(struct chain_link) / STACK_PAGE_SIZE)
 

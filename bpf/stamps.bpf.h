@@ -1,8 +1,6 @@
 /* A perf map has no times, so its length stands in for them. Part of sampler.bpf.c. */
 #pragma once
 
-__u64 found_inode = 0;
-
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1 << 14);
@@ -41,17 +39,4 @@ static __always_inline struct table_stamp find_fork_stamp(__u32 pid)
 	const struct table_stamp *stamp = bpf_map_lookup_elem(&fork_stamps, &pid);
 
 	return stamp ? *stamp : (struct table_stamp){ 0 };
-}
-
-/* Never attached: the loader runs it with one of its own descriptors as the argument. */
-SEC("raw_tp")
-int find_inode(struct bpf_raw_tracepoint_args *context)
-{
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct file **files = BPF_CORE_READ(task, files, fdt, fd);
-	struct file *file = NULL;
-
-	bpf_probe_read_kernel(&file, sizeof(void *), files + context->args[0]);
-	found_inode = (__u64)BPF_CORE_READ(file, f_inode);
-	return 0;
 }

@@ -115,17 +115,3 @@ int follow_exit(struct bpf_raw_tracepoint_args *context)
 	bpf_map_delete_elem(&targets, &pid);
 	return 0;
 }
-
-/* Never attached: the loader runs it once, in its own context. */
-SEC("raw_tp")
-int identify_loader(void *context __attribute__((unused)))
-{
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	__u32 level = BPF_CORE_READ(pid, level);
-	struct upid *upid = upid_at(pid, level);
-
-	own_level = level;
-	own_namespace = (__u64)BPF_CORE_READ(upid, ns);
-	return 0;
-}

@@ -16,7 +16,6 @@ enter_scratch_directory() {
 	cp "${BUILD:-build}"/jitprof "${BUILD:-build}"/workloads/* /tmp/bin
 	cp -r tests/workloads /tmp/app
 	chmod -R a+rX /tmp/bin /tmp/app
-	[[ -z ${KALLSYMS_COPY-} ]] || mount --bind "$KALLSYMS_COPY" /proc/kallsyms
 	# The checkout may itself be under the old /tmp.
 	mount --no-canonicalize --bind . /tmp/source
 	ROOT=/tmp/source

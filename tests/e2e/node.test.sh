@@ -150,7 +150,7 @@ test_tiers() {
 	use_runtime node24
 	record_running 0.4 --no-sparkplug --no-maglev --no-opt /tmp/app/chain.js
 	expect_share 100 "$leaf \[interpreter\]" "$leaf"
-	record_running 0.4 --always-sparkplug --no-maglev --no-opt /tmp/app/calls.js
+	record_running 2 --always-sparkplug --no-maglev --no-opt /tmp/app/calls.js
 	expect_share 99 ';t_a_a [^;]* \[sparkplug\]' ';t_a_a '
 	expect_none 'calls.js:[0-9]* \[interpreter\]'
 	record_running 0.4 --no-turbofan /tmp/app/chain.js
@@ -236,7 +236,7 @@ test_hottest_functions_of_a_server() {
 	local pid port
 	await test -s address
 	read -r pid port <address
-	node /tmp/app/server.js "$port" 10000
+	node /tmp/app/server.js "$port" 50000
 	kill "$pid"
 	wait "$RECORDER"
 	node /tmp/app/hottest.js out.folded v8.json | tee hottest

@@ -35,3 +35,19 @@ TEST(kernels_are_judged_by_their_real_version)
 		require(judge_kernel(kernels[i].release, kernels[i].version) == kernels[i].verdict,
 			"wrong verdict on %s", kernels[i].release);
 }
+
+static bool shows_addresses(const char *kallsyms)
+{
+	autoclose int fd = text_file(kallsyms);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+
+	return shows_kernel_addresses(path);
+}
+
+TEST(hidden_kernel_addresses_are_noticed)
+{
+	ck_assert(shows_addresses("0000000000000000 A per_cpu_thing\nffffffff81000000 T first\n"));
+	ck_assert(!shows_addresses("0000000000000000 T first\n0000000000000000 t second\n"));
+	ck_assert(!shows_addresses(""));
+	ck_assert(!shows_kernel_addresses("/dev/null/absent"));
+}

@@ -1,6 +1,9 @@
 // Compares the hottest functions of two profiles of one run: node hottest.js FOLDED CPUPROFILE
-// A sample counts for its innermost function that has a script.
+// A sample counts for its innermost function that has a script. Loading the modules is left out:
+// it reads files, and V8's profiler also counts the time that is spent waiting.
 const fs = require('fs');
+
+const LOADER = 'node:internal/modules/';
 
 function add(totals, name, count) {
   if (name) totals.set(name, (totals.get(name) ?? 0) + count);
@@ -11,7 +14,7 @@ function fromFolded(text) {
   for (const line of text.trim().split('\n')) {
     const [, stack, count] = line.match(/^(.*) (\d+)$/);
     // V8 gives the collector's time to no function, and does not see its own sampling.
-    if (/Heap::CollectGarbage|__restore_rt|Sampler|signal/.test(stack)) continue;
+    if (/Heap::CollectGarbage|__restore_rt|Sampler|signal/.test(stack) || stack.includes(LOADER)) continue;
     add(totals, stack.split(';').findLast((frame) => / (node:|\/)\S+:\d+$/.test(frame)), Number(count));
   }
   return totals;
@@ -20,14 +23,16 @@ function fromFolded(text) {
 function fromCpuProfile({ nodes, samples }) {
   const totals = new Map();
   const names = new Map();
+  const loading = new Set();
   for (const { id, callFrame, children = [] } of nodes) {
     const { functionName, url, lineNumber } = callFrame;
     if (url && lineNumber >= 0) {
       names.set(id, `${functionName || '(anonymous)'} ${url.replace('file://', '')}:${lineNumber + 1}`);
     }
     for (const child of children) names.set(child, names.get(id));
+    if (url.startsWith(LOADER) || loading.has(id)) [id, ...children].forEach((node) => loading.add(node));
   }
-  for (const id of samples) add(totals, names.get(id), 1);
+  for (const id of samples.filter((node) => !loading.has(node))) add(totals, names.get(id), 1);
   return totals;
 }
 

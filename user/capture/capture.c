@@ -21,6 +21,7 @@ struct capture {
 	struct drainer *drainer;
 	struct cpu_set *cpus;
 	uint64_t wakeup_interval;
+	bool may_name_kernel_code;
 };
 
 static int print_libbpf_message(enum libbpf_print_level level, const char *format,
@@ -122,6 +123,7 @@ struct capture *capture_open(const struct capture_options *options, GError **err
 	struct capture *capture = g_new0(struct capture, 1);
 
 	capture->wakeup_interval = options->wakeup_interval;
+	capture->may_name_kernel_code = shows_kernel_addresses(KALLSYMS_PATH);
 	if (!set_up(capture, options, error))
 		g_clear_pointer(&capture, capture_close);
 	return capture;
@@ -155,6 +157,11 @@ bool capture_start(struct capture *capture, GError **error)
 	return true;
 }
 
+void capture_wake(struct capture *capture)
+{
+	drainer_wake(capture->drainer);
+}
+
 void capture_stop(struct capture *capture)
 {
 	drainer_stop(capture->drainer);
@@ -175,6 +182,23 @@ uint64_t capture_find_inode(struct capture *capture, int fd)
 	if (!run_once(capture->programs->progs.find_inode, (uint64_t)fd))
 		return 0;
 	return capture->programs->bss->found_inode;
+}
+
+char *capture_name_kernel_code(struct capture *capture, uint64_t address, uint64_t *offset)
+{
+	const char *answer = capture->programs->bss->kernel_name;
+
+	if (!capture->may_name_kernel_code ||
+	    !run_once(capture->programs->progs.name_kernel_code, address))
+		return NULL;
+
+	/* It is "name+0x10/0x80 [module]", or the bare address. */
+	const char *plus = strchr(answer, '+');
+
+	if (!plus)
+		return NULL;
+	*offset = g_ascii_strtoull(plus + 1, NULL, 16);
+	return g_strndup(answer, (gsize)(plus - answer));
 }
 
 void capture_configure(struct capture *capture, const struct process_key *process,

@@ -45,6 +45,9 @@ bool capture_add_target(struct capture *capture, uint32_t pid, enum target_start
 			GError **error);
 bool capture_start(struct capture *capture, GError **error);
 
+/* Has a batch made now. */
+void capture_wake(struct capture *capture);
+
 /* Afterwards capture_next gives what is left. */
 void capture_stop(struct capture *capture);
 
@@ -57,6 +60,9 @@ void capture_batch_free(struct capture_batch *batch);
 
 /* The kernel's address for an open file's inode, to go into process_settings. */
 uint64_t capture_find_inode(struct capture *capture, int fd);
+
+/* The kernel function at an address, or NULL if it is not known or kallsyms hides addresses. */
+char *capture_name_kernel_code(struct capture *capture, uint64_t address, uint64_t *offset);
 
 void capture_configure(struct capture *capture, const struct process_key *process,
 		       const struct process_settings *settings);

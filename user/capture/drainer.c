@@ -24,7 +24,7 @@ struct drainer {
 	struct cpu_set *cpus;
 	int epoll_fd;
 	int ready_fd;
-	int stop_fd;
+	int wake_fd;
 	int idle_timeout_ms;
 	GThread *thread;
 	GAsyncQueue *queue;
@@ -62,9 +62,9 @@ struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_si
 
 	drainer->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	drainer->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	drainer->stop_fd = eventfd(0, EFD_CLOEXEC);
+	drainer->wake_fd = eventfd(0, EFD_CLOEXEC);
 	drainer->queue = g_async_queue_new_full((GDestroyNotify)capture_batch_free);
-	watch(drainer, drainer->stop_fd);
+	watch(drainer, drainer->wake_fd);
 	for (uint32_t i = 0; i < ring_count; i++) {
 		struct ring *ring = &drainer->rings[drainer->ring_count++];
 
@@ -94,7 +94,7 @@ void drainer_close(struct drainer *drainer)
 	}
 	close_fd(&drainer->epoll_fd);
 	close_fd(&drainer->ready_fd);
-	close_fd(&drainer->stop_fd);
+	close_fd(&drainer->wake_fd);
 	g_async_queue_unref(drainer->queue);
 	g_free(drainer);
 }
@@ -166,12 +166,17 @@ void drainer_start(struct drainer *drainer, struct cpu_set *cpus, uint64_t wakeu
 	drainer->thread = g_thread_new("jitprof-drain", run, drainer);
 }
 
+void drainer_wake(struct drainer *drainer)
+{
+	eventfd_write(drainer->wake_fd, 1);
+}
+
 void drainer_stop(struct drainer *drainer)
 {
 	if (!drainer->thread)
 		return;
 	drainer->stopping = true;
-	eventfd_write(drainer->stop_fd, 1);
+	drainer_wake(drainer);
 	g_thread_join(g_steal_pointer(&drainer->thread));
 	cpu_set_stop_sampling(drainer->cpus);
 	while (drain(drainer))

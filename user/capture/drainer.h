@@ -19,3 +19,4 @@ void drainer_start(struct drainer *drainer, struct cpu_set *cpus, uint64_t wakeu
 void drainer_stop(struct drainer *drainer);
 
 struct capture_batch *drainer_next(struct drainer *drainer);
+void drainer_wake(struct drainer *drainer);

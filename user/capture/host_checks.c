@@ -1,6 +1,7 @@
 #include "user/capture/host_checks.h"
 
 #include <linux/capability.h>
+#include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -106,6 +107,20 @@ bool check_proc_mount(GError **error)
 	return fail(
 		error,
 		"/proc does not belong to this PID namespace; mount it, as unshare --mount-proc does");
+}
+
+bool shows_kernel_addresses(const char *kallsyms_path)
+{
+	FILE *file = fopen(kallsyms_path, "re");
+	bool has_function = false;
+	char line[1024] = "";
+
+	if (!file)
+		return false;
+	while (!has_function && fgets(line, sizeof(line), file))
+		has_function = strstr(line, " T ");
+	fclose(file);
+	return has_function && g_ascii_strtoull(line, NULL, 16);
 }
 
 int64_t read_kernel_setting(const char *name)

@@ -3,6 +3,9 @@
 
 #include "resolve/base.h"
 
+#define KALLSYMS_PATH "/proc/kallsyms"
+#define HIDDEN_KERNEL_ADVICE "they take CAP_SYSLOG, and kernel.kptr_restrict below 2"
+
 enum kernel_verdict {
 	KERNEL_FINE,
 	KERNEL_TOO_OLD,
@@ -20,6 +23,9 @@ bool check_proc_mount(GError **error);
 
 /* A sentence about a kernel that works but is not trusted, or NULL. */
 const char *kernel_warning(void);
+
+/* Where the host hides them, kernel frames get no names. */
+bool shows_kernel_addresses(const char *kallsyms_path);
 
 /* A number from /proc/sys/kernel, or 0. */
 int64_t read_kernel_setting(const char *name);

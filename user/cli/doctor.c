@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "resolve/kallsyms.h"
 #include "user/capture/host_checks.h"
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
@@ -37,7 +36,6 @@ static bool print_check(const char *label, bool passed, GError **error, const ch
 
 static bool examine_host(struct options *options)
 {
-	struct kallsyms *symbols = kallsyms_load("/proc/kallsyms");
 	struct capture_options *capture_options = &options->record.capture;
 	GError *error = NULL;
 	struct utsname host;
@@ -58,10 +56,7 @@ static bool examine_host(struct options *options)
 		capture_close(capture);
 	}
 	print_row("kernel names", "%s",
-		  kallsyms_is_empty(symbols)
-			  ? "hidden; they take CAP_SYSLOG, and kernel.kptr_restrict below 2"
-			  : "ok");
-	kallsyms_free(symbols);
+		  shows_kernel_addresses(KALLSYMS_PATH) ? "ok" : "hidden; " HIDDEN_KERNEL_ADVICE);
 	return is_ready;
 }
 

@@ -28,18 +28,19 @@ struct known_thread {
 	uint32_t thread;
 };
 
-struct builder *builder_new(struct profile *profile, bool asks_debuginfod)
+struct builder *builder_new(struct profile *profile, struct capture *capture,
+			    struct refiner *refiner)
 {
 	struct builder *builder = g_new0(struct builder, 1);
 
 	builder->profile = profile;
 	builder->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
-	builder->refiner = refiner_new(asks_debuginfod);
+	builder->capture = capture;
+	builder->refiner = refiner;
 	intern_table_init(&builder->known_locations, sizeof(struct known_location),
 			  offsetof(struct known_location, location));
 	intern_table_init(&builder->known_threads, sizeof(struct known_thread),
 			  offsetof(struct known_thread, thread));
-	builder->kernel_locations = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	builder->truncated = profile_add_marker(profile, TRUNCATED_NAME);
 	return builder;
 }
@@ -269,12 +270,19 @@ uint32_t builder_placeholder(struct builder *builder, uint64_t owner, uint64_t a
 
 uint32_t builder_locate_in_kernel(struct builder *builder, uint64_t address)
 {
-	bool is_new;
-	uint32_t location = builder_placeholder(builder, KERNEL_OWNER, address, &is_new);
+	uint32_t *slot = slot_of(builder, KERNEL_OWNER, address);
+	uint64_t offset = 0;
 
-	if (is_new)
-		g_array_append_val(builder->kernel_locations, location);
-	return location;
+	if (*slot != NO_NUMBER)
+		return *slot;
+
+	g_autofree char *name = capture_name_kernel_code(builder->capture, address, &offset);
+
+	builder->lacks_kernel_names |= !name;
+	/* The address itself would give away where the kernel was loaded. */
+	*slot = add_one_line(builder->profile, profile_add_kernel_module(builder->profile), offset,
+			     (struct function){ .name = name ? name : "[kernel]" }, 0);
+	return *slot;
 }
 
 uint32_t builder_thread(struct builder *builder, uint64_t owner, const struct thread *thread)
@@ -294,42 +302,13 @@ uint32_t builder_thread(struct builder *builder, uint64_t owner, const struct th
 	return known->thread;
 }
 
-static void name_kernel_locations(struct builder *builder, const struct kallsyms *symbols)
-{
-	struct profile *profile = builder->profile;
-	uint32_t module = profile_add_kernel_module(profile);
-
-	for (guint i = 0; i < builder->kernel_locations->len; i++) {
-		uint32_t number = g_array_index(builder->kernel_locations, uint32_t, i);
-		struct location *location =
-			&g_array_index(profile->locations, struct location, number);
-		const char *name = kallsyms_find(symbols, location->address);
-
-		location->module = module;
-		location->address = name ? location->address - kallsyms_base(symbols) : 0;
-		profile_set_name(profile, number, name ? name : "[kernel]");
-	}
-}
-
-void builder_catch_up(struct builder *builder, struct kallsyms **kernel_symbols)
-{
-	if (builder->kernel_locations->len && !*kernel_symbols)
-		*kernel_symbols = kallsyms_load("/proc/kallsyms");
-	if (builder->kernel_locations->len)
-		name_kernel_locations(builder, *kernel_symbols);
-	g_array_set_size(builder->kernel_locations, 0);
-	refiner_collect(builder->refiner, builder->profile);
-}
-
-struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols)
+struct profile *builder_finish(struct builder *builder, uint64_t max_wait)
 {
 	struct profile *profile = builder->profile;
 
-	builder_catch_up(builder, kernel_symbols);
-	refiner_finish(builder->refiner, profile);
+	refiner_finish_profile(builder->refiner, profile, max_wait);
 	intern_table_clear(&builder->known_locations);
 	intern_table_clear(&builder->known_threads);
-	g_array_unref(builder->kernel_locations);
 	g_free(builder);
 	return profile;
 }

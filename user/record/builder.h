@@ -1,29 +1,28 @@
 /* Turns frames into the locations of a profile, naming each distinct one once. */
 #pragma once
 
-#include "resolve/kallsyms.h"
+#include "user/capture/capture.h"
 #include "user/record/refiner.h"
 #include "user/unwind/frame.h"
 
 struct builder {
 	struct profile *profile;
+	struct capture *capture;
 	struct refiner *refiner;
 	uint64_t kept_code_size;
 	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
 	struct intern_table known_locations;
 	struct intern_table known_threads;
-	GArray *kernel_locations; /* still to be named */
-	uint32_t truncated;	  /* the marker's location */
+	uint32_t truncated; /* the marker's location */
+	bool lacks_kernel_names;
 };
 
 /* Takes over the profile. */
-struct builder *builder_new(struct profile *profile, bool asks_debuginfod);
+struct builder *builder_new(struct profile *profile, struct capture *capture,
+			    struct refiner *refiner);
 
-/* Brings the names up to date, without waiting for debug files. */
-void builder_catch_up(struct builder *builder, struct kallsyms **kernel_symbols);
-
-/* Completes the names, frees the builder, and hands the profile back. */
-struct profile *builder_finish(struct builder *builder, struct kallsyms **kernel_symbols);
+/* Waits a while for names from debug files, frees the builder, and hands the profile back. */
+struct profile *builder_finish(struct builder *builder, uint64_t max_wait);
 
 uint32_t builder_locate(struct builder *builder, const struct frame *frame);
 uint32_t builder_locate_in_kernel(struct builder *builder, uint64_t address);

@@ -14,6 +14,7 @@ struct note {
 struct notes {
 	GPtrArray *all;
 	GHashTable *by_key;
+	GHashTable *said; /* keys */
 };
 
 static void free_note(void *data)
@@ -31,6 +32,7 @@ struct notes *notes_new(void)
 
 	notes->all = g_ptr_array_new_with_free_func(free_note);
 	notes->by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	notes->said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return notes;
 }
 
@@ -38,6 +40,7 @@ void notes_free(struct notes *notes)
 {
 	g_ptr_array_unref(notes->all);
 	g_hash_table_unref(notes->by_key);
+	g_hash_table_unref(notes->said);
 	g_free(notes);
 }
 
@@ -47,12 +50,13 @@ void notes_add(struct notes *notes, const char *kind, const char *process, uint3
 	g_autofree char *key = g_strjoin("\n", kind, process, subject, NULL);
 	struct note *note = g_hash_table_lookup(notes->by_key, key);
 
-	if (!note && notes->all->len < MAX_NOTES) {
+	if (!note && notes->all->len < MAX_NOTES && !g_hash_table_contains(notes->said, key)) {
 		note = g_new0(struct note, 1);
 		note->heading = pid ? g_strdup_printf("%s: %s, pid %u", kind, process, pid)
 				    : g_strdup(kind);
 		note->text = g_strdup(text);
 		g_ptr_array_add(notes->all, note);
+		g_hash_table_add(notes->said, g_strdup(key));
 		g_hash_table_insert(notes->by_key, g_steal_pointer(&key), note);
 	}
 	if (note)
@@ -89,6 +93,8 @@ GStrv notes_take(struct notes *notes)
 
 		g_strv_builder_add(lines, rest);
 	}
+	if (g_hash_table_size(notes->said) > MAX_NOTES)
+		g_hash_table_remove_all(notes->said);
 	g_hash_table_remove_all(notes->by_key);
 	g_ptr_array_set_size(notes->all, 0);
 	return g_strv_builder_end(lines);

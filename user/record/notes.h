@@ -15,5 +15,5 @@ void notes_free(struct notes *notes);
 void notes_add(struct notes *notes, const char *kind, const char *process, uint32_t pid,
 	       const char *subject, const char *text);
 
-/* Lines that are safe to print, those about the most processes first. Empties the notes. */
+/* Lines that are safe to print, those about the most processes first. Each comes only once. */
 GStrv notes_take(struct notes *notes);

@@ -64,6 +64,13 @@ static void ask_for_table(struct observer *observer)
 	}
 }
 
+void observer_anticipate(struct observer *observer)
+{
+	process_attach(observer->process);
+	runtime_set_detect(&observer->runtimes, observer->process);
+	runtime_set_probe(&observer->runtimes, observer->process);
+}
+
 void observer_prepare(struct observer *observer, struct capture *capture,
 		      const struct sample_event *event, const struct record_options *options)
 {

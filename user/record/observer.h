@@ -27,6 +27,9 @@ struct observer {
 struct observer *observer_new(struct process *process);
 void observer_free(struct observer *observer, struct capture *capture);
 
+/* Does the slow part of observer_prepare before there is a sample. */
+void observer_anticipate(struct observer *observer);
+
 /* Brings the process's mappings, runtime and tables up to date, and tells the BPF program. */
 void observer_prepare(struct observer *observer, struct capture *capture,
 		      const struct sample_event *event, const struct record_options *options);

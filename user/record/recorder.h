@@ -29,6 +29,9 @@ uint64_t recorder_sample_count(const struct recorder *recorder);
 /* The profile so far. Samples that were waiting for a table get the names that there are now. */
 const struct profile *recorder_peek(struct recorder *recorder);
 
+/* Hands over the profile so far, and starts the next where it ends. *notes gets the new notes. */
+struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes);
+
 void recorder_stop(struct recorder *recorder);
 
 /* Frees a stopped recorder. *notes gets the warnings and hints. */

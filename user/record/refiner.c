@@ -5,19 +5,17 @@
 #include "resolve/demangle.h"
 #include "user/process/mappings.h"
 
-/* After this long, a finished recording is saved with the names that it has. */
-#define MAX_WAIT (30 * SECOND)
-#define MAX_WAIT_FOR_DEBUGINFOD (300 * SECOND)
-
 struct refiner {
 	GThreadPool *worker;
 	GAsyncQueue *finished;
 	bool asks_debuginfod;
-	_Atomic uint64_t deadline;
+	_Atomic uint64_t profile_number;
+	size_t awaited; /* requests for the current profile */
 };
 
 struct request {
 	struct mapped_file *file;
+	uint64_t profile_number;
 	uint64_t address;
 	uint32_t location;
 	bool has_symbol;
@@ -30,7 +28,7 @@ static void look_up(void *data, void *context)
 	struct refiner *refiner = context;
 	struct request *request = data;
 
-	if (clock_now(CLOCK_MONOTONIC) < atomic_load(&refiner->deadline)) {
+	if (request->profile_number == refiner->profile_number) {
 		if (!request->has_symbol)
 			debug_info_find_symbol(request->file->debug_info, request->address,
 					       &request->symbol);
@@ -42,11 +40,10 @@ static void look_up(void *data, void *context)
 
 struct refiner *refiner_new(bool asks_debuginfod)
 {
-	struct refiner *refiner = g_new(struct refiner, 1);
+	struct refiner *refiner = g_new0(struct refiner, 1);
 
 	refiner->finished = g_async_queue_new();
 	refiner->asks_debuginfod = asks_debuginfod;
-	atomic_init(&refiner->deadline, UINT64_MAX);
 	refiner->worker = g_thread_pool_new(look_up, refiner, 1, TRUE, NULL);
 	return refiner;
 }
@@ -59,11 +56,13 @@ void refiner_request(struct refiner *refiner, struct process *process, struct ma
 	process_prepare_debug_info(process, file, refiner->asks_debuginfod);
 	*request = (struct request){
 		.file = mapped_file_ref(file),
+		.profile_number = refiner->profile_number,
 		.address = address,
 		.location = location,
 		.has_symbol = has_symbol,
 		.frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame)),
 	};
+	refiner->awaited++;
 	g_thread_pool_push(refiner->worker, request, NULL);
 }
 
@@ -96,25 +95,46 @@ static void apply(const struct request *request, struct profile *profile)
 	profile_set_lines(profile, request->location, lines, count);
 }
 
-void refiner_collect(struct refiner *refiner, struct profile *profile)
+static void complete(struct refiner *refiner, struct request *request, struct profile *profile)
 {
-	for (struct request *request; (request = g_async_queue_try_pop(refiner->finished));) {
+	if (request->profile_number == refiner->profile_number) {
+		refiner->awaited--;
 		if (request->frames->len || request->symbol.name)
 			apply(request, profile);
-		mapped_file_unref(request->file);
-		g_array_unref(request->frames);
-		g_free(request->symbol.name);
-		g_free(request);
 	}
+	mapped_file_unref(request->file);
+	g_array_unref(request->frames);
+	g_free(request->symbol.name);
+	g_free(request);
 }
 
-void refiner_finish(struct refiner *refiner, struct profile *profile)
+void refiner_collect(struct refiner *refiner, struct profile *profile)
 {
-	uint64_t wait = refiner->asks_debuginfod ? MAX_WAIT_FOR_DEBUGINFOD : MAX_WAIT;
+	for (struct request *request; (request = g_async_queue_try_pop(refiner->finished));)
+		complete(refiner, request, profile);
+}
 
-	atomic_store(&refiner->deadline, clock_now(CLOCK_MONOTONIC) + wait);
+void refiner_finish_profile(struct refiner *refiner, struct profile *profile, uint64_t max_wait)
+{
+	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + max_wait;
+
+	while (refiner->awaited) {
+		uint64_t left = deadline - MIN(deadline, clock_now(CLOCK_MONOTONIC));
+		struct request *request =
+			g_async_queue_timeout_pop(refiner->finished, left / MICROSECOND);
+
+		if (!request)
+			break;
+		complete(refiner, request, profile);
+	}
+	refiner->profile_number++;
+	refiner->awaited = 0;
+}
+
+void refiner_free(struct refiner *refiner)
+{
 	g_thread_pool_free(refiner->worker, FALSE, TRUE);
-	refiner_collect(refiner, profile);
+	refiner_collect(refiner, NULL);
 	g_async_queue_unref(refiner->finished);
 	g_free(refiner);
 }

@@ -10,9 +10,10 @@
 struct refiner;
 
 struct refiner *refiner_new(bool asks_debuginfod);
+void refiner_free(struct refiner *refiner);
 
-/* Waits for what is left, puts it into the profile, and frees the refiner. */
-void refiner_finish(struct refiner *refiner, struct profile *profile);
+/* Puts into the profile what gets ready within a time, and drops the other requests. */
+void refiner_finish_profile(struct refiner *refiner, struct profile *profile, uint64_t max_wait);
 
 /* The location must have its name from the file's own symbols already, if has_symbol. */
 void refiner_request(struct refiner *refiner, struct process *process, struct mapped_file *file,

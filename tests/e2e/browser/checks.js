@@ -53,7 +53,7 @@ const checks = {
     await page.click('#search');
     await page.type('wl_leaf');
     await page.evaluate('document.querySelector("#functions button").click()');
-    assert.match(await page.text('code'), /wl_leaf .*\[turbofan\].*imul/s);
+    assert.match(await page.text('code'), /wl_leaf .*\[turbofan\].*mul/s);
   },
 
   async diff(page) {

@@ -6,8 +6,6 @@ source "$ROOT/tests/e2e/vm/lib.sh"
 CGROUPS=/sys/fs/cgroup
 CONTAINER=0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
 OTHER_USER=1000
-# What the real file shows depends on who reads it.
-unset KALLSYMS_COPY
 
 set_sysctl() {
 	echo "$2" >"/proc/sys/kernel/$1"

@@ -1,0 +1,193 @@
+#include "user/record/intake.h"
+
+#include "user/record/code_keeper.h"
+#include "user/record/event_decoder.h"
+#include "user/unwind/chain.h"
+
+#define SWEEP_INTERVAL (100 * MILLISECOND)
+#define MAX_WAITING_SAMPLES 262144
+
+G_STATIC_ASSERT(sizeof(struct chain_link) == sizeof(struct chain_frame));
+
+void intake_retire(struct process *process, void *context)
+{
+	struct recorder *recorder = context;
+	struct observer *observer = g_steal_pointer(&process->observer);
+
+	if (!observer)
+		return;
+	sample_queue_flush(&observer->samples, recorder->builder);
+	recorder->builder->profile->quality.skipped_entries += jit_tables_skipped(process);
+	observer_report(observer, recorder->notes);
+	g_hash_table_remove(recorder->observers, observer);
+	observer_free(observer, recorder->capture);
+}
+
+static void apply_mapping(struct recorder *recorder, struct process_change *change)
+{
+	struct mapping template = {
+		.start = change->start,
+		.end = change->start + change->size,
+		.offset = change->offset,
+		.inode = change->inode,
+		.created_at = change->time,
+		.path = change->path,
+		.shared = change->shared,
+	};
+	struct process *process = process_table_map(recorder->processes, change->pid, &template);
+
+	if (process && process->observer)
+		observer_reconsider(process->observer, recorder->capture);
+}
+
+static void apply_change(struct recorder *recorder, struct process_change *change)
+{
+	switch (change->type) {
+	case CHANGE_FORK:
+		process_table_fork(recorder->processes, change->time, change->parent_pid,
+				   change->pid);
+		break;
+	case CHANGE_EXEC:
+		process_table_exec(recorder->processes, change->time, change->pid);
+		break;
+	case CHANGE_THREAD_EXIT:
+		process_table_thread_exit(recorder->processes, change->pid, change->tid);
+		break;
+	case CHANGE_MAPPING:
+		apply_mapping(recorder, change);
+		break;
+	}
+}
+
+struct observer *intake_observer(struct recorder *recorder, struct process *process)
+{
+	if (process->observer)
+		return process->observer;
+	process->observer = observer_new(process);
+	g_hash_table_add(recorder->observers, process->observer);
+	if (recorder->given_table &&
+	    process->pid == g_array_index(recorder->options.pids, uint32_t, 0))
+		jit_tables_add(process, recorder->given_table);
+	return process->observer;
+}
+
+static struct observer *observe(struct recorder *recorder, const struct sample_event *event,
+				uint64_t batch_time)
+{
+	struct process_facts facts = event_facts(event);
+	bool is_in_transition =
+		(event->flags & SAMPLE_NO_USER_STACK) && !(event->flags & SAMPLE_KERNEL_THREAD);
+	struct process *process = process_table_find(recorder->processes, event->process.pid,
+						     event->time, is_in_transition ? NULL : &facts);
+	struct observer *observer = intake_observer(recorder, process);
+
+	if (!is_in_transition && observer->prepared_for != batch_time) {
+		observer_prepare(observer, recorder->capture, event, &recorder->options);
+		observer->prepared_for = batch_time;
+	}
+	return observer;
+}
+
+static bool unwind(struct recorder *recorder, struct observer *observer,
+		   const struct sample_event *event, const struct snapshot *snapshot)
+{
+	g_array_set_size(recorder->unwinder->frames, 0);
+	if (event->flags & SAMPLE_NO_USER_STACK)
+		return true;
+	if (recorder->options.capture.frame_pointers_only)
+		return unwinder_follow_chain(recorder->unwinder, observer->process, snapshot,
+					     (const struct chain_frame *)event->payload,
+					     event->chain_depth);
+	return unwinder_run(recorder->unwinder, observer->process, snapshot,
+			    runtime_set_stepper(&observer->runtimes));
+}
+
+static void take_sample(struct recorder *recorder, struct observer *observer,
+			const struct sample_event *event)
+{
+	if (event->flags & SAMPLE_REMINDER)
+		return;
+	if (!observer->is_included && !recorder->options.takes_native) {
+		recorder->left_out++;
+		return;
+	}
+
+	struct snapshot snapshot = event_snapshot(event);
+	struct unwound_sample sample = {
+		.moment = snapshot.moment,
+		.frames = recorder->unwinder->frames,
+		.kernel_frames = (const uint64_t *)event->kernel_frames,
+		.kernel_depth = event->kernel_depth,
+		.value = event->period,
+	};
+
+	sample.is_whole = unwind(recorder, observer, event, &snapshot);
+	sample.thread = observer_thread(observer, recorder->builder, event, sample.frames);
+	if (recorder->options.keeps_code && sample.frames->len && !event->kernel_depth) {
+		struct cursor leaf = cursor_start(observer->process, &snapshot);
+
+		keep_code_of_leaf(recorder->builder, &leaf,
+				  &g_array_index(sample.frames, struct frame, 0));
+	}
+	sample_queue_add(&observer->samples, recorder->builder, &sample);
+	recorder->builder->profile->quality.degraded += !!(event->flags & SAMPLE_DEGRADED);
+	recorder->sample_count++;
+}
+
+/* Only the long queues are cut short: a process that names nothing must not cost others names. */
+static void flush_queues_from(struct recorder *recorder, size_t length)
+{
+	GHashTableIter iterator;
+	struct observer *observer;
+
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
+		if (observer->samples.waiting->len >= length)
+			sample_queue_flush(&observer->samples, recorder->builder);
+	}
+}
+
+void intake_flush(struct recorder *recorder)
+{
+	flush_queues_from(recorder, 0);
+}
+
+static void sweep(struct recorder *recorder, uint64_t time)
+{
+	GHashTableIter iterator;
+	struct observer *observer;
+	size_t waiting = 0;
+	size_t longest = 0;
+
+	recorder->swept_at = time;
+	process_table_sweep(recorder->processes, time);
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
+		sample_queue_settle(&observer->samples, recorder->builder);
+		waiting += observer->samples.waiting->len;
+		longest = MAX(longest, observer->samples.waiting->len);
+	}
+	if (waiting > MAX_WAITING_SAMPLES)
+		flush_queues_from(recorder, longest / 2);
+}
+
+void intake_batch(struct recorder *recorder, struct capture_batch *batch)
+{
+	g_autofree struct observer **observers = g_new(struct observer *, batch->samples->len);
+
+	for (guint i = 0; i < batch->changes->len; i++)
+		apply_change(recorder, batch->changes->pdata[i]);
+	if (batch->changes_were_lost)
+		process_table_changes_lost(recorder->processes);
+	/* Every process is got hold of before any is unwound, which can take longer than it lives.
+	 */
+	for (guint i = 0; i < batch->samples->len; i++)
+		observers[i] = observe(recorder, batch->samples->pdata[i], batch->time);
+	for (guint i = 0; i < batch->samples->len; i++)
+		take_sample(recorder, observers[i], batch->samples->pdata[i]);
+	if (!batch->is_partial)
+		recorder->taken_until = batch->time;
+	if (!batch->is_partial && batch->time - recorder->swept_at >= SWEEP_INTERVAL)
+		sweep(recorder, batch->time);
+	capture_batch_free(batch);
+}

@@ -1,0 +1,34 @@
+/* Turns batches from the kernel into counted samples. Only recorder.c uses it. */
+#pragma once
+
+#include "user/process/process_table.h"
+#include "user/record/observer.h"
+
+struct recorder {
+	struct record_options options;
+	struct capture *capture;
+	struct process_table *processes;
+	GHashTable *observers; /* a set */
+	struct unwinder *unwinder;
+	struct refiner *refiner;
+	struct builder *builder;
+	struct live_table *given_table;
+	struct notes *notes;
+	uint64_t started_at; /* of the current profile */
+	uint64_t taken_until;
+	uint64_t swept_at;
+	uint64_t sample_count;
+	uint64_t left_out; /* samples of processes that turned out not to be JIT processes */
+	struct capture_totals earlier; /* what is in the profiles before the current one */
+};
+
+/* Frees the batch. */
+void intake_batch(struct recorder *recorder, struct capture_batch *batch);
+
+struct observer *intake_observer(struct recorder *recorder, struct process *process);
+
+/* Counts all samples that are waiting, with the names that are to be had now. */
+void intake_flush(struct recorder *recorder);
+
+/* Its context is the recorder. */
+retire_function intake_retire;

@@ -3,7 +3,8 @@
  * With Calls.class in the working directory, after make build/record-jvm:
  *
  *   record-jvm jdk21.xz java -XX:-UsePerfData -XX:CompileCommand=quiet \
- *     -XX:CompileCommand=exclude,Calls::tiny2 -XX:CompileCommand=dontinline,Calls::tiny3 Calls 100
+ *     -XX:CompileCommand=exclude,Calls::tiny2 -XX:CompileCommand=dontinline,Calls::tiny3 \
+ *     -XX:CompileCommand=dontinline,Calls::math Calls 100
  */
 #include <fcntl.h>
 #include <lzma.h>

@@ -153,7 +153,7 @@ TEST_ROUNDS(lines_tiers_and_inlined_methods, JDK_COUNT)
 	struct replay replay = open_replay(round);
 	g_autofree char *stacks = walk_all(&replay);
 
-	assert_contains(stacks, ";Calls.tiny:43[c2];Calls.tiny1:40[inlined];"
+	assert_contains(stacks, ";Calls.tiny1:40[inlined];"
 				"Calls.tiny2:39[interpreter];Calls.tiny3:38[c2]");
 	close_replay(&replay);
 }

@@ -167,7 +167,8 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 		jvm->cached_size += fresh->lines->len * sizeof(struct method_line) +
 				    strlen(fresh->name) + (fresh->file ? strlen(fresh->file) : 0);
 	}
-	fresh->last_epoch = epoch;
+	/* Only up to the sample: by now it may be dead, with its memory not yet reused. */
+	fresh->last_epoch = MAX(fresh->last_epoch, jvm->sample_epoch);
 	fresh->checked_at = now;
 	return fresh;
 }

@@ -12,7 +12,8 @@
 #define TRIALS 25
 
 #define IN_ROUND "^\\[whole\\];call_stub;Calls.main;Calls.round;"
-#define GLUE "(;[^;.]*(adapters|chunks|Buffer|[Ss]tub|[Bb]lob|_Java|Runtime)[^;.]*)*$"
+#define GLUE                                                                                       \
+	"(;\\[inlined\\])?(;[^;.]*(adapters|chunks|Buffer|[Ss]tub|[Bb]lob|_Java|Runtime)[^;.]*)*$"
 #define LIBRARY "(;(java|sun|jdk)\\.[^;]*)*"
 
 static const char *const fixtures[JDK_COUNT] = { "jdk17", "jdk21", "jdk25" };
@@ -134,17 +135,18 @@ TEST_ROUNDS(every_stack_is_in_the_call_tree, JDK_COUNT)
 	g_autofree char *names = names_in(stacks);
 	g_auto(GStrv) lines = g_strsplit(names, "\n", -1);
 
-	/* A few instructions at either end of the SHA-256 stub have no way out. */
+	/* A few instructions at either end of the SHA-256 and exception stubs have no way out. */
 	for (char **line = lines; *line; line++)
 		require(matches(*line, known_calls) ||
-				matches(*line, "^\\[truncated\\];StubRoutines[^;]*$"),
+				matches(*line,
+					"^\\[truncated\\](;[^;]*fillInStackTrace)?;StubRoutines[^;]*$"),
 			"%s", *line);
 	ck_assert(matches(names, IN_ROUND "Calls.shapes;vtable chunks$"));
 	ck_assert(matches(names, IN_ROUND "Calls.tiny;Calls.tiny1;I2C/C2I adapters$"));
 	ck_assert(matches(names, IN_ROUND "Calls.tiny;Calls.tiny1;Calls.tiny2;I2C/C2I adapters$"));
 	ck_assert(matches(names, IN_ROUND "Calls.math;.*StubRoutines"));
-	ck_assert(matches(names,
-			  IN_ROUND "Calls.digest;.*engineUpdate;.*StubRoutines .(2|compiler)"));
+	ck_assert(matches(names, IN_ROUND "Calls.digest;.*StubRoutines .(2|compiler)"));
+	ck_assert(!matches(names, "i2bBig;StubRoutines"));
 	close_replay(&replay);
 }
 

@@ -10,6 +10,7 @@
 struct pc_entry {
 	int64_t offset;
 	uint64_t scope;
+	uint64_t scope_before; /* of the entry before it */
 };
 
 static bool read_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64_t index,
@@ -33,7 +34,8 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 	uint64_t size = blob->pc_table_end - blob->pc_table;
 	uint64_t high =
 		size <= MAX_PC_TABLE_SIZE ? size / MAX(jvm->layout.pc_entry_size.offset, 1) : 0;
-	struct pc_entry entry;
+	struct pc_entry entry = { 0 };
+	uint64_t scope_before = 0;
 
 	*found = (struct pc_entry){ .offset = -1 };
 	for (uint64_t low = 0; low < high;) {
@@ -42,12 +44,14 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 		if (!read_pc_entry(jvm, blob, middle, &entry))
 			return false;
 		if (entry.offset < (int64_t)(pc - blob->code)) {
+			scope_before = entry.scope;
 			low = middle + 1;
 		} else {
 			*found = entry;
 			high = middle;
 		}
 	}
+	found->scope_before = scope_before;
 	return true;
 }
 
@@ -66,13 +70,15 @@ struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 		site->table_was_read = true;
 		site->is_safepoint = entry.offset == (int64_t)(pc - blob->code);
 		site->scope = entry.scope;
+		site->scope_before = entry.scope_before;
 	}
 	return site;
 }
 
 void code_site_free(struct code_site *site)
 {
-	g_free(site->named);
+	g_free(site->names[0].site);
+	g_free(site->names[1].site);
 	g_free(site);
 }
 
@@ -104,6 +110,28 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
 	return !scope && address == blob->method && blob_is_intact(jvm, blob) ? depth : 0;
 }
 
+/*
+ * A call to an intrinsic's stub has no entry in the table, and the next entry may be of any other
+ * inlined method. So only the methods that the entries on both sides share are kept.
+ */
+static size_t keep_shared_scopes(struct jvm *jvm, const struct blob *blob, uint64_t other_scope,
+				 struct site_function *functions, size_t depth)
+{
+	struct site_function others[MAX_INLINING_DEPTH];
+	size_t other_depth = other_scope ? read_scopes(jvm, blob, other_scope, others) : 0;
+	size_t shared = 1;
+
+	while (shared < MIN(depth, other_depth) &&
+	       functions[depth - 1 - shared].name == others[other_depth - 1 - shared].name)
+		shared++;
+	if (shared >= depth)
+		return depth;
+	memmove(functions + 1, functions + depth - shared, shared * sizeof(*functions));
+	functions[0] = (struct site_function){ .name = "[inlined]" };
+	functions[1].line = 0;
+	return shared + 1;
+}
+
 static struct named_site *name_stub(const struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
 	struct named_site *named = named_site_new(tier_find("hotspot", "stub"), pc, 1);
@@ -112,19 +140,22 @@ static struct named_site *name_stub(const struct jvm *jvm, const struct blob *bl
 	return named;
 }
 
-const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc)
+const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
+					bool is_call)
 {
 	struct code_site *site = code_site_at(jvm, blob, pc);
+	bool is_unlisted_call = is_call && !site->is_safepoint;
+	struct site_name *name = &site->names[is_unlisted_call];
 	struct site_function functions[MAX_INLINING_DEPTH];
 	struct method *method;
 
 	if (!blob->tier)
-		return site->named ? site->named : (site->named = name_stub(jvm, blob, pc));
+		return name->site ? name->site : (name->site = name_stub(jvm, blob, pc));
 	/* Asked each time, since the blob may be of a class that was loaded after this sample. */
 	if (method_find(jvm, blob->method, &method) != METHOD_FOUND)
 		return NULL;
-	if (site->named && site->named_epoch == jvm->sample_epoch)
-		return site->named;
+	if (name->site && name->epoch == jvm->sample_epoch)
+		return name->site;
 	/* Across an unloading, the blob and its method's address may each have been reused. */
 	if (jvm->sample_has_epoch && blob->first_epoch != jvm->sample_epoch &&
 	    (blob->first_seen_at > jvm->sample_time || !blob_is_intact(jvm, blob)))
@@ -137,16 +168,18 @@ const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint
 
 	if (!depth || (blob->kind == BLOB_COMPILED && !site->table_was_read))
 		return NULL;
+	if (has_scope && is_unlisted_call)
+		depth = keep_shared_scopes(jvm, blob, site->scope_before, functions, depth);
 	if (!has_scope) {
 		functions[0] = method_at(method, 0);
 		functions[0].line = pc <= blob->frame_complete ? functions[0].line : 0;
 	}
-	g_free(site->named);
-	site->named = named_site_new(blob->tier, pc, depth);
-	site->named->code_start = blob->code;
-	site->named->code_size = blob->stub_section - blob->code;
-	site->named_epoch = jvm->sample_epoch;
+	g_free(name->site);
+	name->site = named_site_new(blob->tier, pc, depth);
+	name->site->code_start = blob->code;
+	name->site->code_size = blob->stub_section - blob->code;
+	name->epoch = jvm->sample_epoch;
 	jvm->cached_size += depth * sizeof(*functions);
-	memcpy(site->named->functions, functions, depth * sizeof(*functions));
-	return site->named;
+	memcpy(name->site->functions, functions, depth * sizeof(*functions));
+	return name->site;
 }

@@ -11,12 +11,16 @@ struct code_site {
 	bool follows_call;
 	bool is_searched_for_restore;
 	uint64_t sp_restore; /* in a stub that aligns sp, where it takes the old one back */
-	struct named_site *named;
-	uint32_t named_epoch;
+	uint64_t scope_before;
+	struct site_name {
+		struct named_site *site;
+		uint32_t epoch;
+	} names[2]; /* the second for a call that the table does not list */
 };
 
 struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
 void code_site_free(struct code_site *site);
 
 /* NULL if the methods that were running cannot be known for certain. */
-const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc);
+const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
+					bool is_call);

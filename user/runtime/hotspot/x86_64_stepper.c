@@ -169,7 +169,7 @@ static bool step_compiled(struct walk *walk)
 	    (!cursor_read(cursor, cursor_sp(cursor) + walk->blob->original_pc_slot, &pc) ||
 	     pc - walk->blob->address >= walk->blob->identity.size))
 		return false;
-	give_name(walk, code_site_name(walk->jvm, walk->blob, pc));
+	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, !cursor->was_interrupted));
 	if (cursor->was_interrupted &&
 	    compiled_way_out(&walk->code, walk->blob, cursor_pc(cursor), &way)) {
 		/* A method calls its own stubs to reach the interpreter, so it is the caller too.
@@ -198,7 +198,7 @@ static bool step_native_wrapper(struct walk *walk)
 {
 	struct way_out way;
 
-	give_name(walk, code_site_name(walk->jvm, walk->blob, cursor_pc(walk->cursor)));
+	give_name(walk, code_site_name(walk->jvm, walk->blob, cursor_pc(walk->cursor), false));
 	if (walk->cursor->was_interrupted &&
 	    wrapper_way_out(&walk->code, walk->blob, cursor_pc(walk->cursor), &way))
 		return try_way_out(walk, way, false);
@@ -374,7 +374,7 @@ static bool step_blob(struct walk *walk)
 		return step_native_wrapper(walk);
 	if (walk->blob->kind == BLOB_INTERPRETER)
 		return step_interpreted(walk);
-	give_name(walk, code_site_name(walk->jvm, walk->blob, pc));
+	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, false));
 	if (pc == walk->jvm->call_stub_return)
 		return leave_call_stub(walk->cursor);
 	if (is_return_barrier(walk)) {

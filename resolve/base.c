@@ -54,6 +54,14 @@ uint64_t clock_now(clockid_t clock)
 	return timespec_ns(now);
 }
 
+uint64_t date_time_ns(GDateTime *time)
+{
+	gint64 milliseconds =
+		g_date_time_to_unix(time) * 1000 + (g_date_time_get_microsecond(time) + 500) / 1000;
+
+	return (uint64_t)CLAMP(milliseconds, 0, (gint64)(UINT64_MAX / MILLISECOND)) * MILLISECOND;
+}
+
 uint64_t unique_id(void)
 {
 	static _Atomic uint64_t last;

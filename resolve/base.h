@@ -34,6 +34,9 @@ int memory_file(const void *bytes, size_t size);
 uint64_t clock_now(clockid_t clock);
 uint64_t timespec_ns(struct timespec time);
 
+/* Since the epoch, to the nearest millisecond; 0 for a time before it. */
+uint64_t date_time_ns(GDateTime *time);
+
 /* A number, never 0, that no other object in this process has had. */
 uint64_t unique_id(void);
 

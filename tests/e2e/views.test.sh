@@ -101,7 +101,8 @@ test_bad_inputs() {
 	expect_refusal 1 'line 2 does not end in a whole count' jitprof report cut.folded
 	expect_refusal 1 'over the limit of 1 GiB' jitprof report huge.gz
 	expect_refusal 1 'it is empty' jitprof report empty
-	expect_refusal 1 'Is a directory' jitprof report .
+	mkdir none
+	expect_refusal 1 'found no profile' jitprof report none
 	expect_refusal 1 'it measures samples .* the files before it measure cpu' jitprof report whole small.folded
 	expect_refusal 2 'diff needs two files' jitprof diff whole
 	expect_refusal 2 'a diff has no pprof format' jitprof diff whole whole -o x.pb.gz

@@ -6,6 +6,7 @@
 #define DEFAULT_OUTPUT "jitprof.pb.gz"
 
 int record_command(struct options *options);
+int agent_command(struct options *options);
 int doctor_command(struct options *options);
 int resolve_command(struct options *options);
 int report_command(struct options *options);

@@ -12,7 +12,8 @@ struct command {
 
 /* The one with no name is the default. */
 static const struct command commands[] = {
-	{ "report", OPTIONS_OUTPUT, report_command },
+	{ "agent", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_AGENT, agent_command },
+	{ "report", OPTIONS_OUTPUT | OPTIONS_SPAN, report_command },
 	{ "diff", OPTIONS_OUTPUT, diff_command },
 	{ "top", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT, top_command },
 	{ "resolve", OPTIONS_JSON, resolve_command },
@@ -27,7 +28,8 @@ static const char usage[] =
 	"  jitprof [OPTIONS] --cgroup PATH        every process under this cgroup (v2)\n"
 	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
 	"  jitprof top [OPTIONS] TARGET           a live table, for any of those targets\n"
-	"  jitprof report FILE... [-f] [-o]       view saved pprof or folded files, merged\n"
+	"  jitprof agent [OPTIONS] TARGET         always on: a profile for each interval\n"
+	"  jitprof report FILE|DIR... [-f] [-o]   view saved pprof or folded files, merged\n"
 	"  jitprof diff BEFORE AFTER [-f] [-o]    compare two of them, by share of samples\n"
 	"  jitprof resolve MAP|PID [ADDRESS...]   name addresses (--json), or filter stdin to stdout\n"
 	"  jitprof doctor [-p PID]                check the host, and say what would help a process\n"
@@ -53,6 +55,24 @@ static const char usage[] =
 	"  -v, --verbose         show libbpf's messages and the verifier's log\n"
 	"  -h, --help\n"
 	"  -V, --version\n"
+	"\n"
+	"For agent, which samples at 19 Hz:\n"
+	"      --interval TIME   default: 10s\n"
+	"      --dir DIR         save each interval there\n"
+	"      --keep AGE|SIZE   bound the directory: 90m, 7d, 500M, or 7d,2G; default: 1G\n"
+	"      --push URL        send each interval to a Pyroscope server\n"
+	"      --label KEY=VALUE repeatable\n"
+	"      --tenant ID       for the X-Scope-OrgID header\n"
+	"      --token-file FILE a bearer token; or set JITPROF_TOKEN\n"
+	"      --basic-auth-file FILE\n"
+	"                        USER:PASSWORD; or set JITPROF_BASIC_AUTH\n"
+	"      --ca-file FILE    the certificates to trust\n"
+	"      --spool DIR       where profiles wait for the server\n"
+	"      --spool-size SIZE default: 256M\n"
+	"\n"
+	"For report:\n"
+	"      --since TIME      only profiles that started then or later: 10m (ago), 14:30, or ISO 8601\n"
+	"      --until TIME      only those that started before\n"
 	"\n"
 	"With neither -o nor -f, a recording saves jitprof.pb.gz and prints the text view.\n";
 

@@ -3,13 +3,18 @@
 #include <getopt.h>
 
 #include "user/cli/outputs.h"
+#include "user/cli/quantities.h"
+#include "user/export/pprof.h"
+#include "user/export/series.h"
 #include "user/profile/call_tree.h"
 
 #define ANY_COMMAND UINT_MAX
 #define FIRST_LONG_OPTION 256
 #define OPERAND 1
 #define MAX_FREQUENCY 100000
-#define MAX_DURATION_SECONDS 1e9
+#define MIN_INTERVAL (100 * MILLISECOND)
+#define DEFAULT_INTERVAL (10 * SECOND)
+#define DEFAULT_SPOOL_SIZE (256 * MIB)
 #define MIN_RING_SIZE (16 * KIB)
 #define MAX_RING_SIZE GIB
 #define DEFAULT_RING_SIZE (8 * MIB)
@@ -20,54 +25,89 @@ struct option_kind {
 	const char *name;
 	char letter;
 	unsigned int groups;
-	/* A switch sets the bool at this offset; any other option has a parser. */
+	/* A switch sets the bool at this offset, and a text the string; any other has a parser. */
 	size_t flag;
+	size_t text;
 	bool (*parse)(struct options *options, const char *text, GError **error);
 };
 
-struct unit {
-	const char *suffix;
-	uint64_t factor;
-};
-
-/* 0 if the text is not a positive number with one of the units. */
-static double parse_quantity(const char *text, const struct unit *units)
-{
-	size_t digits = strspn(text, "0123456789.");
-	char *end = NULL;
-	double number = g_ascii_strtod(text, &end);
-
-	for (; digits && end == text + digits && units->suffix; units++) {
-		if (!g_ascii_strcasecmp(end, units->suffix))
-			return number * (double)units->factor;
-	}
-	return 0;
-}
-
 static bool parse_duration(struct options *options, const char *text, GError **error)
 {
-	static const struct unit units[] = { { "", SECOND },	     { "s", SECOND },
-					     { "ms", MILLISECOND },  { "m", 60 * SECOND },
-					     { "h", 3600 * SECOND }, { NULL, 0 } };
-	double duration = parse_quantity(text, units);
+	return take_duration(&options->duration, text, error);
+}
 
-	if (duration < 1 || duration > MAX_DURATION_SECONDS * (double)SECOND)
-		return fail(error, "'%s' is not a duration; try 30, 0.5, 90s or 2m", text);
-	options->duration = (uint64_t)duration;
-	return true;
+static bool parse_interval(struct options *options, const char *text, GError **error)
+{
+	return take_duration(&options->agent.interval, text, error) &&
+	       (options->agent.interval >= MIN_INTERVAL ||
+		fail(error, "an interval of %s is too short; give at least 0.1", text));
 }
 
 static bool parse_buffer(struct options *options, const char *text, GError **error)
 {
-	static const struct unit units[] = {
-		{ "", 1 }, { "k", KIB }, { "m", MIB }, { "g", GIB }, { NULL, 0 }
-	};
-	double size = parse_quantity(text, units);
+	uint64_t size = size_in(text);
 
-	if (size < (double)MIN_RING_SIZE || size > (double)MAX_RING_SIZE)
+	if (size < MIN_RING_SIZE || size > MAX_RING_SIZE)
 		return fail(error, "'%s' is not a buffer size; give one from 16k to 1g", text);
-	options->record.capture.ring_size = UINT32_C(1) << g_bit_storage((gulong)size - 1);
+	options->record.capture.ring_size = UINT32_C(1) << g_bit_storage(size - 1);
 	return true;
+}
+
+static bool parse_spool_size(struct options *options, const char *text, GError **error)
+{
+	options->agent.push.max_spool_size = size_in(text);
+	return size_in(text) || fail(error, "'%s' is not a size; try 64M or 1G", text);
+}
+
+/* Here 30m is minutes, and 30M is megabytes. */
+static bool parse_keep(struct options *options, const char *text, GError **error)
+{
+	struct profile_directory *directory = &options->agent.directory;
+	g_auto(GStrv) parts = g_strsplit(*text ? text : ",", ",", -1);
+
+	for (char **part = parts; *part; part++) {
+		bool has_unit = (*part)[strspn(*part, "0123456789.")];
+
+		if (has_unit && duration_in(*part) && !g_str_has_suffix(*part, "M"))
+			directory->max_age = duration_in(*part);
+		else if (has_unit && size_in(*part))
+			directory->max_size = size_in(*part);
+		else
+			return fail(
+				error,
+				"cannot keep '%s'; give an age such as 90m or 7d, or a size such as 500M",
+				*part);
+	}
+	return true;
+}
+
+static bool parse_label(struct options *options, const char *text, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(text, "=", 2);
+	GPtrArray *labels = options->agent.labels;
+
+	if (g_strv_length(parts) != 2)
+		return fail(error, "'%s' is not a label; give KEY=VALUE", text);
+	if (!series_check_label(parts[0], parts[1], error))
+		return false;
+	for (guint i = 0; i < labels->len; i += 2) {
+		if (!strcmp(labels->pdata[i], parts[0]))
+			g_ptr_array_remove_range(labels, i, 2);
+	}
+	g_ptr_array_add(labels, g_strdup(parts[0]));
+	g_ptr_array_add(labels, g_strdup(parts[1]));
+	return labels->len <= 2 * MAX_GIVEN_LABELS ||
+	       fail(error, "there are over %d labels, with host; give fewer", MAX_GIVEN_LABELS);
+}
+
+static bool parse_since(struct options *options, const char *text, GError **error)
+{
+	return take_moment(&options->since, text, error);
+}
+
+static bool parse_until(struct options *options, const char *text, GError **error)
+{
+	return take_moment(&options->until, text, error);
 }
 
 static bool parse_frequency(struct options *options, const char *text, GError **error)
@@ -171,45 +211,25 @@ static bool parse_function(struct options *options, const char *text, GError **e
 	return *function;
 }
 
-static bool take_path(const char **path, const char *text, GError **error)
-{
-	*path = text;
-	return *text || fail(error, "a path is empty; give a file name");
-}
-
 static bool parse_output(struct options *options, const char *text, GError **error)
 {
 	g_ptr_array_add(options->output_paths, (char *)text);
-	return take_path(&text, text, error);
-}
-
-static bool parse_stats(struct options *options, const char *text, GError **error)
-{
-	return take_path(&options->stats_path, text, error);
-}
-
-static bool parse_cgroup(struct options *options, const char *text, GError **error)
-{
-	return take_path(&options->record.capture.cgroup, text, error);
-}
-
-static bool parse_map(struct options *options, const char *text, GError **error)
-{
-	return take_path(&options->record.table, text, error);
+	return *text || fail(error, "a path is empty; give a file name");
 }
 
 #define SWITCH(member) .flag = offsetof(struct options, member)
+#define TEXT(member) .text = offsetof(struct options, member)
 
 static const struct option_kind kinds[] = {
 	{ "pid", 'p', OPTIONS_PIDS, .parse = parse_pids },
 	{ "all", 'a', OPTIONS_SAMPLING, SWITCH(takes_all) },
 	{ "native", 0, OPTIONS_SAMPLING, SWITCH(record.takes_native) },
-	{ "cgroup", 0, OPTIONS_SAMPLING, .parse = parse_cgroup },
+	{ "cgroup", 0, OPTIONS_SAMPLING, TEXT(record.capture.cgroup) },
 	{ "duration", 'd', OPTIONS_SAMPLING, .parse = parse_duration },
 	{ "frequency", 'F', OPTIONS_SAMPLING, .parse = parse_frequency },
 	{ "event", 'e', OPTIONS_SAMPLING, .parse = parse_event },
 	{ "unwind", 0, OPTIONS_SAMPLING, .parse = parse_unwind },
-	{ "map", 0, OPTIONS_SAMPLING, .parse = parse_map },
+	{ "map", 0, OPTIONS_SAMPLING, TEXT(record.table) },
 	{ "no-env", 0, OPTIONS_SAMPLING, SWITCH(leaves_environment) },
 	{ "enable-maps", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_tables) },
 	{ "debuginfod", 0, OPTIONS_SAMPLING, SWITCH(record.asks_debuginfod) },
@@ -219,10 +239,23 @@ static const struct option_kind kinds[] = {
 	{ "output", 'o', OPTIONS_OUTPUT, .parse = parse_output },
 	{ "format", 'f', OPTIONS_OUTPUT, .parse = parse_format },
 	{ "split", 0, OPTIONS_OUTPUT, .parse = parse_split },
-	{ "stats", 0, OPTIONS_OUTPUT, .parse = parse_stats },
+	{ "stats", 0, OPTIONS_OUTPUT, TEXT(stats_path) },
 	{ "depth", 0, OPTIONS_OUTPUT, .parse = parse_depth },
 	{ "function", 0, OPTIONS_OUTPUT, .parse = parse_function },
 	{ "asm", 0, OPTIONS_SAMPLING, SWITCH(record.keeps_code) },
+	{ "since", 0, OPTIONS_SPAN, .parse = parse_since },
+	{ "until", 0, OPTIONS_SPAN, .parse = parse_until },
+	{ "interval", 0, OPTIONS_AGENT, .parse = parse_interval },
+	{ "dir", 0, OPTIONS_AGENT, TEXT(agent.directory.path) },
+	{ "keep", 0, OPTIONS_AGENT, .parse = parse_keep },
+	{ "label", 0, OPTIONS_AGENT, .parse = parse_label },
+	{ "push", 0, OPTIONS_AGENT, TEXT(agent.push.target.url) },
+	{ "tenant", 0, OPTIONS_AGENT, TEXT(agent.push.target.tenant) },
+	{ "token-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.token_file) },
+	{ "basic-auth-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.basic_auth_file) },
+	{ "ca-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.ca_file) },
+	{ "spool", 0, OPTIONS_AGENT, TEXT(agent.push.spool) },
+	{ "spool-size", 0, OPTIONS_AGENT, .parse = parse_spool_size },
 	{ "json", 0, OPTIONS_JSON, SWITCH(json) },
 	{ "help", 'h', ANY_COMMAND, SWITCH(wants_help) },
 	{ "version", 'V', ANY_COMMAND, SWITCH(wants_version) },
@@ -239,10 +272,10 @@ static void describe_to_getopt(unsigned int groups, GString *letters, struct opt
 		if (kinds[i].groups != ANY_COMMAND && !(kinds[i].groups & groups))
 			continue;
 		*long_options++ =
-			(struct option){ kinds[i].name, kinds[i].parse != NULL, NULL, code_of(i) };
+			(struct option){ kinds[i].name, !kinds[i].flag, NULL, code_of(i) };
 		if (kinds[i].letter)
 			g_string_append_printf(letters, "%c%s", kinds[i].letter,
-					       kinds[i].parse ? ":" : "");
+					       kinds[i].flag ? "" : ":");
 	}
 }
 
@@ -259,6 +292,10 @@ static bool apply(struct options *options, int code, const char *argument, GErro
 			continue;
 		if (kinds[i].parse)
 			return kinds[i].parse(options, optarg, error);
+		if (kinds[i].text) {
+			*(const char **)((char *)options + kinds[i].text) = optarg;
+			return *optarg || fail(error, "--%s needs a value", kinds[i].name);
+		}
 		*(bool *)((char *)options + kinds[i].flag) = true;
 		return true;
 	}
@@ -280,10 +317,18 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 				    .ring_size = DEFAULT_RING_SIZE,
 				    .wakeup_interval = WAKEUP_INTERVAL },
 		.rendering.depth = DEFAULT_DEPTH,
+		.until = UINT64_MAX,
+		.agent = { .interval = DEFAULT_INTERVAL,
+			   .push.max_spool_size = DEFAULT_SPOOL_SIZE,
+			   .labels = g_ptr_array_new_with_free_func(g_free) },
 		.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.output_paths = g_ptr_array_new(),
 		.operands = g_ptr_array_new(),
 	};
+	g_autofree char *host = g_strconcat("host=", g_get_host_name(), NULL);
+
+	/* Two hosts must not write to one series. */
+	parse_label(options, host, NULL);
 	describe_to_getopt(groups, letters, long_options);
 	opterr = 0;
 	for (;;) {
@@ -303,6 +348,7 @@ void options_clear(struct options *options)
 {
 	g_clear_pointer(&options->rendering.function, g_regex_unref);
 	g_array_unref(options->pids);
+	g_ptr_array_unref(options->agent.labels);
 	g_ptr_array_unref(options->output_paths);
 	g_ptr_array_unref(options->operands);
 }

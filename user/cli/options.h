@@ -1,6 +1,8 @@
 /* The command line. */
 #pragma once
 
+#include "user/export/profile_directory.h"
+#include "user/export/pusher.h"
 #include "user/profile/rendering.h"
 #include "user/record/recorder.h"
 
@@ -10,6 +12,15 @@ enum option_group {
 	OPTIONS_SAMPLING = 1 << 1,
 	OPTIONS_OUTPUT = 1 << 2,
 	OPTIONS_JSON = 1 << 3,
+	OPTIONS_SPAN = 1 << 4,
+	OPTIONS_AGENT = 1 << 5,
+};
+
+struct agent_options {
+	uint64_t interval;
+	struct profile_directory directory;
+	struct push_options push;
+	GPtrArray *labels; /* keys and values in turn */
 };
 
 struct options {
@@ -23,6 +34,9 @@ struct options {
 	const struct format *format;
 	const char *stats_path;
 	struct render_options rendering;
+	uint64_t since; /* CLOCK_REALTIME */
+	uint64_t until;
+	struct agent_options agent;
 	bool json;
 	bool compares; /* set by diff */
 

@@ -44,7 +44,7 @@ static int create_beside(const char *path, char **temporary)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 
-	*temporary = g_build_filename(directory, ".jitprof-XXXXXX", NULL);
+	*temporary = g_build_filename(directory, TEMPORARY_PREFIX "XXXXXX", NULL);
 	return g_mkstemp_full(*temporary, O_WRONLY | O_CLOEXEC, 0666);
 }
 

@@ -6,6 +6,7 @@
 #include "resolve/base.h"
 
 #define STANDARD_OUTPUT "-"
+#define TEMPORARY_PREFIX ".jitprof-"
 
 struct output_file {
 	const char *path;

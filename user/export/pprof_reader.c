@@ -33,7 +33,9 @@ struct reader {
 	Pprof__ValueType types[MAX_SAMPLE_TYPES];
 	size_t type_count;
 	size_t value_index;
-	size_t count_index; /* type_count if there is none */
+	size_t count_index;   /* type_count if there is none */
+	size_t objects_index; /* the same */
+	uint32_t earlier_locations;
 	uint64_t period;
 	uint32_t newer_version;
 	bool has_negative_values;
@@ -196,7 +198,9 @@ static void add_location(struct reader *reader, const void *message)
 				  ? pprof_number(parts, parts->modules, saved->mapping_id)
 				  : profile_add_module(parts->profile,
 						       (struct module){ .limit = UINT64_MAX });
-	uint32_t number = profile_add_location(parts->profile, module, saved->address);
+	struct location location = { saved->address, module,
+				     .line_count = (uint32_t)saved->n_line };
+	uint32_t number;
 	struct source_line lines[MAX_INLINED_LINES];
 
 	parts->is_corrupt |= saved->n_line > MAX_INLINED_LINES;
@@ -204,10 +208,13 @@ static void add_location(struct reader *reader, const void *message)
 		lines[i] = (struct source_line){ pprof_number(parts, parts->functions,
 							      saved->line[i]->function_id),
 						 (uint32_t)MAX(saved->line[i]->line, 0) };
-	if (saved->n_line && !parts->is_corrupt)
-		profile_set_lines(parts->profile, number, lines, saved->n_line);
-	else
+	if (saved->n_line && !parts->is_corrupt) {
+		number = profile_add_read_location(parts->profile, reader->earlier_locations,
+						   location, lines);
+	} else {
+		number = profile_add_location(parts->profile, module, saved->address);
 		name_by_address(parts->profile, number);
+	}
 	note_number(parts, parts->locations, saved->id, number);
 }
 
@@ -217,11 +224,9 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
 	const struct {
 		const char *key;
 		const char **text;
-	} labels[] = { { "thread", &thread.name },
-		       { "process", &thread.process },
-		       { "runtime", &thread.runtime },
-		       { "container_id", &thread.container },
-		       { "cgroup", &thread.cgroup } };
+	} labels[] = { { "thread", &thread.name },     { "process", &thread.process },
+		       { "runtime", &thread.runtime }, { "container_id", &thread.container },
+		       { "cgroup", &thread.cgroup },   { "state", &thread.state } };
 
 	for (size_t i = 0; i < sample->n_label; i++) {
 		const char *key = pprof_string(&reader->parts, sample->label[i]->key);
@@ -257,6 +262,8 @@ static void add_sample(struct reader *reader, const void *message)
 	sample.count = reader->count_index < reader->type_count
 			       ? (uint64_t)MAX(saved->value[reader->count_index], 0)
 			       : MAX(sample.value / MAX(reader->period, 1), sample.value != 0);
+	if (reader->objects_index < reader->type_count)
+		sample.objects = (uint64_t)MAX(saved->value[reader->objects_index], 0);
 	if (sample.count || sample.value)
 		profile_add_sample(parts->profile, sample);
 }
@@ -278,9 +285,14 @@ static void choose_types(struct reader *reader)
 		pprof_string(&reader->parts, (int64_t)number_field(reader, "default_sample_type"));
 
 	reader->value_index = reader->type_count - 1;
-	for (size_t i = 0; *chosen && i < reader->type_count; i++) {
-		if (!strcmp(pprof_string(&reader->parts, reader->types[i].type), chosen))
+	reader->objects_index = reader->type_count;
+	for (size_t i = 0; i < reader->type_count; i++) {
+		const char *type = pprof_string(&reader->parts, reader->types[i].type);
+
+		if (*chosen && !strcmp(type, chosen))
 			reader->value_index = i;
+		if (!strcmp(type, ALLOCATED_OBJECTS))
+			reader->objects_index = i;
 	}
 	reader->count_index = reader->type_count;
 	for (size_t i = 0; i <= reader->value_index; i++) {
@@ -323,6 +335,7 @@ bool pprof_read(const uint8_t *bytes, size_t size, struct profile **profile, GEr
 			       pprof_string(parts, reader.types[reader.value_index].unit), error))
 		return false;
 	parts->profile = *profile;
+	reader.earlier_locations = (*profile)->locations->len;
 	read_times(&reader);
 	read_all(&reader, "mapping", add_mapping);
 	read_all(&reader, "function", add_function);

@@ -8,7 +8,14 @@
 #define GZIP_WINDOW_BITS (15 + 16)
 #define GZIP_MEMORY_LEVEL 8
 #define GZIP_LEVEL 3
-#define MAX_LABELS 7
+#define MAX_LABELS (8 + MAX_GIVEN_LABELS)
+#define MAX_COLUMNS 3
+
+struct column {
+	const char *type;
+	const char *unit;
+	size_t offset; /* in a sample */
+};
 
 /*
  * Protocol buffers that follow each other read as one, so each element is packed as a profile of
@@ -16,6 +23,12 @@
  */
 struct writer {
 	const struct profile *profile;
+	const struct pprof_part *part; /* NULL for a whole profile */
+	const GPtrArray *given_labels;
+	struct column columns[MAX_COLUMNS];
+	size_t column_count;
+	char *value_type;
+	GArray *stack; /* room to work in */
 	GString *out;
 	z_stream gzip;
 	GByteArray *packed;
@@ -155,35 +168,82 @@ static void add_label(struct writer *writer, struct labels *labels, const char *
 	labels->pointers[labels->count++] = label;
 }
 
-static void write_sample(struct writer *writer, const struct sample *source, GArray *ids)
+static void add_labels(struct writer *writer, struct labels *labels, const struct thread *thread)
 {
-	const struct thread *thread = profile_thread(writer->profile, source->thread);
-	int64_t values[] = { (int64_t)source->count, (int64_t)source->value };
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	struct labels labels = { .count = 0 };
+	add_label(writer, labels, "state", thread->state, 0);
+	if (writer->part)
+		return;
+	add_label(writer, labels, "pid", "", thread->pid);
+	add_label(writer, labels, "tid", "", thread->tid);
+	add_label(writer, labels, "thread", thread->name, 0);
+	add_label(writer, labels, "process", thread->process, 0);
+	add_label(writer, labels, "runtime", thread->runtime, 0);
+	add_label(writer, labels, "container_id", thread->container, 0);
+	add_label(writer, labels, "cgroup", thread->cgroup, 0);
+	for (guint i = 0; writer->given_labels && i < writer->given_labels->len; i += 2)
+		add_label(writer, labels, writer->given_labels->pdata[i],
+			  writer->given_labels->pdata[i + 1], 0);
+}
 
-	g_array_set_size(ids, 0);
-	for (uint32_t stack = source->stack; stack != EMPTY_STACK;) {
-		const struct stack_node *node = profile_stack(writer->profile, stack);
-		uint64_t id = location_id(writer, node->location);
+static void list_locations(struct writer *writer, uint32_t stack)
+{
+	g_array_set_size(writer->stack, 0);
+	while (stack != EMPTY_STACK) {
+		struct stack_node node = *profile_stack(writer->profile, stack);
 
-		g_array_append_val(ids, id);
-		stack = node->caller;
+		if (writer->part && writer->stack->len + 1 == writer->part->max_depth &&
+		    node.caller != EMPTY_STACK)
+			node = (struct stack_node){ EMPTY_STACK, writer->part->truncated };
+
+		uint64_t id = location_id(writer, node.location);
+
+		g_array_append_val(writer->stack, id);
+		stack = node.caller;
 	}
-	add_label(writer, &labels, "pid", "", thread->pid);
-	add_label(writer, &labels, "tid", "", thread->tid);
-	add_label(writer, &labels, "thread", thread->name, 0);
-	add_label(writer, &labels, "process", thread->process, 0);
-	add_label(writer, &labels, "runtime", thread->runtime, 0);
-	add_label(writer, &labels, "container_id", thread->container, 0);
-	add_label(writer, &labels, "cgroup", thread->cgroup, 0);
-	sample.n_location_id = ids->len;
-	sample.location_id = (uint64_t *)ids->data;
-	sample.n_value = G_N_ELEMENTS(values);
+}
+
+static void write_sample(struct writer *writer, const struct sample *source)
+{
+	int64_t values[MAX_COLUMNS];
+	Pprof__Sample sample = PPROF__SAMPLE__INIT;
+	struct labels labels;
+
+	labels.count = 0;
+	for (size_t i = 0; i < writer->column_count; i++)
+		memcpy(&values[i], (const char *)source + writer->columns[i].offset,
+		       sizeof(*values));
+	list_locations(writer, source->stack);
+	add_labels(writer, &labels, profile_thread(writer->profile, source->thread));
+	sample.n_location_id = writer->stack->len;
+	sample.location_id = (uint64_t *)writer->stack->data;
+	sample.n_value = writer->column_count;
 	sample.value = values;
 	sample.n_label = labels.count;
 	sample.label = labels.pointers;
 	emit(writer, (Pprof__Profile){ .n_sample = 1, .sample = &(Pprof__Sample *){ &sample } });
+}
+
+static bool is_of_allocations(const struct profile *profile)
+{
+	return !strcmp(profile->value_type, ALLOCATED_BYTES);
+}
+
+/* Pyroscope refuses a dash in a type, and files whatever has "samples" under CPU or wall time. */
+static void choose_columns(struct writer *writer)
+{
+	const struct profile *profile = writer->profile;
+	struct column *column = writer->columns;
+
+	writer->value_type =
+		g_strdelimit(g_strdup(profile->value_type), "-", writer->part ? '_' : '-');
+	if (!writer->part || !strcmp(profile->value_unit, "nanoseconds"))
+		*column++ = (struct column){ "samples", "count", offsetof(struct sample, count) };
+	if (is_of_allocations(profile))
+		*column++ = (struct column){ ALLOCATED_OBJECTS, "count",
+					     offsetof(struct sample, objects) };
+	*column++ = (struct column){ writer->value_type, profile->value_unit,
+				     offsetof(struct sample, value) };
+	writer->column_count = (size_t)(column - writer->columns);
 }
 
 static Pprof__ValueType value_type(struct writer *writer, const char *type, const char *unit)
@@ -195,22 +255,26 @@ static Pprof__ValueType value_type(struct writer *writer, const char *type, cons
 	return value;
 }
 
-static void write_header(struct writer *writer, const char *comment_text)
+static void write_header(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	Pprof__ValueType count = value_type(writer, "samples", "count");
-	Pprof__ValueType value = value_type(writer, profile->value_type, profile->value_unit);
-	int64_t comment = string_number(writer, comment_text);
+	Pprof__ValueType period =
+		value_type(writer, is_of_allocations(profile) ? "space" : writer->value_type,
+			   profile->value_unit);
 
+	for (size_t i = 0; i < writer->column_count; i++) {
+		Pprof__ValueType type =
+			value_type(writer, writer->columns[i].type, writer->columns[i].unit);
+
+		emit(writer, (Pprof__Profile){ .n_sample_type = 1,
+					       .sample_type = &(Pprof__ValueType *){ &type } });
+	}
 	emit(writer, (Pprof__Profile){
-			     .n_sample_type = 2,
-			     .sample_type = (Pprof__ValueType *[]){ &count, &value },
-			     .time_nanos = (int64_t)profile->started_at,
+			     .time_nanos = (int64_t)(writer->part ? writer->part->started_at
+								  : profile->started_at),
 			     .duration_nanos = (int64_t)profile->duration,
-			     .period_type = &value,
+			     .period_type = &period,
 			     .period = (int64_t)profile->period,
-			     .n_comment = 1,
-			     .comment = &comment,
 		     });
 }
 
@@ -227,41 +291,64 @@ static void write_main_module(struct writer *writer)
 	}
 }
 
-void pprof_write(const struct profile *profile, const struct render_options *options G_GNUC_UNUSED,
-		 GString *out)
+static void start_writing(struct writer *writer)
 {
-	g_autoptr(GHashTable) string_numbers = g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GByteArray) packed = g_byte_array_new();
-	g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	g_autofree uint32_t *location_ids = g_new0(uint32_t, profile->locations->len + 1);
-	g_autofree uint32_t *function_ids =
-		g_new0(uint32_t, intern_table_count(&profile->functions) + 1);
-	g_autofree uint32_t *module_ids =
-		g_new0(uint32_t, intern_table_count(&profile->modules) + 1);
+	const struct profile *profile = writer->profile;
+
+	writer->packed = g_byte_array_new();
+	writer->stack = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	writer->string_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+	writer->location_ids = g_new0(uint32_t, profile->locations->len + 1);
+	writer->function_ids = g_new0(uint32_t, intern_table_count(&profile->functions) + 1);
+	writer->module_ids = g_new0(uint32_t, intern_table_count(&profile->modules) + 1);
+	deflateInit2(&writer->gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
+		     Z_DEFAULT_STRATEGY);
+	string_number(writer, "");
+	choose_columns(writer);
+	write_header(writer);
+}
+
+static void finish_writing(struct writer *writer)
+{
+	compress_packed(writer, Z_FINISH);
+	deflateEnd(&writer->gzip);
+	g_byte_array_unref(writer->packed);
+	g_array_unref(writer->stack);
+	g_hash_table_unref(writer->string_numbers);
+	g_free(writer->location_ids);
+	g_free(writer->function_ids);
+	g_free(writer->module_ids);
+	g_free(writer->value_type);
+}
+
+void pprof_write(const struct profile *profile, const struct render_options *options, GString *out)
+{
 	g_autofree char *quality = quality_line(profile);
 	g_autofree char *comment = g_strconcat("jitprof: ", quality, NULL);
-	struct writer writer = {
-		.profile = profile,
-		.out = out,
-		.packed = packed,
-		.string_numbers = string_numbers,
-		.location_ids = location_ids,
-		.function_ids = function_ids,
-		.module_ids = module_ids,
-	};
+	struct writer writer = { .profile = profile, .given_labels = options->labels, .out = out };
 
-	deflateInit2(&writer.gzip, GZIP_LEVEL, Z_DEFLATED, GZIP_WINDOW_BITS, GZIP_MEMORY_LEVEL,
-		     Z_DEFAULT_STRATEGY);
-	string_number(&writer, "");
-	write_header(&writer, comment);
+	start_writing(&writer);
 	write_main_module(&writer);
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++)
-		write_sample(&writer, profile_sample(profile, i), ids);
+		write_sample(&writer, profile_sample(profile, i));
 
-	Pprof__Extras *extras = pprof_build_extras(profile, location_ids);
+	Pprof__Extras *extras = pprof_build_extras(profile, writer.location_ids);
+	int64_t comment_number = string_number(&writer, comment);
 
-	emit(&writer, (Pprof__Profile){ .jitprof = extras });
+	emit(&writer,
+	     (Pprof__Profile){ .n_comment = 1, .comment = &comment_number, .jitprof = extras });
 	pprof_free_extras(extras);
-	compress_packed(&writer, Z_FINISH);
-	deflateEnd(&writer.gzip);
+	finish_writing(&writer);
+}
+
+size_t pprof_write_part(const struct profile *profile, const struct pprof_part *part, GString *out)
+{
+	struct writer writer = { .profile = profile, .part = part, .out = out };
+	size_t count = 0;
+
+	start_writing(&writer);
+	while (count < part->count && writer.gzip.total_in + writer.packed->len < part->max_size)
+		write_sample(&writer, &part->samples[count++]);
+	finish_writing(&writer);
+	return count;
 }

@@ -8,6 +8,12 @@
 #define JIT_MODULE_PREFIX "[jit:"
 #define ANY_ADDRESS_LIMIT (UINT64_C(1) << 62)
 
+struct read_location {
+	uint64_t address;
+	uint64_t hash; /* of its module and lines */
+	uint32_t number;
+};
+
 struct profile *profile_new(const char *value_type, const char *value_unit)
 {
 	struct profile *profile = g_new0(struct profile, 1);
@@ -17,6 +23,8 @@ struct profile *profile_new(const char *value_type, const char *value_unit)
 	intern_table_init(&profile->functions, sizeof(struct function), sizeof(struct function));
 	profile->lines = g_array_new(FALSE, FALSE, sizeof(struct source_line));
 	profile->locations = g_array_new(FALSE, FALSE, sizeof(struct location));
+	intern_table_init(&profile->read_locations, sizeof(struct read_location),
+			  offsetof(struct read_location, number));
 	intern_table_init(&profile->stacks, sizeof(struct stack_node), sizeof(struct stack_node));
 	intern_table_init(&profile->threads, sizeof(struct thread),
 			  offsetof(struct thread, runtime));
@@ -41,6 +49,7 @@ void profile_free(struct profile *profile)
 	intern_table_clear(&profile->functions);
 	g_array_unref(profile->lines);
 	g_array_unref(profile->locations);
+	intern_table_clear(&profile->read_locations);
 	intern_table_clear(&profile->stacks);
 	intern_table_clear(&profile->threads);
 	intern_table_clear(&profile->samples);
@@ -116,6 +125,7 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 	thread.process = profile_string(profile, thread.process);
 	thread.container = profile_string(profile, thread.container);
 	thread.cgroup = profile_string(profile, thread.cgroup);
+	thread.state = profile_string(profile, thread.state);
 	thread.runtime = profile_string(profile, thread.runtime);
 
 	uint32_t number = intern_table_add(&profile->threads, &thread);
@@ -134,12 +144,17 @@ uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t loc
 
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
+	samples_add(&profile->samples, sample);
+}
+
+void samples_add(struct intern_table *samples, struct sample sample)
+{
 	struct sample empty = { .stack = sample.stack, .thread = sample.thread };
-	struct sample *total =
-		intern_table_at(&profile->samples, intern_table_add(&profile->samples, &empty));
+	struct sample *total = intern_table_at(samples, intern_table_add(samples, &empty));
 
 	total->count += sample.count;
 	total->value += sample.value;
+	total->objects += sample.objects;
 }
 
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address)
@@ -157,6 +172,24 @@ uint32_t profile_add_marker(struct profile *profile, const char *name)
 
 	profile_set_name(profile, location, name);
 	return location;
+}
+
+uint32_t profile_add_read_location(struct profile *profile, uint32_t reusable,
+				   struct location location, const struct source_line *lines)
+{
+	struct read_location key = { location.address, location.module, profile->locations->len };
+
+	for (uint32_t i = 0; i < location.line_count; i++)
+		key.hash = hash_pair(key.hash, (uint64_t)lines[i].function << 32 | lines[i].line);
+
+	const struct read_location *known = intern_table_at(
+		&profile->read_locations, intern_table_add(&profile->read_locations, &key));
+
+	if (known->number < reusable)
+		return known->number;
+	profile_add_location(profile, location.module, location.address);
+	profile_set_lines(profile, key.number, lines, location.line_count);
+	return key.number;
 }
 
 void profile_set_lines(struct profile *profile, uint32_t number, const struct source_line *lines,

@@ -7,6 +7,8 @@
 #define EMPTY_STACK 0
 #define TRUNCATED_NAME "[truncated]"
 #define UNNAMED_JIT_NAME "[jit]"
+#define ALLOCATED_BYTES "alloc_space"
+#define ALLOCATED_OBJECTS "alloc_objects"
 
 /* Every string in these structures comes from profile_string, and is never NULL. */
 
@@ -60,6 +62,7 @@ struct thread {
 	const char *process;
 	const char *container;
 	const char *cgroup;
+	const char *state; /* in a wall profile */
 	const char *runtime;
 };
 
@@ -67,7 +70,8 @@ struct sample {
 	uint32_t stack;
 	uint32_t thread;
 	uint64_t count;
-	uint64_t value; /* in profile->value_unit */
+	uint64_t value;	  /* in profile->value_unit */
+	uint64_t objects; /* in an allocation profile */
 };
 
 /* What cannot be counted from the samples themselves. */
@@ -85,6 +89,7 @@ struct profile {
 	struct intern_table functions;
 	GArray *lines;
 	GArray *locations;
+	struct intern_table read_locations; /* see profile_add_read_location */
 	struct intern_table stacks;
 	struct intern_table threads;
 	struct intern_table samples;
@@ -117,9 +122,16 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread);
 uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location);
 void profile_add_sample(struct profile *profile, struct sample sample);
 
+/* The same for any table of samples. */
+void samples_add(struct intern_table *samples, struct sample sample);
+
 /* These add a new location each time. */
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address);
 uint32_t profile_add_marker(struct profile *profile, const char *name);
+
+/* Gives an equal location with a number below `reusable`, so that merged files share theirs. */
+uint32_t profile_add_read_location(struct profile *profile, uint32_t reusable,
+				   struct location location, const struct source_line *lines);
 
 void profile_set_lines(struct profile *profile, uint32_t location, const struct source_line *lines,
 		       size_t count);

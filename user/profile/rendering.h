@@ -8,6 +8,7 @@ struct render_options {
 	size_t max_rows;	      /* of a table; 0 for all */
 	unsigned int depth;	      /* of the tiers view's trees */
 	GRegex *function;	      /* which to disassemble, or NULL */
+	const GPtrArray *labels;      /* for each pprof sample: keys and values in turn, or NULL */
 	const struct profile *before; /* what a diff compares with */
 };
 

@@ -88,7 +88,7 @@ static void count(struct sample_queue *queue, const struct builder *builder,
 		(struct timeline_entry){
 			step, tier_of_frame(profile, charged_frame(profile, sample->stack)), 1 });
 	profile_add_sample(profile,
-			   (struct sample){ sample->stack, sample->thread, 1, sample->value });
+			   (struct sample){ sample->stack, sample->thread, 1, sample->value, 0 });
 	profile->quality.ambiguous += sample->is_ambiguous;
 	queue->tally.samples++;
 	queue->tally.truncated += !sample->is_whole;

@@ -1,0 +1,166 @@
+/* jitprof agent: a profile for each interval, into a directory or to Pyroscope. */
+#include <malloc.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "user/cli/commands.h"
+#include "user/cli/invoker.h"
+#include "user/cli/messages.h"
+#include "user/cli/session.h"
+#include "user/export/pprof.h"
+
+#define AGENT_FREQUENCY 19
+#define AGENT_WAKEUP_INTERVAL (500 * MILLISECOND)
+#define DEFAULT_KEPT_SIZE GIB
+
+struct agent {
+	struct agent_options *options;
+	struct pusher *pusher;
+	bool last_save_failed;
+};
+
+static bool check_options(struct options *options, GError **error)
+{
+	struct capture_options *capture = &options->record.capture;
+	struct profile_directory *directory = &options->agent.directory;
+	const struct push_options *push = &options->agent.push;
+
+	if (!capture->frequency)
+		capture->frequency = AGENT_FREQUENCY;
+	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;
+	if (!session_check_options(options, error))
+		return false;
+	if (!directory->path && !push->target.url)
+		return fail(error,
+			    "the profiles would go nowhere; give --dir DIR, --push URL or both");
+	if (!directory->path && (directory->max_age || directory->max_size))
+		return fail(error, "--keep bounds a directory; give --dir DIR too");
+	if (!directory->max_age && !directory->max_size)
+		directory->max_size = DEFAULT_KEPT_SIZE;
+	return true;
+}
+
+/* Each server and tenant has its own, so that no profile goes to another. */
+static char *default_spool(const struct agent_options *options)
+{
+	const struct push_target *target = &options->push.target;
+	g_autofree char *whom = g_strconcat(target->url, " ", target->tenant, NULL);
+	g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, whom, -1);
+
+	if (options->directory.path)
+		return g_build_filename(options->directory.path, ".spool", NULL);
+	return g_strdup_printf("%s/jitprof/spool-%.12s", g_get_user_state_dir(), hash);
+}
+
+static struct output_file file_at(const char *path)
+{
+	struct output_file file = { .path = path };
+
+	find_invoker(&file.owner, &file.group);
+	return file;
+}
+
+static bool open_directory(struct profile_directory *directory, GError **error)
+{
+	g_autofree char *path = profile_file_path(directory->path, clock_now(CLOCK_REALTIME));
+	struct output_file file = file_at(path);
+
+	return profile_directory_open(directory, error) && output_file_check(&file, error);
+}
+
+/* Takes over the client. */
+static bool open_pusher(struct agent *agent, struct push_client *client, GError **error)
+{
+	struct push_options push = agent->options->push;
+	g_autofree char *spool = default_spool(agent->options);
+
+	if (push_client_is_exposed(client))
+		say("warning: the credentials are sent in the clear; use https");
+	push.spool = push.spool ? push.spool : spool;
+	agent->pusher = pusher_new(client, &push, say, error);
+	return agent->pusher;
+}
+
+static void save(struct agent *agent, const struct profile *profile)
+{
+	struct profile_directory *directory = &agent->options->directory;
+	g_autofree char *path = profile_file_path(directory->path, profile->started_at);
+	struct output_file file = file_at(path);
+	g_autoptr(GString) contents = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	pprof_write(profile, &(struct render_options){ .labels = agent->options->labels },
+		    contents);
+	if (output_file_write(&file, contents, &error))
+		profile_directory_add(directory, path, contents->len);
+	else if (!agent->last_save_failed)
+		say("warning: profiles are being lost: %s", error->message);
+	agent->last_save_failed = error;
+}
+
+/* Frees the profile and the notes. */
+static void deliver(struct agent *agent, struct profile *profile, GStrv notes)
+{
+	if (agent->options->directory.path)
+		save(agent, profile);
+	if (agent->pusher)
+		pusher_add(agent->pusher, profile, agent->options->labels);
+	for (char **note = notes; *note; note++)
+		say("%s", *note);
+	g_strfreev(notes);
+	profile_free(profile);
+}
+
+static int run(struct agent *agent, struct options *options)
+{
+	uint64_t interval = agent->options->interval;
+	struct session session;
+	GError *error = NULL;
+	GStrv notes = NULL;
+	struct profile *profile;
+
+	if (!session_start(&session, options, false, &error)) {
+		exit_with_failure(error);
+		return session.failure_status;
+	}
+	/* Only now, so that the thread has the session's signal mask. */
+	if (agent->pusher)
+		pusher_start(agent->pusher);
+	while (session_run_for(&session,
+			       interval - (clock_now(CLOCK_MONOTONIC) - session.started_at) %
+						  interval)) {
+		profile = recorder_rotate(session.recorder, &notes);
+		deliver(agent, profile, notes);
+		/* What a burst of work has needed would otherwise stay resident. */
+		malloc_trim(0);
+	}
+	recorder_stop(session.recorder);
+
+	int status = session_end(&session);
+
+	profile = recorder_finish(session.recorder, &notes);
+	deliver(agent, profile, notes);
+	return agent->last_save_failed ? EXIT_FAILURE : status;
+}
+
+int agent_command(struct options *options)
+{
+	struct agent agent = { .options = &options->agent };
+	struct profile_directory *directory = &options->agent.directory;
+	const struct push_target *target = &options->agent.push.target;
+	struct push_client *client = NULL;
+	GError *error = NULL;
+
+	if (!check_options(options, &error) ||
+	    (target->url && !(client = push_client_new(target, &error))))
+		return exit_with_usage(error);
+
+	bool is_ready = (!directory->path || open_directory(directory, &error)) &&
+			(!client || open_pusher(&agent, g_steal_pointer(&client), &error));
+	int status = is_ready ? run(&agent, options) : exit_with_failure(error);
+
+	g_clear_pointer(&client, push_client_free);
+	g_clear_pointer(&agent.pusher, pusher_free);
+	profile_directory_close(directory);
+	return status;
+}

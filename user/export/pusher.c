@@ -1,0 +1,210 @@
+#include "user/export/pusher.h"
+
+#include <inttypes.h>
+
+#include "user/export/series.h"
+#include "user/export/spool.h"
+
+#define FIRST_BACK_OFF (250 * MILLISECOND)
+#define MAX_BACK_OFF (15 * SECOND)
+#define LAST_CHANCE (5 * SECOND)
+#define MAX_AGE (24 * 3600 * SECOND)
+#define MAX_STRIKES 5
+#define LOG_INTERVAL (60 * SECOND)
+
+struct pusher {
+	struct push_client *client;
+	log_function *log;
+	GThread *thread;
+	GMutex lock; /* over all that follows */
+	GCond changed;
+	_Atomic uint64_t deadline;
+	struct spool spool;
+	uint64_t accepted;
+	uint64_t back_off;
+	uint64_t retry_at;
+	uint64_t failure_logged_at; /* 0 while all is well */
+	uint64_t drop_logged_at;
+	uint64_t drops_logged;
+};
+
+struct pusher *pusher_new(struct push_client *client, const struct push_options *options,
+			  log_function *log, GError **error)
+{
+	struct pusher *pusher = g_new0(struct pusher, 1);
+
+	pusher->client = client;
+	pusher->log = log;
+	pusher->deadline = UINT64_MAX;
+	g_mutex_init(&pusher->lock);
+	g_cond_init(&pusher->changed);
+	if (!spool_open(&pusher->spool, options->spool, options->max_spool_size, error))
+		g_clear_pointer(&pusher, pusher_free);
+	return pusher;
+}
+
+static bool is_time_to_log(uint64_t *logged_at)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (*logged_at && now - *logged_at < LOG_INTERVAL)
+		return false;
+	*logged_at = now;
+	return true;
+}
+
+static void back_off(struct pusher *pusher, const char *reason)
+{
+	pusher->back_off = CLAMP(2 * pusher->back_off, FIRST_BACK_OFF, MAX_BACK_OFF);
+	/* So that a fleet does not come back all at once. */
+	pusher->retry_at = clock_now(CLOCK_MONOTONIC) +
+			   (uint64_t)((double)pusher->back_off * g_random_double_range(0.5, 1));
+	if (is_time_to_log(&pusher->failure_logged_at))
+		pusher->log("warning: cannot push, so profiles wait in the spool: %s", reason);
+}
+
+/* A request is at fault only if it keeps failing while others pass. */
+static bool is_at_fault(struct pusher *pusher, struct spooled *request)
+{
+	request->strikes += request->accepted_before != pusher->accepted;
+	request->accepted_before = pusher->accepted;
+	return request->strikes >= MAX_STRIKES;
+}
+
+static void reject(struct pusher *pusher, GList *link, const char *query, const char *reason)
+{
+	g_autofree char *series = g_uri_unescape_segment(query, strchrnul(query, '&'), NULL);
+
+	pusher->log("warning: the server rejected a profile with %s: %s",
+		    series ? series : "no name", reason);
+	spool_remove(&pusher->spool, link);
+}
+
+static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict, const char *query,
+		   const char *reason)
+{
+	struct spooled *request = link->data;
+
+	if (verdict == PUSH_ACCEPTED) {
+		if (pusher->failure_logged_at && pusher->back_off > 4 * FIRST_BACK_OFF) {
+			pusher->log("pushing works again");
+			pusher->failure_logged_at = 0;
+		}
+		pusher->accepted++;
+		pusher->back_off = 0;
+		spool_remove(&pusher->spool, link);
+	} else if (verdict == PUSH_REJECTED || request->id + MAX_AGE < clock_now(CLOCK_REALTIME) ||
+		   (verdict == PUSH_TROUBLE && is_at_fault(pusher, request))) {
+		reject(pusher, link, query, reason);
+	} else {
+		back_off(pusher, reason);
+		if (verdict == PUSH_BUSY)
+			return;
+		g_queue_unlink(&pusher->spool.requests, link);
+		g_queue_push_tail_link(&pusher->spool.requests, link);
+	}
+}
+
+static void send_first(struct pusher *pusher)
+{
+	uint64_t id = ((const struct spooled *)pusher->spool.requests.head->data)->id;
+	g_autoptr(GBytes) request = spool_read(&pusher->spool, id);
+	g_autofree char *reason = NULL;
+	gsize size;
+
+	if (!request) {
+		pusher->log("warning: a file in the spool has gone, or is damaged");
+		spool_remove(&pusher->spool, pusher->spool.requests.head);
+		return;
+	}
+
+	const char *query = g_bytes_get_data(request, &size);
+	size_t body = strlen(query) + 1;
+
+	g_mutex_unlock(&pusher->lock);
+
+	enum push_verdict verdict = push_client_send(pusher->client, query, query + body,
+						     size - body, &pusher->deadline, &reason);
+
+	g_mutex_lock(&pusher->lock);
+
+	GList *link = spool_find(&pusher->spool, id);
+
+	if (link)
+		act_on(pusher, link, verdict, query, reason);
+}
+
+static void *run(void *context)
+{
+	struct pusher *pusher = context;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+
+	for (uint64_t now; (now = clock_now(CLOCK_MONOTONIC)) < pusher->deadline;) {
+		bool is_empty = !pusher->spool.requests.head;
+
+		if (is_empty && pusher->deadline != UINT64_MAX)
+			break;
+		if (is_empty)
+			g_cond_wait(&pusher->changed, &pusher->lock);
+		else if (now < pusher->retry_at)
+			g_cond_wait_until(
+				&pusher->changed, &pusher->lock,
+				(gint64)(MIN(pusher->retry_at, pusher->deadline) / MICROSECOND) +
+					1);
+		else
+			send_first(pusher);
+	}
+	return NULL;
+}
+
+void pusher_start(struct pusher *pusher)
+{
+	pusher->thread = g_thread_new("jitprof-push", run, pusher);
+}
+
+static void log_drops(struct pusher *pusher)
+{
+	pusher->log("warning: the spool is full, so its %" PRIu64
+		    " oldest profiles were dropped; see --spool-size",
+		    pusher->spool.dropped - pusher->drops_logged);
+	pusher->drops_logged = pusher->spool.dropped;
+}
+
+static void add_request(const char *query, const GString *body, void *context)
+{
+	struct pusher *pusher = context;
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	g_autoptr(GError) error = NULL;
+
+	if (!spool_add(&pusher->spool, query, body, &error))
+		pusher->log("warning: a profile is lost, as the spool cannot be written: %s",
+			    error->message);
+	if (pusher->spool.dropped > pusher->drops_logged && is_time_to_log(&pusher->drop_logged_at))
+		log_drops(pusher);
+	g_cond_signal(&pusher->changed);
+}
+
+void pusher_add(struct pusher *pusher, struct profile *profile, const GPtrArray *labels)
+{
+	series_visit_requests(profile, labels, add_request, pusher);
+}
+
+void pusher_free(struct pusher *pusher)
+{
+	g_mutex_lock(&pusher->lock);
+	pusher->deadline = clock_now(CLOCK_MONOTONIC) + LAST_CHANCE;
+	pusher->retry_at = pusher->back_off = 0;
+	g_cond_signal(&pusher->changed);
+	g_mutex_unlock(&pusher->lock);
+	g_clear_pointer(&pusher->thread, g_thread_join);
+	if (pusher->spool.dropped > pusher->drops_logged)
+		log_drops(pusher);
+	if (pusher->spool.requests.length)
+		pusher->log("profiles that wait in the spool for the next start: %u",
+			    pusher->spool.requests.length);
+	spool_close(&pusher->spool);
+	push_client_free(pusher->client);
+	g_mutex_clear(&pusher->lock);
+	g_cond_clear(&pusher->changed);
+	g_free(pusher);
+}

@@ -1,0 +1,159 @@
+#include "user/export/series.h"
+
+#include <inttypes.h>
+
+#include "user/export/pprof.h"
+
+/* Pyroscope's default limits. Its rate limiter never passes more than 2 MiB at once. */
+#define MAX_PART_SAMPLES 16000
+#define MAX_PART_SIZE MIB
+#define MAX_DEPTH 1000
+#define MAX_LABEL_SIZE 1024
+
+#define SHORT_CONTAINER_ID 12
+#define UNIT_SUFFIX ".service"
+#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
+
+/* The innermost one, but not the manager of a user's sessions. */
+static char *unit_in(const char *cgroup)
+{
+	g_auto(GStrv) parts = g_strsplit(cgroup, "/", -1);
+
+	for (guint i = g_strv_length(parts); i-- > 0;) {
+		if (g_str_has_suffix(parts[i], UNIT_SUFFIX) && !g_str_has_prefix(parts[i], "user@"))
+			return g_strndup(parts[i], strlen(parts[i]) - strlen(UNIT_SUFFIX));
+	}
+	return NULL;
+}
+
+/* Kernel threads have a CPU's number after a slash. The rest would end a label's value. */
+static char *short_process_name(const struct thread *thread)
+{
+	char *name = g_strndup(thread->process, strcspn(thread->process, "/"));
+
+	return g_strdelimit(name, ",{}", '_');
+}
+
+char *service_name_of(const struct thread *thread)
+{
+	g_autofree char *process = short_process_name(thread);
+	g_autofree char *name =
+		*thread->container
+			? g_strdup_printf("%s-%.*s", process, SHORT_CONTAINER_ID, thread->container)
+			: unit_in(thread->cgroup);
+	const char *chosen = name ? name : process;
+
+	return g_strcanon(g_strdup(*chosen ? chosen : "unknown"), NAME_CHARACTERS "-.", '_');
+}
+
+bool series_check_label(const char *key, const char *value, GError **error)
+{
+	static const char *const taken[] = { "pid",	"tid",	   "thread",
+					     "process", "runtime", "container_id",
+					     "cgroup",	"state",   "pyroscope_spy",
+					     NULL };
+
+	if (!g_ascii_isalpha(*key) || key[strspn(key, NAME_CHARACTERS)] ||
+	    strlen(key) > MAX_LABEL_SIZE)
+		return fail(error,
+			    "'%s' is not a label's key; use a letter, then letters, digits and _",
+			    key);
+	if (g_strv_contains(taken, key))
+		return fail(error, "jitprof sets the label %s itself; choose another key", key);
+	if (!*value || strpbrk(value, ",{}") || strlen(value) > MAX_LABEL_SIZE ||
+	    !g_utf8_validate(value, -1, NULL))
+		return fail(
+			error,
+			"the label %s needs a value of up to 1,024 bytes of UTF-8, with no comma or brace",
+			key);
+	return true;
+}
+
+static char *series_of(const struct thread *thread, const GPtrArray *labels)
+{
+	g_autofree char *service = service_name_of(thread);
+	g_autofree char *process = short_process_name(thread);
+	GString *name = g_string_new(service);
+
+	g_string_append_printf(name, "{process=%s", process);
+	if (*thread->container)
+		g_string_append_printf(name, ",container_id=%s", thread->container);
+	for (guint i = 0; i < labels->len; i += 2)
+		g_string_append_printf(name, ",%s=%s", (const char *)labels->pdata[i],
+				       (const char *)labels->pdata[i + 1]);
+	return g_string_free(g_string_append_c(name, '}'), FALSE);
+}
+
+static void free_samples(void *samples)
+{
+	intern_table_clear(samples);
+	g_free(samples);
+}
+
+static struct intern_table *samples_of(GHashTable *all, char *series)
+{
+	struct intern_table *samples = g_hash_table_lookup(all, series);
+
+	if (samples) {
+		g_free(series);
+		return samples;
+	}
+	samples = g_new(struct intern_table, 1);
+	intern_table_init(samples, sizeof(struct sample), offsetof(struct sample, count));
+	g_hash_table_insert(all, series, samples);
+	return samples;
+}
+
+/* Within a series, only its state tells one thread from another. */
+static GHashTable *group_samples(struct profile *profile, const GPtrArray *labels)
+{
+	GHashTable *all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_samples);
+	g_autofree struct intern_table **by_thread =
+		g_new0(struct intern_table *, intern_table_count(&profile->threads) + 1);
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		struct sample sample = *profile_sample(profile, i);
+		const struct thread *thread = profile_thread(profile, sample.thread);
+		struct intern_table **samples = &by_thread[sample.thread];
+
+		if (!*samples)
+			*samples = samples_of(all, series_of(thread, labels));
+		sample.thread =
+			profile_add_thread(profile, (struct thread){ .state = thread->state });
+		samples_add(*samples, sample);
+	}
+	return all;
+}
+
+void series_visit_requests(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
+			   void *context)
+{
+	g_autoptr(GHashTable) all = group_samples(profile, labels);
+	struct pprof_part part = { .max_size = MAX_PART_SIZE,
+				   .max_depth = MAX_DEPTH,
+				   .truncated = profile_add_marker(profile, TRUNCATED_NAME) };
+	GHashTableIter iterator;
+	struct intern_table *samples;
+	const char *series;
+
+	g_hash_table_iter_init(&iterator, all);
+	while (g_hash_table_iter_next(&iterator, (void **)&series, (void **)&samples)) {
+		g_autofree char *name = g_uri_escape_string(series, NULL, FALSE);
+		g_autofree char *query = g_strdup_printf(
+			"name=%s&from=%" PRIu64 "&until=%" PRIu64 "&format=pprof&spyName=jitprof",
+			name, profile->started_at / SECOND,
+			(profile->started_at + profile->duration) / SECOND);
+
+		/* Of a series' profiles with the same millisecond, Pyroscope keeps only one. */
+		part.started_at = profile->started_at;
+		for (uint32_t done = 0; done < intern_table_count(samples);
+		     part.started_at += MILLISECOND) {
+			g_autoptr(GString) body = g_string_new(NULL);
+
+			part.samples = intern_table_at(samples, done);
+			part.count = MIN(intern_table_count(samples) - done, MAX_PART_SAMPLES);
+			done += (uint32_t)pprof_write_part(profile, &part, body);
+			visit(query, body, context);
+		}
+	}
+}

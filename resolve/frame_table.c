@@ -2,21 +2,6 @@
 
 #include <dwarf.h>
 
-/* The one encoding that linkers write. */
-struct table_header {
-	uint8_t version;
-	uint8_t frames_encoding;
-	uint8_t count_encoding;
-	uint8_t entry_encoding;
-	int32_t frames;
-	uint32_t count;
-};
-
-struct table_entry {
-	int32_t start;
-	int32_t description;
-};
-
 struct description_header {
 	uint32_t length;
 	uint32_t common_part;
@@ -29,20 +14,28 @@ static bool read_exactly(const struct elf_file *file, uint64_t address, void *bu
 	return elf_file_read(file, address, buffer, size) == size;
 }
 
+bool frame_table_read_header(const struct elf_file *file, struct frame_table_header *header)
+{
+	return file->frame_table_address &&
+	       read_exactly(file, file->frame_table_address, header, sizeof(*header)) &&
+	       header->version == 1 &&
+	       header->frames_encoding == (DW_EH_PE_pcrel | DW_EH_PE_sdata4) &&
+	       header->count_encoding == DW_EH_PE_udata4 &&
+	       header->entry_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
+}
+
 uint64_t frame_table_function(const struct elf_file *file, uint64_t address, uint64_t *size)
 {
 	uint64_t base = file->frame_table_address;
-	struct table_header header;
-	struct table_entry below = { 0 };
+	struct frame_table_header header;
+	struct frame_table_entry below = { 0 };
 	struct description_header description;
 
-	if (!base || !read_exactly(file, base, &header, sizeof(header)) ||
-	    header.count_encoding != DW_EH_PE_udata4 ||
-	    header.entry_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+	if (!frame_table_read_header(file, &header))
 		return 0;
 	for (uint32_t low = 0, high = header.count; low < high;) {
 		uint32_t middle = low + (high - low) / 2;
-		struct table_entry entry;
+		struct frame_table_entry entry;
 
 		if (!read_exactly(file, base + sizeof(header) + middle * sizeof(entry), &entry,
 				  sizeof(entry)))

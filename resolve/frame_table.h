@@ -3,6 +3,24 @@
 
 #include "resolve/elf_file.h"
 
+/* The one encoding that linkers write. */
+struct frame_table_header {
+	uint8_t version;
+	uint8_t frames_encoding;
+	uint8_t count_encoding;
+	uint8_t entry_encoding;
+	int32_t frames;
+	uint32_t count;
+};
+
+struct frame_table_entry {
+	int32_t start;
+	int32_t description;
+};
+
+/* False if the file has no table, or one in another encoding. */
+bool frame_table_read_header(const struct elf_file *file, struct frame_table_header *header);
+
 /* The start of the function that has unwind information for this address, or 0. */
 uint64_t frame_table_function(const struct elf_file *file, uint64_t address, uint64_t *size);
 

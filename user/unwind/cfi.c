@@ -3,11 +3,13 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "user/unwind/cfi_image.h"
+
 #define MAX_OPERATIONS 32
 #define MAX_CACHED_RULES 262144
 
 struct file_rules {
-	Dwarf_CFI *cfi;
+	struct cfi_image image;
 	GHashTable *rules; /* by address; NULL where there is none */
 };
 
@@ -88,27 +90,9 @@ static void free_file_rules(void *data)
 {
 	struct file_rules *rules = data;
 
-	dwarf_cfi_end(rules->cfi);
+	cfi_image_clear(&rules->image);
 	g_hash_table_unref(rules->rules);
 	g_free(rules);
-}
-
-/* libdw reads whole sections, or without section headers all from the table to the end. */
-static bool is_within_limits(const struct elf_file *elf)
-{
-	static const char *const names[] = { ".eh_frame", ".eh_frame_hdr" };
-
-	if (!elf->sections->len)
-		return elf->size <= ELF_MAX_SECTION_SIZE;
-	for (guint i = 0; i < elf->sections->len; i++) {
-		const struct elf_section *section =
-			&g_array_index(elf->sections, struct elf_section, i);
-
-		if ((!strcmp(section->name, names[0]) || !strcmp(section->name, names[1])) &&
-		    section->header.sh_size > ELF_MAX_SECTION_SIZE)
-			return false;
-	}
-	return true;
 }
 
 static struct file_rules *rules_of(struct mapped_file *file)
@@ -116,8 +100,7 @@ static struct file_rules *rules_of(struct mapped_file *file)
 	if (!file->unwind_rules) {
 		struct file_rules *rules = g_new0(struct file_rules, 1);
 
-		if (file->elf->is_64_bit && is_within_limits(file->elf))
-			rules->cfi = dwarf_getcfi_elf(file->elf->elf);
+		rules->image = cfi_image_of_file(file->elf);
 		rules->rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rule_free);
 		file->unwind_rules = rules;
 		file->free_unwind_rules = free_file_rules;
@@ -133,57 +116,18 @@ const struct rule *cfi_rule_in_file(struct mapped_file *file, uint64_t address)
 	if (!g_hash_table_lookup_extended(rules->rules, GSIZE_TO_POINTER(address), NULL, &rule)) {
 		if (g_hash_table_size(rules->rules) >= MAX_CACHED_RULES)
 			g_hash_table_remove_all(rules->rules);
-		rule = read_rule(rules->cfi, address);
+		rule = read_rule(rules->image.cfi, address);
 		g_hash_table_insert(rules->rules, GSIZE_TO_POINTER(address), rule);
 	}
 	return rule;
 }
 
-/* libdw takes call frame information only from an ELF file, so the record is wrapped in one. */
-struct wrapper {
-	Elf64_Ehdr header;
-	Elf64_Shdr sections[3];
-	char names[16];
-};
-
 struct rule *cfi_rule_in_code(const struct jit_code *code, uint64_t offset)
 {
-	size_t size = 0;
-	const void *frames = code->eh_frame ? g_bytes_get_data(code->eh_frame, &size) : NULL;
-	struct wrapper wrapper = {
-		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-					 ELFDATA2LSB, EV_CURRENT },
-			    .e_type = ET_DYN,
-			    .e_machine = EM_X86_64,
-			    .e_version = EV_CURRENT,
-			    .e_shoff = offsetof(struct wrapper, sections),
-			    .e_shentsize = sizeof(Elf64_Shdr),
-			    .e_shnum = G_N_ELEMENTS(wrapper.sections),
-			    .e_shstrndx = 1 },
-		.sections[1] = { .sh_type = SHT_STRTAB,
-				 .sh_offset = offsetof(struct wrapper, names),
-				 .sh_size = sizeof(wrapper.names) },
-		.sections[2] = { .sh_name = 1,
-				 .sh_type = SHT_PROGBITS,
-				 .sh_addr = (code->size + 7) & ~UINT64_C(7),
-				 .sh_offset = sizeof(wrapper),
-				 .sh_size = size },
-		.names = "\0.eh_frame",
-	};
+	struct cfi_image image =
+		cfi_image_of_bytes(code->eh_frame, (code->size + 7) & ~UINT64_C(7));
+	struct rule *rule = read_rule(image.cfi, offset);
 
-	if (!frames)
-		return NULL;
-
-	g_autofree char *image = g_malloc(sizeof(wrapper) + size);
-
-	memcpy(image, &wrapper, sizeof(wrapper));
-	memcpy(image + sizeof(wrapper), frames, size);
-	elf_version(EV_CURRENT);
-
-	g_autoptr(Elf) elf = elf_memory(image, sizeof(wrapper) + size);
-	Dwarf_CFI *cfi = dwarf_getcfi_elf(elf);
-	struct rule *rule = read_rule(cfi, offset);
-
-	dwarf_cfi_end(cfi);
+	cfi_image_clear(&image);
 	return rule;
 }

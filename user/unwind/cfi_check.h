@@ -1,0 +1,13 @@
+/*
+ * Checks .eh_frame before libdw sees it. libdw makes room for every register up to the highest
+ * that is named, and copies them all to remember a state, so a few bytes can cost it gigabytes.
+ */
+#pragma once
+
+#include "resolve/base.h"
+
+/*
+ * The size up to the first entry that is malformed or too costly. `starts`, unless it is NULL, gets
+ * a bit set for the offset of each entry before that.
+ */
+size_t cfi_safe_size(const void *frames, size_t size, uint8_t *starts);

@@ -40,11 +40,22 @@ struct string_piece {
 	uint64_t length;
 };
 
+static size_t read_some(const struct v8_heap *heap, uint64_t address, void *buffer, size_t size)
+{
+	return ++*heap->read_count <= MAX_HEAP_READS_PER_SAMPLE
+		       ? process_read_some(heap->process, address, buffer, size)
+		       : 0;
+}
+
+bool heap_read(const struct v8_heap *heap, uint64_t address, void *buffer, size_t size)
+{
+	return read_some(heap, address, buffer, size) == size;
+}
+
 static bool read_field(const struct v8_heap *heap, uint64_t object, uint64_t offset, void *value,
 		       size_t size)
 {
-	return is_heap_object(object) &&
-	       process_read(heap->process, object - 1 + offset, value, size);
+	return is_heap_object(object) && heap_read(heap, object - 1 + offset, value, size);
 }
 
 uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset)
@@ -131,8 +142,8 @@ static bool visit_characters(const struct v8_heap *heap, uint64_t address, bool 
 	for (uint64_t done = 0; done < piece.length; done += CHARACTERS_PER_READ) {
 		size_t count = MIN(piece.length - done, CHARACTERS_PER_READ);
 
-		if (!process_read(heap->process, address + (piece.start + done) * width, characters,
-				  count * width))
+		if (!heap_read(heap, address + (piece.start + done) * width, characters,
+			       count * width))
 			return false;
 		/* One byte means Latin-1. Widening in place has to go backward. */
 		for (size_t i = count; is_one_byte && i-- > 0;)
@@ -157,8 +168,7 @@ static bool take_piece(const struct v8_heap *heap, struct string_piece piece, GA
 	struct string_header header = { 0 };
 
 	if (!is_heap_object(piece.string) ||
-	    process_read_some(heap->process, piece.string - 1, &header, sizeof(header)) <
-		    STRING_DATA)
+	    read_some(heap, piece.string - 1, &header, sizeof(header)) < STRING_DATA)
 		return false;
 
 	uint32_t type = type_in_map(heap, header.map);

@@ -36,6 +36,7 @@ struct v8 {
 	GStringChunk *raw_names;
 	struct named_site *regexp;
 	uint64_t sample_time;
+	size_t read_count;
 };
 
 static void free_site(void *site)
@@ -49,7 +50,7 @@ static void *attach(struct process *process, const struct mapping *mapping)
 	struct v8 *v8 = g_new0(struct v8, 1);
 
 	v8->obstacle = v8_layout_read(mapping->file->elf, &v8->layout);
-	v8->heap = (struct v8_heap){ process, &v8->layout };
+	v8->heap = (struct v8_heap){ process, &v8->layout, &v8->read_count };
 	v8->functions = function_cache_new();
 	v8->maglev = maglev_cache_new();
 	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
@@ -79,6 +80,7 @@ static void enter_sample(struct v8 *v8, uint64_t time)
 	if (v8->sample_time == time)
 		return;
 	v8->sample_time = time;
+	v8->read_count = 0;
 	g_ptr_array_set_size(v8->dropped, 0);
 	if (!function_cache_is_full(v8->functions) &&
 	    g_hash_table_size(v8->sites) < MAX_CACHED_SITES)

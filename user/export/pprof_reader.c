@@ -13,6 +13,8 @@
 #define MAX_ELEMENT_SIZE (256 * MIB)
 #define MAX_SAMPLE_TYPES 64
 #define MAX_INLINED_LINES 1024
+/* Any number of functions and frames can share one string. */
+#define MAX_STRING_SIZE (16 * KIB)
 
 enum wire_type {
 	WIRE_NUMBER = 0,
@@ -130,9 +132,9 @@ static void read_strings(struct reader *reader, GStringChunk *storage)
 	while (next_field(reader, &file, "string_table", &field))
 		g_ptr_array_add(reader->parts.strings,
 				field.bytes && field.value
-					? g_string_chunk_insert_len(storage,
-								    (const char *)field.bytes,
-								    (gssize)field.value)
+					? g_string_chunk_insert_len(
+						  storage, (const char *)field.bytes,
+						  (gssize)MIN(field.value, MAX_STRING_SIZE))
 					: "");
 	reader->parts.is_corrupt |= *pprof_string(&reader->parts, 0) != '\0';
 }
@@ -248,13 +250,19 @@ static void add_sample(struct reader *reader, const void *message)
 	const Pprof__Sample *saved = message;
 	struct pprof_parts *parts = &reader->parts;
 	struct sample sample = { .thread = add_thread(reader, saved) };
+	size_t depth = 0;
 
-	parts->is_corrupt |=
-		saved->n_value != reader->type_count || saved->n_location_id > MAX_INPUT_DEPTH;
-	for (size_t i = saved->n_location_id; i-- > 0 && !parts->is_corrupt;)
-		sample.stack = profile_add_call(
-			parts->profile, sample.stack,
-			pprof_number(parts, parts->locations, saved->location_id[i]));
+	parts->is_corrupt |= saved->n_value != reader->type_count;
+	for (size_t i = saved->n_location_id; i-- > 0;) {
+		uint32_t location = pprof_number(parts, parts->locations, saved->location_id[i]);
+
+		if (parts->is_corrupt)
+			return;
+		/* Views make a frame of each inlined function. */
+		depth += profile_location(parts->profile, location)->line_count;
+		parts->is_corrupt = depth > MAX_INPUT_DEPTH;
+		sample.stack = profile_add_call(parts->profile, sample.stack, location);
+	}
 	if (parts->is_corrupt)
 		return;
 	reader->has_negative_values |= saved->value[reader->value_index] < 0;

@@ -5,6 +5,7 @@
 #include "resolve/frame_table.h"
 #include "resolve/native_names.h"
 #include "tests/fuzz/common/fuzz.h"
+#include "user/unwind/cfi.h"
 
 #define MAX_SECTIONS_TO_VISIT 32
 
@@ -14,17 +15,18 @@ static int open_input(int input_fd, const char *path)
 	return dup(input_fd);
 }
 
-static void name(const struct elf_file *file, struct native_names *names, uint64_t address)
+static void name(struct mapped_file *file, uint64_t address)
 {
 	struct native_symbol symbol;
 	struct go_function go;
 
-	native_names_find(names, address, &symbol);
+	native_names_find(file->names, address, &symbol);
 	g_free(native_display_name(&symbol, "module", address));
 	g_free(symbol.name);
-	if (native_names_find_go(names, address, &go))
+	if (native_names_find_go(file->names, address, &go))
 		touch(go.file);
-	frame_table_function_start(file, address);
+	frame_table_function_start(file->elf, address);
+	cfi_rule_in_file(file, address);
 }
 
 /* Takes over the file, or NULL. */
@@ -33,21 +35,24 @@ static void name_all(struct elf_file *file)
 	if (!file)
 		return;
 
-	struct native_names *names = native_names_new(file);
+	struct mapped_file *mapped = g_new(struct mapped_file, 1);
 
+	*mapped = (struct mapped_file){ .references = 1,
+					.elf = file,
+					.names = native_names_new(file) };
+	name(mapped, file->entry);
 	for (size_t i = 0; i < MAX_SECTIONS_TO_VISIT; i++) {
 		const GElf_Shdr *section = elf_file_section_at(file, i);
 
 		if (!section || !(section->sh_flags & SHF_EXECINSTR))
 			continue;
-		name(file, names, section->sh_addr);
-		name(file, names, section->sh_addr + section->sh_size / 2);
-		name(file, names, section->sh_addr + section->sh_size - 1);
+		name(mapped, section->sh_addr);
+		name(mapped, section->sh_addr + section->sh_size / 2);
+		name(mapped, section->sh_addr + section->sh_size - 1);
 	}
 	elf_exported_address(file, "exported");
 	elf_file_segment_at_offset(file, file->entry);
-	native_names_free(names);
-	elf_file_free(file);
+	mapped_file_unref(mapped);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

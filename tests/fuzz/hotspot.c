@@ -7,10 +7,11 @@
 #define MAX_FIXTURE_SIZE (8 * MIB)
 #define MAX_DAMAGES 64
 
-enum place {
-	IN_SAMPLE,
+/* Any other mode damages methods and code, before anything is cached. */
+enum mode {
+	AFTER_CACHING = 1,
 	IN_SETUP, /* what jvm_prepare reads, which is slow to read again */
-	PLACE_COUNT = 16,
+	MODE_COUNT = 8,
 };
 
 struct piece {
@@ -65,31 +66,41 @@ static void load(struct fixture *fixture)
 
 /* Gives the piece of memory that it changed, if any. */
 static const struct piece *damage(const struct fixture *fixture, struct byte_reader *input,
-				  struct replay_sample *sample)
+				  bool is_in_setup, struct replay_sample *sample)
 {
-	unsigned int place = byte_reader_u8(input) % PLACE_COUNT;
+	bool is_in_sample = byte_reader_u8(input) % 4 == 0;
 	size_t number = byte_reader_unsigned(input, 2);
 	size_t offset = byte_reader_unsigned(input, 2);
 	size_t size = 1 + byte_reader_u8(input) % sizeof(uint64_t);
 	uint64_t value = byte_reader_unsigned(input, size);
 	size_t setup = fixture->header->setup_pieces;
 
-	if (place == IN_SAMPLE) {
+	if (is_in_sample) {
 		size_t end = offsetof(struct replay_sample, stack) + sample->stack_size;
 
 		memcpy((uint8_t *)sample + offset % (end - size), &value, size);
 		return NULL;
 	}
 
-	const struct piece *piece =
-		&g_array_index(fixture->pieces, struct piece,
-			       place == IN_SETUP ? number % setup
-						 : setup + number % (fixture->pieces->len - setup));
+	const struct piece *piece = &g_array_index(
+		fixture->pieces, struct piece,
+		is_in_setup ? number % setup : setup + number % (fixture->pieces->len - setup));
 
 	offset %= MAX(piece->place.size, 1);
 	target_write(fixture->process, piece->place.address + offset, &value,
 		     MIN(size, piece->place.size - offset));
 	return piece;
+}
+
+static void borrow_setup(struct jvm *jvm, const struct jvm *healthy)
+{
+	jvm->layout = healthy->layout;
+	jvm->has_layout = true;
+	memcpy(jvm->heaps, healthy->heaps, sizeof(jvm->heaps));
+	jvm->heap_count = healthy->heap_count;
+	jvm->call_stub_return = healthy->call_stub_return;
+	jvm->unload_counter = healthy->unload_counter;
+	jvm->interpreter = healthy->interpreter;
 }
 
 static void walk(struct jvm *jvm, const struct replay_sample *sample, uint64_t time)
@@ -112,24 +123,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		&fixture->samples[byte_reader_u8(&input) % fixture->header->sample_count];
 	struct replay_sample sample = *recorded;
 	struct jvm *jvm = jvm_new(fixture->process, &fixture->header->exports);
-	bool is_cached_first = byte_reader_u8(&input) % 4 == 1;
-	const struct piece *after_setup =
-		&g_array_index(fixture->pieces, struct piece, fixture->header->setup_pieces);
+	enum mode mode = byte_reader_u8(&input) % MODE_COUNT;
 
-	jvm->layout = fixture->healthy->layout;
-	jvm->has_layout = true;
-	if (is_cached_first)
+	if (mode != IN_SETUP)
+		borrow_setup(jvm, fixture->healthy);
+	if (mode == AFTER_CACHING)
 		walk(jvm, recorded, 1);
 	for (int i = 0; i < MAX_DAMAGES && byte_reader_left(&input); i++) {
-		const struct piece *piece = damage(fixture, &input, &sample);
+		const struct piece *piece = damage(fixture, &input, mode == IN_SETUP, &sample);
 
-		if (!piece)
-			continue;
-		g_ptr_array_add(damaged, (void *)piece);
-		jvm->has_layout &= is_cached_first || piece >= after_setup;
+		if (piece)
+			g_ptr_array_add(damaged, (void *)piece);
 	}
 	/* A later sample has what is cached checked again. */
 	walk(jvm, &sample, clock_now(CLOCK_MONOTONIC));
+	if (mode != IN_SETUP)
+		jvm->interpreter = NULL;
 	jvm_free(jvm);
 	for (guint i = 0; i < damaged->len; i++)
 		write_piece(fixture, damaged->pdata[i]);

@@ -170,3 +170,16 @@ TEST(every_byte_of_a_name_counts_in_its_hash)
 		ck_assert_uint_ne(code_name_hash(name, i), hash);
 	}
 }
+
+TEST(a_full_index_takes_no_more)
+{
+	struct code_index *index = code_index_new();
+	struct code_entry entry = { .size = 16 };
+	const struct code_entry *found;
+
+	while (code_index_add(index, &entry))
+		entry.start += entry.size;
+	ck_assert_uint_eq(code_index_count(index), 1 << 24);
+	ck_assert_int_eq(code_index_find(index, entry.start - 1, 0, 0, &found), CODE_MATCH_EARLIER);
+	code_index_free(index);
+}

@@ -106,3 +106,17 @@ TEST(the_code_copied_at_the_sample_goes_before_live_memory)
 	target_free(target);
 	code_stepper_free(stepper);
 }
+
+TEST_ROUNDS(a_return_that_is_too_far_away_is_not_found, 2)
+{
+	g_autofree char *nops = repeated(" 90", 8191 + (size_t)round);
+	const struct listing_line function[] = { { nops, NO_EFFECT, 0 },
+						 { "c3", NO_EFFECT, 0 },
+						 { 0 } };
+	struct code_stepper *stepper = code_stepper_new();
+	struct target *target = target_new(function);
+
+	ck_assert_int_eq(step(stepper, target, false, false), round ? STEP_FAILED : STEP_CALLER);
+	target_free(target);
+	code_stepper_free(stepper);
+}

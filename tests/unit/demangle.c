@@ -85,3 +85,14 @@ TEST(deep_nesting_does_not_overflow_the_stack)
 	assert_stays(cxx);
 	ck_assert_uint_le(strlen(name), strlen(rust));
 }
+
+TEST(a_long_symbol_stays_as_written)
+{
+	g_autofree char *letters = repeated("n", 1100);
+	g_autofree char *longer = g_strdup_printf("_Z1100%sv", letters);
+	g_autofree char *shorter = g_strdup_printf("_Z1000%.1000sv", letters);
+	g_autofree char *name = demangle_symbol(shorter);
+
+	ck_assert_uint_eq(strlen(name), 1000);
+	assert_stays(longer);
+}

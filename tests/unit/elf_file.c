@@ -1,6 +1,9 @@
 /* ELF files from their headers to their symbols' names, over one small file that gets damaged. */
+#include <lzma.h>
 #include <unistd.h>
+#include <zlib.h>
 
+#include "resolve/debug_files.h"
 #include "resolve/native_names.h"
 #include "tests/unit/unit.h"
 
@@ -237,4 +240,126 @@ TEST(random_damage_leaks_nothing)
 	}
 	ck_assert_uint_gt(named, 0);
 	ck_assert_int_eq(text_file(""), free_fd);
+}
+
+/* The image, and then zeroes. */
+static int padded_file(const struct image *image, uint64_t size)
+{
+	int fd = memory_file(image, sizeof(*image));
+
+	ck_assert_int_eq(ftruncate(fd, (off_t)size), 0);
+	return fd;
+}
+
+/* Frees the file. */
+static const char *first_name_in(struct elf_file *file)
+{
+	struct native_names *names = native_names_new(file);
+	const char *name = name_from(names, 0);
+
+	native_names_free(names);
+	elf_file_free(file);
+	return name;
+}
+
+TEST_ROUNDS(too_many_segments_are_refused, 2)
+{
+	struct image image = intact;
+
+	image.header.e_phnum = (uint16_t)(256 + round);
+
+	struct elf_file *file = elf_file_open(padded_file(&image, MIB));
+
+	ck_assert_int_eq(!file, round);
+	elf_file_free(file);
+}
+
+TEST_ROUNDS(a_huge_section_is_not_used, 2)
+{
+	struct image image = intact;
+
+	image.sections[SYMTAB].sh_offset = MIB;
+	image.sections[SYMTAB].sh_size = 512 * MIB + (size_t)round;
+
+	int fd = padded_file(&image, GIB);
+
+	overwrite(fd, MIB, image.symbols, sizeof(image.symbols));
+	ck_assert_str_eq(first_name_in(elf_file_open(fd)), round ? NO_NAME : "spin");
+}
+
+TEST_ROUNDS(a_very_long_symbol_is_not_used, 2)
+{
+	g_autofree char *name = repeated("n", 16 * KIB - 1 + (size_t)round);
+	struct image image = intact;
+
+	image.sections[STRTAB].sh_offset = MIB;
+	image.sections[STRTAB].sh_size = MIB;
+	image.symbols[2].st_name = 0;
+
+	int fd = padded_file(&image, 2 * MIB);
+
+	overwrite(fd, MIB + 1, name, strlen(name));
+	ck_assert(!strcmp(first_name_in(elf_file_open(fd)), round ? NO_NAME : name));
+}
+
+static struct elf_file *file_with_section(const char *name, const void *bytes, size_t size)
+{
+	int fd = memory_file(&intact, sizeof(intact));
+
+	append_bytes(fd, bytes, size);
+
+	struct elf_file *file = elf_file_open(fd);
+	struct elf_section section = {
+		g_strdup(name),
+		{ .sh_type = SHT_PROGBITS, .sh_offset = sizeof(intact), .sh_size = size },
+	};
+
+	g_array_append_val(file->sections, section);
+	return file;
+}
+
+TEST_ROUNDS(mini_debug_info_that_unpacks_too_far_is_not_used, 2)
+{
+	size_t size = round ? 2 * MIB : MIB;
+	g_autofree uint8_t *unpacked = g_malloc0(size);
+	uint8_t packed[4 * KIB];
+	size_t packed_size = 0;
+
+	memcpy(unpacked, &intact, sizeof(intact));
+	ck_assert_int_eq(lzma_easy_buffer_encode(0, LZMA_CHECK_NONE, NULL, unpacked, size, packed,
+						 &packed_size, sizeof(packed)),
+			 LZMA_OK);
+
+	struct elf_file *file = file_with_section(".gnu_debugdata", packed, packed_size);
+	struct elf_file *inner = open_mini_debug_info(file);
+
+	ck_assert_int_eq(!inner, round);
+	elf_file_free(inner);
+	elf_file_free(file);
+}
+
+static int open_linked(int fd, const char *path)
+{
+	return g_str_has_suffix(path, "/big") ? dup(fd) : -1;
+}
+
+TEST_ROUNDS(a_debug_link_to_a_huge_file_is_not_followed, 2)
+{
+	uint64_t size = 4 * GIB + (size_t)round;
+	uLong start = crc32_z(0, (const uint8_t *)&intact, sizeof(intact));
+	const struct {
+		char name[4];
+		uint32_t checksum;
+	} link = { "big", (uint32_t)crc32_combine(start ^ UINT32_MAX, UINT32_MAX,
+						  (z_off_t)(size - sizeof(intact))) };
+	autoclose int fd = padded_file(&intact, size);
+	struct debug_search search = { .path = "/file",
+				       .root_fd = fd,
+				       .open_in_root = open_linked };
+	struct elf_file *file = file_with_section(".gnu_debuglink", &link, sizeof(link));
+	struct elf_file *found = find_debug_file(file, &search);
+
+	ck_assert_int_eq(!found, round);
+	elf_file_free(found);
+	elf_file_free(file);
 }

@@ -292,3 +292,29 @@ TEST(a_long_header_that_comes_in_parts_is_no_rewrite)
 	ck_assert_uint_eq(code_table_status(table)->generation, 0);
 	ck_assert_str_eq(name_at(table, 0x1000), "first");
 }
+
+TEST(a_huge_record_gives_its_name_and_no_code)
+{
+	g_autoptr(GByteArray) dump = dump_new(0);
+
+	add_load(dump, 1, 0x1000, 64 * MIB, "huge");
+
+	g_autoptr(code_table_t) table = table_of_dump(dump);
+
+	ck_assert_str_eq(name_at(table, 0x1000), "huge");
+	ck_assert_ptr_null(code_at(table, 0x1000)->bytes);
+}
+
+TEST_ROUNDS(lines_from_too_many_records_back_are_left_out, 2)
+{
+	g_autoptr(GByteArray) dump = dump_new(0);
+
+	add_lines(dump, 0x1000);
+	for (int i = 0; i < 6 + round; i++)
+		add_unwind(dump);
+	add_load(dump, 1, 0x1000, 32, "name");
+
+	g_autoptr(code_table_t) table = table_of_dump(dump);
+
+	ck_assert_int_eq(!code_at(table, 0x1000)->lines, round);
+}

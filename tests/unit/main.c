@@ -1,13 +1,27 @@
 /* CK_RUN_SUITE=code_index runs one file's tests, and CK_FORK=no keeps them in a debugger's sight.
  */
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "tests/unit/unit.h"
 
 /* Only there to end a hang, on however slow a machine. */
 #define TIMEOUT_SECONDS 120
+#define MAX_CPU_SECONDS 20
+#define MAX_MEMORY GIB
 
 static SRunner *runner;
+
+/* Runs in each test's own process. ASan reserves terabytes, and is several times slower. */
+static void cap_resources(void)
+{
+#ifndef __SANITIZE_ADDRESS__
+	require(!setrlimit(RLIMIT_AS, &(struct rlimit){ MAX_MEMORY, MAX_MEMORY }) &&
+			!setrlimit(RLIMIT_CPU,
+				   &(struct rlimit){ MAX_CPU_SECONDS, MAX_CPU_SECONDS }),
+		"cannot set the caps");
+#endif
+}
 
 static TCase *add_suite(const char *file)
 {
@@ -19,6 +33,7 @@ static TCase *add_suite(const char *file)
 	TCase *tests = tcase_create("test");
 
 	tcase_set_timeout(tests, TIMEOUT_SECONDS);
+	tcase_add_checked_fixture(tests, cap_resources, NULL);
 	suite_add_tcase(suite, tests);
 	if (!runner)
 		runner = srunner_create(NULL);

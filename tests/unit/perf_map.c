@@ -127,3 +127,12 @@ TEST(the_hole_that_a_truncation_leaves_is_passed_over)
 	table_refresh(table);
 	ck_assert_str_eq(name_at(table, 0x1000), "after");
 }
+
+TEST_ROUNDS(a_line_with_very_wide_columns_is_skipped, 2)
+{
+	g_autofree char *line = g_strdup_printf("1000 %0*d name\n", 249 + round, 40);
+	g_autoptr(code_table_t) table = table_of("2000 40 good\n");
+
+	table_append(table, line);
+	ck_assert_uint_eq(code_table_status(table)->skipped, round);
+}

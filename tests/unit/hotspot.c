@@ -270,3 +270,21 @@ TEST_ROUNDS(walks_of_vanishing_memory_end, JDK_COUNT)
 	}
 	close_replay(&replay);
 }
+
+TEST(a_sample_that_has_had_its_reads_gets_no_more_names)
+{
+	struct replay replay = open_replay(0);
+
+	for (size_t i = 0; i < replay.header.sample_count; i++) {
+		struct snapshot snapshot = replay_snapshot(&replay.samples[i], i + 1);
+
+		jvm_enter_sample(replay.jvm, &snapshot);
+		require(jvm_may_read(replay.jvm, 15 * MIB) && !jvm_may_read(replay.jvm, MIB),
+			"the limit is not 16 MiB");
+
+		g_autofree char *stack = replay_walk(replay.jvm, &snapshot, NULL);
+
+		require(!contains(stack, "Calls"), "%s", stack);
+	}
+	close_replay(&replay);
+}

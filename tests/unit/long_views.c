@@ -32,7 +32,7 @@ static struct profile *profile_of_functions(uint32_t count)
 		profile_set_version(profile, location, key)->bytes = g_bytes_new("\xf4", 1);
 		profile_add_sample(
 			profile, (struct sample){ profile_add_call(profile, EMPTY_STACK, location),
-						  thread, 1, 1 });
+						  thread, 1, 1, 0 });
 	}
 	return profile;
 }

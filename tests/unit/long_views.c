@@ -60,7 +60,7 @@ TEST(only_the_hottest_code_is_stored)
 TEST(a_deep_tree_is_cut)
 {
 	g_autoptr(profile_t) profile = cpu_profile_new();
-	struct sample sample = { EMPTY_STACK, add_process(profile, 1, "process"), 1, 1 };
+	struct sample sample = { EMPTY_STACK, add_process(profile, 1, "process"), 1, 1, 0 };
 	uint32_t location =
 		profile_add_location(profile, profile_add_module(profile, (struct module){ 0 }), 0);
 

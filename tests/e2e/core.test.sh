@@ -29,7 +29,7 @@ test_recursion_is_whole_up_to_the_limit() {
 	for depth in 126 127 128 1000; do
 		record --buffer 64m -- native recurse 300 "$depth"
 		expect_share 99 "^native;$FROM_MAIN;.*descend;wl_leaf" wl_leaf
-		expect "depth $depth" "$(grep -m1 ';spin [0-9]*$' out.folded | grep -o descend | wc -l) == $depth"
+		expect "depth $depth" "$(grep -m1 'wl_leaf [0-9]*$' out.folded | grep -o descend | wc -l) == $depth"
 	done
 	record -F 199 -- native recurse 1000 20000
 	expect_share 100 '^native;\[truncated\];descend;.*descend;wl_leaf' wl_leaf
@@ -60,9 +60,9 @@ test_other_event() {
 
 test_frame_pointer_walk() {
 	record --unwind fp -- native_fp chain 400
-	expect_share 99 '^native_fp;[^[][^;]*;main;wl_outer;wl_middle;wl_leaf;spin_for;spin$' ';spin$'
+	expect_share 99 '^native_fp;[^[][^;]*;main;wl_outer;wl_middle;wl_leaf$' 'wl_leaf$'
 	record --unwind fp -- native chain 400
-	expect_share 100 '^native;\[truncated\];' ';spin$'
+	expect_share 100 '^native;\[truncated\];' 'wl_leaf$'
 }
 
 test_reused_address_gets_the_right_name() {

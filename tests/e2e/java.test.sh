@@ -242,29 +242,41 @@ test_virtual_threads() {
 	done
 }
 
-# Keeps the recorder behind, so that what a sample points to is gone or reused when it is read.
-hold_back_recorder() {
-	while kill -STOP "$RECORDER" 2>/dev/null; do
-		sleep 0.6
-		kill -CONT "$RECORDER"
-		sleep 0.3
-	done
+unloaded_count() {
+	grep -c 'unloading class Gen' unloaded || true
 }
 
+has_unloaded() {
+	(($(unloaded_count) >= $1))
+}
+
+await_unloading() {
+	await has_unloaded $(($(unloaded_count) + 16))
+}
+
+# The recorder is stopped twice, so that what a sample points to is gone or reused when it is read.
 check_unloading() {
 	local digit
-	start_recording -F 999 -- java -XX:ReservedCodeCacheSize=4m -Xmx32m -Xlog:class+unload:file=unloaded Unload 2
-	"$1" &
-	wait "$RECORDER"
-	wait $! || true
-	expect "classes to be unloaded" "$(grep -c 'unloading class Gen' unloaded) >= 50"
+	: >unloaded
+	start_recording -F 999 --buffer 64m -- \
+		java -XX:ReservedCodeCacheSize=4m -Xmx32m -Xlog:class+unload:file=unloaded::filecount=0 Unload 1000
+	await_unloading
+	for _ in 1 2; do
+		await_unloading
+		kill -STOP "$RECORDER"
+		await_unloading
+		kill -CONT "$RECORDER"
+	done
+	await_unloading
+	finish_recording
 	for digit in 0 1 2 3; do
 		grep -E "via$digit;(.*;)?Gen[^$digit]_|Gen${digit}_[0-9]+.spin[^$digit]" out.folded || true
 	done >wrong
 	sed -E '/applyAsInt;Gen[0-9]/!d; /;(Gen[0-9_]+)\.applyAsInt;\1\.spin/d' out.folded >>wrong
 	[[ ! -s wrong ]] || fail "wrong names in: $(cat wrong)"
 	expect_some 'Unload.main;Unload.via[0-3];Gen[0-9_]+.applyAsInt;Gen[0-9_]+.spin'
-	tail -1 messages
+	expect "samples that were read too late" "$(counter ambiguous) >= 20"
+	grep ' samples, ' messages
 }
 
 test_unloaded_classes_lend_no_name() {
@@ -272,8 +284,7 @@ test_unloaded_classes_lend_no_name() {
 	compile Unload
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
-		check_unloading true
-		check_unloading hold_back_recorder
+		check_unloading
 	done
 }
 

@@ -202,6 +202,16 @@ test_worker_threads() {
 	done
 }
 
+test_regular_expressions() {
+	local version
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		record_running 0.3 -e 'function match(text) { return /^(a|b)c/.test(text); } for (;;) match("bc");'
+		expect_some ';RegExp$' 5
+		expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+	done
+}
+
 test_interpreted_functions_complete_a_perf_map() {
 	use_runtime node24
 	known_chain --perf-basic-prof --no-sparkplug --no-maglev --no-opt
@@ -231,16 +241,17 @@ test_hottest_functions_of_a_server() {
 	use_runtime node24
 	[[ -d $RUNTIMES/express/node_modules ]] || skip "express is not installed: run tools/install-deps test"
 	# shellcheck disable=SC2046 # One flag to a word.
-	NODE_PATH=$RUNTIMES/express/node_modules start_recording -F 999 -- \
-		node --cpu-prof --cpu-prof-name=v8.json $(no_inlining) /tmp/app/server.js >address
+	NODE_PATH=$RUNTIMES/express/node_modules start_recording -F 1999 -- \
+		node --cpu-prof --cpu-prof-interval=500 --cpu-prof-name=v8.json $(no_inlining) /tmp/app/server.js >address
 	local pid port
 	await test -s address
 	read -r pid port <address
-	node /tmp/app/server.js "$port" 50000
+	node /tmp/app/server.js "$port" 10000
 	kill "$pid"
 	wait "$RECORDER"
 	node /tmp/app/hottest.js out.folded v8.json | tee hottest
 	# From about the eighth on, the shares are within sampling noise of each other.
+	expect "each one's ten in the other's, or tied with its tenth" "$(awk '$6 < 4' hottest | wc -l) == 20"
 	expect "each one's first five in the other's ten" "$(awk '$2 <= 5 && $4 > 10' hottest | wc -l) == 0"
 	expect "seven of ten in common" "$(awk '$1 == "v8" && $4 <= 10' hottest | wc -l) >= 7"
 	expect "99% whole" "$(counter truncated) <= $(counter samples) / 100"

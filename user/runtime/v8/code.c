@@ -21,6 +21,8 @@ static const struct tier *tier_of_kind(const struct v8_layout *layout, uint32_t 
 	static const char *const compilers[] = { "sparkplug", "maglev", "turbofan" };
 	uint32_t index = kind - layout->sparkplug_kind;
 
+	if (kind == layout->regexp_kind)
+		return tier_find("v8", "regexp");
 	return tier_find("v8", index < G_N_ELEMENTS(compilers) ? compilers[index] : "builtin");
 }
 

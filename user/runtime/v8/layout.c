@@ -12,6 +12,7 @@
 static const struct version {
 	uint32_t major;
 	uint32_t minor;
+	uint32_t regexp_kind;
 	uint32_t counted_module_scope;
 	uint32_t code_deoptimization_data;
 	uint32_t code_flags; /* this and the next two where the symbol is missing */
@@ -20,11 +21,11 @@ static const struct version {
 	bool has_flags_in_position_deltas;
 	bool has_known_translations;
 } versions[] = {
-	{ 10, 2, 0, 16, 0, 0, 0, false, false },    /* Node 18 */
-	{ 11, 3, 0, 16, 48, 56, 40, false, false }, /* Node 20 */
-	{ 12, 4, 3, 8, 0, 0, 0, false, false },	    /* Node 22 */
-	{ 13, 6, 5, 8, 0, 0, 0, false, true },	    /* Node 24 */
-	{ 14, 6, 5, 8, 0, 0, 0, true, false },	    /* Node 26 */
+	{ 10, 2, 3, 0, 16, 0, 0, 0, false, false },    /* Node 18 */
+	{ 11, 3, 3, 0, 16, 48, 56, 40, false, false }, /* Node 20 */
+	{ 12, 4, 3, 3, 8, 0, 0, 0, false, false },     /* Node 22 */
+	{ 13, 6, 3, 5, 8, 0, 0, 0, false, true },      /* Node 24 */
+	{ 14, 6, 4, 5, 8, 0, 0, 0, true, false },      /* Node 26 */
 };
 
 struct constants {
@@ -113,6 +114,7 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 			required(constants, "class_Code__instruction_size", version->code_size),
 		.code_start = code_start,
 		.code_deoptimization_data = version->code_deoptimization_data,
+		.regexp_kind = version->regexp_kind,
 		.sparkplug_kind = required(constants, "CodeKindBaseline", 0),
 		.literals_index = optional(constants, "DeoptimizationDataLiteralArrayIndex", 2),
 		.shared_index = optional(constants, "DeoptimizationDataSharedFunctionInfoIndex",

@@ -21,6 +21,7 @@ struct v8_layout {
 	uint32_t code_size;
 	uint32_t code_start;
 	uint32_t code_deoptimization_data;
+	uint32_t regexp_kind;
 	uint32_t sparkplug_kind;
 
 	uint32_t literals_index; /* in deoptimisation data */

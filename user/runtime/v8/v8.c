@@ -280,22 +280,22 @@ static void give_site(struct frame *frame, const struct named_site *site)
 	frame->may_change = false;
 }
 
-/* A leaf builtin may be entering or leaving Sparkplug code, or using any function's frame. */
+/* A builtin may be entering or leaving Sparkplug code, or using any function's frame. */
 static const struct named_site *site_in_builtin(struct js_function *function,
 						const struct cursor *cursor,
 						const struct frame *frame, uint64_t fp)
 {
+	bool is_interpreted = looks_interpreted(cursor, fp);
 	struct native_symbol symbol = { 0 };
 
-	if (cursor->was_interrupted)
+	if (cursor->was_interrupted || !is_interpreted)
 		native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
 
 	g_autofree char *name = symbol.name;
 
 	if (name && g_str_has_prefix(name, "Builtins_Baseline"))
 		return site_in_tier(&function->baseline, function, "sparkplug");
-	if (!name || g_str_has_prefix(name, "Builtins_Interpreter") ||
-	    looks_interpreted(cursor, fp))
+	if (is_interpreted || (name && g_str_has_prefix(name, "Builtins_Interpreter")))
 		return site_in_tier(&function->interpreted, function, "interpreter");
 	return site_in_tier(&function->compiled, function, "compiled");
 }
@@ -312,6 +312,20 @@ static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct f
 		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
 }
 
+/* Its frame says so, but only once that is built. */
+static bool is_regexp(struct v8 *v8, const struct cursor *cursor, const struct frame *frame,
+		      uint64_t fp)
+{
+	uint64_t marker = slot_of(cursor, fp, CONTEXT_SLOT);
+	struct v8_code code;
+
+	if (marker)
+		return marker == v8->layout.regexp_frame_marker;
+	return cursor->was_interrupted &&
+	       code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
+	       code.tier->level == TIER_REGEXP && code_is_as_sampled(cursor);
+}
+
 static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 				  uint64_t fp)
 {
@@ -321,11 +335,6 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 	/* A table says all that there is to say, but for what an optimiser has inlined. */
 	if (is_listed && jit_name_tier(frame->code)->level < TIER_MIDDLE)
 		return;
-	if (!probed && fp && v8->layout.regexp_frame_marker &&
-	    slot_of(cursor, fp, CONTEXT_SLOT) == v8->layout.regexp_frame_marker) {
-		give_site(frame, v8->regexp);
-		return;
-	}
 
 	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
 	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
@@ -336,6 +345,8 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 		give_site(frame, site);
 	else if (function && !is_listed)
 		give_site(frame, site_in_tier(&function->compiled, function, "compiled"));
+	else if (!function && !probed && is_regexp(v8, cursor, frame, fp))
+		give_site(frame, v8->regexp);
 	else if (probed && !frame->code)
 		frame->source = FRAME_AMBIGUOUS;
 }

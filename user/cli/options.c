@@ -18,6 +18,7 @@
 #define MIN_RING_SIZE (16 * KIB)
 #define MAX_RING_SIZE GIB
 #define DEFAULT_RING_SIZE (8 * MIB)
+#define AGENT_RING_SIZE (2 * MIB)
 #define DEFAULT_DEPTH 1
 #define WAKEUP_INTERVAL (10 * MILLISECOND)
 
@@ -314,7 +315,8 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 
 	*options = (struct options){
 		.record.capture = { .event = perf_event_kind_find("cpu"),
-				    .ring_size = DEFAULT_RING_SIZE,
+				    .ring_size = groups & OPTIONS_AGENT ? AGENT_RING_SIZE
+									: DEFAULT_RING_SIZE,
 				    .wakeup_interval = WAKEUP_INTERVAL },
 		.rendering.depth = DEFAULT_DEPTH,
 		.until = UINT64_MAX,

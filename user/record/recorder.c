@@ -16,6 +16,7 @@
 #define WAIT_FOR_DEBUG_FILES (30 * SECOND)
 #define WAIT_FOR_DEBUGINFOD (300 * SECOND)
 #define WAIT_BETWEEN_PROFILES (100 * MILLISECOND)
+#define CACHE_LIFETIME (300 * SECOND)
 
 static bool add_targets(struct recorder *recorder, const GArray *pids, GError **error)
 {
@@ -228,12 +229,27 @@ static void report_observers(struct recorder *recorder)
 	}
 }
 
+/* Nothing tells of code that has gone, so what is still in use is simply read again. */
+static void forget_code(struct recorder *recorder)
+{
+	GHashTableIter iterator;
+	struct observer *observer;
+
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL))
+		runtime_set_forget(&observer->runtimes);
+	unwinder_free(recorder->unwinder);
+	recorder->unwinder = unwinder_new();
+}
+
 struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 {
 	catch_up(recorder);
 	intake_flush(recorder);
 	recorder->earlier = note_totals(recorder, true);
 	report_observers(recorder);
+	if (recorder->taken_until / CACHE_LIFETIME != recorder->started_at / CACHE_LIFETIME)
+		forget_code(recorder);
 
 	struct profile *profile = finish_profile(recorder, WAIT_BETWEEN_PROFILES);
 

@@ -88,6 +88,14 @@ void runtime_set_clear(struct runtime_set *set)
 	set->count = 0;
 }
 
+void runtime_set_forget(struct runtime_set *set)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->instances[i].runtime->forget)
+			set->instances[i].runtime->forget(set->instances[i].state);
+	}
+}
+
 const struct runtime *runtime_set_main(const struct runtime_set *set)
 {
 	return set->count ? set->instances[0].runtime : NULL;

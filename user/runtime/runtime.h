@@ -38,6 +38,8 @@ struct runtime {
 	/* attach gives the state that the others are passed. */
 	void *(*attach)(struct process *process, const struct mapping *mapping);
 	void (*detach)(void *state);
+	/* Empties its caches, between samples. */
+	void (*forget)(void *state);
 	step_function *step;
 	/* Sets what BPF is to read for it. The bounds of its code are filled in already. */
 	void (*plan_probe)(void *state, struct process *process, struct runtime_probe *probe);
@@ -60,6 +62,7 @@ struct runtime_set {
 /* Looks at the files that were mapped since the last call. */
 void runtime_set_detect(struct runtime_set *set, struct process *process);
 void runtime_set_clear(struct runtime_set *set);
+void runtime_set_forget(struct runtime_set *set);
 
 /* NULL if it is empty. */
 const struct runtime *runtime_set_main(const struct runtime_set *set);

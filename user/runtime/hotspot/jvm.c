@@ -149,17 +149,23 @@ bool jvm_may_read(struct jvm *jvm, size_t size)
 	return jvm->sample_work <= MAX_WORK_PER_SAMPLE;
 }
 
-/* Classes that come and go would otherwise leave their names behind for ever. */
-static void forget_all_if_full(struct jvm *jvm)
+static void forget(void *state)
 {
-	if (g_hash_table_size(jvm->methods) + jvm->dropped_count < MAX_CACHED_METHODS &&
-	    g_tree_nnodes(jvm->blobs) < MAX_CACHED_BLOBS && jvm->cached_size < MAX_CACHED_SIZE)
-		return;
+	struct jvm *jvm = state;
+
 	g_tree_remove_all(jvm->blobs);
 	g_hash_table_remove_all(jvm->methods);
 	g_string_chunk_clear(jvm->names);
 	jvm->dropped_count = 0;
 	jvm->cached_size = 0;
+}
+
+/* Classes that come and go would otherwise leave their names behind for ever. */
+static void forget_all_if_full(struct jvm *jvm)
+{
+	if (g_hash_table_size(jvm->methods) + jvm->dropped_count >= MAX_CACHED_METHODS ||
+	    g_tree_nnodes(jvm->blobs) >= MAX_CACHED_BLOBS || jvm->cached_size >= MAX_CACHED_SIZE)
+		forget(jvm);
 }
 
 void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
@@ -217,6 +223,7 @@ const struct runtime hotspot_runtime = {
 		"run jcmd PID Compiler.perfmap during the recording, and start Java with -XX:+PreserveFramePointer",
 	.attach = attach,
 	.detach = detach,
+	.forget = forget,
 	.step = jvm_step,
 	.plan_probe = plan_probe,
 	.obstacle = obstacle,

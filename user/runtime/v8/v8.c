@@ -75,6 +75,15 @@ static void detach(void *state)
 	g_free(v8);
 }
 
+static void forget(void *state)
+{
+	struct v8 *v8 = state;
+
+	g_hash_table_remove_all(v8->sites);
+	g_string_chunk_clear(v8->raw_names);
+	function_cache_clear(v8->functions);
+}
+
 static void enter_sample(struct v8 *v8, uint64_t time)
 {
 	if (v8->sample_time == time)
@@ -82,12 +91,9 @@ static void enter_sample(struct v8 *v8, uint64_t time)
 	v8->sample_time = time;
 	v8->read_count = 0;
 	g_ptr_array_set_size(v8->dropped, 0);
-	if (!function_cache_is_full(v8->functions) &&
-	    g_hash_table_size(v8->sites) < MAX_CACHED_SITES)
-		return;
-	g_hash_table_remove_all(v8->sites);
-	g_string_chunk_clear(v8->raw_names);
-	function_cache_clear(v8->functions);
+	if (function_cache_is_full(v8->functions) ||
+	    g_hash_table_size(v8->sites) >= MAX_CACHED_SITES)
+		forget(v8);
 }
 
 static const struct probed_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
@@ -444,6 +450,7 @@ const struct runtime v8_runtime = {
 	.naming_switch = "start Node with --perf-basic-prof --interpreted-frames-native-stack",
 	.attach = attach,
 	.detach = detach,
+	.forget = forget,
 	.step = step_frame,
 	.plan_probe = plan_probe,
 	.obstacle = obstacle,

@@ -40,7 +40,7 @@ static bool check_options(struct options *options, GError **error)
 	return true;
 }
 
-/* Each server and tenant has its own, so that no profile goes to another. */
+/* Without a directory, the server and the tenant tell one agent of a user from another. */
 static char *default_spool(const struct agent_options *options)
 {
 	const struct push_target *target = &options->push.target;

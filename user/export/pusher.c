@@ -98,23 +98,37 @@ static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict
 		reject(pusher, link, query, reason);
 	} else {
 		back_off(pusher, reason);
-		if (verdict == PUSH_BUSY)
-			return;
-		g_queue_unlink(&pusher->spool.requests, link);
-		g_queue_push_tail_link(&pusher->spool.requests, link);
+		request->failed_at = clock_now(CLOCK_MONOTONIC);
 	}
 }
 
-static void send_first(struct pusher *pusher)
+/* Those that have not been tried go first: even a 429 may be for one series alone. */
+static GList *choose_request(const struct spool *spool)
 {
-	uint64_t id = ((const struct spooled *)pusher->spool.requests.head->data)->id;
+	uint64_t earliest = UINT64_MAX;
+	GList *chosen = NULL;
+
+	for (GList *link = spool->requests.head; link && earliest; link = link->next) {
+		const struct spooled *request = link->data;
+
+		if (request->failed_at < earliest) {
+			earliest = request->failed_at;
+			chosen = link;
+		}
+	}
+	return chosen;
+}
+
+static void send_request(struct pusher *pusher, GList *link)
+{
+	uint64_t id = ((const struct spooled *)link->data)->id;
 	g_autoptr(GBytes) request = spool_read(&pusher->spool, id);
 	g_autofree char *reason = NULL;
 	gsize size;
 
 	if (!request) {
 		pusher->log("warning: a file in the spool has gone, or is damaged");
-		spool_remove(&pusher->spool, pusher->spool.requests.head);
+		spool_remove(&pusher->spool, link);
 		return;
 	}
 
@@ -127,9 +141,7 @@ static void send_first(struct pusher *pusher)
 						     size - body, &pusher->deadline, &reason);
 
 	g_mutex_lock(&pusher->lock);
-
-	GList *link = spool_find(&pusher->spool, id);
-
+	link = spool_find(&pusher->spool, id);
 	if (link)
 		act_on(pusher, link, verdict, query, reason);
 }
@@ -152,7 +164,7 @@ static void *run(void *context)
 				(gint64)(MIN(pusher->retry_at, pusher->deadline) / MICROSECOND) +
 					1);
 		else
-			send_first(pusher);
+			send_request(pusher, choose_request(&pusher->spool));
 	}
 	return NULL;
 }

@@ -6,7 +6,8 @@
 struct spooled {
 	uint64_t id; /* when it was added, CLOCK_REALTIME; they rise */
 	uint64_t size;
-	unsigned int strikes; /* for the sender's use, as is the next */
+	uint64_t failed_at; /* for the sender's use, as are the rest */
+	unsigned int strikes;
 	uint64_t accepted_before;
 };
 

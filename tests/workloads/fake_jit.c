@@ -21,6 +21,7 @@
 #define CODE_SIZE 0x10000UL
 #define SLOT_SIZE 0x100UL
 #define GENERATIONS 4
+#define FLOODED_ADDRESSES 10000
 
 typedef void generated_function(uint64_t rounds, void (*callee)(uint64_t));
 
@@ -226,16 +227,33 @@ DEFINE_CALLER(1)
 DEFINE_CALLER(2)
 DEFINE_CALLER(3)
 
-static void churn(char **words)
+static inline __attribute__((always_inline)) void run_generation(uint64_t round,
+								 uint64_t milliseconds)
 {
 	static void (*const callers[GENERATIONS])(uint64_t) = { call_gen_0, call_gen_1, call_gen_2,
 								call_gen_3 };
 	char name[16];
 
+	snprintf(name, sizeof(name), "gen_%lu", round % GENERATIONS);
+	compile_slot(0, name);
+	callers[round % GENERATIONS](milliseconds);
+}
+
+static void churn(char **words)
+{
+	for (uint64_t i = 0; i < number(words[0]); i++)
+		run_generation(i, number(words[1]));
+}
+
+static void flood(char **words)
+{
 	for (uint64_t i = 0; i < number(words[0]); i++) {
-		snprintf(name, sizeof(name), "gen_%lu", i % GENERATIONS);
-		compile_slot(0, name);
-		callers[i % GENERATIONS](number(words[1]));
+		run_generation(i, number(words[1]));
+		for (uint64_t j = 1; j < FLOODED_ADDRESSES; j++)
+			fprintf(map, "%lx 4 cold_%lu_%lu\n", CODE_ADDRESS + SLOT_SIZE + 4 * j, i,
+				j);
+		fflush(map);
+		usleep((useconds_t)number(words[2]) * 1000);
 	}
 }
 
@@ -303,6 +321,7 @@ static const struct verb {
 	{ "compile", 2, compile },	  /* SLOT NAME */
 	{ "run", 2, run },		  /* SLOT TIME */
 	{ "churn", 2, churn },		  /* COUNT TIME: new code in slot 0, again and again */
+	{ "flood", 3, flood },		  /* COUNT TIME PAUSE: the same, at 10,000 addresses */
 	{ "sh", 1, run_shell },		  /* COMMAND, in which $PPID is this process */
 	{ "rename", 1, rename_thread },	  /* NAME */
 	{ "spin", 1, spin_natively },	  /* TIME */

@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What the agent's tests share with tools/soak. The server's files are in ./server.
+
+export no_proxy='*'
+unset JITPROF_TOKEN JITPROF_BASIC_AUTH
+
+# start_server [CERTIFICATE KEY]: sets SERVER and URL.
+start_server() {
+	rm -f server.out
+	node "$ROOT/tests/e2e/pyroscope.js" server "$@" >server.out &
+	SERVER=$!
+	await grep -q listening server.out
+	URL=http${1:+s}://127.0.0.1:$(<server/port)
+}
+
+stop_server() {
+	kill -TERM "$SERVER"
+	wait "$SERVER"
+}
+
+# Saves into ./profiles and pushes too. What it says is added to the file "messages".
+start_agent() {
+	jitprof agent --dir profiles --push "$URL" "$@" 2>>messages &
+	AGENT=$!
+	await is_sampling "$AGENT"
+}
+
+stop_agent() {
+	kill -TERM "$AGENT"
+	wait "$AGENT" || fail "the agent exited with $?"
+}
+
+# Merges profiles into out.folded and out.json.
+merge() {
+	jitprof report -o out.folded --stats out.json "$@" 2>merge.messages || fail "$(<merge.messages)"
+}
+
+stored_samples() {
+	find server/stored -type f -exec cat {} + | awk '{ sum += $NF } END { print sum + 0 }'
+}
+
+expect_all_stored() {
+	merge profiles
+	expect "every saved sample on the server, once" "$(stored_samples) == $(count .) && $(count .) > 0"
+}
+
+# field PID FILE NAME: a number from /proc/PID/status or /proc/PID/io.
+field() {
+	awk -v name="$3:" '$1 == name { print $2 }' "/proc/$1/$2"
+}
+
+# After fake_jit's flood, in out.folded.
+expect_right_generations() {
+	local generation
+	for generation in 0 1 2 3; do
+		expect_some "call_gen_$generation;gen_$generation\$" 5
+		expect_none "call_gen_$generation;gen_[^$generation]"
+	done
+	expect_share 99 ';gen_[0-3]$' 'call_gen_[0-3];(gen_|\[)[^;]*$'
+}

@@ -9,6 +9,7 @@ struct debug_search {
 	/* Opens a regular file without leaving the root. */
 	int (*open_in_root)(int root_fd, const char *path);
 	bool asks_debuginfod;
+	bool skips_dwarf; /* only symbols are wanted */
 };
 
 /* By build id, by debug link, and then from debuginfod. Each gives NULL if nothing matches. */

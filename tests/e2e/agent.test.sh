@@ -99,6 +99,16 @@ test_defaults_and_exit_status() {
 	expect "the interval in flight" "$(files_in timed | wc -l) == 1"
 }
 
+test_dwarf_is_read_only_if_asked() {
+	cc -g -O2 -pthread -D_GNU_SOURCE -I "$ROOT" -o app /tmp/app/native.c
+	jitprof agent --dir plain -F 499 -- ./app chain 200 2>messages
+	merge plain --split line
+	expect_some 'wl_leaf$'
+	jitprof agent --dir lines -F 499 --dwarf -- ./app chain 200 2>messages
+	merge lines --split line
+	expect_some 'wl_leaf \[native.c:'
+}
+
 test_keep_bounds_the_directory() {
 	local old=profiles/jitprof-20010203T040506.000Z.pb.gz
 	start_jit app

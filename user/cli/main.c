@@ -60,6 +60,7 @@ static const char usage[] =
 	"      --interval TIME   default: 10s\n"
 	"      --dir DIR         save each interval there\n"
 	"      --keep AGE|SIZE   bound the directory: 90m, 7d, 500M, or 7d,2G; default: 1G\n"
+	"      --dwarf           read native code's lines and inlined functions, which takes memory\n"
 	"      --push URL        send each interval to a Pyroscope server\n"
 	"      --label KEY=VALUE repeatable\n"
 	"      --tenant ID       for the X-Scope-OrgID header\n"

@@ -250,6 +250,7 @@ static const struct option_kind kinds[] = {
 	{ "dir", 0, OPTIONS_AGENT, TEXT(agent.directory.path) },
 	{ "keep", 0, OPTIONS_AGENT, .parse = parse_keep },
 	{ "label", 0, OPTIONS_AGENT, .parse = parse_label },
+	{ "dwarf", 0, OPTIONS_AGENT, SWITCH(agent.reads_dwarf) },
 	{ "push", 0, OPTIONS_AGENT, TEXT(agent.push.target.url) },
 	{ "tenant", 0, OPTIONS_AGENT, TEXT(agent.push.target.tenant) },
 	{ "token-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.token_file) },

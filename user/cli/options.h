@@ -20,6 +20,7 @@ struct agent_options {
 	uint64_t interval;
 	struct profile_directory directory;
 	struct push_options push;
+	bool reads_dwarf;
 	GPtrArray *labels; /* keys and values in turn */
 };
 

@@ -11,6 +11,7 @@ struct record_options {
 	bool takes_native;    /* and not only JIT processes */
 	bool asks_for_tables; /* of runtimes that can start one while they run */
 	bool asks_debuginfod;
+	bool skips_dwarf;
 	bool keeps_code;
 	const char *table; /* another JIT table, or NULL */
 };

@@ -16,6 +16,7 @@ struct row {
 	char *name;
 	const struct tier *tier;
 	uint64_t weight;
+	bool was_optimised;
 	GHashTable *children; /* by name, or NULL */
 };
 
@@ -185,12 +186,35 @@ static bool is_any(const struct row *row G_GNUC_UNUSED)
 	return true;
 }
 
+/* One that was inlined, or that only called others, is charged nothing in its optimised form. */
+static void mark_optimised(const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	GHashTable *functions = report->functions.children;
+
+	for (uint32_t i = 0; functions && i < profile->locations->len; i++) {
+		const struct location *location = profile_location(profile, i);
+		const struct source_line *lines = profile_lines(profile, location);
+		const struct tier *tier = profile_module(profile, location->module)->tier;
+
+		if (!tier || tier->level < TIER_MIDDLE)
+			continue;
+		for (uint32_t line = 0; line < location->line_count; line++) {
+			struct row *row = g_hash_table_lookup(
+				functions, profile_function(profile, lines[line].function)->name);
+
+			if (row)
+				row->was_optimised = true;
+		}
+	}
+}
+
 static bool stayed_low(const struct row *function)
 {
 	g_autoptr(GList) tiers = children_of(function, compare_lowest_tier_first);
 	const struct tier *highest = ((const struct row *)g_list_last(tiers)->data)->tier;
 
-	return highest->level <= TIER_BASELINE && tier_has_optimiser_above(highest);
+	return !function->was_optimised && tier_has_optimiser_above(highest);
 }
 
 static void write_by_tier(const struct report *report, const char *heading,
@@ -270,6 +294,7 @@ void tiers_view(const struct profile *profile, const struct render_options *opti
 		parts[i] = engine_part_entered_by(profile_function(profile, i)->name);
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++)
 		charge(&report, profile_sample(profile, i));
+	mark_optimised(&report);
 	g_string_append(out, "By kind of code, with the engine functions called from it\n");
 	write_tree(&report, &report.buckets, 0);
 	write_by_tier(&report, "By source file", &report.files, MIN_SHOWN_PERCENT, is_any, ", ");

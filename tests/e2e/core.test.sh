@@ -41,6 +41,12 @@ test_signal_frame() {
 	expect_share 99 "^native;$FROM_MAIN;in_handler;raise;.*;on_signal;wl_leaf" wl_leaf
 }
 
+# For a few instructions, the kernel has restored only some of the registers.
+test_return_from_a_signal() {
+	record -F 2999 -- native signals 700
+	expect_share 90 "^native;$FROM_MAIN;take_signals;raise;" sys_rt_sigreturn
+}
+
 test_vdso_and_plt() {
 	record -- native clock 500
 	expect_share 99 "^native;$FROM_MAIN;read_the_clock" 'clock_gettime|vdso|@plt'

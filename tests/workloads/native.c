@@ -57,6 +57,17 @@ static KEEP_FRAME void in_handler(void)
 	raise(SIGUSR1);
 }
 
+static void do_nothing(int number __attribute__((unused)))
+{
+}
+
+static KEEP_FRAME void take_signals(void)
+{
+	signal(SIGUSR1, do_nothing);
+	for (uint64_t end = cpu_time_after(milliseconds); cpu_time_after(0) < end;)
+		raise(SIGUSR1);
+}
+
 static KEEP_FRAME void read_the_clock(void)
 {
 	for (uint64_t end = cpu_time_after(milliseconds); cpu_time_after(0) < end;) {
@@ -123,9 +134,11 @@ int main(int argc, char **argv)
 		const char *name;
 		void (*run)(void);
 	} modes[] = {
-		{ "chain", wl_outer },	       { "recurse", recurse },	  { "signal", in_handler },
-		{ "clock", read_the_clock },   { "kernel", read_zeroes }, { "faults", touch_pages },
+		{ "chain", wl_outer },	       { "recurse", recurse },
+		{ "signal", in_handler },      { "clock", read_the_clock },
+		{ "kernel", read_zeroes },     { "faults", touch_pages },
 		{ "threads", in_two_threads }, { "fiber", in_fiber },
+		{ "signals", take_signals },
 	};
 
 	if (argc < 3)

@@ -33,12 +33,22 @@ static bool is_thread_entry(const struct frame *frame)
 	return name && g_strv_contains(entries, name);
 }
 
+/* In sigreturn, the pc is past the system call, which is the trampoline's last instruction. */
+static const struct rule *rule_of_sigreturn(const struct frame *frame)
+{
+	const struct rule *rule = cfi_rule_in_file(frame_file(frame), frame->file_address - 1);
+
+	return rule && rule->is_signal_frame ? rule : NULL;
+}
+
 enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const struct frame *frame)
 {
 	struct mapped_file *file = frame_file(frame);
 	const struct rule *rule = file ? cfi_rule_in_file(file, frame->file_address) : NULL;
 	bool keeps_frame_pointer = frame->code && jit_name_tier(frame->code)->keeps_frame_pointer;
 
+	if (!rule && file && cursor->was_interrupted)
+		rule = rule_of_sigreturn(frame);
 	if (rule)
 		return rule_apply(rule, cursor);
 	if (file && cursor_is_at_process_entry(cursor))

@@ -26,7 +26,7 @@ static const struct tier tiers[] = {
 
 	{ "hotspot", "stub", TIER_STUB, false },
 	{ "hotspot", "compiled", TIER_UNKNOWN, false },
-	{ "hotspot", "native", TIER_STUB, false },
+	{ "hotspot", "jni", TIER_STUB, false },
 	{ "hotspot", "interpreter", TIER_INTERPRETER, true },
 	{ "hotspot", "c1", TIER_BASELINE, false },
 	{ "hotspot", "c2", TIER_OPTIMIZED, false },

@@ -30,7 +30,7 @@ start_java() {
 
 # Takes a number of samples, however long that is on a busy machine: record_for TICKS PID ARGUMENT...
 record_for() {
-	start_recording -F 999 "${@:3}"
+	start_recording -F 2999 --buffer 64m "${@:3}"
 	await has_run "$2" $(($(ticks_of "$2") + $1))
 	finish_recording
 }
@@ -69,7 +69,7 @@ check_chain_under_each_flag() {
 	compile Chain
 	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 -XX:+UseZGC -XX:+UseSerialGC; do
 		echo "$flag"
-		record_java 70 "$flag" Chain
+		record_java 30 "$flag" Chain
 		expect_chain
 	done
 }
@@ -91,7 +91,7 @@ test_from_start_to_exit() {
 	compile Chain
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
-		record -F 1999 -- java Chain 2
+		record -F 3999 --buffer 64m -- java Chain 1
 		expect_chain
 		expect_not_in messages 'warning|jcmd'
 	done
@@ -106,7 +106,7 @@ test_in_a_container() {
 			'mount -t tmpfs private /tmp && cp ./*.class /tmp && cd /tmp &&
 			exec setpriv --reuid "$0" --regid "$0" --clear-groups java Chain 1000' "$NOBODY"
 		pid=$(pgrep -P "$JAVA")
-		record_for 70 "$pid" -p "$pid"
+		record_for 30 "$pid" -p "$pid"
 		kill -KILL "$pid"
 		rm started
 		expect_chain
@@ -154,12 +154,12 @@ check_calls() {
 check_calls_in_each_mode() {
 	use_jdk "$1"
 	compile Calls
-	check_calls 200
-	check_calls 200 -XX:-Inline -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Calls::tiny2 \
+	check_calls 120
+	check_calls 120 -XX:-Inline -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Calls::tiny2 \
 		-XX:CompileCommand=exclude,Calls::passer
 	expect_some 'Calls.tiny[12];I2C/C2I adapters' 1
-	check_calls 100 -XX:TieredStopAtLevel=1
-	check_calls 100 -Xint
+	check_calls 35 -XX:TieredStopAtLevel=1
+	check_calls 35 -Xint
 }
 
 test_calls_on_17() {
@@ -187,11 +187,11 @@ test_lines_tiers_and_inlining() {
 	compile Chain
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
-		record_java 40 -Xint Chain
+		record_java 20 -Xint Chain
 		expect_share 95 "$outer \[interpreter\]_\[j\];$middle \[interpreter\]_\[j\];$leaf \[interpreter\]" Chain.wl_leaf
-		record_java 40 -XX:TieredStopAtLevel=1 -Xbatch Chain
+		record_java 20 -XX:TieredStopAtLevel=1 -Xbatch Chain
 		expect_some "$middle [^;]*$kind;$leaf \[c1\]"
-		record_java 60 -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch Chain
+		record_java 40 -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch Chain
 		expect_some "$leaf \[c2\]"
 		expect_some "$outer \[c2\]$kind;$middle \[c2\]_\[i\];Chain.wl_native"
 	done
@@ -214,7 +214,7 @@ test_unknown_layout_falls_back_to_the_perf_map() {
 	use_jdk 17
 	compile Chain
 	make_unknown_jdk
-	record -F 999 -- jdk/bin/java Chain 2
+	record -F 1999 -- jdk/bin/java Chain 1
 	expect_some '\[jit\]'
 	expect_said "hint: java.*layout is not known: it has no nmethod::_orig_pc_offset; run jcmd PID Compiler.perfmap"
 	record -F 2999 -- jdk/bin/java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit Chain 2
@@ -233,7 +233,7 @@ test_virtual_threads() {
 	compile Virtual
 	for jdk in 21 25; do
 		use_jdk "$jdk"
-		record -F 1999 -- java Virtual 4
+		record -F 3999 --buffer 64m -- java Virtual 2
 		expect_share 99 "${carrier}Virtual[$][$]Lambda.run;Virtual.stays;Virtual.wl_leaf" 'Virtual.stays;Virtual.wl_leaf'
 		expect_share 99 "(${carrier}Virtual.lambda[^;]*|^java;\[truncated\];\[missing frames\]);(Virtual.descend;)*Virtual.yields;Virtual.wl_leaf" \
 			'Virtual.yields;Virtual.wl_leaf'

@@ -20,11 +20,12 @@ has_run_for() {
 }
 
 # record_running SECONDS NODE_ARGUMENT...: attaches, for that much of the workload's CPU time.
+# The ring is large, so that a recorder that is held up on a busy machine cuts no stack short.
 record_running() {
 	node "${@:2}" 200 >/dev/null &
 	local pid=$!
 	await has_run_for "$pid" 30
-	start_recording -p "$pid" -F 1999 ${SPLIT:+--split "$SPLIT"}
+	start_recording -p "$pid" -F 3999 --buffer 64m ${SPLIT:+--split "$SPLIT"}
 	await has_run_for "$pid" "$(awk -v seconds="$1" '{ print $14 + $15 + seconds * 100 }' "/proc/$pid/stat")"
 	finish_recording
 	kill "$pid"
@@ -32,7 +33,7 @@ record_running() {
 }
 
 known_chain() {
-	record_running 1 "$@" /tmp/app/chain.js
+	record_running 0.5 "$@" /tmp/app/chain.js
 	expect_share 99 "^[^;]*;$NODE_ROOT;wl_main /tmp/app/chain.js:22" "$IN_SCRIPT"
 	expect_share 99 "^[^;]*;$NODE_ROOT;$CHAIN;wl_(leaf /tmp/app/chain.js:4|native /tmp/app/chain.js:10)" \
 		';wl_leaf |;wl_native |TypedArrayPrototypeFill'
@@ -70,8 +71,8 @@ test_churn() {
 	local version
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		churn 4
-		churn 7 --compact-on-every-full-gc
+		churn 2
+		churn 3.5 --compact-on-every-full-gc
 	done
 }
 
@@ -96,7 +97,7 @@ test_prologues_and_epilogues() {
 		use_runtime "node$version"
 		for tier in --jitless --max-optimized-bytecode-size=0 --opt; do
 			# shellcheck disable=SC2046 # One flag to a word.
-			record_running 0.7 "$tier" $(no_inlining) /tmp/app/calls.js
+			record_running 0.35 "$tier" $(no_inlining) /tmp/app/calls.js
 			expect "no caller skipped or invented" "$(misplaced_calls) == 0"
 			expect_share 99 "^[^;]*;$NODE_ROOT;run /tmp/app/calls.js:14" "$IN_SCRIPT"
 			expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
@@ -109,7 +110,7 @@ test_libraries_without_frame_pointers() {
 	local version main='lib_main /tmp/app/libraries.js:33'
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		record_running 1.5 /tmp/app/libraries.js
+		record_running 0.75 /tmp/app/libraries.js
 		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
 		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';PKCS5_PBKDF2_HMAC'
 		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '
@@ -132,7 +133,7 @@ test_names() {
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
 		# shellcheck disable=SC2046 # One flag to a word.
-		record_running 0.7 $(no_inlining) /tmp/app/naming.mjs
+		record_running 0.35 $(no_inlining) /tmp/app/naming.mjs
 		expect_names
 		expect_some ';�x half.js:1;spin ' 3
 	done
@@ -141,21 +142,21 @@ test_names() {
 # With every function in Sparkplug code and a map, all names come from the map.
 test_same_names_as_from_a_perf_map() {
 	use_runtime node22
-	record_running 1 --perf-basic-prof --always-sparkplug --no-opt /tmp/app/naming.mjs
+	record_running 0.5 --perf-basic-prof --always-sparkplug --no-opt /tmp/app/naming.mjs
 	expect_names
 }
 
 test_tiers() {
 	local leaf=';wl_leaf /tmp/app/chain.js:4' SPLIT=tier
 	use_runtime node24
-	record_running 0.4 --no-sparkplug --no-maglev --no-opt /tmp/app/chain.js
+	record_running 0.2 --no-sparkplug --no-maglev --no-opt /tmp/app/chain.js
 	expect_share 100 "$leaf \[interpreter\]" "$leaf"
-	record_running 2 --always-sparkplug --no-maglev --no-opt /tmp/app/calls.js
+	record_running 1 --always-sparkplug --no-maglev --no-opt /tmp/app/calls.js
 	expect_share 99 ';t_a_a [^;]* \[sparkplug\]' ';t_a_a '
 	expect_none 'calls.js:[0-9]* \[interpreter\]'
-	record_running 0.4 --no-turbofan /tmp/app/chain.js
+	record_running 0.2 --no-turbofan /tmp/app/chain.js
 	expect_share 90 "$leaf \[maglev\]" "$leaf"
-	record_running 0.4 --no-maglev /tmp/app/chain.js
+	record_running 0.2 --no-maglev /tmp/app/chain.js
 	expect_share 90 "$leaf \[turbofan\]" "$leaf"
 }
 
@@ -164,7 +165,7 @@ inlined_chains() {
 	local SPLIT=tier hot chain name
 	for hot in first:outer,middle,first second:outer,middle,second middle:outer,middle outer:outer \
 		native:outer,middle,native; do
-		record_running 0.3 --allow-natives-syntax "${@:2}" /tmp/app/inlined.js "${hot%:*}"
+		record_running 0.15 --allow-natives-syntax "${@:2}" /tmp/app/inlined.js "${hot%:*}"
 		chain=';run [^;]*'
 		for name in $(tr , ' ' <<<"${hot#*:}"); do
 			chain+=";in_$name /tmp/app/inlined.js:[0-9]+ \[$1\]"
@@ -193,7 +194,7 @@ test_worker_threads() {
 	done
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		record_running 1.5 /tmp/app/workers.js
+		record_running 0.75 /tmp/app/workers.js
 		expect_share 99 "node::worker::Worker::Run;.*($right)" ';inner_'
 		expect_none 'outer_0.*inner_[12]|outer_1.*inner_[02]|outer_2.*inner_[01]'
 		for n in 0 1 2; do
@@ -206,7 +207,7 @@ test_regular_expressions() {
 	local version
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		record_running 0.3 -e 'function match(text) { return /^(a|b)c/.test(text); } for (;;) match("bc");'
+		record_running 0.15 -e 'function match(text) { return /^(a|b)c/.test(text); } for (;;) match("bc");'
 		expect_some ';RegExp$' 5
 		expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
 	done
@@ -230,7 +231,7 @@ test_unknown_version_falls_back_to_the_map() {
 	mount --bind "${library##*/}" "$library"
 	node -e 0
 
-	record_running 1 /tmp/app/chain.js
+	record_running 0.5 /tmp/app/chain.js
 	expect_none wl_
 	expect_said 'hint: .*V8 12.9 is not known.*--perf-basic-prof'
 	known_chain --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining

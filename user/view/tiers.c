@@ -244,13 +244,13 @@ static void write_by_tier(const struct report *report, const char *heading,
 	g_string_append(report->out, listed ? "" : "   none\n");
 }
 
-/* Only the versions that a sample fell in, or under, can be known. */
-static void write_recompiled(const struct report *report)
+/*
+ * Only the versions that a sample fell in, or under, can be known. Overloads share a name, so each
+ * is counted apart and the name gets the highest count. Java's lambdas have no line to tell by.
+ */
+static void count_compilations(const struct profile *profile, struct row *names)
 {
-	const struct profile *profile = report->profile;
 	g_autofree bool *is_counted = g_new0(bool, intern_table_count(&profile->versions) + 1);
-	struct row all = { 0 };
-	size_t listed = 0;
 
 	for (uint32_t i = EMPTY_STACK + 1; i < intern_table_count(&profile->stacks); i++) {
 		uint32_t location = profile_stack(profile, i)->location;
@@ -261,11 +261,26 @@ static void write_recompiled(const struct report *report)
 			continue;
 		is_counted[version] = true;
 
-		g_autofree char *name = g_strdup_printf(
-			"%s [%s]", profile_outer_function(profile, location)->name, tier->name);
+		const struct function *function = profile_outer_function(profile, location);
 
-		add_to(&all, name, 1);
+		if (!function->start_line && !strcmp(tier->runtime, "hotspot"))
+			continue;
+
+		g_autofree char *name = g_strdup_printf("%s [%s]", function->name, tier->name);
+		g_autofree char *overload = g_strdup_printf("%p", (const void *)function);
+		struct row *row = add_to(names, name, 0);
+		uint64_t count = add_to(row, overload, 1)->weight;
+
+		row->weight = MAX(row->weight, count);
 	}
+}
+
+static void write_recompiled(const struct report *report)
+{
+	struct row all = { 0 };
+	size_t listed = 0;
+
+	count_compilations(report->profile, &all);
 
 	g_autoptr(GList) rows = children_of(&all, compare_heaviest_first);
 

@@ -151,7 +151,7 @@ static void describe_method(const struct hotspot_layout *layout, const struct he
 		metadata_base = field_of(header, layout->mutable_data);
 	else if (layout->immutable_data.exists)
 		metadata_base = place_of(header, layout->blob_data, blob->address);
-	blob->tier = tier_find("hotspot", blob->kind == BLOB_NATIVE_WRAPPER ? "native"
+	blob->tier = tier_find("hotspot", blob->kind == BLOB_NATIVE_WRAPPER ? "jni"
 					  : level == LEVEL_C2		    ? "c2"
 									    : "c1");
 	blob->method = field_of(header, layout->method);

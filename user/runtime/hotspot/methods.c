@@ -207,6 +207,7 @@ struct site_function method_at(const struct method *method, int64_t bytecode_ind
 
 	return (struct site_function){ .name = method->name,
 				       .file = method->file,
+				       .start_line = method->lines->len ? lines[0].line : 0,
 				       .line = count ? lines[count - 1].line : 0 };
 }
 

@@ -1,4 +1,5 @@
-// Draws a tree from the top down. Only what is in view and at least a pixel wide is drawn.
+// Draws a tree from the top down. Only what is in view is drawn, and frames under a pixel wide as one
+// grey box.
 const ROW_HEIGHT = 18;
 const MIN_WIDTH = 0.6;
 const BRANCH_SHARES = [0.15, 0.7];
@@ -36,12 +37,14 @@ class Flame {
     const { tree } = this;
     const width = this.viewport.clientWidth;
     this.rows = [];
+    this.rests = [];
     for (let node = this.zoomed; !this.rows.length || this.rows[0][0].node; node = tree.caller[node]) {
       this.rows.unshift([{ node, x: 0, width }]);
     }
     this.zoomedDepth = this.rows.length - 1;
     for (let above = this.rows.at(-1); ; ) {
       const row = [];
+      const rests = (this.rests[this.rows.length] = []);
       for (const box of above) {
         let x = box.x;
         for (const node of tree.callees(box.node)) {
@@ -50,6 +53,8 @@ class Flame {
           row.push({ node, x, width: size });
           x += size;
         }
+        const rest = box.x + box.width * (1 - tree.self[box.node] / tree.total[box.node]) - x;
+        if (rest > 2 * MIN_WIDTH) rests.push({ x, width: rest });
       }
       if (!row.length) break;
       this.rows.push((above = row));
@@ -145,8 +150,12 @@ class Flame {
     context.scale(devicePixelRatio, devicePixelRatio);
     context.font = '12px system-ui, sans-serif';
     const first = Math.floor(viewport.scrollTop / ROW_HEIGHT);
-    for (const row of this.rows.slice(first, first + Math.ceil(viewport.clientHeight / ROW_HEIGHT) + 1)) {
-      for (const box of row) this.drawBox(context, box, colour);
+    for (let depth = first; depth <= first + Math.ceil(viewport.clientHeight / ROW_HEIGHT); depth++) {
+      context.fillStyle = colour('same');
+      for (const { x, width } of this.rests[depth] ?? []) {
+        context.fillRect(x, depth * ROW_HEIGHT - viewport.scrollTop, width - 1, ROW_HEIGHT - 1);
+      }
+      for (const box of this.rows[depth] ?? []) this.drawBox(context, box, colour);
     }
   }
 }

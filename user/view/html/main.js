@@ -96,7 +96,7 @@ showLegend(
     ? [{ colour: 'more', tier: 'a larger share than before' }, { colour: 'less', tier: 'a smaller share' }]
     : labels.filter((label) => label.colour !== 'process').map(({ colour, tier }) => ({ colour, tier: colour === 'marker' ? 'not seen' : tier })),
 );
-if (!isDiff && labels.some((label) => label.isInlined)) byId('legend').append('Inlined frames are paler.');
+if (!isDiff && labels.some((label) => label.isInlined)) byId('legend').append('Inlined frames are fainter.');
 showTimeline();
 fillPicker(byId('process'), 'All processes', threads, processKey);
 pickProcess();

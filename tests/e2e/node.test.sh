@@ -53,6 +53,9 @@ test_known_chain() {
 	done
 }
 
+# The kernel has functions called call_ and gen_ too.
+NESTED=';gen_[0-7]_.*;(gen_[0-7]_|call_[0-7] )|;call_[0-7] .*;call_[0-7] '
+
 # churn SECONDS NODE_ARGUMENT...: gen_M_N is called only by call_M, which shows a wrong name.
 churn() {
 	local m right='' all unnamed
@@ -63,7 +66,7 @@ churn() {
 	all=$(count "$IN_SCRIPT")
 	unnamed=$(count '\[jit\]|\[truncated\]')
 	expect "enough samples" "$(count "$right") >= 100"
-	expect "under 0.1% wrong" "$(count ';gen_') - $(count "$right") - $(count '(\[jit\]|\[truncated\]);(Builtin:[^;]*;)*gen_') + $(count ';gen_.*;(gen_|call_)|;call_.*;call_') < $(count ';gen_') / 1000"
+	expect "under 0.1% wrong" "$(count ';gen_[0-7]_') - $(count "$right") - $(count '(\[jit\]|\[truncated\]);(Builtin:[^;]*;)*gen_[0-7]_') + $(count "$NESTED") < $(count ';gen_[0-7]_') / 1000"
 	expect "97% named" "$unnamed <= $all * 0.03"
 }
 
@@ -72,7 +75,7 @@ test_churn() {
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
 		churn 2
-		churn 3.5 --compact-on-every-full-gc
+		churn 2 --compact-on-every-full-gc
 	done
 }
 
@@ -110,7 +113,7 @@ test_libraries_without_frame_pointers() {
 	local version main='lib_main /tmp/app/libraries.js:33'
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		record_running 0.75 /tmp/app/libraries.js
+		record_running 1.5 /tmp/app/libraries.js
 		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
 		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';PKCS5_PBKDF2_HMAC'
 		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '

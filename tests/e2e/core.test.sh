@@ -72,7 +72,7 @@ test_frame_pointer_walk() {
 }
 
 test_reused_address_gets_the_right_name() {
-	record -- fake_jit churn 1000 2
+	record -- fake_jit churn 2000 2
 	expect_generations_right 99.5
 	expect_share 99.5 "^fake_jit;$FROM_MAIN;" ';gen_[0-9]'
 }

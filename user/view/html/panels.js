@@ -42,7 +42,8 @@ const listings = new Map();
 for (const [name, ...lines] of data.code) listings.set(name, [...(listings.get(name) ?? []), lines]);
 
 function showCode(name) {
-  const lines = (listings.get(name) ?? [['No code was kept for this function.']]).flatMap((listing) =>
+  const versions = listings.get(name) ?? [['No code was kept for this function. If it was inlined, see its caller.']];
+  const lines = versions.flatMap((listing) =>
     listing.map((text, index) => {
       const line = element('div', { className: index ? (/^ +;/.test(text) ? 'note' : '') : 'title' }, text);
       line.heat = index ? parseFloat(text.slice(0, 7)) || 0 : 0;
@@ -53,7 +54,8 @@ function showCode(name) {
   const listing = document.createDocumentFragment();
   for (const line of lines) listing.append(line);
   byId('code').replaceChildren(listing);
-  byId('code').scrollTop = lines.reduce((a, b) => (b.heat > a.heat ? b : a)).offsetTop - 160;
+  // Shares are of each version's own samples, and the hottest version is the first.
+  byId('code').scrollTop = lines.slice(0, versions[0].length).reduce((a, b) => (b.heat > a.heat ? b : a)).offsetTop - 160;
 }
 
 class FunctionTable {

@@ -276,6 +276,7 @@ check_unloading() {
 	[[ ! -s wrong ]] || fail "wrong names in: $(cat wrong)"
 	expect_some 'Unload.main;Unload.via[0-3];Gen[0-9_]+.applyAsInt;Gen[0-9_]+.spin'
 	expect "samples that were read too late" "$(counter ambiguous) >= 20"
+	expect_not_in messages jcmd
 	grep ' samples, ' messages
 }
 

@@ -74,7 +74,7 @@ test_churn() {
 	local version
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		churn 2
+		churn 3
 		churn 2 --compact-on-every-full-gc
 	done
 }

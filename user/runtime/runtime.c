@@ -167,6 +167,8 @@ char *runtime_set_advise(const struct runtime_set *set, const struct process *pr
 	/* A table alone leaves out what such a runtime interprets. */
 	if (obstacle)
 		return g_strdup_printf("%s; %s", obstacle, runtime->naming_switch);
+	if (runtime->cause_of_gaps)
+		return g_strdup(runtime->cause_of_gaps);
 	for (size_t i = 0; i < jit_tables_count(process); i++) {
 		if (code_table_status(jit_tables_at(process, i)->table)->entries)
 			return NULL;

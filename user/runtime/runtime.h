@@ -45,6 +45,8 @@ struct runtime {
 	void (*plan_probe)(void *state, struct process *process, struct runtime_probe *probe);
 	/* For a runtime whose code is named from its memory: why that does not work, or NULL. */
 	const char *(*obstacle)(void *state);
+	/* If it does work, and a table would add nothing: why a frame may still have no name. */
+	const char *cause_of_gaps;
 };
 
 struct runtime_instance {

@@ -227,4 +227,6 @@ const struct runtime hotspot_runtime = {
 	.step = jvm_step,
 	.plan_probe = plan_probe,
 	.obstacle = obstacle,
+	.cause_of_gaps =
+		"their methods were gone before jitprof could read them; a lower -F helps it to keep up",
 };

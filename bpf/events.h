@@ -14,6 +14,8 @@
 #define KERNEL_NAME_SIZE 256
 #define CPUS_PER_RING 16
 #define MAX_RINGS 16
+#define CLASS_NAME_SIZE 1016
+#define HOOK_KIND_BITS 8 /* of a uprobe's cookie; the process's exec_id is above them */
 
 enum target_scope {
 	SCOPE_PROCESSES,
@@ -24,6 +26,13 @@ enum target_scope {
 enum target_start {
 	TARGET_NOW = 1,
 	TARGET_AFTER_EXEC, /* a command that still runs jitprof's own image */
+};
+
+enum thread_state {
+	THREAD_RUNNING,
+	THREAD_RUNNABLE,
+	THREAD_SLEEPING,
+	THREAD_IN_IO,
 };
 
 /* One program image in one process: neither pid reuse nor exec keeps it. */
@@ -50,10 +59,13 @@ struct user_registers {
 enum sample_flag {
 	SAMPLE_NO_USER_STACK = 1 << 0, /* a kernel thread, or a task inside exec or exit */
 	SAMPLE_DEGRADED = 1 << 1,      /* the ring was nearly full, so less was copied */
-	SAMPLE_REMINDER = 1 << 2,      /* not a sample: an ignored process is still running */
+	SAMPLE_REMINDER = 1 << 2,      /* not a sample: it only tells of the process */
 	SAMPLE_NEVER_EXECED = 1 << 3,  /* the process still runs its parent's image */
 	SAMPLE_KERNEL_THREAD = 1 << 4,
 	SAMPLE_HAS_PROBED_WORD = 1 << 5,
+	SAMPLE_AWAITS_CLASS = 1 << 6, /* of an object that is not there yet */
+	SAMPLE_IS_CLASS = 1 << 7,     /* not a sample: the class that one awaits */
+	SAMPLE_TOO_FREQUENT = 1 << 8, /* the hooks are slowing the thread down */
 };
 
 /* A perf map's length at one instant. */
@@ -67,9 +79,16 @@ struct chain_link {
 	__u64 frame;
 };
 
+struct allocation {
+	__u64 object_size;
+	__u64 allocator;  /* with the thread, it has at most one sample that awaits a class */
+	__u64 sampled_at; /* the time of that sample */
+	struct v8_class v8_class;
+};
+
 struct sample_event {
-	__u64 time; /* CLOCK_MONOTONIC */
-	__u64 period;
+	__u64 time;   /* CLOCK_MONOTONIC */
+	__u64 period; /* what it stands for: nanoseconds, events or bytes */
 	struct process_key process;
 	__u64 start_stack;
 	__u64 root_inode;
@@ -87,7 +106,12 @@ struct sample_event {
 
 	__u32 probed_word;
 	__u32 kernel_depth;
-	__u64 kernel_frames[KERNEL_MAX_FRAMES];
+	union {
+		__u64 kernel_frames[KERNEL_MAX_FRAMES];
+		char class_name[CLASS_NAME_SIZE]; /* of an allocation in HotSpot */
+	};
+	__u64 state;
+	struct allocation allocation;
 
 	struct user_registers registers;
 
@@ -109,4 +133,20 @@ struct sample_event {
 struct sample_counters {
 	__u64 taken;
 	__u64 lost;
+};
+
+/* Stands for a sample of a thread that has not run since its last one. */
+struct repeat_event {
+	__u32 pid;
+	__u32 tid;
+};
+
+/* One look at every thread that is off its CPU. */
+struct thread_pass {
+	__u64 number; /* the first only finds the processes */
+	__u64 time;
+	__u64 weight;	   /* the nanoseconds that it stands for */
+	__u64 epoch;	   /* no sample from another is repeated */
+	__u32 pid;	   /* the process that is being visited, or 0 for all */
+	__u32 has_drained; /* since the ring was last found too full */
 };

@@ -13,6 +13,9 @@ enum probe_kind {
 	PROBE_V8_FRAMES,
 };
 
+#define FIRST_NONSTRING_TYPE 128
+#define STRING_IS_ONE_BYTE 8 /* a bit of its type */
+
 /* Types and offsets in V8's objects. */
 struct v8_probe {
 	__u32 map_type;
@@ -23,6 +26,28 @@ struct v8_probe {
 	__u32 function_shared;
 	__u32 shared_script;
 	__u32 shared_literal_id;
+};
+
+/* Where a Klass has its name. */
+struct hotspot_probe {
+	__u32 class_name;
+	__u32 symbol_length;
+	__u32 symbol_text;
+	__u32 unused;
+};
+
+/* A function of a runtime's that tells of allocations, by what its arguments are. */
+enum hook_kind {
+	HOOK_NEW_TLAB,	    /* class, object, the buffer's size, the object's size */
+	HOOK_OUTSIDE_TLAB,  /* class, object, size */
+	HOOK_V8_REFILL,	    /* allocator, size, alignment, origin */
+	HOOK_V8_LARGE_PAGE, /* this, space, size */
+	HOOK_V8_COLLECTION,
+};
+
+struct v8_class {
+	__u64 map; /* 0 if it is not known */
+	__u64 type;
 };
 
 struct probed_frame {
@@ -39,4 +64,5 @@ struct runtime_probe {
 	__u64 code_end;
 	__u64 word_address;
 	struct v8_probe v8;
+	struct hotspot_probe hotspot;
 };

@@ -1,4 +1,4 @@
-/* Runs at each perf event overflow, and sends one record for each sample of the target. */
+/* The one BPF object. take_sample runs at each perf event overflow. */
 #include <linux/bpf.h>
 #include <linux/bpf_perf_event.h>
 #include <stdbool.h>
@@ -15,227 +15,28 @@
 #include "bpf/v8_frames.bpf.h"
 
 #include "bpf/questions.bpf.h"
+#include "bpf/records.bpf.h"
+#include "bpf/v8_objects.bpf.h"
 
-#define NANOSECONDS 1000000000ULL
-#define CHAIN_PAGES (CHAIN_MAX_FRAMES * sizeof(struct chain_link) / STACK_PAGE_SIZE)
+#include "bpf/allocations.bpf.h"
+#include "bpf/off_cpu.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
-const volatile bool frame_pointers_only = false;
-const volatile __u64 wakeup_interval = 0;
-const volatile __u32 ring_count = 1;
-
-__u64 last_wakeup = 0;
-
-struct ring {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, STACK_PAGE_SIZE);
-};
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
-	__uint(max_entries, MAX_RINGS);
-	__type(key, __u32);
-	__array(values, struct ring);
-} rings SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct sample_counters);
-} counters SEC(".maps");
-
-struct sample {
-	struct task_struct *task;
-	struct process_settings *settings;
-	struct process_key process;
-	struct stack_plan stack;
-	__u64 time;
-	__u32 flags;
-	__u32 is_urgent;
-};
-
-/* Global, so that the verifier checks it once and not for each size class. */
-__noinline int describe_task(struct sample_event *event)
-{
-	if (!event)
-		return 0;
-
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	struct mount *root = (struct mount *)((char *)BPF_CORE_READ(task, fs, root.mnt) -
-					      bpf_core_field_offset(struct mount, mnt));
-
-	event->tid = visible_id(task);
-	event->inner_pid = innermost_pid(task);
-	event->parent_pid = visible_pid(BPF_CORE_READ(leader, real_parent));
-	event->uid = BPF_CORE_READ(task, cred, fsuid.val);
-	event->start_stack = BPF_CORE_READ(task, mm, start_stack);
-	event->root_mount = BPF_CORE_READ(root, mnt_id);
-	event->root_inode = BPF_CORE_READ(task, fs, root.dentry, d_inode, i_ino);
-	BPF_CORE_READ_INTO(&event->process_name, leader, comm);
-	BPF_CORE_READ_INTO(&event->thread_name, task, comm);
-	if (BPF_CORE_READ(leader, flags) & PF_FORKNOEXEC)
-		event->flags |= SAMPLE_NEVER_EXECED;
-	if (task->flags & PF_KTHREAD)
-		event->flags |= SAMPLE_KERNEL_THREAD;
-	return 0;
-}
-
-static __always_inline void fill_header(struct sample_event *event, const struct sample *sample,
-					struct bpf_perf_event_data *context)
-{
-	long size = bpf_get_stack(context, event->kernel_frames, sizeof(event->kernel_frames), 0);
-
-	event->kernel_depth = size > 0 ? size / sizeof(__u64) : 0;
-	event->time = sample->time;
-	event->period = context->sample_period;
-	event->process = sample->process;
-	event->flags = sample->flags;
-	event->stack_top = sample->stack.top;
-	event->code_address = event->low_pages = event->top_pages = event->chain_depth = 0;
-	event->probed_frames = 0;
-	event->stamp = read_stamp(sample->settings);
-	event->fork_stamp =
-		sample->settings ? (struct table_stamp){ 0 } : find_fork_stamp(sample->process.pid);
-	describe_task(event);
-	if (sample->settings && sample->settings->probe.kind == PROBE_WORD &&
-	    !bpf_probe_read_user(&event->probed_word, sizeof(event->probed_word),
-				 (const void *)sample->settings->probe.word_address))
-		event->flags |= SAMPLE_HAS_PROBED_WORD;
-}
-
-/* A new or young process may be gone in a moment, and its files and memory with it. */
-static __always_inline __u64 wakeup_flag(const struct sample *sample, void *ring)
-{
-	if (sample->settings && !sample->is_urgent &&
-	    sample->time - last_wakeup < wakeup_interval &&
-	    bpf_ktime_get_boot_ns() - sample->process.start_time > NANOSECONDS / 10 &&
-	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
-		    bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8)
-		return BPF_RB_NO_WAKEUP;
-	last_wakeup = sample->time;
-	return BPF_RB_FORCE_WAKEUP;
-}
-
-/* Inlined once for each size class, because a reservation's size must be a constant. */
-static __always_inline bool send_sized(struct bpf_perf_event_data *context, struct sample *sample,
-				       void *ring, const __u64 pages)
-{
-	struct sample_event *event =
-		bpf_ringbuf_reserve(ring, sizeof(*event) + pages * STACK_PAGE_SIZE, 0);
-
-	if (!event)
-		return false;
-	fill_header(event, sample, context);
-	if (pages) {
-		bpf_probe_read_kernel(&event->registers, sizeof(event->registers),
-				      (const void *)bpf_task_pt_regs(sample->task));
-		if (!frame_pointers_only) {
-			copy_code_window(event);
-			copy_stack(event, &sample->stack, pages);
-		} else if (pages == CHAIN_PAGES) {
-			walk_frame_pointers(event);
-		}
-	}
-	bpf_ringbuf_submit(event, wakeup_flag(sample, ring));
-	return true;
-}
-
-static __always_inline void degrade(struct sample *sample)
-{
-	sample->flags |= SAMPLE_DEGRADED;
-	sample->stack.low_pages = DEGRADED_STACK_PAGES;
-	sample->stack.top_pages = 0;
-	sample->stack.probed_frames = 0;
-}
-
-static __always_inline bool send_stack(struct bpf_perf_event_data *context, struct sample *sample,
-				       void *ring)
-{
-	__u64 pages =
-		sample->stack.low_pages + sample->stack.top_pages + probed_pages(&sample->stack);
-	__u64 size = bpf_ringbuf_query(ring, BPF_RB_RING_SIZE);
-	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-
-	/* Twice the pages is the most that a size class adds. */
-	if (pages > DEGRADED_STACK_PAGES && used + 2 * pages * STACK_PAGE_SIZE > size - size / 8) {
-		degrade(sample);
-		pages = DEGRADED_STACK_PAGES;
-	}
-	if (pages <= 2)
-		return send_sized(context, sample, ring, 2);
-	if (pages <= 4)
-		return send_sized(context, sample, ring, 4);
-	if (pages <= 8)
-		return send_sized(context, sample, ring, 8);
-	if (pages <= 16)
-		return send_sized(context, sample, ring, 16);
-	if (pages <= 36)
-		return send_sized(context, sample, ring, 36);
-	return send_sized(context, sample, ring, STACK_MAX_PAGES + STACK_TOP_PAGES + PROBED_PAGES);
-}
-
-static __always_inline void run_probe(struct sample *sample,
-				      const struct stack_registers *registers)
-{
-	const struct runtime_probe *probe = &sample->settings->probe;
-	struct stack_plan *plan = &sample->stack;
-
-	plan_second_stack(plan, registers->sp, registers->bp, probe);
-	if (probe->kind != PROBE_V8_FRAMES)
-		return;
-
-	const struct v8_walk *walk = walk_v8_frames(&probe->v8, registers, plan->top);
-
-	if (walk) {
-		plan->probed = (__u64)walk->frames;
-		plan->probed_frames = walk->count;
-		sample->is_urgent = walk->has_new_function;
-	}
-}
-
-static __always_inline bool send(struct bpf_perf_event_data *context, struct sample *sample)
-{
-	struct task_struct *task = sample->task;
-	__u32 index = bpf_get_smp_processor_id() / CPUS_PER_RING % ring_count;
-	void *ring = bpf_map_lookup_elem(&rings, &index);
-	struct stack_registers registers;
-
-	if (!ring)
-		return false;
-	if ((task->flags & (PF_KTHREAD | PF_IO_WORKER)) || !BPF_CORE_READ(task, mm) ||
-	    BPF_CORE_READ_BITFIELD_PROBED(task, in_execve))
-		sample->flags |= SAMPLE_NO_USER_STACK;
-	if (sample->flags)
-		return send_sized(context, sample, ring, 0);
-
-	read_stack_registers(task, &registers);
-	sample->stack.top = find_stack_top(task, registers.sp);
-	if (frame_pointers_only)
-		return send_sized(context, sample, ring, CHAIN_PAGES);
-	plan_stack_copy(&sample->stack, registers.sp);
-	if (sample->settings)
-		run_probe(sample, &registers);
-	return send_stack(context, sample, ring);
-}
+/* Where running threads are not what is sampled, the event only finds the processes. */
+const volatile bool only_reminds = false;
 
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sample sample = { .task = task, .process = key_of(task) };
-	__u32 zero = 0;
 
-	if (!sample.process.pid || !is_target(task, sample.process.pid))
-		return 0;
-
-	struct sample_counters *count = bpf_map_lookup_elem(&counters, &zero);
-
-	if (!count)
+	if (!sample.process.pid || !is_current_a_target(task, sample.process.pid))
 		return 0;
 	sample.time = bpf_ktime_get_ns();
+	sample.period = context->sample_period;
+	sample.flags = only_reminds ? SAMPLE_REMINDER : 0;
 	sample.settings = bpf_map_lookup_elem(&settings, &sample.process);
 	if (sample.settings && sample.settings->ignored) {
 		/* A perf map can appear with no new mapping to announce it. */
@@ -245,12 +46,10 @@ int take_sample(struct bpf_perf_event_data *context)
 		sample.flags = SAMPLE_REMINDER;
 	}
 
-	bool sent = send(context, &sample);
+	bool was_sent = send(context, &sample);
 
-	if (!(sample.flags & SAMPLE_REMINDER)) {
-		count->taken++;
-		count->lost += !sent;
-	}
+	if (!(sample.flags & SAMPLE_REMINDER))
+		count_samples(1, was_sent);
 	return 0;
 }
 

@@ -151,6 +151,22 @@ struct page_source {
 	__u64 stop_at_fault;
 };
 
+static __always_inline __u64 address_of_page(const struct sample_event *event, __u64 index)
+{
+	return index < event->low_pages
+		       ? event->low_address + index * STACK_PAGE_SIZE
+		       : event->top_address + (index - event->low_pages) * STACK_PAGE_SIZE;
+}
+
+static __always_inline void note_page(struct sample_event *event, __u64 index, bool stop_at_fault,
+				      bool was_read)
+{
+	event->page_was_read[index] = was_read;
+	/* Page 0 may hold only the red zone, and need not exist. */
+	if (!was_read && stop_at_fault && index > 0 && index < event->low_pages)
+		event->low_pages = index + 1;
+}
+
 /* Fills one page of the payload. False if it is past the last. */
 __noinline int copy_page(struct sample_event *event, struct payload_page *page, __u64 index,
 			 const struct page_source *source)
@@ -158,8 +174,7 @@ __noinline int copy_page(struct sample_event *event, struct payload_page *page, 
 	if (!event || !page || !source)
 		return false;
 
-	__u64 low_pages = event->low_pages;
-	__u64 stack_pages = low_pages + event->top_pages;
+	__u64 stack_pages = event->low_pages + event->top_pages;
 
 	if (index >= stack_pages) {
 		__u64 offset = (index - stack_pages) * STACK_PAGE_SIZE;
@@ -170,20 +185,21 @@ __noinline int copy_page(struct sample_event *event, struct payload_page *page, 
 		return true;
 	}
 
-	__u64 address = index < low_pages
-				? event->low_address + index * STACK_PAGE_SIZE
-				: event->top_address + (index - low_pages) * STACK_PAGE_SIZE;
-
 	if (index >= sizeof(event->page_was_read))
 		return false;
-
-	bool copied = !bpf_probe_read_user(page, sizeof(*page), (const void *)address);
-
-	event->page_was_read[index] = copied;
-	/* Page 0 may hold only the red zone, and need not exist. */
-	if (!copied && source->stop_at_fault && index > 0 && index < low_pages)
-		event->low_pages = index + 1;
+	note_page(event, index, source->stop_at_fault,
+		  !bpf_probe_read_user(page, sizeof(*page),
+				       (const void *)address_of_page(event, index)));
 	return true;
+}
+
+static __always_inline void adopt_plan(struct sample_event *event, const struct stack_plan *plan)
+{
+	event->low_address = plan->low_address;
+	event->low_pages = plan->low_pages;
+	event->top_pages = plan->top_pages;
+	event->probed_frames = plan->probed_frames;
+	event->top_address = plan->top_address;
 }
 
 /* One loop over a constant capacity, so that the verifier sees every write in bounds. */
@@ -193,12 +209,7 @@ static __always_inline void copy_stack(struct sample_event *event, const struct 
 	struct payload_page *pages = (struct payload_page *)event->payload;
 	struct page_source source = { plan->probed, plan->stop_at_fault };
 
-	event->low_address = plan->low_address;
-	event->low_pages = plan->low_pages;
-	event->top_pages = plan->top_pages;
-	event->probed_frames = plan->probed_frames;
-	event->top_address = plan->top_address;
-
+	adopt_plan(event, plan);
 	for (__u64 i = 0; i < capacity; i++)
 		if (!copy_page(event, &pages[i], i, &source))
 			break;
@@ -228,6 +239,20 @@ struct chain_part {
 	struct chain_link links[LINKS_PER_CALL];
 };
 
+static __always_inline bool may_follow(const struct chain_walk *walk)
+{
+	return walk->frame - walk->floor <= THREAD_STACK_SIZE;
+}
+
+/* `saved` is the two words that the walk's frame points to. */
+static __always_inline void take_link(struct chain_walk *walk, struct chain_link *link,
+				      const __u64 *saved)
+{
+	*link = (struct chain_link){ saved[1], walk->frame };
+	walk->floor = walk->frame + 2 * sizeof(*saved);
+	walk->frame = saved[0];
+}
+
 /* Returns how many links it has filled. */
 __noinline int follow_links(struct chain_walk *walk, struct chain_part *part)
 {
@@ -236,16 +261,12 @@ __noinline int follow_links(struct chain_walk *walk, struct chain_part *part)
 
 #pragma unroll /* as in search_words */
 	for (int i = 0; i < LINKS_PER_CALL; i++) {
-		__u64 frame = walk->frame;
 		__u64 saved[2];
 
-		if (frame - walk->floor > THREAD_STACK_SIZE ||
-		    bpf_probe_read_user(saved, sizeof(saved), (const void *)frame))
+		if (!may_follow(walk) ||
+		    bpf_probe_read_user(saved, sizeof(saved), (const void *)walk->frame))
 			return i;
-		part->links[i].return_address = saved[1];
-		part->links[i].frame = frame;
-		walk->floor = frame + sizeof(saved);
-		walk->frame = saved[0];
+		take_link(walk, &part->links[i], saved);
 	}
 	return LINKS_PER_CALL;
 }

@@ -1,6 +1,8 @@
 /* Which tasks belong to the target. Part of sampler.bpf.c. */
 #pragma once
 
+#define MAX_CGROUP_DEPTH 256
+
 const volatile enum target_scope scope = SCOPE_PROCESSES;
 
 /* Set by identify_loader before sampling starts. */
@@ -29,6 +31,7 @@ struct {
 	__type(value, __u32);
 } target_cgroup SEC(".maps");
 
+__u64 target_cgroup_id = 0;
 __u64 descendants_missed = 0;
 
 static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
@@ -70,13 +73,8 @@ static __always_inline struct process_key key_of(struct task_struct *task)
 	};
 }
 
-static __always_inline bool is_target(struct task_struct *task, __u32 pid)
+static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
 {
-	if (scope == SCOPE_ALL)
-		return true;
-	if (scope == SCOPE_CGROUP)
-		return bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
-
 	__u32 *start = bpf_map_lookup_elem(&targets, &pid);
 
 	if (start)
@@ -88,6 +86,34 @@ static __always_inline bool is_target(struct task_struct *task, __u32 pid)
 	__u64 *start_time = bpf_map_lookup_elem(&exiting_targets, &pid);
 
 	return start_time && *start_time == BPF_CORE_READ(task, group_leader, start_boottime);
+}
+
+static __always_inline bool is_current_a_target(struct task_struct *task, __u32 pid)
+{
+	if (scope == SCOPE_CGROUP)
+		return bpf_current_task_under_cgroup(&target_cgroup, 0) == 1;
+	return scope == SCOPE_ALL || is_listed(task, pid);
+}
+
+/* Stops at the target, or with NULL above the root. */
+static long climb_cgroups(__u32 level __attribute__((unused)), struct cgroup **cgroup)
+{
+	struct cgroup *current = *cgroup;
+
+	if (!current || BPF_CORE_READ(current, kn, id) == target_cgroup_id)
+		return true;
+	*cgroup = BPF_CORE_READ(current, self.parent, cgroup);
+	return false;
+}
+
+static __always_inline bool is_target(struct task_struct *task, __u32 pid)
+{
+	if (scope != SCOPE_CGROUP)
+		return scope == SCOPE_ALL || is_listed(task, pid);
+
+	struct cgroup *cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+
+	return bpf_loop(MAX_CGROUP_DEPTH, climb_cgroups, &cgroup, 0) < MAX_CGROUP_DEPTH && cgroup;
 }
 
 static __always_inline void inherit_target(__u32 parent, __u32 child)

@@ -6,21 +6,6 @@ TO_MAIN='^java;[^[][^;]*;([^;]*;)*JavaMain;([^;]*;)*call_stub'
 TO_MIDDLE="$TO_MAIN;Chain.main;Chain[$][$]Lambda.applyAsInt;Chain.lambda[$]main[$]0;Chain.wl_outer;Chain.wl_middle"
 TO_ZLIB='Chain.wl_native;(java.util.zip.Deflater.deflate;)+java.util.zip.Deflater.deflateBytesBytes;Java_java_util_zip_Deflater_deflateBytesBytes;(.*;)?deflate(;|$)'
 IN_ZLIB=';deflate(;|$)|longest_match|deflate_slow'
-SYSTEM_PATH=$PATH
-
-use_jdk() {
-	PATH=/tmp/bin:$SYSTEM_PATH
-	if [[ $1 == 17 ]]; then
-		command -v javac >/dev/null || skip "Java is not installed"
-	else
-		use_runtime "jdk$1"
-	fi
-	echo "JDK $1"
-}
-
-compile() {
-	javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -d . "/tmp/app/$1.java"
-}
 
 start_java() {
 	"$@" >started &
@@ -66,7 +51,7 @@ expect_chain() {
 check_chain_under_each_flag() {
 	local flag
 	use_jdk "$1"
-	compile Chain
+	compile_java Chain
 	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 -XX:+UseZGC -XX:+UseSerialGC; do
 		echo "$flag"
 		record_java 30 "$flag" Chain
@@ -88,7 +73,7 @@ test_chain_on_25() {
 
 test_from_start_to_exit() {
 	local jdk
-	compile Chain
+	compile_java Chain
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
 		record -F 3999 --buffer 64m -- java Chain 1
@@ -99,7 +84,7 @@ test_from_start_to_exit() {
 
 test_in_a_container() {
 	local jdk pid
-	compile Chain
+	compile_java Chain
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
 		start_java unshare --pid --fork --kill-child --mount-proc sh -c \
@@ -153,7 +138,7 @@ check_calls() {
 # With no inlining every call has a prologue, and the excluded methods are reached through adapters.
 check_calls_in_each_mode() {
 	use_jdk "$1"
-	compile Calls
+	compile_java Calls
 	check_calls 120
 	check_calls 120 -XX:-Inline -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Calls::tiny2 \
 		-XX:CompileCommand=exclude,Calls::passer
@@ -184,7 +169,7 @@ test_lines_tiers_and_inlining() {
 	outer="Chain.wl_outer $(line_of 'return wl_middle(')"
 	middle="Chain.wl_middle $(line_of 'return wl_leaf(')"
 	leaf="Chain.wl_leaf $(line_of 'i < 200000')"
-	compile Chain
+	compile_java Chain
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
 		record_java 20 -Xint Chain
@@ -212,7 +197,7 @@ make_unknown_jdk() {
 
 test_unknown_layout_falls_back_to_the_perf_map() {
 	use_jdk 17
-	compile Chain
+	compile_java Chain
 	make_unknown_jdk
 	record -F 1999 -- jdk/bin/java Chain 1
 	expect_some '\[jit\]'
@@ -230,7 +215,7 @@ test_unknown_layout_falls_back_to_the_perf_map() {
 test_virtual_threads() {
 	local jdk carrier='^java;[^[][^;]*;.*ForkJoinWorkerThread.run;.*Continuation.enterSpecial;.*VirtualThread.run;(.*;)?'
 	use_jdk 21
-	compile Virtual
+	compile_java Virtual
 	for jdk in 21 25; do
 		use_jdk "$jdk"
 		record -F 3999 --buffer 64m -- java Virtual 2
@@ -282,7 +267,7 @@ check_unloading() {
 
 test_unloaded_classes_lend_no_name() {
 	local jdk
-	compile Unload
+	compile_java Unload
 	for jdk in 17 21 25; do
 		use_jdk "$jdk"
 		check_unloading

@@ -2,6 +2,7 @@
 # What the suites share. A test runs in a scratch directory, and fails at its first failing command.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+SYSTEM_PATH=$PATH:/usr/sbin:/sbin
 RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
 # shellcheck disable=SC2034 # The suites use these.
 NOBODY=65534 FROM_MAIN='_start;__libc_start_main[^;]*;[^;]*;main'
@@ -46,6 +47,20 @@ use_runtime() {
 	PATH=$RUNTIMES/$1/bin:$PATH
 }
 
+use_jdk() {
+	PATH=/tmp/bin:$SYSTEM_PATH
+	if [[ $1 == 17 ]]; then
+		command -v javac >/dev/null || skip "Java is not installed"
+	else
+		use_runtime "jdk$1"
+	fi
+	echo "JDK $1"
+}
+
+compile_java() {
+	javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -d . "/tmp/app/$1.java"
+}
+
 # Also compiles Chain.cs into chain.dll.
 use_dotnet() {
 	use_runtime dotnet
@@ -65,7 +80,7 @@ record() {
 # Samples whose stack matches an extended regular expression; with a second one, both.
 count() {
 	FIRST=$1 SECOND=${2-} awk '{ n = $NF; sub(/ [0-9]+$/, "") }
-		$0 ~ ENVIRON["FIRST"] && $0 ~ ENVIRON["SECOND"] { sum += n } END { print sum + 0 }' out.folded
+		$0 ~ ENVIRON["FIRST"] && $0 ~ ENVIRON["SECOND"] { sum += n } END { printf "%.0f\n", sum }' out.folded
 }
 
 counter() {
@@ -76,6 +91,11 @@ counter() {
 expect() {
 	awk "BEGIN { exit !($2) }" || fail "expected $1, but not $2"
 	echo "$1: $2"
+}
+
+# expect_near DESCRIPTION VALUE WANTED PERCENT
+expect_near() {
+	expect "$1" "$2 >= $3 * (1 - $4 / 100) && $2 <= $3 * (1 + $4 / 100)"
 }
 
 # expect_share PERCENT PATTERN [AMONG]: of the samples that match AMONG, which must be 50 or more.

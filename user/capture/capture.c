@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/utsname.h>
 
@@ -14,12 +15,16 @@
 #include "user/capture/host_checks.h"
 
 #define MAX_TOTAL_RING_SIZE (256 * MIB)
+#define REMINDER_FREQUENCY 99
+#define UNHOOKING_THREADS 8
 #define VERIFIER_LOG_STATISTICS 4
 
 struct capture {
 	struct sampler_bpf *programs;
 	struct drainer *drainer;
 	struct cpu_set *cpus;
+	struct thread_passes *passes; /* or NULL */
+	GThreadPool *unhooker;	      /* NULL until it is needed */
 	uint64_t wakeup_interval;
 	bool may_name_kernel_code;
 };
@@ -62,6 +67,35 @@ static uint32_t count_rings(uint32_t ring_size)
 	return MIN(wanted, CLAMP(MAX_TOTAL_RING_SIZE / ring_size, 1, MAX_RINGS));
 }
 
+static bool only_reminds(const struct capture_options *options)
+{
+	return options->event->mode == MODE_ALLOCATIONS ||
+	       (options->event->mode == MODE_WALL && !(options->states & 1U << THREAD_RUNNING));
+}
+
+static void select_programs(struct sampler_bpf *programs, const struct capture_options *options)
+{
+	bool is_wall = options->event->mode == MODE_WALL;
+	bool is_alloc = options->event->mode == MODE_ALLOCATIONS;
+	struct bpf_program *program;
+
+	programs->rodata->only_reminds = only_reminds(options);
+	programs->rodata->wanted_states = options->states;
+	programs->rodata->pass_interval = SECOND / options->frequency;
+	programs->rodata->allocation_interval = SECOND / options->frequency;
+	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
+	bpf_program__set_autoload(programs->progs.visit_thread, is_wall);
+	bpf_map__set_autocreate(programs->maps.sampled_threads, is_wall);
+	bpf_map__set_autocreate(programs->maps.drafts, is_wall);
+	bpf_program__set_autoload(programs->progs.note_allocation, is_alloc);
+	bpf_map__set_autocreate(programs->maps.allocating_threads, is_alloc);
+	bpf_object__for_each_program(program, programs->obj)
+	{
+		if (options->verbose && bpf_program__type(program) != BPF_PROG_TYPE_RAW_TRACEPOINT)
+			bpf_program__set_log_level(program, VERIFIER_LOG_STATISTICS);
+	}
+}
+
 static bool load_programs(struct capture *capture, const struct capture_options *options,
 			  GError **error)
 {
@@ -75,9 +109,7 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	programs->rodata->frame_pointers_only = options->frame_pointers_only;
 	programs->rodata->wakeup_interval = options->wakeup_interval;
 	programs->rodata->ring_count = count_rings(options->ring_size);
-	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
-	if (options->verbose)
-		bpf_program__set_log_level(programs->progs.take_sample, VERIFIER_LOG_STATISTICS);
+	select_programs(programs, options);
 	if (sampler_bpf__load(programs) || !run_once(programs->progs.identify_loader, 0) ||
 	    sampler_bpf__attach(programs))
 		return explain_load_failure(error);
@@ -88,24 +120,39 @@ static bool select_cgroup(struct capture *capture, const char *path, GError **er
 {
 	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	struct statfs filesystem;
+	struct stat status;
 	uint32_t zero = 0;
 
 	if (fd < 0)
 		return fail(error,
 			    "cannot open the cgroup %s: %s; give its path under /sys/fs/cgroup",
 			    path, g_strerror(errno));
-	if (fstatfs(fd, &filesystem) || filesystem.f_type != CGROUP2_SUPER_MAGIC ||
+	if (fstat(fd, &status) || fstatfs(fd, &filesystem) ||
+	    filesystem.f_type != CGROUP2_SUPER_MAGIC ||
 	    bpf_map_update_elem(bpf_map__fd(capture->programs->maps.target_cgroup), &zero, &fd, 0))
 		return fail(error,
 			    "%s is not a version 2 cgroup; give a path under a cgroup2 mount",
 			    path);
+	capture->programs->bss->target_cgroup_id = status.st_ino;
 	return true;
+}
+
+static void open_passes(struct capture *capture, const struct capture_options *options)
+{
+	struct sampler_bpf *programs = capture->programs;
+
+	capture->passes = thread_passes_open(
+		programs->links.visit_thread, programs->progs.visit_thread,
+		options->scope == SCOPE_PROCESSES ? programs->maps.targets : NULL,
+		&programs->bss->pass, SECOND / options->frequency);
 }
 
 static bool set_up(struct capture *capture, const struct capture_options *options, GError **error)
 {
 	if (!check_privileges(error) || !check_kernel(options->ignore_kernel_bugs, error) ||
-	    !check_proc_mount(error) || !load_programs(capture, options, error))
+	    !check_proc_mount(error) ||
+	    !check_mode(options->event->mode, options->ignore_kernel_bugs, error) ||
+	    !load_programs(capture, options, error))
 		return false;
 	if (options->scope == SCOPE_CGROUP && !select_cgroup(capture, options->cgroup, error))
 		return false;
@@ -113,8 +160,16 @@ static bool set_up(struct capture *capture, const struct capture_options *option
 					count_rings(options->ring_size), options->ring_size, error);
 	if (!capture->drainer)
 		return false;
-	capture->cpus = cpu_set_open(options, bpf_program__fd(capture->programs->progs.take_sample),
-				     drainer_epoll_fd(capture->drainer), error);
+	if (options->event->mode == MODE_WALL)
+		open_passes(capture, options);
+
+	struct capture_options for_cpus = *options;
+
+	if (options->event->mode == MODE_ALLOCATIONS)
+		for_cpus.frequency = MIN(options->frequency, REMINDER_FREQUENCY);
+	capture->cpus =
+		cpu_set_open(&for_cpus, bpf_program__fd(capture->programs->progs.take_sample),
+			     drainer_epoll_fd(capture->drainer), error);
 	return capture->cpus;
 }
 
@@ -135,6 +190,9 @@ void capture_close(struct capture *capture)
 		return;
 	drainer_close(capture->drainer);
 	cpu_set_close(capture->cpus);
+	g_clear_pointer(&capture->passes, thread_passes_close);
+	if (capture->unhooker)
+		g_thread_pool_free(capture->unhooker, FALSE, TRUE);
 	sampler_bpf__destroy(capture->programs);
 	g_free(capture);
 }
@@ -153,7 +211,8 @@ bool capture_start(struct capture *capture, GError **error)
 {
 	if (!cpu_set_start_sampling(capture->cpus, error))
 		return false;
-	drainer_start(capture->drainer, capture->cpus, capture->wakeup_interval);
+	capture->programs->bss->takes_allocations = true;
+	drainer_start(capture->drainer, capture->cpus, capture->passes, capture->wakeup_interval);
 	return true;
 }
 
@@ -164,6 +223,7 @@ void capture_wake(struct capture *capture)
 
 void capture_stop(struct capture *capture)
 {
+	capture->programs->bss->takes_allocations = false;
 	drainer_stop(capture->drainer);
 }
 
@@ -214,12 +274,48 @@ void capture_forget(struct capture *capture, const struct process_key *process)
 	bpf_map_delete_elem(bpf_map__fd(capture->programs->maps.settings), process);
 }
 
+void capture_refresh_threads(struct capture *capture)
+{
+	if (capture->passes)
+		thread_passes_refresh(capture->passes);
+}
+
+struct hook *capture_hook(struct capture *capture, const struct process_key *process, int fd,
+			  uint64_t offset, enum hook_kind kind, GError **error)
+{
+	LIBBPF_OPTS(bpf_uprobe_opts, options,
+		    .bpf_cookie = (uint64_t)process->exec_id << HOOK_KIND_BITS | kind);
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
+	struct bpf_link *link =
+		bpf_program__attach_uprobe_opts(capture->programs->progs.note_allocation,
+						(pid_t)process->pid, path, offset, &options);
+
+	if (!link)
+		fail(error, "the kernel refused a uprobe: %s", g_strerror(errno));
+	return (struct hook *)link;
+}
+
+static void destroy_link(void *link, void *context G_GNUC_UNUSED)
+{
+	bpf_link__destroy(link);
+}
+
+/* The kernel takes tens of milliseconds for each. */
+void capture_unhook(struct capture *capture, struct hook *hook)
+{
+	if (!capture->unhooker)
+		capture->unhooker =
+			g_thread_pool_new(destroy_link, NULL, UNHOOKING_THREADS, FALSE, NULL);
+	g_thread_pool_push(capture->unhooker, hook, NULL);
+}
+
 struct capture_totals capture_totals(const struct capture *capture)
 {
 	int cpus = MAX(libbpf_num_possible_cpus(), 1);
 	g_autofree struct sample_counters *counters = g_new0(struct sample_counters, cpus);
 	struct capture_totals totals = {
 		.descendants_missed = capture->programs->bss->descendants_missed,
+		.has_unfound_buffer = capture->programs->bss->has_unfound_buffer,
 	};
 	uint32_t zero = 0;
 
@@ -228,5 +324,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 		totals.taken += counters[i].taken;
 		totals.lost += counters[i].lost;
 	}
+	if (capture->passes)
+		thread_passes_add_totals(capture->passes, &totals);
 	return totals;
 }

@@ -11,6 +11,7 @@ struct capture_options {
 	const char *cgroup;
 	const struct perf_event_kind *event;
 	uint32_t frequency;
+	unsigned int states; /* with MODE_WALL: a bit for each thread_state to sample */
 	bool frame_pointers_only;
 	uint64_t wakeup_interval;
 	uint32_t ring_size; /* a power of two */
@@ -24,6 +25,9 @@ struct capture_batch {
 	uint64_t time;
 	GPtrArray *changes; /* of process_change, by time */
 	GPtrArray *samples; /* of sample_event */
+	GArray *repeats; /* of repeat_event, or NULL; their threads' samples were in earlier batches
+			  */
+	struct thread_pass pass; /* that the repeats are from */
 	bool changes_were_lost;
 	bool is_partial; /* the rings still hold samples from before this time */
 	size_t size;
@@ -33,9 +37,13 @@ struct capture_totals {
 	uint64_t taken;
 	uint64_t lost;
 	uint64_t descendants_missed;
+	uint64_t passes; /* over the threads that are off their CPUs */
+	uint64_t passes_due;
+	bool has_unfound_buffer; /* of a V8 allocator's */
 };
 
 struct capture;
+struct hook;
 
 /* Loads the programs and starts to follow process changes, but takes no sample yet. */
 struct capture *capture_open(const struct capture_options *options, GError **error);
@@ -67,5 +75,13 @@ char *capture_name_kernel_code(struct capture *capture, uint64_t address, uint64
 void capture_configure(struct capture *capture, const struct process_key *process,
 		       const struct process_settings *settings);
 void capture_forget(struct capture *capture, const struct process_key *process);
+
+/* Has the next pass send every thread's stack, and no repeat. */
+void capture_refresh_threads(struct capture *capture);
+
+/* Runs the allocation program where one process reaches an offset in a file. NULL on failure. */
+struct hook *capture_hook(struct capture *capture, const struct process_key *process, int fd,
+			  uint64_t offset, enum hook_kind kind, GError **error);
+void capture_unhook(struct capture *capture, struct hook *hook);
 
 struct capture_totals capture_totals(const struct capture *capture);

@@ -22,6 +22,8 @@ struct drainer {
 	struct ring rings[MAX_RINGS];
 	uint32_t ring_count;
 	struct cpu_set *cpus;
+	struct thread_passes *passes;
+	bool is_behind; /* the rings still held records after the last drain */
 	int epoll_fd;
 	int ready_fd;
 	int wake_fd;
@@ -113,13 +115,18 @@ void capture_batch_free(struct capture_batch *batch)
 {
 	g_ptr_array_unref(batch->changes);
 	g_ptr_array_unref(batch->samples);
+	g_clear_pointer(&batch->repeats, g_array_unref);
 	g_free(batch);
 }
 
-/* True if the rings hold more. The side band goes last, so that it is ahead of every sample. */
+/* True if there is more to do. The side band goes last, so that it is ahead of every sample. */
 static bool drain(struct drainer *drainer)
 {
 	struct capture_batch *batch = g_new0(struct capture_batch, 1);
+	bool was_behind = drainer->is_behind;
+	/* Only with the rings drained, so that no repeat overtakes its thread's sample. */
+	bool is_in_pass = drainer->passes && !was_behind && !drainer->stopping &&
+			  thread_passes_run(drainer->passes, batch);
 	bool more = false;
 
 	batch->changes = g_ptr_array_new_with_free_func(g_free);
@@ -130,13 +137,13 @@ static bool drain(struct drainer *drainer)
 		more |= ring_buffer__consume(drainer->rings[i].buffer) < 0;
 	}
 	batch->time = clock_now(CLOCK_MONOTONIC);
-	batch->is_partial = more;
+	batch->is_partial = drainer->is_behind = more;
 	cpu_set_drain(drainer->cpus, batch);
 	batch->size += sizeof(*batch) + batch->changes->len * 2 * sizeof(struct process_change);
 	drainer->queued_size += batch->size;
 	g_async_queue_push(drainer->queue, batch);
 	eventfd_write(drainer->ready_fd, 1);
-	return more;
+	return more || is_in_pass || (was_behind && drainer->passes && !drainer->stopping);
 }
 
 static void *run(void *context)
@@ -145,6 +152,8 @@ static void *run(void *context)
 	struct epoll_event events[64];
 	bool more = false;
 
+	if (drainer->passes)
+		watch(drainer, thread_passes_start(drainer->passes));
 	while (!drainer->stopping) {
 		/* The rings then fill up, and the kernel counts what does not fit. */
 		if (drainer->queued_size > MAX_QUEUED_SIZE) {
@@ -158,8 +167,10 @@ static void *run(void *context)
 	return NULL;
 }
 
-void drainer_start(struct drainer *drainer, struct cpu_set *cpus, uint64_t wakeup_interval)
+void drainer_start(struct drainer *drainer, struct cpu_set *cpus, struct thread_passes *passes,
+		   uint64_t wakeup_interval)
 {
+	drainer->passes = passes;
 	drainer->cpus = cpus;
 	drainer->idle_timeout_ms =
 		(int)(MAX(IDLE_WAKEUP_INTERVAL, 2 * wakeup_interval) / MILLISECOND);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "user/capture/cpu_set.h"
+#include "user/capture/thread_passes.h"
 
 struct drainer;
 
@@ -14,8 +15,12 @@ void drainer_close(struct drainer *drainer);
 int drainer_epoll_fd(const struct drainer *drainer);
 int drainer_ready_fd(const struct drainer *drainer);
 
-/* The thread owns the CPU set until drainer_stop, which ends sampling and drains what is left. */
-void drainer_start(struct drainer *drainer, struct cpu_set *cpus, uint64_t wakeup_interval);
+/*
+ * The thread owns the CPU set, and the passes if there are any, until drainer_stop, which ends
+ * sampling and drains what is left.
+ */
+void drainer_start(struct drainer *drainer, struct cpu_set *cpus, struct thread_passes *passes,
+		   uint64_t wakeup_interval);
 void drainer_stop(struct drainer *drainer);
 
 struct capture_batch *drainer_next(struct drainer *drainer);

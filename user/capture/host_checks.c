@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (uint64_t)(minor) << 16 | (patch))
+#define UPROBE_PATH "/sys/bus/event_source/devices/uprobe"
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 
 static uint64_t parse_version(const char *text)
@@ -96,6 +97,26 @@ bool check_privileges(GError **error)
 	return fail(error, "no privilege to sample: missing %s%s%s; run with sudo",
 		    has_bpf ? "" : "CAP_BPF", has_bpf || has_perfmon ? "" : " and ",
 		    has_perfmon ? "" : "CAP_PERFMON");
+}
+
+bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error)
+{
+	struct utsname host;
+
+	uname(&host);
+	if (mode == MODE_WALL && !ignore_version && parse_version(host.release) < VERSION(6, 1, 0))
+		return fail(
+			error,
+			"-e wall needs Linux 6.1, and this is %s; upgrade, or try --force if it has backports",
+			host.release);
+	if (mode != MODE_ALLOCATIONS)
+		return true;
+	if (access(UPROBE_PATH, R_OK))
+		return fail(error,
+			    "-e alloc needs uprobes, and there is no " UPROBE_PATH
+			    "; mount /sys, or boot a kernel built with CONFIG_UPROBE_EVENTS=y");
+	return has_capability(CAP_SYS_ADMIN) ||
+	       fail(error, "-e alloc needs CAP_SYS_ADMIN for its uprobes; run with sudo");
 }
 
 bool check_proc_mount(GError **error)

@@ -1,7 +1,7 @@
 /* Whether this kernel and these privileges allow sampling. */
 #pragma once
 
-#include "resolve/base.h"
+#include "user/capture/perf_events.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 #define HIDDEN_KERNEL_ADVICE "they take CAP_SYSLOG, and kernel.kptr_restrict below 2"
@@ -19,6 +19,7 @@ enum kernel_verdict judge_kernel(const char *release, const char *version);
 /* Each fails with the cause and the fix. */
 bool check_kernel(bool ignore_bugs, GError **error);
 bool check_privileges(GError **error);
+bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error);
 bool check_proc_mount(GError **error);
 
 /* A sentence about a kernel that works but is not trusted, or NULL. */

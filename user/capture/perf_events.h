@@ -5,8 +5,16 @@
 
 #include "resolve/base.h"
 
+/* In the last two, the perf event is only a part of the work. */
+enum sampling_mode {
+	MODE_PERF_EVENT,
+	MODE_WALL,
+	MODE_ALLOCATIONS,
+};
+
 struct perf_event_kind {
 	const char *name;
+	enum sampling_mode mode;
 	uint32_t type;
 	uint64_t config;
 };

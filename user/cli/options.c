@@ -7,6 +7,7 @@
 #include "user/export/pprof.h"
 #include "user/export/series.h"
 #include "user/profile/call_tree.h"
+#include "user/profile/thread_states.h"
 
 #define ANY_COMMAND UINT_MAX
 #define FIRST_LONG_OPTION 256
@@ -163,7 +164,7 @@ static bool parse_format(struct options *options, const char *text, GError **err
 static bool parse_split(struct options *options, const char *text, GError **error)
 {
 	/* In the order of the bits of enum split. */
-	static const char *const keys[] = { "pid", "thread", "tier", "line", "kind" };
+	static const char *const keys[] = { "pid", "thread", "tier", "line", "kind", "state" };
 	g_auto(GStrv) parts = g_strsplit(*text ? text : ",", ",", -1);
 
 	for (char **part = parts; *part; part++) {
@@ -174,9 +175,24 @@ static bool parse_split(struct options *options, const char *text, GError **erro
 		if (i == G_N_ELEMENTS(keys))
 			return fail(
 				error,
-				"cannot split by '%s'; choose from pid, thread, tier, line, kind",
+				"cannot split by '%s'; choose from pid, thread, tier, line, kind, state",
 				*part);
 		options->rendering.split |= 1U << i;
+	}
+	return true;
+}
+
+static bool parse_states(struct options *options, const char *text, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(*text ? text : ",", ",", -1);
+
+	for (char **part = parts; *part; part++) {
+		if (!states_named(*part))
+			return fail(
+				error,
+				"unknown state '%s'; choose from running, runnable, sleeping, io, off-cpu",
+				*part);
+		options->record.capture.states |= states_named(*part);
 	}
 	return true;
 }
@@ -229,6 +245,7 @@ static const struct option_kind kinds[] = {
 	{ "duration", 'd', OPTIONS_SAMPLING, .parse = parse_duration },
 	{ "frequency", 'F', OPTIONS_SAMPLING, .parse = parse_frequency },
 	{ "event", 'e', OPTIONS_SAMPLING, .parse = parse_event },
+	{ "state", 0, OPTIONS_SAMPLING | OPTIONS_OUTPUT, .parse = parse_states },
 	{ "unwind", 0, OPTIONS_SAMPLING, .parse = parse_unwind },
 	{ "map", 0, OPTIONS_SAMPLING, TEXT(record.table) },
 	{ "no-env", 0, OPTIONS_SAMPLING, SWITCH(leaves_environment) },

@@ -7,6 +7,7 @@
 #include "user/cli/outputs.h"
 #include "user/cli/session.h"
 #include "user/profile/summary.h"
+#include "user/profile/thread_states.h"
 
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
 
@@ -20,6 +21,16 @@ static void report_progress(const struct session *session, const struct options 
 
 	show_progress("%" PRIu64 "%s s, %" PRIu64 " samples; Ctrl-C stops and saves", seconds,
 		      limit, recorder_sample_count(session->recorder));
+}
+
+static const char *why_empty(const struct record_options *options)
+{
+	if (options->capture.event->mode == MODE_ALLOCATIONS)
+		return "no thread filled an allocation buffer; give the target work, or record for longer";
+	if (options->capture.states != ALL_STATES)
+		return "no thread was seen in those states; record for longer, or without --state";
+	return options->takes_native ? "the target was idle; give it work, or record for longer"
+				     : "no JIT process ran; --native takes every process";
 }
 
 static int record(struct options *options, const struct outputs *outputs)
@@ -41,8 +52,13 @@ static int record(struct options *options, const struct outputs *outputs)
 
 	/* The command goes first, since it may write its perf map only as it exits. */
 	int status = session_end(&session);
+	bool is_sound = recorder_check(session.recorder, &error);
 	g_auto(GStrv) notes = NULL;
 	g_autoptr(profile_t) profile = recorder_finish(session.recorder, &notes);
+
+	if (!is_sound)
+		return exit_with_failure(error);
+
 	bool was_written = outputs_write(outputs, profile);
 	g_autofree char *quality = quality_line(profile);
 
@@ -50,9 +66,7 @@ static int record(struct options *options, const struct outputs *outputs)
 	for (char **note = notes; *note; note++)
 		say("%s", *note);
 	if (!profile->quality.taken)
-		say("hint: %s", options->record.takes_native
-					? "the target was idle; give it work, or record for longer"
-					: "no JIT process ran; --native takes every process");
+		say("hint: %s", why_empty(&options->record));
 	return was_written ? status : EXIT_FAILURE;
 }
 

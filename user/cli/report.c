@@ -7,6 +7,7 @@
 #include "user/export/input_file.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/summary.h"
+#include "user/profile/thread_states.h"
 
 /* What follows "--" is a file too. */
 static void gather_files(struct options *options)
@@ -60,6 +61,8 @@ static bool read_files(const struct options *options, size_t first, size_t end,
 			    : is_in_span(options, path) && !input_file_read(path, profile, error))
 			return false;
 	}
+	if (*profile && options->record.capture.states)
+		return profile_keep_states(*profile, options->record.capture.states, error);
 	if (first == end || *profile)
 		return true;
 	return fail(error, "found no profile%s",

@@ -12,10 +12,11 @@
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
 #include "user/process/proc_files.h"
+#include "user/profile/thread_states.h"
 #include "user/runtime/runtime.h"
 
 #define DEFAULT_FREQUENCY 99
-#define DEFAULT_COMMAND_FREQUENCY 999
+#define HIGH_FREQUENCY 999
 
 enum watched_index {
 	WATCHED_SIGNALS,
@@ -42,12 +43,17 @@ bool session_check_options(struct options *options, GError **error)
 		return fail(
 			error,
 			"--debuginfod needs libdebuginfod, and DEBUGINFOD_URLS, which sudo drops without -E");
+	if (capture->states && capture->event->mode != MODE_WALL)
+		return fail(error, "--state is about wall time; add -e wall");
+	if (!capture->states)
+		capture->states = ALL_STATES;
 	capture->scope = options->takes_all ? SCOPE_ALL
 			 : capture->cgroup  ? SCOPE_CGROUP
 					    : SCOPE_PROCESSES;
 	if (!capture->frequency)
-		capture->frequency =
-			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;
+		capture->frequency = options->command || capture->event->mode == MODE_ALLOCATIONS
+					     ? HIGH_FREQUENCY
+					     : DEFAULT_FREQUENCY;
 	options->record.takes_native |= !options->takes_all;
 	options->record.keeps_code |= options->format == format_find("asm");
 	options->record.awaits_exec = options->command;

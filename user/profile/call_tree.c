@@ -19,7 +19,8 @@ struct builder {
 
 bool profile_weighs_samples(const struct profile *profile)
 {
-	return !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_unit, "count");
+	return !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_type, "wall") ||
+	       !strcmp(profile->value_unit, "count");
 }
 
 uint64_t sample_weight(const struct profile *profile, const struct sample *sample)
@@ -123,6 +124,8 @@ static uint32_t add_process(struct builder *builder, const struct thread *thread
 		g_string_append_printf(text, "-%u", thread->pid);
 	if ((builder->split & SPLIT_THREAD) && thread->tid)
 		g_string_append_printf(text, "/%s-%u", thread->name, thread->tid);
+	if ((builder->split & SPLIT_STATE) && *thread->state)
+		g_string_append_printf(text, " [%s]", thread->state);
 
 	struct call_label label = { .text = text->str,
 				    .is_process = true,

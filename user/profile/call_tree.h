@@ -15,7 +15,8 @@ enum split {
 	SPLIT_TIER = 1 << 2,
 	SPLIT_LINE = 1 << 3,
 	SPLIT_KIND = 1 << 4,
-	SPLIT_DETAILS = 1 << 5, /* by what is in a label besides its text */
+	SPLIT_STATE = 1 << 5,
+	SPLIT_DETAILS = 1 << 6, /* by what is in a label besides its text */
 };
 
 struct call_label {

@@ -12,6 +12,7 @@
 #define KERNEL_OWNER UINT64_MAX
 #define UNNAMED_OWNER (UINT64_MAX - 1)
 #define MARKER_OWNER (UINT64_MAX - 2)
+#define NAMED_MARKER_OWNER (UINT64_MAX - 3)
 
 struct known_location {
 	uint64_t owner;
@@ -25,6 +26,7 @@ struct known_thread {
 	char name[16];
 	char process[16];
 	const char *runtime;
+	const char *state;
 	uint32_t thread;
 };
 
@@ -257,6 +259,16 @@ uint32_t builder_locate(struct builder *builder, const struct frame *frame)
 	return *slot;
 }
 
+uint32_t builder_locate_marker(struct builder *builder, const char *name)
+{
+	uint32_t *slot = slot_of(builder, NAMED_MARKER_OWNER,
+				 (uintptr_t)profile_string(builder->profile, name));
+
+	if (*slot == NO_NUMBER)
+		*slot = profile_add_marker(builder->profile, name);
+	return *slot;
+}
+
 uint32_t builder_placeholder(struct builder *builder, uint64_t owner, uint64_t address,
 			     bool *is_new)
 {
@@ -287,9 +299,11 @@ uint32_t builder_locate_in_kernel(struct builder *builder, uint64_t address)
 
 uint32_t builder_thread(struct builder *builder, uint64_t owner, const struct thread *thread)
 {
-	struct known_thread key = {
-		.owner = owner, .tid = thread->tid, .runtime = thread->runtime, .thread = NO_NUMBER
-	};
+	struct known_thread key = { .owner = owner,
+				    .tid = thread->tid,
+				    .runtime = thread->runtime,
+				    .state = thread->state,
+				    .thread = NO_NUMBER };
 
 	g_strlcpy(key.name, thread->name, sizeof(key.name));
 	g_strlcpy(key.process, thread->process, sizeof(key.process));

@@ -27,6 +27,9 @@ struct profile *builder_finish(struct builder *builder, uint64_t max_wait);
 uint32_t builder_locate(struct builder *builder, const struct frame *frame);
 uint32_t builder_locate_in_kernel(struct builder *builder, uint64_t address);
 
+/* A location that stands for no code, such as the class of an allocation. */
+uint32_t builder_locate_marker(struct builder *builder, const char *name);
+
 /* A location with no name, the same for the same two numbers. *is_new tells its first use. */
 uint32_t builder_placeholder(struct builder *builder, uint64_t owner, uint64_t address,
 			     bool *is_new);

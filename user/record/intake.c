@@ -1,13 +1,25 @@
 #include "user/record/intake.h"
 
+#include "user/profile/thread_states.h"
+#include "user/record/allocations.h"
 #include "user/record/code_keeper.h"
 #include "user/record/event_decoder.h"
+#include "user/record/wall_time.h"
 #include "user/unwind/chain.h"
 
 #define SWEEP_INTERVAL (100 * MILLISECOND)
 #define MAX_WAITING_SAMPLES 262144
 
 G_STATIC_ASSERT(sizeof(struct chain_link) == sizeof(struct chain_frame));
+G_STATIC_ASSERT(THREAD_IN_IO + 1 == STATE_COUNT);
+
+static void count_all(struct recorder *recorder, struct observer *observer)
+{
+	if (recorder_mode(recorder) == MODE_ALLOCATIONS)
+		allocations_give_up(recorder, observer);
+	g_hash_table_remove_all(observer->samples.held);
+	sample_queue_flush(&observer->samples, recorder->builder);
+}
 
 void intake_retire(struct process *process, void *context)
 {
@@ -16,7 +28,7 @@ void intake_retire(struct process *process, void *context)
 
 	if (!observer)
 		return;
-	sample_queue_flush(&observer->samples, recorder->builder);
+	count_all(recorder, observer);
 	recorder->builder->profile->quality.skipped_entries += jit_tables_skipped(process);
 	observer_report(observer, recorder->notes);
 	g_hash_table_remove(recorder->observers, observer);
@@ -84,6 +96,8 @@ static struct observer *observe(struct recorder *recorder, const struct sample_e
 	if (!is_in_transition && observer->prepared_for != batch_time) {
 		observer_prepare(observer, recorder->capture, event, &recorder->options);
 		observer->prepared_for = batch_time;
+		if (recorder_mode(recorder) == MODE_ALLOCATIONS)
+			allocations_hook(recorder, observer);
 	}
 	return observer;
 }
@@ -102,36 +116,67 @@ static bool unwind(struct recorder *recorder, struct observer *observer,
 			    runtime_set_stepper(&observer->runtimes));
 }
 
+static void add_by_mode(struct recorder *recorder, struct observer *observer,
+			const struct sample_event *event, const struct unwound_sample *unwound)
+{
+	struct pending_sample sample =
+		sample_queue_prepare(&observer->samples, recorder->builder, unwound);
+
+	switch (recorder_mode(recorder)) {
+	case MODE_PERF_EVENT:
+		sample_queue_add(&observer->samples, recorder->builder, &sample);
+		break;
+	case MODE_WALL:
+		wall_time_add(recorder, observer, event, &sample);
+		break;
+	case MODE_ALLOCATIONS:
+		allocations_add(recorder, observer, event, &sample);
+		break;
+	}
+}
+
 static void take_sample(struct recorder *recorder, struct observer *observer,
 			const struct sample_event *event)
 {
-	if (event->flags & SAMPLE_REMINDER)
+	struct profile *profile = recorder->builder->profile;
+	bool is_running = event->state == THREAD_RUNNING;
+	uint64_t count = is_running ? 1 : event->period / profile->period;
+
+	if (event->flags & SAMPLE_IS_CLASS)
+		allocations_take_class(recorder, observer, event);
+	if (event->flags & (SAMPLE_REMINDER | SAMPLE_IS_CLASS))
 		return;
 	if (!observer->is_included && !recorder->options.takes_native) {
-		recorder->left_out++;
+		recorder->left_out += count;
 		return;
 	}
 
 	struct snapshot snapshot = event_snapshot(event);
+	GArray *frames = recorder->unwinder->frames;
 	struct unwound_sample sample = {
 		.moment = snapshot.moment,
-		.frames = recorder->unwinder->frames,
+		.frames = frames,
 		.kernel_frames = (const uint64_t *)event->kernel_frames,
 		.kernel_depth = event->kernel_depth,
+		.count = count,
 		.value = event->period,
 	};
 
 	sample.is_whole = unwind(recorder, observer, event, &snapshot);
-	sample.thread = observer_thread(observer, recorder->builder, event, sample.frames);
-	if (recorder->options.keeps_code && sample.frames->len && !event->kernel_depth) {
+	sample.thread = observer_thread(
+		observer, recorder->builder, event, frames,
+		recorder_mode(recorder) == MODE_WALL ? state_names[event->state] : NULL);
+	if (recorder_mode(recorder) == MODE_ALLOCATIONS) {
+		allocations_trim(frames);
+	} else if (recorder->options.keeps_code && frames->len && !event->kernel_depth) {
 		struct cursor leaf = cursor_start(observer->process, &snapshot);
 
 		keep_code_of_leaf(recorder->builder, &leaf,
-				  &g_array_index(sample.frames, struct frame, 0));
+				  &g_array_index(frames, struct frame, 0));
 	}
-	sample_queue_add(&observer->samples, recorder->builder, &sample);
-	recorder->builder->profile->quality.degraded += !!(event->flags & SAMPLE_DEGRADED);
-	recorder->sample_count++;
+	add_by_mode(recorder, observer, event, &sample);
+	profile->quality.degraded += !!(event->flags & SAMPLE_DEGRADED);
+	recorder->sample_count += count;
 }
 
 /* Only the long queues are cut short: a process that names nothing must not cost others names. */
@@ -150,6 +195,17 @@ static void flush_queues_from(struct recorder *recorder, size_t length)
 void intake_flush(struct recorder *recorder)
 {
 	flush_queues_from(recorder, 0);
+}
+
+void intake_end_profile(struct recorder *recorder)
+{
+	GHashTableIter iterator;
+	struct observer *observer;
+
+	capture_refresh_threads(recorder->capture);
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL))
+		count_all(recorder, observer);
 }
 
 static void sweep(struct recorder *recorder, uint64_t time)
@@ -185,6 +241,8 @@ void intake_batch(struct recorder *recorder, struct capture_batch *batch)
 		observers[i] = observe(recorder, batch->samples->pdata[i], batch->time);
 	for (guint i = 0; i < batch->samples->len; i++)
 		take_sample(recorder, observers[i], batch->samples->pdata[i]);
+	if (batch->repeats)
+		wall_time_repeat(recorder, batch);
 	if (!batch->is_partial)
 		recorder->taken_until = batch->time;
 	if (!batch->is_partial && batch->time - recorder->swept_at >= SWEEP_INTERVAL)

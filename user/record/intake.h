@@ -1,4 +1,4 @@
-/* Turns batches from the kernel into counted samples. Only recorder.c uses it. */
+/* Turns batches from the kernel into counted samples. Private to this folder. */
 #pragma once
 
 #include "user/process/process_table.h"
@@ -20,7 +20,21 @@ struct recorder {
 	uint64_t sample_count;
 	uint64_t left_out; /* samples of processes that turned out not to be JIT processes */
 	struct capture_totals earlier; /* what is in the profiles before the current one */
+
+	/* With -e wall. */
+	uint64_t unrepeated; /* repeats whose threads' samples were no longer held */
+	uint64_t cleaned_in_pass;
+	uint64_t cleaned_at;
+
+	/* With -e alloc. */
+	bool has_hooked;
+	char *refusal; /* why a process could not be, or NULL */
 };
+
+static inline enum sampling_mode recorder_mode(const struct recorder *recorder)
+{
+	return recorder->options.capture.event->mode;
+}
 
 /* Frees the batch. */
 void intake_batch(struct recorder *recorder, struct capture_batch *batch);
@@ -29,6 +43,9 @@ struct observer *intake_observer(struct recorder *recorder, struct process *proc
 
 /* Counts all samples that are waiting, with the names that are to be had now. */
 void intake_flush(struct recorder *recorder);
+
+/* The same, and holds none over: the profile is about to be handed on. */
+void intake_end_profile(struct recorder *recorder);
 
 /* Its context is the recorder. */
 retire_function intake_retire;

@@ -18,8 +18,15 @@ struct observer *observer_new(struct process *process)
 	return observer;
 }
 
+void observer_unhook(struct observer *observer, struct capture *capture)
+{
+	for (size_t i = 0; i < MAX_HOOKS && observer->hooks[i]; i++)
+		capture_unhook(capture, g_steal_pointer(&observer->hooks[i]));
+}
+
 void observer_free(struct observer *observer, struct capture *capture)
 {
+	observer_unhook(observer, capture);
 	/* Before the process goes, and its perf map's inode with it. */
 	if (observer->is_configured)
 		capture_forget(capture, &observer->key);
@@ -123,7 +130,7 @@ static const char *runtime_name(struct observer *observer, const GArray *frames)
 }
 
 uint32_t observer_thread(struct observer *observer, struct builder *builder,
-			 const struct sample_event *event, const GArray *frames)
+			 const struct sample_event *event, const GArray *frames, const char *state)
 {
 	const char *cgroup = observer->process->cgroup;
 	struct thread thread = {
@@ -132,6 +139,7 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 		.name = event->thread_name,
 		.process = event->process_name,
 		.cgroup = cgroup,
+		.state = state,
 		.runtime = runtime_name(observer, frames),
 	};
 

@@ -18,6 +18,10 @@ struct observer {
 	bool is_included;
 	uint64_t prepared_for; /* the time of a batch */
 
+	/* With -e alloc. */
+	struct hook *hooks[MAX_HOOKS];
+	bool has_tried_hooks;
+
 	/* What the BPF program has been told. */
 	struct process_key key;
 	struct process_settings settings;
@@ -34,11 +38,13 @@ void observer_anticipate(struct observer *observer);
 void observer_prepare(struct observer *observer, struct capture *capture,
 		      const struct sample_event *event, const struct record_options *options);
 
+void observer_unhook(struct observer *observer, struct capture *capture);
+
 /* Has the process sampled again if it was being ignored, so that it is classified again. */
 void observer_reconsider(struct observer *observer, struct capture *capture);
 
 uint32_t observer_thread(struct observer *observer, struct builder *builder,
-			 const struct sample_event *event, const GArray *frames);
+			 const struct sample_event *event, const GArray *frames, const char *state);
 
 /* Adds the process's warnings, and a hint if its profile is poor. */
 void observer_report(struct observer *observer, struct notes *notes);

@@ -7,8 +7,9 @@
 
 #include "user/capture/host_checks.h"
 #include "user/process/proc_files.h"
+#include "user/record/allocations.h"
 #include "user/record/code_keeper.h"
-#include "user/record/intake.h"
+#include "user/record/wall_time.h"
 
 #define SAMPLES_TO_JUDGE_BY 200
 #define MAX_START_DELAY (50 * MILLISECOND)
@@ -35,12 +36,16 @@ static bool add_targets(struct recorder *recorder, const GArray *pids, GError **
 	return true;
 }
 
-/* Until its runtime has been found, a process's samples lack what BPF is to read for it. */
-static void get_to_know(struct recorder *recorder, const GArray *pids)
+/*
+ * Until its runtime has been found, a process's samples lack what BPF is to read for it.
+ * False if there was no time for all.
+ */
+static bool get_to_know(struct recorder *recorder, const GArray *pids)
 {
 	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + MAX_START_DELAY;
+	guint i = 0;
 
-	for (guint i = 0; i < pids->len && clock_now(CLOCK_MONOTONIC) < deadline; i++) {
+	for (; i < pids->len && clock_now(CLOCK_MONOTONIC) < deadline; i++) {
 		uint32_t pid = g_array_index(pids, uint32_t, i);
 		struct process *process =
 			pid == (uint32_t)getpid()
@@ -50,6 +55,7 @@ static void get_to_know(struct recorder *recorder, const GArray *pids)
 		if (process && process_identify(process))
 			observer_anticipate(intake_observer(recorder, process));
 	}
+	return i == pids->len;
 }
 
 /* The pids go in first, so that a child that is born during the search is not missed. */
@@ -65,8 +71,11 @@ static bool select_targets(struct recorder *recorder, GError **error)
 		return true;
 
 	g_autoptr(GArray) descendants = proc_with_descendants(options->pids);
+	bool knows_all = get_to_know(recorder, descendants);
 
-	get_to_know(recorder, descendants);
+	if (recorder_mode(recorder) == MODE_ALLOCATIONS && knows_all &&
+	    !allocations_check_targets(recorder, error))
+		return false;
 	return add_targets(recorder, descendants, error);
 }
 
@@ -84,15 +93,26 @@ static bool open_given_table(struct recorder *recorder, GError **error)
 	return true;
 }
 
+static struct profile *empty_profile(const struct capture_options *options)
+{
+	const struct perf_event_kind *event = options->event;
+	struct profile *profile;
+
+	if (event->mode == MODE_ALLOCATIONS || !perf_event_kind_is_clock(event)) {
+		profile = event->mode == MODE_ALLOCATIONS ? profile_new(ALLOCATED_BYTES, "bytes")
+							  : profile_new(event->name, "count");
+		profile->period = 1;
+	} else {
+		profile = profile_new(event->mode == MODE_WALL ? "wall" : "cpu", "nanoseconds");
+		profile->period = SECOND / options->frequency;
+	}
+	return profile;
+}
+
 static void start_profile(struct recorder *recorder)
 {
-	const struct capture_options *options = &recorder->options.capture;
-	bool is_clock = perf_event_kind_is_clock(options->event);
-	struct profile *profile = is_clock ? profile_new("cpu", "nanoseconds")
-					   : profile_new(options->event->name, "count");
-
-	profile->period = is_clock ? SECOND / options->frequency : 1;
-	recorder->builder = builder_new(profile, recorder->capture, recorder->refiner);
+	recorder->builder = builder_new(empty_profile(&recorder->options.capture),
+					recorder->capture, recorder->refiner);
 }
 
 static struct profile *finish_profile(struct recorder *recorder, uint64_t max_wait)
@@ -123,6 +143,7 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 	g_hash_table_unref(recorder->observers);
 	unwinder_free(recorder->unwinder);
 	notes_free(recorder->notes);
+	g_free(recorder->refusal);
 	g_free(recorder);
 	return profile;
 }
@@ -178,16 +199,20 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 	struct quality *quality = &recorder->builder->profile->quality;
 	struct capture_totals totals = capture_totals(recorder->capture);
 
+	totals.lost += recorder->unrepeated;
 	totals.taken = is_sampling ? recorder->sample_count + totals.lost
 				   : totals.taken - recorder->left_out;
 	quality->taken = totals.taken - recorder->earlier.taken;
 	quality->lost = totals.lost - recorder->earlier.lost;
-	if (quality->lost || quality->degraded)
+	if (totals.lost > recorder->unrepeated || quality->degraded)
 		notes_add(recorder->notes, "hint", "", 0, "loss",
 			  "the ring buffer overflowed; use a lower -F or a larger --buffer");
 	if (totals.descendants_missed)
 		notes_add(recorder->notes, "warning", "", 0, "descendants",
 			  "there were too many descendants to follow them all; use --cgroup or -a");
+	if (totals.has_unfound_buffer)
+		notes_add(recorder->notes, "warning", "", 0, "buffers", UNFOUND_BUFFER_TEXT);
+	wall_time_check_rate(recorder, &totals);
 	return totals;
 }
 
@@ -245,7 +270,7 @@ static void forget_code(struct recorder *recorder)
 struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 {
 	catch_up(recorder);
-	intake_flush(recorder);
+	intake_end_profile(recorder);
 	recorder->earlier = note_totals(recorder, true);
 	report_observers(recorder);
 	if (recorder->taken_until / CACHE_LIFETIME != recorder->started_at / CACHE_LIFETIME)
@@ -274,4 +299,10 @@ void recorder_stop(struct recorder *recorder)
 	for (struct capture_batch *batch; (batch = capture_next(recorder->capture));)
 		intake_batch(recorder, batch);
 	note_totals(recorder, false);
+}
+
+bool recorder_check(const struct recorder *recorder, GError **error)
+{
+	return recorder_mode(recorder) != MODE_ALLOCATIONS ||
+	       allocations_check_result(recorder, error);
 }

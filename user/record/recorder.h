@@ -35,5 +35,8 @@ struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes);
 
 void recorder_stop(struct recorder *recorder);
 
+/* Fails if what has been recorded would mislead, and should not be shown. */
+bool recorder_check(const struct recorder *recorder, GError **error);
+
 /* Frees a stopped recorder. *notes gets the warnings and hints. */
 struct profile *recorder_finish(struct recorder *recorder, GStrv *notes);

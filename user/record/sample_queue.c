@@ -12,16 +12,6 @@ struct placeholder {
 	bool was_unnamed;
 };
 
-struct pending_sample {
-	struct moment moment;
-	uint64_t value;
-	uint32_t stack;
-	uint32_t thread;
-	bool is_whole;
-	bool is_unnamed;
-	bool is_ambiguous;
-};
-
 static void free_placeholder(void *data)
 {
 	struct placeholder *placeholder = data;
@@ -42,6 +32,7 @@ void sample_queue_init(struct sample_queue *queue, struct process *process)
 	*queue = (struct sample_queue){
 		.process = process,
 		.waiting = g_array_new(FALSE, FALSE, sizeof(struct pending_sample)),
+		.held = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.placeholders = g_hash_table_new_full(NULL, NULL, NULL, free_placeholder),
 	};
 	reset_placeholders(queue);
@@ -50,6 +41,7 @@ void sample_queue_init(struct sample_queue *queue, struct process *process)
 void sample_queue_clear(struct sample_queue *queue)
 {
 	g_array_unref(queue->waiting);
+	g_hash_table_unref(queue->held);
 	g_hash_table_unref(queue->placeholders);
 }
 
@@ -78,69 +70,88 @@ static uint32_t locate(struct builder *builder, const struct frame *frame,
 }
 
 static void count(struct sample_queue *queue, const struct builder *builder,
-		  const struct pending_sample *sample)
+		  const struct pending_sample *pending)
 {
 	struct profile *profile = builder->profile;
-	uint64_t step = (sample->moment.time + builder->clock_offset) / TIMELINE_STEP;
+	const struct sample *sample = &pending->sample;
+	uint64_t step = (pending->time + builder->clock_offset) / TIMELINE_STEP;
 
 	profile_add_to_timeline(
 		profile,
 		(struct timeline_entry){
-			step, tier_of_frame(profile, charged_frame(profile, sample->stack)), 1 });
-	profile_add_sample(profile,
-			   (struct sample){ sample->stack, sample->thread, 1, sample->value, 0 });
-	profile->quality.ambiguous += sample->is_ambiguous;
-	queue->tally.samples++;
-	queue->tally.truncated += !sample->is_whole;
-	queue->tally.unnamed += sample->is_unnamed;
+			step, tier_of_frame(profile, charged_frame(profile, sample->stack)),
+			sample->count });
+	profile_add_sample(profile, *sample);
+	profile->quality.ambiguous += pending->is_ambiguous * sample->count;
+	queue->tally.samples += sample->count;
+	queue->tally.truncated += !pending->is_whole * sample->count;
+	queue->tally.unnamed += pending->is_unnamed * sample->count;
 }
 
-void sample_queue_add(struct sample_queue *queue, struct builder *builder,
-		      const struct unwound_sample *unwound)
+struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct builder *builder,
+					   const struct unwound_sample *unwound)
 {
-	struct pending_sample sample = {
+	struct pending_sample pending = {
 		.moment = unwound->moment,
-		.value = unwound->value,
-		.thread = unwound->thread,
+		.time = unwound->moment.time,
 		.is_whole = unwound->is_whole,
 	};
 	struct profile *profile = builder->profile;
-	bool has_to_wait = false;
+	uint32_t stack = EMPTY_STACK;
 
-	if (!sample.is_whole)
-		sample.stack = profile_add_call(profile, sample.stack, builder->truncated);
+	if (!pending.is_whole)
+		stack = profile_add_call(profile, stack, builder->truncated);
 	for (guint i = unwound->frames->len; i-- > 0;) {
 		const struct frame *frame = &g_array_index(unwound->frames, struct frame, i);
 
-		has_to_wait |= frame->may_change;
-		sample.stack =
-			profile_add_call(profile, sample.stack,
+		pending.has_placeholders |= frame->may_change;
+		stack = profile_add_call(profile, stack,
 					 frame->may_change ? hold_place(queue, builder, frame)
-							   : locate(builder, frame, &sample));
+							   : locate(builder, frame, &pending));
 	}
 	/* A return address may be the first byte of the next function. */
 	for (size_t i = unwound->kernel_depth; i-- > 0;)
-		sample.stack = profile_add_call(
-			profile, sample.stack,
+		stack = profile_add_call(
+			profile, stack,
 			builder_locate_in_kernel(builder, unwound->kernel_frames[i] - (i > 0)));
-	if (has_to_wait)
-		g_array_append_val(queue->waiting, sample);
-	else
-		count(queue, builder, &sample);
 	if (unwound->moment.time > queue->latest.time)
 		queue->latest = unwound->moment;
+	pending.sample =
+		(struct sample){ stack, unwound->thread, unwound->count, unwound->value, 0 };
+	return pending;
+}
+
+void sample_queue_add(struct sample_queue *queue, struct builder *builder,
+		      const struct pending_sample *sample)
+{
+	if (sample->has_placeholders)
+		g_array_append_vals(queue->waiting, sample, 1);
+	else
+		count(queue, builder, sample);
+}
+
+void sample_queue_hold(struct sample_queue *queue, uint64_t key,
+		       const struct pending_sample *sample)
+{
+	g_hash_table_insert(queue->held, GSIZE_TO_POINTER(key), g_memdup2(sample, sizeof(*sample)));
+}
+
+struct pending_sample *sample_queue_held(const struct sample_queue *queue, uint64_t key)
+{
+	return g_hash_table_lookup(queue->held, GSIZE_TO_POINTER(key));
 }
 
 /* False if it should go on waiting. `locations` is room to work in. */
-static bool try_to_count(struct sample_queue *queue, struct builder *builder,
-			 struct pending_sample sample, bool may_wait, GArray *locations)
+static bool fill_placeholders(struct sample_queue *queue, struct builder *builder,
+			      struct pending_sample *pending, uint64_t deadline, GArray *locations)
 {
 	struct profile *profile = builder->profile;
+	struct pending_sample filled = *pending;
+	uint32_t stack = pending->sample.stack;
 
 	g_array_set_size(locations, 0);
-	for (; sample.stack != EMPTY_STACK;
-	     sample.stack = profile_stack(profile, sample.stack)->caller) {
-		uint32_t location = profile_stack(profile, sample.stack)->location;
+	for (; stack != EMPTY_STACK; stack = profile_stack(profile, stack)->caller) {
+		uint32_t location = profile_stack(profile, stack)->location;
 		const struct placeholder *placeholder =
 			g_hash_table_lookup(queue->placeholders, GUINT_TO_POINTER(location));
 
@@ -148,20 +159,21 @@ static bool try_to_count(struct sample_queue *queue, struct builder *builder,
 			struct frame frame = { .address = placeholder->address,
 					       .mapping = placeholder->mapping };
 
-			frame_consult_tables(queue->process, &frame, &sample.moment,
+			frame_consult_tables(queue->process, &frame, &filled.moment,
 					     placeholder->was_unnamed);
-			if (frame.may_change && may_wait)
+			if (frame.may_change && filled.moment.time > deadline)
 				return false;
 			if (frame.may_change && jit_tables_are_behind(queue->process))
 				frame.source = FRAME_AMBIGUOUS;
-			location = locate(builder, &frame, &sample);
+			location = locate(builder, &frame, &filled);
 		}
 		g_array_append_val(locations, location);
 	}
 	for (guint i = locations->len; i-- > 0;)
-		sample.stack = profile_add_call(profile, sample.stack,
-						g_array_index(locations, uint32_t, i));
-	count(queue, builder, &sample);
+		stack = profile_add_call(profile, stack, g_array_index(locations, uint32_t, i));
+	filled.sample.stack = stack;
+	filled.has_placeholders = false;
+	*pending = filled;
 	return true;
 }
 
@@ -169,14 +181,22 @@ static void count_waiting(struct sample_queue *queue, struct builder *builder, u
 {
 	g_autoptr(GArray) locations = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	struct pending_sample *samples = (struct pending_sample *)queue->waiting->data;
+	struct pending_sample *held;
+	GHashTableIter iterator;
 	guint kept = 0;
 
 	for (guint i = 0; i < queue->waiting->len; i++) {
-		if (!try_to_count(queue, builder, samples[i], samples[i].moment.time > deadline,
-				  locations))
+		if (fill_placeholders(queue, builder, &samples[i], deadline, locations))
+			count(queue, builder, &samples[i]);
+		else
 			samples[kept++] = samples[i];
 	}
 	g_array_set_size(queue->waiting, kept);
+	g_hash_table_iter_init(&iterator, queue->held);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&held)) {
+		if (held->has_placeholders)
+			fill_placeholders(queue, builder, held, deadline, locations);
+	}
 }
 
 void sample_queue_settle(struct sample_queue *queue, struct builder *builder)
@@ -207,7 +227,7 @@ void sample_queue_flush(struct sample_queue *queue, struct builder *builder)
 	if (queue->waiting->len) {
 		jit_tables_search(queue->process, REFRESH_LAST);
 		jit_tables_refresh(queue->process, REFRESH_LAST);
-		count_waiting(queue, builder, UINT64_MAX);
 	}
+	count_waiting(queue, builder, UINT64_MAX);
 	reset_placeholders(queue);
 }

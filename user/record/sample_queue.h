@@ -14,12 +14,25 @@ struct unwound_sample {
 	const uint64_t *kernel_frames;
 	size_t kernel_depth;
 	uint32_t thread;
+	uint64_t count;
 	uint64_t value;
+};
+
+/* One whose stack is in the tree, but that has not been counted. */
+struct pending_sample {
+	struct moment moment;
+	uint64_t time; /* where it goes in the timeline */
+	struct sample sample;
+	bool has_placeholders;
+	bool is_whole;
+	bool is_unnamed;
+	bool is_ambiguous;
 };
 
 struct sample_queue {
 	struct process *process;
 	GArray *waiting;
+	GHashTable *held;	  /* see sample_queue_hold */
 	GHashTable *placeholders; /* by location */
 	uint64_t owners[2];	  /* of the placeholders for frames with a name and without */
 	uint64_t settled_at;
@@ -31,8 +44,15 @@ struct sample_queue {
 void sample_queue_init(struct sample_queue *queue, struct process *process);
 void sample_queue_clear(struct sample_queue *queue);
 
+struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct builder *builder,
+					   const struct unwound_sample *unwound);
 void sample_queue_add(struct sample_queue *queue, struct builder *builder,
-		      const struct unwound_sample *unwound);
+		      const struct pending_sample *sample);
+
+/* Keeps a sample to be added later, or again. Its names are brought up to date with the others'. */
+void sample_queue_hold(struct sample_queue *queue, uint64_t key,
+		       const struct pending_sample *sample);
+struct pending_sample *sample_queue_held(const struct sample_queue *queue, uint64_t key);
 
 /* Counts the samples that the tables have caught up with, and lets the tables forget the past. */
 void sample_queue_settle(struct sample_queue *queue, struct builder *builder);

@@ -59,7 +59,8 @@ static void add(struct runtime_set *set, const struct runtime *runtime, struct p
 	for (; place && rank_of(set->instances[place - 1].runtime) > rank_of(runtime); place--)
 		set->instances[place] = set->instances[place - 1];
 	set->instances[place] = (struct runtime_instance){
-		runtime, runtime->attach ? runtime->attach(process, mapping) : NULL
+		runtime, runtime->attach ? runtime->attach(process, mapping) : NULL,
+		mapped_file_ref(mapping->file)
 	};
 	set->count++;
 }
@@ -84,6 +85,7 @@ void runtime_set_clear(struct runtime_set *set)
 	for (size_t i = 0; i < set->count; i++) {
 		if (set->instances[i].state)
 			set->instances[i].runtime->detach(set->instances[i].state);
+		mapped_file_unref(set->instances[i].file);
 	}
 	set->count = 0;
 }

@@ -18,6 +18,19 @@ struct environment_switch {
 	const char *only_for;
 };
 
+#define MAX_HOOKS 4
+
+struct hook_symbol {
+	const char *name;
+	enum hook_kind kind;
+};
+
+/* What BPF has read of an object's class. */
+struct sampled_class {
+	const char *name; /* in HotSpot */
+	struct v8_class v8;
+};
+
 /* All but the name is optional. */
 struct runtime {
 	const char *name;
@@ -47,11 +60,18 @@ struct runtime {
 	const char *(*obstacle)(void *state);
 	/* If it does work, and a table would add nothing: why a frame may still have no name. */
 	const char *cause_of_gaps;
+
+	/* For -e alloc: a row for each kind of build, then an empty one. A row is of use only
+	 * whole. */
+	const struct hook_symbol (*hooks)[MAX_HOOKS];
+	/* NULL if it cannot be told. */
+	char *(*name_class)(void *state, const struct sampled_class *class);
 };
 
 struct runtime_instance {
 	const struct runtime *runtime;
 	void *state;
+	struct mapped_file *file;
 };
 
 /* The runtimes of one process, the main one first. */

@@ -2,6 +2,7 @@
 
 #include "user/profile/function_totals.h"
 #include "user/profile/summary.h"
+#include "user/profile/thread_states.h"
 
 #define SHORT_CONTAINER_ID 12
 
@@ -68,6 +69,35 @@ static void write_functions(const struct profile *profile, const struct render_o
 	call_tree_clear(&tree);
 }
 
+/* What the shares are shares of, where that is not plain CPU time. */
+static void write_totals(const struct profile *profile, GString *out)
+{
+	uint64_t by_state[STATE_COUNT + 1] = { 0 };
+	uint64_t all = 0;
+	uint64_t objects = 0;
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		by_state[state_of_thread(profile_thread(profile, sample->thread))] += sample->value;
+		all += sample->value;
+		objects += sample->objects;
+	}
+	if (objects) {
+		g_autofree char *size = g_format_size_full(all, G_FORMAT_SIZE_IEC_UNITS);
+
+		g_string_append_printf(out, "Allocated: about %s in %.3g objects\n\n", size,
+				       (double)objects);
+	}
+	if (by_state[STATE_COUNT] == all)
+		return;
+	g_string_append_printf(out, "Threads' time: %.1f s", (double)all / SECOND);
+	for (unsigned int i = 0; i < STATE_COUNT; i++)
+		g_string_append_printf(out, ", %.1f%% %s", percent(by_state[i], all),
+				       state_names[i]);
+	g_string_append(out, "\n\n");
+}
+
 void text_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	if (!profile_sample_count(profile)) {
@@ -76,5 +106,6 @@ void text_view(const struct profile *profile, const struct render_options *optio
 	}
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');
+	write_totals(profile, out);
 	write_functions(profile, options, out);
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "user/process/proc_files.h"
+#include "user/runtime/hotspot/allocations.h"
 #include "user/runtime/hotspot/blobs.h"
 #include "user/runtime/hotspot/interpreter.h"
 #include "user/runtime/hotspot/methods.h"
@@ -204,6 +205,11 @@ static void plan_probe(void *state, struct process *process G_GNUC_UNUSED,
 	if (jvm->unload_counter)
 		*probe = (struct runtime_probe){ .kind = PROBE_WORD,
 						 .word_address = jvm->unload_counter };
+	probe->hotspot = (struct hotspot_probe){
+		.class_name = (uint32_t)jvm->layout.class_name.offset,
+		.symbol_length = (uint32_t)jvm->layout.symbol_length.offset,
+		.symbol_text = (uint32_t)jvm->layout.symbol_text.offset,
+	};
 }
 
 static const char *obstacle(void *state)
@@ -229,4 +235,6 @@ const struct runtime hotspot_runtime = {
 	.obstacle = obstacle,
 	.cause_of_gaps =
 		"their methods were gone before jitprof could read them; a lower -F helps it to keep up",
+	.hooks = hotspot_hooks,
+	.name_class = hotspot_name_class,
 };

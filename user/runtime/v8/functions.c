@@ -262,6 +262,18 @@ static char *read_scope(const struct v8_heap *heap, uint64_t scope, int64_t *pos
 								       : NULL;
 }
 
+char *function_read_name(const struct v8_heap *heap, uint64_t shared)
+{
+	uint64_t scope = heap_word(heap, shared, heap->layout->shared_name);
+	int64_t position;
+	g_autofree char *name =
+		heap_type(heap, scope) == heap->layout->scope_info_type
+			? read_scope(heap, scope, &position)
+			: read_optional_name(heap, shared, heap->layout->shared_name);
+
+	return heap_type(heap, shared) == heap->layout->shared_type ? g_steal_pointer(&name) : NULL;
+}
+
 struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
 				  struct function_identity identity, uint64_t shared)
 {

@@ -32,6 +32,9 @@ bool function_cache_is_full(const struct function_cache *cache);
 bool function_identify(const struct v8_heap *heap, uint32_t tid, uint64_t shared,
 		       struct function_identity *identity);
 
+/* The bare name of a SharedFunctionInfo, a builtin's too. NULL if it cannot be read. */
+char *function_read_name(const struct v8_heap *heap, uint64_t shared);
+
 /* NULL unless it is cached, or the SharedFunctionInfo still has that identity. */
 struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
 				  struct function_identity identity, uint64_t shared);

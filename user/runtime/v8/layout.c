@@ -87,6 +87,24 @@ static struct v8_probe probe_layout(struct constants *constants)
 	};
 }
 
+static struct v8_classes class_layout(const struct constants *constants)
+{
+	return (struct v8_classes){
+		.map_type = optional(constants, "type_Map", 0),
+		.map_constructor = optional(constants, "class_Map__constructor_or_back_pointer", 0),
+		.map_prototype = optional(constants, "class_Map__prototype", 0),
+		.first_object_type = MIN(optional(constants, "type_JSProxy", 0),
+					 optional(constants, "type_JSObject", 0)),
+		.first_context_type = optional(constants, "FirstContextType", 0),
+		.last_context_type = optional(constants, "LastContextType", 0),
+		.array_type = optional(constants, "type_JSArray", 0),
+		.elements_type = optional(constants, "type_FixedArray", 0),
+		.doubles_type = optional(constants, "type_FixedDoubleArray", 0),
+		.number_type = optional(constants, "type_HeapNumber", 0),
+		.properties_type = optional(constants, "type_PropertyArray", 0),
+	};
+}
+
 static struct v8_layout whole_layout(struct constants *constants, const struct version *version)
 {
 	uint32_t stream_header =
@@ -98,6 +116,7 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 
 	return (struct v8_layout){
 		.probe = probe_layout(constants),
+		.classes = class_layout(constants),
 		.shared_type = required(constants, "type_SharedFunctionInfo", 0),
 		.scope_info_type = required(constants, "type_ScopeInfo", 0),
 		.code_type = required(constants, "type_Code", 0),

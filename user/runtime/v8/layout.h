@@ -4,8 +4,24 @@
 #include "bpf/probes.h"
 #include "resolve/elf_file.h"
 
+/* For telling what an object is. Any of it may be 0. */
+struct v8_classes {
+	uint32_t map_type;
+	uint32_t map_constructor;
+	uint32_t map_prototype;
+	uint32_t first_object_type;
+	uint32_t first_context_type;
+	uint32_t last_context_type;
+	uint32_t array_type;
+	uint32_t elements_type;
+	uint32_t doubles_type;
+	uint32_t number_type;
+	uint32_t properties_type;
+};
+
 struct v8_layout {
 	struct v8_probe probe; /* the part that BPF needs too */
+	struct v8_classes classes;
 	uint32_t shared_type;
 	uint32_t scope_info_type;
 	uint32_t code_type;

@@ -1,6 +1,7 @@
 /* V8, as Node embeds it. BPF notes each frame's function, and its name is read soon after. */
 #include "resolve/jit_names.h"
 #include "user/runtime/runtimes.h"
+#include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/maglev.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_reader.h"
@@ -444,6 +445,14 @@ static const char *obstacle(void *state)
 	return ((const struct v8 *)state)->obstacle;
 }
 
+static char *name_class(void *state, const struct sampled_class *class)
+{
+	struct v8 *v8 = state;
+
+	*v8->heap.read_count = 0;
+	return v8_name_class(&v8->heap, class->v8);
+}
+
 const struct runtime v8_runtime = {
 	.name = "v8",
 	.marker = "v8dbg_",
@@ -454,4 +463,6 @@ const struct runtime v8_runtime = {
 	.step = step_frame,
 	.plan_probe = plan_probe,
 	.obstacle = obstacle,
+	.hooks = v8_hooks,
+	.name_class = name_class,
 };

@@ -1,0 +1,141 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016 # Java's class names have dollars in them.
+# -e wall and -e alloc on HotSpot and Node.
+
+# start PROGRAM...: its standard input is descriptor 3.
+start() {
+	rm -f input said
+	mkfifo input
+	"$@" <input >said &
+	TARGET=$!
+	exec 3>input
+	await grep -q started said
+}
+
+stop() {
+	kill -KILL "$TARGET"
+	wait "$TARGET" 2>/dev/null || true
+}
+
+# Records what a workload allocates, and compares that with its own count.
+record_allocations() {
+	start "$@"
+	start_recording -e alloc -p "$TARGET" -o out.pb.gz
+	echo >&3
+	await grep -q allocated said
+	finish_recording
+	stop
+	expect_near "the runtime's own count" "$(count '')" "$(sed -n 's/allocated //p' said)" 10
+}
+
+test_java_thread_blocked_on_a_monitor() {
+	compile_java Blocked
+	for jdk in 17 21 25; do
+		(
+			use_jdk $jdk
+			start java Blocked
+			record -e wall -d 0.8 -p "$TARGET"
+			stop
+			expect_share 100 '^java;[^[].*;java.lang.Thread.run;.*Blocked.want;Blocked.enter;.*ObjectMonitor::enter' ObjectMonitor::enter
+			expect_share 100 '^java;[^[].*;Blocked.main;Blocked.hold;java.lang.Thread.sleep;' JVM_Sleep
+			expect "99% whole and named" "$(counter truncated) + $(counter unnamed) <= $(counter samples) / 100"
+		)
+	done
+}
+
+test_node_in_a_synchronous_read() {
+	local chain='serve /tmp/app/reads.js:6;step /tmp/app/reads.js:7;readByte /tmp/app/reads.js:4;readSync node:fs:'
+	for version in 20 22 24; do
+		(
+			use_runtime node$version
+			start node /tmp/app/reads.js
+			record -e wall -d 0.8 -p "$TARGET"
+			expect_share 100 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
+			start_recording -e wall -F 499 -p "$TARGET" --state sleeping
+			for _ in {1..100}; do
+				echo >&3
+				sleep 0.01
+			done
+			finish_recording
+			stop
+			expect_share 97 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
+		)
+	done
+}
+
+test_java_allocations() {
+	compile_java Allocate
+	for run in '17 G1' '21 Serial' '25 G1' '25 Z'; do
+		(
+			use_jdk "${run% *}"
+			record_allocations java "-XX:+Use${run#* }GC" -Xmx128m Allocate 4000
+			expect_near "3:1" "$(count ';Allocate.main;Allocate.arrays;long\[\]$') / $(count ';Allocate.main;Allocate.points;Allocate[$]Point$')" 3 15
+			expect_share 99 '^java;[^[].*;Allocate.main;Allocate.huge;java.lang.String\[\]\[\]$' Allocate.huge
+			expect_share 99 ';Allocate.main;Allocate[.][a-z]+;[^;]*$'
+		)
+	done
+	jitprof report out.pb.gz >view 2>messages
+	expect_in view '^Allocated: about 4[.][0-9] GiB in [45][.][0-9]*e[+]07 objects'
+	gzip -dc out.pb.gz >raw
+	expect_in raw alloc_space
+	expect_in raw alloc_objects
+}
+
+test_node_allocations() {
+	for version in 20 22 24; do
+		(
+			use_runtime node$version
+			record_allocations node /tmp/app/allocate.js 1500
+			expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
+			expect_share 97 '^[^;]*;_start;.*;(often|seldom) .*;Point$'
+			record_allocations node /tmp/app/allocate.js 300 kinds
+			for site in strings:string arrays:array closures:closure dates:Date huge:array; do
+				expect_share 90 ";${site#*:}\$" ";${site%:*} /tmp"
+			done
+		)
+	done
+}
+
+test_allocations_of_a_command_and_its_workers() {
+	use_runtime node24
+	printf '\n\n' >input
+	record -e alloc -- sh -c 'node -e "new worker_threads.Worker(process.argv[1], { argv: [1000] })" /tmp/app/allocate.js' <input >said
+	expect_near "the runtime's own count" "$(count ';(often|seldom) .*;Point$')" "$(sed -n 's/allocated //p' said)" 10
+}
+
+test_the_rate_is_bounded_and_the_weights_corrected() {
+	use_runtime node24
+	start node /tmp/app/allocate.js 3000
+	start_recording -e alloc -F 300 -p "$TARGET"
+	echo >&3
+	await grep -q allocated said
+	finish_recording
+	expect "at most 300 a second" "$(counter samples) < 100 + 1.2 * 300 * $(counter duration_ns) / 1e9"
+	expect_near "the runtime's own count" "$(count '')" "$(sed -n 's/allocated //p' said)" 20
+}
+
+test_probes_that_slow_a_thread_are_removed() {
+	compile_java Allocate
+	start java -XX:-UseTLAB Allocate 1000
+	start_recording -e alloc -p "$TARGET"
+	echo >&3
+	await grep -q allocated said
+	finish_recording
+	expect_said 'warning: .*allocations are missing: probing was stopped'
+}
+
+test_what_cannot_be_probed_is_refused() {
+	sleep 1000 &
+	local sleeper=$! node
+	mkdir -p stripped/{bin,lib}
+	use_runtime node24
+	cp "$RUNTIMES/node24/bin/node" stripped/bin
+	strip -o "stripped/lib/$(basename "$RUNTIMES"/node24/lib/libnode.so.*)" "$RUNTIMES"/node24/lib/libnode.so.*
+	start env LD_LIBRARY_PATH="$RUNTIMES/node24/lib" stripped/bin/node /tmp/app/allocate.js 1
+	node=$TARGET
+	expect_refusal 1 'libnode.so.* is stripped' jitprof -e alloc -p "$node"
+	expect_refusal 1 'neither HotSpot nor Node' jitprof -e alloc -- native chain 2100
+	expect_refusal 1 "pid $sleeper: it runs neither HotSpot nor Node" jitprof -e alloc -p "$sleeper"
+	expect_refusal 1 'needs CAP_SYS_ADMIN' setpriv --bounding-set -sys_admin jitprof -e alloc -p "$node"
+	[[ ! -e jitprof.pb.gz ]] || fail "a profile was saved"
+}

@@ -1,0 +1,28 @@
+import java.lang.management.ManagementFactory;
+
+/** Allocate MEGABYTES: after a line on standard input, allocates and prints the JVM's own count. */
+public class Allocate {
+    static final class Point { long x, y; } // 32 bytes
+
+    static Object sink;
+
+    static void arrays() { for (int i = 0; i < 3 * 64; i++) sink = new long[30]; } // 256 bytes
+
+    static void points() { for (int i = 0; i < 8 * 64; i++) sink = new Point(); }
+
+    static void huge() { sink = new String[1 << 20][]; }
+
+    public static void main(String[] arguments) throws Exception {
+        var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        System.out.println("started");
+        System.in.read();
+        long before = threads.getCurrentThreadAllocatedBytes();
+        for (int round = 0; round < Integer.parseInt(arguments[0]) * 16; round++) {
+            arrays();
+            points();
+            if (round % 512 == 0) huge();
+        }
+        System.out.println("allocated " + (threads.getCurrentThreadAllocatedBytes() - before));
+        System.in.read();
+    }
+}

@@ -1,0 +1,46 @@
+// allocate.js MEGABYTES [kinds]: after a line on standard input, allocates and prints V8's own count.
+const fs = require('fs');
+const v8 = require('v8');
+
+class Shape {}
+class Point extends Shape { // 48 bytes
+  constructor(i) { super(); this.x = i; this.y = i; this.z = i; }
+}
+
+const kept = new Array(4096).fill(null);
+
+function often() { for (let i = 0; i < 3072; i++) kept[i] = new Point(i); }
+function seldom() { for (let i = 3072; i < 4096; i++) kept[i] = new Point(i); }
+function strings() { for (let i = 0; i < 256; i++) kept[i] = text.toUpperCase(); }
+function arrays() { for (let i = 0; i < 256; i++) kept[i] = new Array(24).fill(i); }
+function closures() { for (let i = 0; i < 1024; i++) kept[i] = () => 1; }
+function dates() { for (let i = 0; i < 1024; i++) kept[i] = new Date(i); }
+function huge() { kept[0] = new Array(1 << 17).fill(0); }
+
+const text = 'abcdefgh'.repeat(24);
+const wait = () => fs.readSync(0, Buffer.alloc(1));
+const used = () => v8.getHeapStatistics().used_heap_size;
+
+fs.writeSync(1, 'started\n');
+wait();
+
+const collections = new v8.GCProfiler();
+let allocated = -used();
+
+collections.start();
+for (let round = 0; round < process.argv[2] * 5; round++) {
+  often();
+  seldom();
+  if (process.argv[3]) {
+    strings();
+    arrays();
+    closures();
+    dates();
+    if (round % 16 === 0) huge();
+  }
+}
+allocated += used();
+for (const { beforeGC, afterGC } of collections.stop().statistics)
+  allocated += beforeGC.heapStatistics.usedHeapSize - afterGC.heapStatistics.usedHeapSize;
+fs.writeSync(1, `allocated ${allocated}\n`);
+wait();

@@ -1,0 +1,207 @@
+#include "user/record/allocations.h"
+
+#include "resolve/jit_names.h"
+#include "user/runtime/allocation_hooks.h"
+
+#define UNKNOWN_CLASS_NAME "[unknown class]"
+#define START_UP_TIME (2 * SECOND)
+
+/* What is said of a known runtime is of more use than what is said of its launcher. */
+static void note_refusal(struct recorder *recorder, const struct observer *observer,
+			 const char *reason)
+{
+	const struct runtime *runtime = runtime_set_main(&observer->runtimes);
+	bool has_hooks = runtime && runtime->hooks;
+
+	if (recorder->refusal && !has_hooks)
+		return;
+	g_free(recorder->refusal);
+	recorder->refusal = g_strdup_printf("cannot sample the allocations of pid %u: %s",
+					    observer->process->pid, reason);
+}
+
+static bool is_starting(const struct process *process)
+{
+	return clock_now(CLOCK_BOOTTIME) - process->facts.start_time < START_UP_TIME;
+}
+
+bool allocations_check_targets(struct recorder *recorder, GError **error)
+{
+	struct hook_place places[MAX_HOOKS];
+	GHashTableIter iterator;
+	struct observer *observer;
+
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
+		const char *obstacle = allocation_obstacle(&observer->runtimes);
+		g_autoptr(GError) problem = NULL;
+
+		if (obstacle ? is_starting(observer->process)
+			     : allocation_hooks_find(&observer->runtimes, places, &problem))
+			return true;
+		note_refusal(recorder, observer, obstacle ? obstacle : problem->message);
+	}
+	return !recorder->refusal || fail(error, "%s", recorder->refusal);
+}
+
+bool allocations_check_result(const struct recorder *recorder, GError **error)
+{
+	if (capture_totals(recorder->capture).has_unfound_buffer)
+		return fail(error, UNFOUND_BUFFER_TEXT);
+	if (recorder->has_hooked)
+		return true;
+	return fail(
+		error, "%s",
+		recorder->refusal
+			? recorder->refusal
+			: "no HotSpot or Node process ran, so no allocations were sampled; give the target work, or record for longer");
+}
+
+static void warn(struct recorder *recorder, const struct observer *observer, const char *reason)
+{
+	g_autofree char *text = g_strconcat("its allocations are missing: ", reason, NULL);
+
+	notes_add(recorder->notes, "warning", observer->process->facts.name, observer->process->pid,
+		  text, text);
+}
+
+static bool place_hooks(struct observer *observer, struct capture *capture, GError **error)
+{
+	struct hook_place places[MAX_HOOKS];
+	size_t count = allocation_hooks_find(&observer->runtimes, places, error);
+
+	for (size_t i = 0; i < count; i++) {
+		observer->hooks[i] = capture_hook(capture, &observer->key,
+						  observer->runtimes.instances[0].file->elf->fd,
+						  places[i].offset, places[i].kind, error);
+		if (!observer->hooks[i]) {
+			observer_unhook(observer, capture);
+			return false;
+		}
+	}
+	return count;
+}
+
+void allocations_hook(struct recorder *recorder, struct observer *observer)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (observer->has_tried_hooks || !observer->is_included)
+		return;
+
+	const char *obstacle = allocation_obstacle(&observer->runtimes);
+
+	/* BPF must know the layout before the first hit. */
+	if (!obstacle && observer->settings.probe.kind == PROBE_NONE &&
+	    !observer->settings.probe.hotspot.class_name)
+		return;
+	if (!obstacle) {
+		observer->has_tried_hooks = true;
+		if (place_hooks(observer, recorder->capture, &error)) {
+			recorder->has_hooked = true;
+			return;
+		}
+	}
+	note_refusal(recorder, observer, obstacle ? obstacle : error->message);
+	if (observer->runtimes.count && (error || !is_starting(observer->process)))
+		warn(recorder, observer, obstacle ? obstacle : error->message);
+}
+
+static bool is_in_program(const struct frame *frame)
+{
+	if (frame->source == FRAME_RUNTIME)
+		return frame->site->tier->level != TIER_STUB;
+	if (frame->source == FRAME_TABLE)
+		return jit_name_tier(frame->code)->level != TIER_STUB;
+	return frame->source == FRAME_UNNAMED || frame->source == FRAME_AMBIGUOUS ||
+	       frame->source == FRAME_GAP;
+}
+
+void allocations_trim(GArray *frames)
+{
+	for (guint i = 0; i < frames->len; i++) {
+		if (is_in_program(&g_array_index(frames, struct frame, i))) {
+			g_array_remove_range(frames, 0, i);
+			return;
+		}
+	}
+}
+
+static void add_with_class(struct recorder *recorder, struct observer *observer,
+			   struct pending_sample *pending, const char *class, uint64_t object_size)
+{
+	struct builder *builder = recorder->builder;
+	struct sample *sample = &pending->sample;
+
+	sample->stack = profile_add_call(
+		builder->profile, sample->stack,
+		builder_locate_marker(builder, class ? class : UNKNOWN_CLASS_NAME));
+	if (object_size)
+		sample->objects = MAX((sample->value + object_size / 2) / object_size, 1);
+	sample_queue_add(&observer->samples, builder, pending);
+}
+
+static char *name_class(const struct observer *observer, const struct sampled_class *class)
+{
+	const struct runtime_instance *main = &observer->runtimes.instances[0];
+
+	return observer->runtimes.count && main->runtime->name_class
+		       ? main->runtime->name_class(main->state, class)
+		       : NULL;
+}
+
+static uint64_t key_of(const struct sample_event *event)
+{
+	return hash_pair(event->tid, event->allocation.allocator);
+}
+
+void allocations_add(struct recorder *recorder, struct observer *observer,
+		     const struct sample_event *event, struct pending_sample *sample)
+{
+	uint64_t size = MAX(event->allocation.object_size, 1);
+
+	if ((event->flags & SAMPLE_TOO_FREQUENT) && observer->hooks[0]) {
+		observer_unhook(observer, recorder->capture);
+		warn(recorder, observer,
+		     "probing was stopped, as a thread needed a new buffer over 25,000 times a second; give it larger buffers, and do not use -XX:-UseTLAB or a heap profiler");
+	}
+	if (!(event->flags & SAMPLE_AWAITS_CLASS)) {
+		g_autofree char *class =
+			name_class(observer, &(struct sampled_class){ .name = event->class_name });
+
+		add_with_class(recorder, observer, sample, class, size);
+		return;
+	}
+
+	struct pending_sample *earlier = sample_queue_held(&observer->samples, key_of(event));
+
+	if (earlier)
+		add_with_class(recorder, observer, earlier, NULL, 0);
+	sample->sample.objects = MAX(sample->sample.value / size, 1);
+	sample_queue_hold(&observer->samples, key_of(event), sample);
+}
+
+void allocations_take_class(struct recorder *recorder, struct observer *observer,
+			    const struct sample_event *event)
+{
+	struct pending_sample *sample = sample_queue_held(&observer->samples, key_of(event));
+
+	if (!sample || sample->moment.time != event->allocation.sampled_at)
+		return;
+
+	g_autofree char *class =
+		name_class(observer, &(struct sampled_class){ "", event->allocation.v8_class });
+
+	add_with_class(recorder, observer, sample, class, event->allocation.object_size);
+	g_hash_table_remove(observer->samples.held, GSIZE_TO_POINTER(key_of(event)));
+}
+
+void allocations_give_up(struct recorder *recorder, struct observer *observer)
+{
+	struct pending_sample *sample;
+	GHashTableIter iterator;
+
+	g_hash_table_iter_init(&iterator, observer->samples.held);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&sample))
+		add_with_class(recorder, observer, sample, NULL, 0);
+}

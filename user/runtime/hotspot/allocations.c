@@ -1,0 +1,44 @@
+#include "user/runtime/hotspot/allocations.h"
+
+#include "resolve/jit_names.h"
+
+/* They feed the flight recorder, and are called whether or not that is on. */
+const struct hook_symbol hotspot_hooks[][MAX_HOOKS] = {
+	{ { "_ZN11AllocTracer27send_allocation_in_new_tlabEP5KlassPP12HeapWordImplmmP10JavaThread",
+	    HOOK_NEW_TLAB },
+	  { "_ZN11AllocTracer28send_allocation_outside_tlabEP5KlassPP12HeapWordImplmP10JavaThread",
+	    HOOK_OUTSIDE_TLAB } },
+	{ { 0 } },
+};
+
+static char *name_element(const char *signature)
+{
+	static const char letters[] = "ZBCSIJFD";
+	static const char *const primitives[] = { "boolean", "byte", "char",  "short",
+						  "int",     "long", "float", "double" };
+	const char *letter = *signature ? strchr(letters, *signature) : NULL;
+
+	if (letter)
+		return g_strdup(primitives[letter - letters]);
+	if (*signature != 'L')
+		return NULL;
+
+	g_autofree char *name = g_strndup(signature + 1, strcspn(signature + 1, ";"));
+
+	return java_stable_name(name);
+}
+
+char *hotspot_name_class(void *state G_GNUC_UNUSED, const struct sampled_class *class)
+{
+	size_t dimensions = strspn(class->name, "[");
+
+	if (!dimensions)
+		return *class->name ? java_stable_name(class->name) : NULL;
+
+	g_autofree char *element = name_element(class->name + dimensions);
+	GString *name = g_string_new(element);
+
+	while (dimensions--)
+		g_string_append(name, "[]");
+	return g_string_free(name, !element);
+}

@@ -1,0 +1,102 @@
+#include "user/runtime/v8/allocations.h"
+
+#include "user/runtime/v8/functions.h"
+
+#define INTERNAL "_ZN2v88internal"
+#define REFILL "16EnsureAllocationEiNS0_19AllocationAlignmentENS0_16AllocationOriginE"
+#define LARGE_PAGE                                                                                 \
+	INTERNAL                                                                                   \
+	"15MemoryAllocator17AllocateLargePageEPNS0_16LargeObjectSpaceEmNS0_13ExecutabilityE"
+#define COLLECTION                                                                                 \
+	INTERNAL                                                                                   \
+	"4Heap14CollectGarbageENS0_15AllocationSpaceENS0_23GarbageCollectionReasonENS_15GCCallbackFlagsE"
+/* V8 turns an object with more properties into a dictionary. */
+#define MAX_TRANSITIONS 1024
+
+const struct hook_symbol v8_hooks[][MAX_HOOKS] = {
+	/* Node 22 and 24 */
+	{ { INTERNAL "13MainAllocator" REFILL, HOOK_V8_REFILL },
+	  { LARGE_PAGE, HOOK_V8_LARGE_PAGE },
+	  { COLLECTION, HOOK_V8_COLLECTION } },
+	/* Node 20 */
+	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", HOOK_V8_REFILL },
+	  { INTERNAL "14PagedSpaceBase" REFILL "Pi", HOOK_V8_REFILL },
+	  { LARGE_PAGE, HOOK_V8_LARGE_PAGE },
+	  { COLLECTION, HOOK_V8_COLLECTION } },
+	{ { 0 } },
+};
+
+static bool is_function_type(const struct v8_layout *layout, uint64_t type)
+{
+	return type >= layout->probe.first_function_type &&
+	       type <= layout->probe.last_function_type;
+}
+
+/* A map points back to the one that had a property less, and the first one to the constructor. */
+static uint64_t constructor_of(const struct v8_heap *heap, uint64_t map)
+{
+	const struct v8_classes *classes = &heap->layout->classes;
+
+	for (int i = 0; i < MAX_TRANSITIONS && heap_type(heap, map) == classes->map_type; i++)
+		map = heap_follow_moves(heap, heap_word(heap, map, classes->map_constructor));
+	return is_function_type(heap->layout, heap_type(heap, map))
+		       ? heap_word(heap, map, heap->layout->probe.function_shared)
+		       : 0;
+}
+
+/* The instances of a subclass have the base class as their constructor, but their prototype does
+ * not. */
+static char *constructor_name(const struct v8_heap *heap, struct v8_class class)
+{
+	const struct v8_layout *layout = heap->layout;
+	uint64_t prototype =
+		heap_follow_moves(heap, heap_word(heap, class.map, layout->classes.map_prototype));
+	uint64_t shared = constructor_of(heap, heap_word(heap, prototype, 0));
+	struct function_identity identity;
+
+	if (!function_identify(heap, 0, shared, &identity))
+		shared = constructor_of(heap, class.map);
+
+	g_autofree char *name = function_read_name(heap, shared);
+	bool is_still_there =
+		heap_type(heap, class.map) == layout->classes.map_type &&
+		(uint16_t)heap_u32(heap, class.map, layout->probe.map_type) == class.type;
+
+	return name && *name && is_still_there ? g_steal_pointer(&name) : NULL;
+}
+
+static const char *kind_of(const struct v8_layout *layout, uint64_t type)
+{
+	const struct v8_classes *classes = &layout->classes;
+
+	if (type < FIRST_NONSTRING_TYPE)
+		return "string";
+	if (is_function_type(layout, type))
+		return "closure";
+	if (type >= classes->first_context_type && type <= classes->last_context_type)
+		return "context";
+	if (type == classes->elements_type || type == classes->doubles_type)
+		return "array";
+	if (type == classes->number_type)
+		return "number";
+	if (type == classes->properties_type)
+		return "properties";
+	return type < classes->first_object_type ? "internal" : NULL;
+}
+
+char *v8_name_class(const struct v8_heap *heap, struct v8_class class)
+{
+	const char *kind = kind_of(heap->layout, class.type);
+
+	if (!class.map || !heap->layout->classes.map_constructor)
+		return NULL;
+	if (kind)
+		return g_strdup(kind);
+
+	g_autofree char *name = constructor_name(heap, class);
+
+	/* So that an array and its elements are one. */
+	if (class.type == heap->layout->classes.array_type && (!name || !strcmp(name, "Array")))
+		return g_strdup("array");
+	return name ? g_steal_pointer(&name) : g_strdup("object");
+}

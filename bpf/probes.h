@@ -41,6 +41,7 @@ enum hook_kind {
 	HOOK_NEW_TLAB,	    /* class, object, the buffer's size, the object's size */
 	HOOK_OUTSIDE_TLAB,  /* class, object, size */
 	HOOK_V8_REFILL,	    /* allocator, size, alignment, origin */
+	HOOK_V8_OLD_REFILL, /* allocator, size, origin */
 	HOOK_V8_LARGE_PAGE, /* this, space, size */
 	HOOK_V8_COLLECTION,
 };

@@ -18,6 +18,8 @@
 #include "bpf/records.bpf.h"
 #include "bpf/v8_objects.bpf.h"
 
+#include "bpf/v8_allocators.bpf.h"
+
 #include "bpf/allocations.bpf.h"
 #include "bpf/off_cpu.bpf.h"
 

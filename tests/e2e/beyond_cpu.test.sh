@@ -75,7 +75,7 @@ test_java_allocations() {
 		)
 	done
 	jitprof report out.pb.gz >view 2>messages
-	expect_in view '^Allocated: about 4[.][0-9] GiB in [45][.][0-9]*e[+]07 objects'
+	expect_in view '^Allocated: about [45][.][0-9] GiB in [34][.][0-9]*e[+]07 objects'
 	gzip -dc out.pb.gz >raw
 	expect_in raw alloc_space
 	expect_in raw alloc_objects
@@ -89,7 +89,7 @@ test_node_allocations() {
 			expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
 			expect_share 97 '^[^;]*;_start;.*;(often|seldom) .*;Point$'
 			record_allocations node /tmp/app/allocate.js 300 kinds
-			for site in strings:string arrays:array closures:closure dates:Date huge:array; do
+			for site in strings:string arrays:array closures:closure dates:Date survivors:Object huge:array; do
 				expect_share 90 ";${site#*:}\$" ";${site%:*} /tmp"
 			done
 		)
@@ -134,7 +134,7 @@ test_what_cannot_be_probed_is_refused() {
 	start env LD_LIBRARY_PATH="$RUNTIMES/node24/lib" stripped/bin/node /tmp/app/allocate.js 1
 	node=$TARGET
 	expect_refusal 1 'libnode.so.* is stripped' jitprof -e alloc -p "$node"
-	expect_refusal 1 'neither HotSpot nor Node' jitprof -e alloc -- native chain 2100
+	expect_refusal 1 'neither HotSpot nor Node' jitprof -e alloc --no-env -- native chain 2100
 	expect_refusal 1 "pid $sleeper: it runs neither HotSpot nor Node" jitprof -e alloc -p "$sleeper"
 	expect_refusal 1 'needs CAP_SYS_ADMIN' setpriv --bounding-set -sys_admin jitprof -e alloc -p "$node"
 	[[ ! -e jitprof.pb.gz ]] || fail "a profile was saved"

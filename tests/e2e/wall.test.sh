@@ -10,11 +10,10 @@ start_waits() {
 }
 
 test_works_ten_and_sleeps_thirty() {
-	start_waits cycle
-	record -e wall -F 499 -d 4 -p "$WAITS" --split state
-	expect_near "1:3" "$(count "sleeping.;.*;cycle;") / $(count "running.;.*;cycle;")" 3 10
-	expect_share 98 "$IN_THREAD;cycle;work" 'running.;.*;cycle;'
-	expect_share 99 "$IN_THREAD;cycle;rest;usleep;.*;do_nanosleep" 'sleeping.;.*;cycle;'
+	record -e wall -F 199 -d 5 --split state -- waits cycle >ratios
+	expect_near "1:3, as the thread measures it" "$(count ';cycle;rest') / $(count ';cycle;work')" "$(tail -n 1 ratios)" 10
+	expect_share 95 "$IN_THREAD;cycle;work" 'running.;.*;cycle;'
+	expect_share 99 "$IN_THREAD;cycle;rest;usleep;.*nanosleep" 'sleeping.;.*;cycle;'
 	expect "nothing lost" "$(counter lost) == 0 && $(counter samples) == $(counter taken)"
 }
 

@@ -6,20 +6,22 @@ public class Allocate {
 
     static Object sink;
 
-    static void arrays() { for (int i = 0; i < 3 * 64; i++) sink = new long[30]; } // 256 bytes
+    static void arrays(int n) { for (int i = 0; i < 3 * n; i++) sink = new long[30]; } // 256 bytes
 
-    static void points() { for (int i = 0; i < 8 * 64; i++) sink = new Point(); }
+    static void points(int n) { for (int i = 0; i < 8 * n; i++) sink = new Point(); }
 
     static void huge() { sink = new String[1 << 20][]; }
 
     public static void main(String[] arguments) throws Exception {
         var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        var random = new java.util.Random(1);
         System.out.println("started");
         System.in.read();
         long before = threads.getCurrentThreadAllocatedBytes();
         for (int round = 0; round < Integer.parseInt(arguments[0]) * 16; round++) {
-            arrays();
-            points();
+            int n = 1 + random.nextInt(127); // or a round could keep step with the buffers
+            arrays(n);
+            points(n);
             if (round % 512 == 0) huge();
         }
         System.out.println("allocated " + (threads.getCurrentThreadAllocatedBytes() - before));

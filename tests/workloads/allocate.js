@@ -11,13 +11,15 @@ const kept = new Array(4096).fill(null);
 
 function often() { for (let i = 0; i < 3072; i++) kept[i] = new Point(i); }
 function seldom() { for (let i = 3072; i < 4096; i++) kept[i] = new Point(i); }
-function strings() { for (let i = 0; i < 256; i++) kept[i] = text.toUpperCase(); }
+function strings() { for (let i = 0; i < 256; i++) kept[i] = texts[i % 2].toUpperCase(); }
 function arrays() { for (let i = 0; i < 256; i++) kept[i] = new Array(24).fill(i); }
 function closures() { for (let i = 0; i < 1024; i++) kept[i] = () => 1; }
 function dates() { for (let i = 0; i < 1024; i++) kept[i] = new Date(i); }
+function survivors(round) { for (let i = 0; i < 2048; i++) old[(round * 2048 + i) % old.length] = { i }; }
 function huge() { kept[0] = new Array(1 << 17).fill(0); }
 
-const text = 'abcdefgh'.repeat(24);
+const texts = ['abcdefgh'.repeat(24), 'ijklmnop'.repeat(24)];
+const old = new Array(1 << 19).fill(null);
 const wait = () => fs.readSync(0, Buffer.alloc(1));
 const used = () => v8.getHeapStatistics().used_heap_size;
 
@@ -36,6 +38,7 @@ for (let round = 0; round < process.argv[2] * 5; round++) {
     arrays();
     closures();
     dates();
+    survivors(round);
     if (round % 16 === 0) huge();
   }
 }

@@ -13,7 +13,8 @@
 
 static KEEP_FRAME void work(void)
 {
-	for (uint64_t end = cpu_time_after(10); cpu_time_after(0) < end;)
+	for (uint64_t end = read_clock(CLOCK_MONOTONIC) + 10000000;
+	     read_clock(CLOCK_MONOTONIC) < end;)
 		spin(20000);
 }
 
@@ -22,11 +23,19 @@ static KEEP_FRAME void rest(void)
 	usleep(30000);
 }
 
+/* Prints the true ratio, which a busy machine moves away from 3. */
 static KEEP_FRAME void *cycle(void *unused)
 {
-	for (;;) {
+	uint64_t started_at = read_clock(CLOCK_MONOTONIC);
+	uint64_t worked = 0;
+
+	for (uint64_t now = started_at;;) {
 		work();
+		worked += read_clock(CLOCK_MONOTONIC) - now;
 		rest();
+		now = read_clock(CLOCK_MONOTONIC);
+		dprintf(STDOUT_FILENO, "%.3f\n",
+			(double)(now - started_at - worked) / (double)worked);
 	}
 	return unused;
 }

@@ -2,8 +2,8 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <sched.h>
 #include <stdatomic.h>
-#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -12,7 +12,6 @@
 /* Passes may take a quarter of a core, and run this far ahead of that. */
 #define COST_FACTOR 4
 #define COST_CREDIT (200 * MILLISECOND)
-#define SHORTEST_SLICE (100 * MICROSECOND)
 #define REPEATS_PER_READ 4096
 
 struct visit {
@@ -39,15 +38,6 @@ struct thread_passes {
 	_Atomic uint64_t made;
 	_Atomic uint64_t due;
 	_Atomic uint64_t repeated;
-};
-
-/* The kernel's struct sched_attr, which the C library does not declare. */
-struct scheduling {
-	uint32_t size, policy;
-	uint64_t flags;
-	int32_t nice;
-	uint32_t priority;
-	uint64_t slice, deadline, period;
 };
 
 struct thread_passes *thread_passes_open(const struct bpf_link *everyone,
@@ -85,13 +75,10 @@ int thread_passes_start(struct thread_passes *passes)
 				 (long)(passes->interval % SECOND) },
 		.it_value = { 0, 1 },
 	};
-	struct scheduling own = { 0 };
 
-	/* A pass that had to wait for a CPU would tend to find the targets asleep. */
-	if (!syscall(SYS_sched_getattr, 0, &own, sizeof(own), 0)) {
-		own.slice = SHORTEST_SLICE;
-		syscall(SYS_sched_setattr, 0, &own, 0);
-	}
+	/* A pass that waits for a CPU tends to get one just as a target wakes up or falls asleep.
+	 */
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	timerfd_settime(passes->timer_fd, 0, &timer, NULL);
 	return passes->timer_fd;
 }

@@ -16,7 +16,8 @@
 #include "user/runtime/runtime.h"
 
 #define DEFAULT_FREQUENCY 99
-#define HIGH_FREQUENCY 999
+#define DEFAULT_COMMAND_FREQUENCY 999
+#define DEFAULT_ALLOCATION_FREQUENCY 4999
 
 enum watched_index {
 	WATCHED_SIGNALS,
@@ -50,10 +51,11 @@ bool session_check_options(struct options *options, GError **error)
 	capture->scope = options->takes_all ? SCOPE_ALL
 			 : capture->cgroup  ? SCOPE_CGROUP
 					    : SCOPE_PROCESSES;
+	if (!capture->frequency && capture->event->mode == MODE_ALLOCATIONS)
+		capture->frequency = DEFAULT_ALLOCATION_FREQUENCY;
 	if (!capture->frequency)
-		capture->frequency = options->command || capture->event->mode == MODE_ALLOCATIONS
-					     ? HIGH_FREQUENCY
-					     : DEFAULT_FREQUENCY;
+		capture->frequency =
+			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;
 	options->record.takes_native |= !options->takes_all;
 	options->record.keeps_code |= options->format == format_find("asm");
 	options->record.awaits_exec = options->command;

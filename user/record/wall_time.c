@@ -2,6 +2,7 @@
 
 #define PASSES_BETWEEN_CLEANINGS 64
 #define MIN_PASSES_TO_JUDGE_BY 10
+#define MIN_PERCENT_ON_TIME 80
 
 void wall_time_add(struct recorder *recorder, struct observer *observer,
 		   const struct sample_event *event, const struct pending_sample *sample)
@@ -71,11 +72,12 @@ void wall_time_repeat(struct recorder *recorder, const struct capture_batch *bat
 
 void wall_time_check_rate(struct recorder *recorder, const struct capture_totals *totals)
 {
-	if (totals->passes < MIN_PASSES_TO_JUDGE_BY || totals->passes * 2 > totals->passes_due)
+	if (totals->passes < MIN_PASSES_TO_JUDGE_BY ||
+	    percent(totals->passes, totals->passes_due) > MIN_PERCENT_ON_TIME)
 		return;
 
 	g_autofree char *text = g_strdup_printf(
-		"waiting threads could be looked at only %.0f times a second, so each look counts as several samples; use a lower -F",
+		"waiting threads could be looked at only %.0f times a second, so each look counts as several samples; use a lower -F, and allow real-time priority",
 		(double)(recorder->options.capture.frequency * totals->passes) /
 			(double)totals->passes_due);
 

@@ -168,14 +168,21 @@ test_root_of_a_user_namespace() {
 	expect_refusal 1 'no privilege to load BPF programs.*user namespace' unshare --map-root-user jitprof -- true
 }
 
+test_wall_time_in_a_cgroup() {
+	start_jit_in_cgroup inside chosen/below
+	start_jit_in_cgroup outside other
+	record -e wall -d 1 --split pid --cgroup "$CGROUPS/chosen"
+	expect_share 100 "^fake_jit-${JITS[0]};.*;do_signal_stop"
+}
+
 # The verifier gives up at a million, and other kernels count differently.
 test_verifier_has_headroom() {
 	local options processed
 	mkdir "$CGROUPS/idle"
-	for options in '-p 1' "--cgroup $CGROUPS/idle" '-p 1 --unwind fp'; do
+	for options in '-p 1' "--cgroup $CGROUPS/idle" '-p 1 --unwind fp' '-a -e wall' '-p 1 -e wall --unwind fp' '-a -e alloc'; do
 		# shellcheck disable=SC2086 # Several words.
-		record -v -d 0.01 $options
-		processed=$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' messages)
+		jitprof -v -d 0.01 -f text $options >/dev/null 2>messages || expect_said 'no HotSpot or Node process ran'
+		processed=$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' messages | sort -n | tail -n 1)
 		expect "headroom with $options" "$processed > 0 && $processed < 250000"
 	done
 }

@@ -20,7 +20,8 @@ const struct hook_symbol v8_hooks[][MAX_HOOKS] = {
 	  { COLLECTION, HOOK_V8_COLLECTION } },
 	/* Node 20 */
 	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", HOOK_V8_REFILL },
-	  { INTERNAL "14PagedSpaceBase" REFILL "Pi", HOOK_V8_REFILL },
+	  { INTERNAL "14PagedSpaceBase13RefillLabMainEiNS0_16AllocationOriginE",
+	    HOOK_V8_OLD_REFILL },
 	  { LARGE_PAGE, HOOK_V8_LARGE_PAGE },
 	  { COLLECTION, HOOK_V8_COLLECTION } },
 	{ { 0 } },
@@ -62,7 +63,7 @@ static char *constructor_name(const struct v8_heap *heap, struct v8_class class)
 		heap_type(heap, class.map) == layout->classes.map_type &&
 		(uint16_t)heap_u32(heap, class.map, layout->probe.map_type) == class.type;
 
-	return name && *name && is_still_there ? g_steal_pointer(&name) : NULL;
+	return is_still_there ? g_steal_pointer(&name) : NULL;
 }
 
 static const char *kind_of(const struct v8_layout *layout, uint64_t type)
@@ -95,8 +96,10 @@ char *v8_name_class(const struct v8_heap *heap, struct v8_class class)
 
 	g_autofree char *name = constructor_name(heap, class);
 
+	if (!name)
+		return class.type == heap->layout->classes.array_type ? g_strdup("array") : NULL;
 	/* So that an array and its elements are one. */
-	if (class.type == heap->layout->classes.array_type && (!name || !strcmp(name, "Array")))
+	if (!strcmp(name, "Array"))
 		return g_strdup("array");
-	return name ? g_steal_pointer(&name) : g_strdup("object");
+	return *name ? g_steal_pointer(&name) : g_strdup("object");
 }

@@ -1,0 +1,183 @@
+/*
+ * Follows the buffers of a V8 thread's allocators. A hook runs before its object exists, so the
+ * class is read at the next hit, and sent after the sample. Part of sampler.bpf.c.
+ */
+#pragma once
+
+#define V8_ALLOCATORS 8
+#define V8_ORIGIN_CODE 0
+#define V8_ORIGIN_GC 2
+#define V8_SCAVENGER_BUFFER_SIZE 32768
+#define MAX_SEARCHES 64
+#define RETRY_TIME 1000000 /* nanoseconds */
+
+bool has_unfound_buffer = false;
+
+struct v8_allocator {
+	__u64 address;
+	__u64 buffer;
+	__u64 failed_searches;
+	__u64 counted_up_to;
+	__u64 uncounted;  /* bytes that were in the buffer when a collection took it away */
+	__u64 sampled_at; /* 0 unless a sample awaits its class */
+	__u64 requested;
+};
+
+struct v8_thread {
+	__u64 allocator_count;
+	__u64 has_just_collected; /* a bit for each allocator */
+	struct v8_allocator large;
+	struct v8_allocator allocators[V8_ALLOCATORS];
+};
+
+static __always_inline struct sample current_sample(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	return (struct sample){ .task = task, .process = key_of(task), .time = bpf_ktime_get_ns() };
+}
+
+/* Tells user space the class that an allocator's sample awaits. */
+__noinline int send_class(struct v8_allocator *allocator, const struct v8_object *object)
+{
+	void *ring = current_ring();
+
+	if (!allocator || !object || !ring)
+		return 0;
+
+	struct sample_event *event = bpf_ringbuf_reserve(ring, sizeof(*event), 0);
+	__u64 sampled_at = allocator->sampled_at;
+
+	allocator->sampled_at = 0;
+	if (!event)
+		return 0;
+
+	struct sample sample = current_sample();
+
+	sample.flags = SAMPLE_IS_CLASS;
+	sample.settings = bpf_map_lookup_elem(&settings, &sample.process);
+	fill_header(event, &sample);
+	event->allocation =
+		(struct allocation){ object->size, allocator->address, sampled_at, object->class };
+	bpf_ringbuf_submit(event, wakeup_flag(&sample, ring));
+	return 0;
+}
+
+/* Counts what has gone into the buffer. The first of that is what the last hit had asked for. */
+__noinline int look_into_buffer(struct v8_allocator *allocator, __u64 type_offset, int is_retry)
+{
+	struct v8_object object = { 0 };
+	struct v8_buffer buffer = { 0 };
+
+	if (!allocator || !allocator->buffer)
+		return 0;
+
+	if (!read_buffer(allocator->buffer, type_offset, &buffer)) {
+		/* Otherwise the buffer has been given up, with the object in it. */
+		if (allocator->sampled_at && !is_retry)
+			send_class(allocator, &object);
+		return 0;
+	}
+
+	__u64 from = allocator->counted_up_to;
+
+	if (from < buffer.start || from > buffer.top)
+		from = buffer.start;
+	allocator->uncounted += buffer.top - from;
+	allocator->counted_up_to = buffer.top;
+	if (allocator->sampled_at && from < buffer.top) {
+		if (buffer.top - from >= allocator->requested)
+			pick_object(from, allocator->requested, type_offset, &object);
+		send_class(allocator, &object);
+	}
+	return 0;
+}
+
+static __always_inline void note_collection(struct v8_thread *thread, __u64 type_offset)
+{
+	thread->has_just_collected = ~0ULL;
+#pragma unroll /* as in search_words */
+	for (int i = 0; i < V8_ALLOCATORS; i++) {
+		look_into_buffer(&thread->allocators[i], type_offset, true);
+		thread->allocators[i].counted_up_to = 0;
+	}
+}
+
+/* A new one takes the place of the oldest. */
+__noinline __u64 place_of_allocator(struct v8_thread *thread, __u64 address)
+{
+	if (!thread)
+		return 0;
+
+#pragma unroll /* as in search_words */
+	for (__u64 i = 0; i < V8_ALLOCATORS; i++)
+		if (thread->allocators[i].address == address)
+			return i;
+
+	__u64 place = thread->allocator_count++ % V8_ALLOCATORS;
+
+	thread->allocators[place] = (struct v8_allocator){ .address = address };
+	return place;
+}
+
+static __always_inline __u8 origin_of(const volatile struct user_registers *arguments,
+				      enum hook_kind kind)
+{
+	__u8 third = arguments->dx;
+	__u8 fourth = arguments->cx;
+
+	return kind == HOOK_V8_REFILL	    ? fourth
+	       : kind == HOOK_V8_OLD_REFILL ? third
+					    : V8_ORIGIN_CODE;
+}
+
+static __always_inline struct v8_allocator *note_refill(struct v8_thread *thread, __u64 address,
+							__u64 size, __u8 origin, __u64 type_offset)
+{
+	__u64 place = place_of_allocator(thread, address) % V8_ALLOCATORS;
+	struct v8_allocator *allocator = &thread->allocators[place];
+	bool has_just_collected = thread->has_just_collected >> place & 1;
+
+	/* Node 20's scavenger takes its own buffers without saying that it is the collector. */
+	if (size == V8_SCAVENGER_BUFFER_SIZE && origin != V8_ORIGIN_CODE &&
+	    (has_just_collected || !allocator->buffer))
+		return NULL;
+	if (!allocator->buffer)
+		allocator->buffer = find_buffer(address, size, type_offset);
+	/* An empty one cannot be told, but JavaScript does not leave one empty for long. */
+	if (!allocator->buffer && origin == V8_ORIGIN_CODE &&
+	    ++allocator->failed_searches == MAX_SEARCHES)
+		has_unfound_buffer = true;
+	look_into_buffer(allocator, type_offset,
+			 size == allocator->requested &&
+				 (has_just_collected ||
+				  bpf_ktime_get_ns() - allocator->sampled_at < RETRY_TIME));
+	thread->has_just_collected &= ~(1ULL << place);
+	if (!allocator->sampled_at)
+		allocator->requested = size;
+	return allocator;
+}
+
+/* The allocator that has bytes to be sampled, if any. */
+static __always_inline struct v8_allocator *note_v8_hit(struct v8_thread *thread,
+							const struct user_registers *arguments,
+							enum hook_kind kind, __u64 type_offset)
+{
+	struct v8_allocator *large = &thread->large;
+	struct v8_object object = { 0 };
+
+	if (large->sampled_at) {
+		find_large_object(large->address, large->requested, type_offset, &object);
+		send_class(large, &object);
+	}
+	if (kind == HOOK_V8_REFILL || kind == HOOK_V8_OLD_REFILL)
+		return note_refill(thread, arguments->di, (__u32)arguments->si,
+				   origin_of(arguments, kind), type_offset);
+	if (kind == HOOK_V8_COLLECTION) {
+		note_collection(thread, type_offset);
+		return NULL;
+	}
+	large->address = arguments->si;
+	large->uncounted = large->requested = arguments->dx;
+	return large;
+}

@@ -84,7 +84,10 @@ int note_allocation(struct user_registers *arguments)
 	if (!takes_allocations || origin_of(arguments, kind) == V8_ORIGIN_GC)
 		return 0;
 
-	struct sample sample = current_sample();
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct sample sample = { .task = task,
+				 .process = key_of(task),
+				 .time = bpf_ktime_get_ns() };
 	struct allocating_thread *thread = bpf_task_storage_get(
 		&allocating_threads, sample.task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct v8_allocator *allocator = NULL;

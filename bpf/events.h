@@ -146,6 +146,7 @@ struct thread_pass {
 	__u64 number; /* the first only finds the processes */
 	__u64 time;
 	__u64 weight;	   /* the nanoseconds that it stands for */
+	__u64 own_weight;  /* the same for a thread that has had to give its CPU to the pass */
 	__u64 epoch;	   /* no sample from another is repeated */
 	__u32 pid;	   /* the process that is being visited, or 0 for all */
 	__u32 has_drained; /* since the ring was last found too full */

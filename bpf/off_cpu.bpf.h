@@ -4,14 +4,10 @@
  */
 #pragma once
 
-#define JUST_NOW 200000 /* nanoseconds */
-
 const volatile __u32 wanted_states = 0; /* a bit for each */
 const volatile __u64 pass_interval = 1;
 
 struct thread_pass pass = { 0 };
-__u64 arrived_in_pass = 0;
-__u64 arrived_at = 0; /* when jitprof's thread got its CPU, by the scheduler's clock */
 
 /* A sample stays true for as long as all of this does. */
 struct sampled_thread {
@@ -128,11 +124,11 @@ static __always_inline enum thread_state state_of(struct task_struct *task)
 	return BPF_CORE_READ_BITFIELD(task, in_iowait) ? THREAD_IN_IO : THREAD_SLEEPING;
 }
 
-/* It was running when the pass fell due, and the CPU sampler accounts for that. */
+/* The CPU sampler accounts for such a thread, but for the time that the passes take from it. */
 static __always_inline bool was_displaced_by_pass(const struct task_struct *task)
 {
 	return task->thread_info.cpu == bpf_get_smp_processor_id() &&
-	       task->se.exec_start + JUST_NOW > arrived_at;
+	       task->sched_info.last_queued == bpf_get_current_task_btf()->sched_info.last_arrival;
 }
 
 static __always_inline bool send_draft(void *ring, struct sample_event *event)
@@ -175,7 +171,7 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 
 	bool was_sent = send_draft(ring, event);
 
-	count_samples(pass.weight / pass_interval, was_sent);
+	count_samples(sample->period / pass_interval, was_sent);
 	return was_sent;
 }
 
@@ -191,10 +187,6 @@ int visit_thread(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (arrived_in_pass != pass.number) {
-		arrived_in_pass = pass.number;
-		arrived_at = bpf_get_current_task_btf()->se.exec_start;
-	}
 	if (!task || is_on_cpu(task) || task->exit_state)
 		return 0;
 
@@ -209,13 +201,14 @@ int visit_thread(struct bpf_iter__task *context)
 		now.table_id = sample.settings->table_id;
 		now.probe_kind = sample.settings->probe.kind;
 	}
+	if (now.state == THREAD_RUNNABLE && was_displaced_by_pass(task))
+		sample.period = pass.own_weight;
 	if (pass.number == 1) {
 		sample.flags = SAMPLE_REMINDER;
 		if (repeat.tid != repeat.pid)
 			return 0;
-	} else if ((sample.settings && sample.settings->ignored) ||
-		   !(wanted_states >> now.state & 1) ||
-		   (now.state == THREAD_RUNNABLE && was_displaced_by_pass(task))) {
+	} else if ((sample.settings && sample.settings->ignored) || !sample.period ||
+		   !(wanted_states >> now.state & 1)) {
 		return 0;
 	}
 

@@ -21,6 +21,7 @@ struct v8_allocator {
 	__u64 uncounted;  /* bytes that were in the buffer when a collection took it away */
 	__u64 sampled_at; /* 0 unless a sample awaits its class */
 	__u64 requested;
+	struct v8_object object; /* that was requested, once it has been found */
 };
 
 struct v8_thread {
@@ -30,19 +31,12 @@ struct v8_thread {
 	struct v8_allocator allocators[V8_ALLOCATORS];
 };
 
-static __always_inline struct sample current_sample(void)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-
-	return (struct sample){ .task = task, .process = key_of(task), .time = bpf_ktime_get_ns() };
-}
-
 /* Tells user space the class that an allocator's sample awaits. */
-__noinline int send_class(struct v8_allocator *allocator, const struct v8_object *object)
+__noinline int send_class(struct v8_allocator *allocator)
 {
 	void *ring = current_ring();
 
-	if (!allocator || !object || !ring)
+	if (!allocator || !ring)
 		return 0;
 
 	struct sample_event *event = bpf_ringbuf_reserve(ring, sizeof(*event), 0);
@@ -52,32 +46,33 @@ __noinline int send_class(struct v8_allocator *allocator, const struct v8_object
 	if (!event)
 		return 0;
 
-	struct sample sample = current_sample();
+	/* The key is apart, so that the sample takes none of the 512 bytes of stack. */
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct process_key process = key_of(task);
+	struct sample sample = { task, bpf_map_lookup_elem(&settings, &process), process,
+				 .time = bpf_ktime_get_ns(), .flags = SAMPLE_IS_CLASS };
 
-	sample.flags = SAMPLE_IS_CLASS;
-	sample.settings = bpf_map_lookup_elem(&settings, &sample.process);
 	fill_header(event, &sample);
-	event->allocation =
-		(struct allocation){ object->size, allocator->address, sampled_at, object->class };
+	event->allocation = (struct allocation){ allocator->object.size, allocator->address,
+						 sampled_at, allocator->object.class };
 	bpf_ringbuf_submit(event, wakeup_flag(&sample, ring));
 	return 0;
 }
 
-/* Counts what has gone into the buffer. The first of that is what the last hit had asked for. */
+/*
+ * Counts what has gone into the buffer. The first of that is what the last hit had asked for.
+ * True if a class is to be sent.
+ */
 __noinline int look_into_buffer(struct v8_allocator *allocator, __u64 type_offset, int is_retry)
 {
-	struct v8_object object = { 0 };
 	struct v8_buffer buffer = { 0 };
 
 	if (!allocator || !allocator->buffer)
-		return 0;
-
-	if (!read_buffer(allocator->buffer, type_offset, &buffer)) {
-		/* Otherwise the buffer has been given up, with the object in it. */
-		if (allocator->sampled_at && !is_retry)
-			send_class(allocator, &object);
-		return 0;
-	}
+		return false;
+	allocator->object = (struct v8_object){ 0 };
+	/* But for a retry, the buffer has then been given up with the object in it. */
+	if (!read_buffer(allocator->buffer, type_offset, &buffer))
+		return allocator->sampled_at && !is_retry;
 
 	__u64 from = allocator->counted_up_to;
 
@@ -85,12 +80,11 @@ __noinline int look_into_buffer(struct v8_allocator *allocator, __u64 type_offse
 		from = buffer.start;
 	allocator->uncounted += buffer.top - from;
 	allocator->counted_up_to = buffer.top;
-	if (allocator->sampled_at && from < buffer.top) {
-		if (buffer.top - from >= allocator->requested)
-			pick_object(from, allocator->requested, type_offset, &object);
-		send_class(allocator, &object);
-	}
-	return 0;
+	if (!allocator->sampled_at || from == buffer.top)
+		return false;
+	if (buffer.top - from >= allocator->requested)
+		pick_object(from, allocator->requested, type_offset, &allocator->object);
+	return true;
 }
 
 static __always_inline void note_collection(struct v8_thread *thread, __u64 type_offset)
@@ -98,7 +92,8 @@ static __always_inline void note_collection(struct v8_thread *thread, __u64 type
 	thread->has_just_collected = ~0ULL;
 #pragma unroll /* as in search_words */
 	for (int i = 0; i < V8_ALLOCATORS; i++) {
-		look_into_buffer(&thread->allocators[i], type_offset, true);
+		if (look_into_buffer(&thread->allocators[i], type_offset, true))
+			send_class(&thread->allocators[i]);
 		thread->allocators[i].counted_up_to = 0;
 	}
 }
@@ -148,10 +143,13 @@ static __always_inline struct v8_allocator *note_refill(struct v8_thread *thread
 	if (!allocator->buffer && origin == V8_ORIGIN_CODE &&
 	    ++allocator->failed_searches == MAX_SEARCHES)
 		has_unfound_buffer = true;
-	look_into_buffer(allocator, type_offset,
-			 size == allocator->requested &&
-				 (has_just_collected ||
-				  bpf_ktime_get_ns() - allocator->sampled_at < RETRY_TIME));
+
+	bool is_retry =
+		size == allocator->requested &&
+		(has_just_collected || bpf_ktime_get_ns() - allocator->sampled_at < RETRY_TIME);
+
+	if (look_into_buffer(allocator, type_offset, is_retry))
+		send_class(allocator);
 	thread->has_just_collected &= ~(1ULL << place);
 	if (!allocator->sampled_at)
 		allocator->requested = size;
@@ -164,11 +162,10 @@ static __always_inline struct v8_allocator *note_v8_hit(struct v8_thread *thread
 							enum hook_kind kind, __u64 type_offset)
 {
 	struct v8_allocator *large = &thread->large;
-	struct v8_object object = { 0 };
 
 	if (large->sampled_at) {
-		find_large_object(large->address, large->requested, type_offset, &object);
-		send_class(large, &object);
+		find_large_object(large->address, large->requested, type_offset, &large->object);
+		send_class(large);
 	}
 	if (kind == HOOK_V8_REFILL || kind == HOOK_V8_OLD_REFILL)
 		return note_refill(thread, arguments->di, (__u32)arguments->si,

@@ -90,8 +90,9 @@ struct thread_info {
 	__u32 cpu;
 };
 
-struct sched_entity {
-	__u64 exec_start;
+struct sched_info {
+	unsigned long long last_arrival;
+	unsigned long long last_queued;
 };
 
 struct kernfs_node {
@@ -126,7 +127,7 @@ struct task_struct {
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 	int exit_state;
 	int on_cpu;
-	struct sched_entity se;
+	struct sched_info sched_info;
 	unsigned long nvcsw;
 	unsigned long nivcsw;
 	unsigned int in_iowait : 1;

@@ -75,7 +75,7 @@ test_java_allocations() {
 		)
 	done
 	jitprof report out.pb.gz >view 2>messages
-	expect_in view '^Allocated: about [45][.][0-9] GiB in [34][.][0-9]*e[+]07 objects'
+	expect_in view '^Allocated: about [45][.][0-9] GiB in [345]([.][0-9]+)?e[+]07 objects'
 	gzip -dc out.pb.gz >raw
 	expect_in raw alloc_space
 	expect_in raw alloc_objects

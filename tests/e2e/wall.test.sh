@@ -10,7 +10,7 @@ start_waits() {
 }
 
 test_works_ten_and_sleeps_thirty() {
-	record -e wall -F 199 -d 5 --split state -- waits cycle >ratios
+	record -e wall --no-env -F 99 -d 10 --split state -- waits cycle >ratios
 	expect_near "1:3, as the thread measures it" "$(count ';cycle;rest') / $(count ';cycle;work')" "$(tail -n 1 ratios)" 10
 	expect_share 95 "$IN_THREAD;cycle;work" 'running.;.*;cycle;'
 	expect_share 99 "$IN_THREAD;cycle;rest;usleep;.*nanosleep" 'sleeping.;.*;cycle;'

@@ -26,7 +26,10 @@ struct thread_passes {
 	struct thread_pass *shared;
 	uint64_t interval;
 	int timer_fd;
-	uint64_t ticks; /* that no pass stands for yet */
+	uint64_t interval_start;
+	uint64_t due_at;    /* within that interval */
+	uint64_t ticks;	    /* that no pass stands for yet */
+	uint64_t own_ticks; /* of this thread's CPU time, up to the last pass */
 	uint64_t paid_at;
 
 	struct visit visits[MAX_SEPARATE_VISITS];
@@ -68,18 +71,39 @@ void thread_passes_close(struct thread_passes *passes)
 	g_free(passes);
 }
 
+/* At a random moment, so as not to keep step with the targets or with the CPU sampler. */
+static void set_timer(struct thread_passes *passes)
+{
+	passes->due_at =
+		passes->interval_start + (uint64_t)(g_random_double() * (double)passes->interval);
+
+	struct itimerspec timer = { .it_value = { (time_t)(passes->due_at / SECOND),
+						  (long)(passes->due_at % SECOND) } };
+
+	timerfd_settime(passes->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+}
+
+static void count_ticks(struct thread_passes *passes, uint64_t now)
+{
+	if (now < passes->due_at)
+		return;
+
+	uint64_t ticks = 1 + (now - passes->due_at) / passes->interval;
+
+	passes->ticks += ticks;
+	passes->interval_start += ticks * passes->interval;
+	set_timer(passes);
+}
+
 int thread_passes_start(struct thread_passes *passes)
 {
-	struct itimerspec timer = {
-		.it_interval = { (time_t)(passes->interval / SECOND),
-				 (long)(passes->interval % SECOND) },
-		.it_value = { 0, 1 },
-	};
-
 	/* A pass that waits for a CPU tends to get one just as a target wakes up or falls asleep.
 	 */
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
-	timerfd_settime(passes->timer_fd, 0, &timer, NULL);
+	/* The first stands for no time, and is due at once. */
+	passes->interval_start = clock_now(CLOCK_MONOTONIC) - passes->interval;
+	set_timer(passes);
+	passes->due_at = passes->interval_start + passes->interval;
 	return passes->timer_fd;
 }
 
@@ -139,6 +163,11 @@ static bool start_pass(struct thread_passes *passes)
 {
 	if (!passes->ticks || passes->paid_at > clock_now(CLOCK_MONOTONIC) + COST_CREDIT)
 		return false;
+
+	uint64_t own_ticks = clock_now(CLOCK_THREAD_CPUTIME_ID) / passes->interval;
+
+	passes->shared->own_weight = (own_ticks - passes->own_ticks) * passes->interval;
+	passes->own_ticks = own_ticks;
 	passes->shared->number = ++passes->made;
 	passes->shared->weight = passes->ticks * passes->interval;
 	passes->shared->epoch = passes->epoch;
@@ -168,14 +197,12 @@ static bool make_visit(struct thread_passes *passes, const struct visit *visit, 
 
 bool thread_passes_run(struct thread_passes *passes, struct capture_batch *batch)
 {
-	uint64_t ticks;
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
 
-	if (read(passes->timer_fd, &ticks, sizeof(ticks)) > 0)
-		passes->ticks += ticks;
+	count_ticks(passes, now);
 	if (passes->next_visit == passes->visit_count && !start_pass(passes))
 		return false;
 
-	uint64_t now = clock_now(CLOCK_MONOTONIC);
 	uint64_t started_at = clock_now(CLOCK_THREAD_CPUTIME_ID);
 
 	passes->shared->time = now;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <sched.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -26,6 +27,7 @@ struct thread_passes {
 	struct thread_pass *shared;
 	uint64_t interval;
 	int timer_fd;
+	unsigned short random[3]; /* GLib's generator can wait a second for its seed */
 	uint64_t interval_start;
 	uint64_t due_at;    /* within that interval */
 	uint64_t ticks;	    /* that no pass stands for yet */
@@ -74,8 +76,8 @@ void thread_passes_close(struct thread_passes *passes)
 /* At a random moment, so as not to keep step with the targets or with the CPU sampler. */
 static void set_timer(struct thread_passes *passes)
 {
-	passes->due_at =
-		passes->interval_start + (uint64_t)(g_random_double() * (double)passes->interval);
+	passes->due_at = passes->interval_start +
+			 (uint64_t)(erand48(passes->random) * (double)passes->interval);
 
 	struct itimerspec timer = { .it_value = { (time_t)(passes->due_at / SECOND),
 						  (long)(passes->due_at % SECOND) } };

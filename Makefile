@@ -57,5 +57,5 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include resolve/library/library.mk
+include resolve/library/library.mk tools/packaging/packaging.mk
 -include tests/tests.mk $(OBJECTS:.o=.d)

@@ -52,7 +52,7 @@ static const char usage[] =
 	"      --enable-maps     ask running .NET processes to start their perf maps\n"
 	"      --debuginfod      fetch debug files from the servers in DEBUGINFOD_URLS\n"
 	"      --unwind fp       walk frame pointers in the kernel, so that no stack bytes leave it\n"
-	"      --buffer SIZE     of each ring buffer; default: 8m\n"
+	"      --buffer SIZE     of each ring buffer; default: 8m, or 2m for agent\n"
 	"      --force           run on a kernel that is too old, or known to deadlock\n"
 	"  -v, --verbose         show libbpf's messages and the verifier's log\n"
 	"  -h, --help\n"

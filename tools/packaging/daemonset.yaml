@@ -1,0 +1,66 @@
+# Set the image and the server, and apply it in a namespace that allows privileged pods.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: jitprof
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: jitprof
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: jitprof
+    spec:
+      hostPID: true
+      automountServiceAccountToken: false
+      nodeSelector:
+        kubernetes.io/os: linux
+        kubernetes.io/arch: amd64
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: jitprof
+          image: jitprof.invalid/jitprof:0.1.0
+          args:
+            - agent
+            - --all
+            - --push=http://pyroscope:4040
+            - --spool=/var/lib/jitprof/spool
+            - --label=host=$(NODE_NAME)
+          env:
+            - name: NODE_NAME
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
+          # With the key JITPROF_TOKEN or JITPROF_BASIC_AUTH.
+          envFrom:
+            - secretRef:
+                name: jitprof
+                optional: true
+          resources:
+            requests:
+              cpu: 20m
+              memory: 128Mi
+            limits:
+              memory: 1Gi
+          securityContext:
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+              add: [BPF, PERFMON, SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
+            seccompProfile:
+              type: RuntimeDefault
+            # The default profiles keep a container from reading other processes.
+            appArmorProfile:
+              type: Unconfined
+            seLinuxOptions:
+              type: spc_t
+          volumeMounts:
+            - name: state
+              mountPath: /var/lib/jitprof
+      volumes:
+        - name: state
+          hostPath:
+            path: /var/lib/jitprof
+            type: DirectoryOrCreate

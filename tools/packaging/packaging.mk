@@ -1,0 +1,21 @@
+# The man page, the completion and the systemd unit, and a Debian package of all that is installed.
+MAN_PAGE := $(PREFIX)/share/man/man1/jitprof.1
+COMPLETION := $(PREFIX)/share/bash-completion/completions/jitprof
+UNIT := $(PREFIX)/lib/systemd/system/jitprof.service
+
+install: install-extras
+uninstall: uninstall-extras
+.PHONY: install-extras uninstall-extras deb
+
+install-extras:
+	sed 's|@VERSION@|$(VERSION)|' tools/packaging/jitprof.1 | install -D -m 644 /dev/stdin $(DESTDIR)$(MAN_PAGE)
+	sed 's|@PREFIX@|$(PREFIX)|' tools/packaging/jitprof.service.in | install -D -m 644 /dev/stdin $(DESTDIR)$(UNIT)
+	install -D -m 644 tools/packaging/completion.bash $(DESTDIR)$(COMPLETION)
+
+uninstall-extras:
+	rm -f $(addprefix $(DESTDIR),$(MAN_PAGE) $(COMPLETION) $(UNIT))
+
+deb: all
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr LIBDIR=/usr/lib/x86_64-linux-gnu DESTDIR=$(BUILD)/deb/root
+	tools/packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)/jitprof_$(VERSION)_amd64.deb

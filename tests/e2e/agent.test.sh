@@ -248,6 +248,20 @@ test_one_refused_series_holds_up_no_other() {
 	expect_all_stored
 }
 
+test_a_profile_that_keeps_failing_is_dropped() {
+	start_server
+	set_mode internal bad
+	jitprof agent --dir profiles --push "$URL" -F 499 -- fake_jit rename bad spin 50 2>first_messages &
+	await has_requests '^422.*process=bad' 1
+	kill -KILL $!
+	wait $! 2>/dev/null || true
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	await grep -q 'rejected a profile.*process=bad.*something broke' messages
+	expect "several tries" "$(requests process=bad) >= 5"
+	finish_pushing
+}
+
 test_a_large_profile_is_split() {
 	start_server
 	start_agent -F 19999 --buffer 16m --interval 1h -- sh -c 'paths 2500; deep 1500 16'

@@ -65,10 +65,10 @@ static bool read_files(const struct options *options, size_t first, size_t end,
 		return profile_keep_states(*profile, options->record.capture.states, error);
 	if (first == end || *profile)
 		return true;
-	return fail(error, "found no profile%s",
-		    options->since || options->until < UINT64_MAX
-			    ? " that started in that span"
-			    : "; give a pprof or folded file");
+	fail(error, "found no profile%s",
+	     options->since || options->until < UINT64_MAX ? " that started in that span"
+							   : "; give a pprof or folded file");
+	return false;
 }
 
 static bool are_comparable(const struct profile *before, const struct profile *after,

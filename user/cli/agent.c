@@ -12,6 +12,7 @@
 #define AGENT_FREQUENCY 19
 #define AGENT_WAKEUP_INTERVAL (500 * MILLISECOND)
 #define DEFAULT_KEPT_SIZE GIB
+#define LARGE_BLOCK_SIZE (512 * KIB)
 
 struct agent {
 	struct agent_options *options;
@@ -94,7 +95,7 @@ static void save(struct agent *agent, const struct profile *profile)
 	pprof_write(profile, &(struct render_options){ .labels = agent->options->labels },
 		    contents);
 	if (output_file_write(&file, contents, &error))
-		profile_directory_add(directory, path, contents->len);
+		profile_directory_add(directory, profile->started_at, contents->len);
 	else if (!agent->last_save_failed)
 		say("warning: profiles are being lost: %s", error->message);
 	agent->last_save_failed = error;
@@ -121,6 +122,9 @@ static int run(struct agent *agent, struct options *options)
 	GStrv notes = NULL;
 	struct profile *profile;
 
+	/* Or malloc_trim could not give back what a thread, or a large block, had once needed. */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
 	if (!session_start(&session, options, false, &error)) {
 		exit_with_failure(error);
 		return session.failure_status;

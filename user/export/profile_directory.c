@@ -11,6 +11,12 @@
 #define SUFFIX ".pb.gz"
 #define ABANDONED_AGE (60 * SECOND)
 
+/* With no path, since there may be months of them. */
+struct kept_file {
+	uint64_t started_at;
+	uint64_t size;
+};
+
 uint64_t profile_file_date(const char *path)
 {
 	g_autofree char *name = g_path_get_basename(path);
@@ -93,9 +99,11 @@ static void remove_abandoned_files(const char *directory)
 	}
 }
 
-static void enlist(struct profile_directory *directory, const char *path, uint64_t size)
+static void enlist(struct profile_directory *directory, uint64_t started_at, uint64_t size)
 {
-	g_queue_push_tail(&directory->files, dated_file_new(path, size));
+	struct kept_file file = { started_at, size };
+
+	g_array_append_val(directory->files, file);
 	directory->size += size;
 }
 
@@ -107,11 +115,12 @@ bool profile_directory_open(struct profile_directory *directory, GError **error)
 
 	g_autoptr(GPtrArray) files = profile_files_in(directory->path, error);
 
+	directory->files = g_array_new(FALSE, FALSE, sizeof(struct kept_file));
 	for (guint i = 0; files && i < files->len; i++) {
 		const struct dated_file *file = files->pdata[i];
 
 		if (file->started_at)
-			enlist(directory, file->path, file->size);
+			enlist(directory, file->started_at, file->size);
 	}
 	remove_abandoned_files(directory->path);
 	return files;
@@ -119,26 +128,28 @@ bool profile_directory_open(struct profile_directory *directory, GError **error)
 
 void profile_directory_close(struct profile_directory *directory)
 {
-	g_queue_clear_full(&directory->files, dated_file_free);
+	g_clear_pointer(&directory->files, g_array_unref);
 }
 
-static bool has_too_much(struct profile_directory *directory)
+static bool has_too_much(const struct profile_directory *directory, const struct kept_file *oldest)
 {
-	const struct dated_file *oldest = g_queue_peek_head(&directory->files);
-
 	return (directory->max_size && directory->size > directory->max_size) ||
 	       (directory->max_age &&
 		oldest->started_at + directory->max_age < clock_now(CLOCK_REALTIME));
 }
 
-void profile_directory_add(struct profile_directory *directory, const char *path, uint64_t size)
+void profile_directory_add(struct profile_directory *directory, uint64_t started_at, uint64_t size)
 {
-	enlist(directory, path, size);
-	while (directory->files.length > 1 && has_too_much(directory)) {
-		struct dated_file *oldest = g_queue_pop_head(&directory->files);
+	enlist(directory, started_at, size);
 
-		unlink(oldest->path);
-		directory->size -= oldest->size;
-		dated_file_free(oldest);
+	const struct kept_file *files = &g_array_index(directory->files, struct kept_file, 0);
+	guint gone = 0;
+
+	for (; gone + 1 < directory->files->len && has_too_much(directory, &files[gone]); gone++) {
+		g_autofree char *path = profile_file_path(directory->path, files[gone].started_at);
+
+		unlink(path);
+		directory->size -= files[gone].size;
 	}
+	g_array_remove_range(directory->files, 0, gone);
 }

@@ -13,7 +13,7 @@ struct profile_directory {
 	const char *path;
 	uint64_t max_age; /* 0 for no limit, as with the next */
 	uint64_t max_size;
-	GQueue files; /* the agent's own, the oldest first */
+	GArray *files; /* the agent's own, the oldest first */
 	uint64_t size;
 };
 
@@ -28,4 +28,4 @@ bool profile_directory_open(struct profile_directory *directory, GError **error)
 void profile_directory_close(struct profile_directory *directory);
 
 /* Tells of a new file, and deletes the oldest others for as long as a limit is exceeded. */
-void profile_directory_add(struct profile_directory *directory, const char *path, uint64_t size);
+void profile_directory_add(struct profile_directory *directory, uint64_t started_at, uint64_t size);

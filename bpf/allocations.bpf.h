@@ -125,7 +125,7 @@ int note_allocation(struct user_registers *arguments)
 
 	bool was_sent = send(NULL, &sample);
 
-	count_samples(1, was_sent);
+	count_samples(&sample, 1, was_sent);
 	if (allocator && was_sent)
 		allocator->sampled_at = sample.time;
 	return 0;

@@ -133,6 +133,7 @@ struct sample_event {
 struct sample_counters {
 	__u64 taken;
 	__u64 lost;
+	__u64 time_spent; /* on the samples taken */
 };
 
 /* Stands for a sample of a thread that has not run since its last one. */

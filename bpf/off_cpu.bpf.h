@@ -171,7 +171,7 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 
 	bool was_sent = send_draft(ring, event);
 
-	count_samples(sample->period / pass_interval, was_sent);
+	count_samples(sample, sample->period / pass_interval, was_sent);
 	return was_sent;
 }
 

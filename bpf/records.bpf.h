@@ -242,7 +242,8 @@ static __always_inline bool has_user_stack(struct task_struct *task)
 	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
 }
 
-static __always_inline void count_samples(__u64 samples, bool were_sent)
+static __always_inline void count_samples(const struct sample *sample, __u64 samples,
+					  bool were_sent)
 {
 	__u32 zero = 0;
 	struct sample_counters *count = bpf_map_lookup_elem(&counters, &zero);
@@ -250,6 +251,7 @@ static __always_inline void count_samples(__u64 samples, bool were_sent)
 	if (!count)
 		return;
 	__sync_fetch_and_add(&count->taken, samples);
+	count->time_spent += bpf_ktime_get_ns() - sample->time;
 	if (!were_sent)
 		__sync_fetch_and_add(&count->lost, samples);
 }

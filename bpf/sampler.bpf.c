@@ -51,7 +51,7 @@ int take_sample(struct bpf_perf_event_data *context)
 	bool was_sent = send(context, &sample);
 
 	if (!(sample.flags & SAMPLE_REMINDER))
-		count_samples(1, was_sent);
+		count_samples(&sample, 1, was_sent);
 	return 0;
 }
 

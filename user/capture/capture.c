@@ -323,6 +323,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 	for (int i = 0; i < cpus; i++) {
 		totals.taken += counters[i].taken;
 		totals.lost += counters[i].lost;
+		totals.time_in_bpf += counters[i].time_spent;
 	}
 	if (capture->passes)
 		thread_passes_add_totals(capture->passes, &totals);

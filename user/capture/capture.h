@@ -36,6 +36,7 @@ struct capture_batch {
 struct capture_totals {
 	uint64_t taken;
 	uint64_t lost;
+	uint64_t time_in_bpf;
 	uint64_t descendants_missed;
 	uint64_t passes; /* over the threads that are off their CPUs */
 	uint64_t passes_due;

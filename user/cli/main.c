@@ -54,7 +54,7 @@ static const char usage[] =
 	"      --unwind fp       walk frame pointers in the kernel, so that no stack bytes leave it\n"
 	"      --buffer SIZE     of each ring buffer; default: 8m, or 2m for agent\n"
 	"      --force           run on a kernel that is too old, or known to deadlock\n"
-	"  -v, --verbose         show libbpf's messages and the verifier's log\n"
+	"  -v, --verbose         show libbpf's messages, the verifier's log and a sample's cost\n"
 	"  -h, --help\n"
 	"  -V, --version\n"
 	"\n"

@@ -298,7 +298,16 @@ void recorder_stop(struct recorder *recorder)
 	recorder->builder->profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
 	for (struct capture_batch *batch; (batch = capture_next(recorder->capture));)
 		intake_batch(recorder, batch);
-	note_totals(recorder, false);
+
+	struct capture_totals totals = note_totals(recorder, false);
+
+	if (recorder->options.capture.verbose && totals.taken) {
+		g_autofree char *text = g_strdup_printf(
+			"BPF took %.1f microseconds for each sample",
+			(double)totals.time_in_bpf / (double)totals.taken / MICROSECOND);
+
+		notes_add(recorder->notes, "note", "", 0, "cost", text);
+	}
 }
 
 bool recorder_check(const struct recorder *recorder, GError **error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #define NANOSECONDS 1000000000ULL
+#define YOUTH (2 * NANOSECONDS)
 #define CHAIN_PAGES (CHAIN_MAX_FRAMES * sizeof(struct chain_link) / STACK_PAGE_SIZE)
 
 const volatile bool frame_pointers_only = false;
@@ -139,12 +140,22 @@ static __always_inline void fill_current_header(struct sample_event *event,
 		event->flags |= SAMPLE_HAS_PROBED_WORD;
 }
 
-/* A new or young process may be gone in a moment, and its files and memory with it. */
+/*
+ * A new process may be gone in a moment, and its files and memory with it. A young one keeps
+ * running new code, which has to be read before it exits.
+ */
+static __always_inline __u64 patience_with(const struct sample *sample)
+{
+	__u64 age = bpf_ktime_get_boot_ns() - sample->process.start_time;
+
+	if (!sample->settings || sample->is_urgent || age < NANOSECONDS / 10)
+		return 0;
+	return age < YOUTH ? wakeup_interval / 5 : wakeup_interval;
+}
+
 static __always_inline __u64 wakeup_flag(const struct sample *sample, void *ring)
 {
-	if (sample->settings && !sample->is_urgent &&
-	    sample->time - last_wakeup < wakeup_interval &&
-	    bpf_ktime_get_boot_ns() - sample->process.start_time > NANOSECONDS / 10 &&
+	if (sample->time - last_wakeup < patience_with(sample) &&
 	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
 		    bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8)
 		return BPF_RB_NO_WAKEUP;

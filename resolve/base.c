@@ -34,6 +34,15 @@ bool read_at(int fd, uint64_t offset, void *buffer, size_t size)
 	return pread(fd, buffer, size, (off_t)offset) == (ssize_t)size;
 }
 
+void prefer_huge_pages(void *buffer, size_t size)
+{
+	size_t margin = (uintptr_t)buffer % (size_t)getpagesize();
+
+	/* From the page's start, so that a block that malloc has mapped stays one mapping. */
+	if (size >= 4 * MIB)
+		madvise((char *)buffer - margin, size + margin, MADV_HUGEPAGE);
+}
+
 int memory_file(const void *bytes, size_t size)
 {
 	autoclose int fd = memfd_create("jitprof", MFD_CLOEXEC);

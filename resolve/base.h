@@ -28,6 +28,10 @@ bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* True only if all of the bytes were there. */
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
+/* For a buffer of megabytes that is about to be filled: page faults would cost more than that does.
+ */
+void prefer_huge_pages(void *buffer, size_t size);
+
 /* An unnamed file that holds these bytes, or -1. */
 int memory_file(const void *bytes, size_t size);
 

@@ -6,6 +6,8 @@
  */
 #include "resolve/code_index.h"
 
+#include <malloc.h>
+
 #define LEVELS 7
 #define SMALLEST_BLOCK_SHIFT 8
 #define LEVEL_SHIFT 4
@@ -14,7 +16,9 @@
 #define PRUNE_PROBES 64
 
 struct code_index {
-	GArray *entries;
+	struct code_entry *entries;
+	uint32_t count;
+	uint32_t capacity;
 	uint32_t *chains; /* entry number + 1 */
 	uint32_t chain_count;
 	uint32_t used_levels;
@@ -32,7 +36,7 @@ struct candidates {
 
 static struct code_entry *entry_at(const struct code_index *index, uint32_t number)
 {
-	return &g_array_index(index->entries, struct code_entry, number);
+	return &index->entries[number];
 }
 
 static unsigned int block_shift(unsigned int level)
@@ -66,11 +70,11 @@ static void link_entry(struct code_index *index, uint32_t number)
 static void rebuild_chains(struct code_index *index)
 {
 	index->chain_count = MIN_CHAINS;
-	while (index->chain_count < index->entries->len)
+	while (index->chain_count < index->count)
 		index->chain_count *= 2;
 	g_free(index->chains);
 	index->chains = g_new0(uint32_t, index->chain_count);
-	for (uint32_t i = 0; i < index->entries->len; i++)
+	for (uint32_t i = 0; i < index->count; i++)
 		link_entry(index, i);
 }
 
@@ -78,7 +82,6 @@ struct code_index *code_index_new(void)
 {
 	struct code_index *index = g_new0(struct code_index, 1);
 
-	index->entries = g_array_new(FALSE, FALSE, sizeof(struct code_entry));
 	/* So that a table cannot be written to fall into one chain. */
 	index->seed = hash_pair(clock_now(CLOCK_MONOTONIC), (uintptr_t)index);
 	rebuild_chains(index);
@@ -89,25 +92,34 @@ void code_index_free(struct code_index *index)
 {
 	if (!index)
 		return;
-	g_array_unref(index->entries);
+	g_free(index->entries);
 	g_free(index->chains);
 	g_free(index);
 }
 
 size_t code_index_count(const struct code_index *index)
 {
-	return index->entries->len;
+	return index->count;
+}
+
+static void set_capacity(struct code_index *index, uint32_t capacity)
+{
+	index->capacity = capacity;
+	index->entries = g_renew(struct code_entry, index->entries, capacity);
+	prefer_huge_pages(index->entries, malloc_usable_size(index->entries));
 }
 
 bool code_index_add(struct code_index *index, const struct code_entry *entry)
 {
-	if (index->entries->len >= CODE_INDEX_MAX_ENTRIES)
+	if (index->count >= CODE_INDEX_MAX_ENTRIES)
 		return false;
-	g_array_append_vals(index->entries, entry, 1);
-	if (index->entries->len > 2 * index->chain_count)
+	if (index->count == index->capacity)
+		set_capacity(index, MAX(2 * index->count, MIN_CHAINS));
+	index->entries[index->count++] = *entry;
+	if (index->count > 2 * index->chain_count)
 		rebuild_chains(index);
 	else
-		link_entry(index, index->entries->len - 1);
+		link_entry(index, index->count - 1);
 	return true;
 }
 
@@ -196,7 +208,7 @@ static bool is_worth_pruning(const struct code_index *index, uint64_t horizon)
 	unsigned int hidden = 0;
 
 	for (uint32_t probe = 0; probe < PRUNE_PROBES; probe++) {
-		uint32_t number = (uint32_t)(hash_pair(index->seed, probe) % index->entries->len);
+		uint32_t number = (uint32_t)(hash_pair(index->seed, probe) % index->count);
 
 		hidden += is_hidden(index, entry_at(index, number), horizon);
 	}
@@ -205,35 +217,41 @@ static bool is_worth_pruning(const struct code_index *index, uint64_t horizon)
 
 void code_index_forget(struct code_index *index, uint64_t horizon)
 {
-	uint32_t count = index->entries->len;
+	uint32_t count = index->count;
 
 	if (count < MIN_ENTRIES_TO_PRUNE || count < index->count_at_last_prune / 2 * 3 ||
 	    !is_worth_pruning(index, horizon))
 		return;
 
-	GArray *kept = g_array_new(FALSE, FALSE, sizeof(struct code_entry));
+	struct code_entry *kept = g_new(struct code_entry, count);
+	uint32_t kept_count = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
 		if (!is_hidden(index, entry_at(index, i), horizon))
-			g_array_append_vals(kept, entry_at(index, i), 1);
+			kept[kept_count++] = *entry_at(index, i);
 	}
-	g_array_unref(index->entries);
+	g_free(index->entries);
 	index->entries = kept;
-	index->count_at_last_prune = kept->len;
+	index->capacity = count;
+	index->count = index->count_at_last_prune = kept_count;
 	index->pruned_before = MAX(index->pruned_before, horizon);
 	rebuild_chains(index);
 }
 
+/* No multiplication waits for another. */
 uint32_t code_name_hash(const char *name, size_t length)
 {
 	uint64_t hash = length;
-	uint64_t word;
+	uint64_t word = 0;
 
-	for (; length >= sizeof(word); name += sizeof(word), length -= sizeof(word)) {
-		memcpy(&word, name, sizeof(word));
-		hash = hash_pair(hash, word);
+	if (length < sizeof(word))
+		memcpy(&word, name, length);
+	else
+		memcpy(&word, name + length - sizeof(word), sizeof(word));
+	hash = hash_pair(hash, word);
+	for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
+		memcpy(&word, name + at, sizeof(word));
+		hash += hash_pair(at, word);
 	}
-	word = 0;
-	memcpy(&word, name, length);
-	return (uint32_t)hash_pair(hash, word) & ((1U << CODE_NAME_HASH_BITS) - 1);
+	return (uint32_t)hash_pair(hash, 0) & ((1U << CODE_NAME_HASH_BITS) - 1);
 }

@@ -210,3 +210,11 @@ struct elf_file *open_mini_debug_info(const struct elf_file *file)
 		return NULL;
 	return elf_file_open(memory_file(unpacked, size));
 }
+
+bool wants_dwarf_of(const struct elf_file *file, enum dwarf_use use)
+{
+	static const char *const libc[] = { "libc.so.6", "ld-linux-x86-64.so.2", NULL };
+
+	return use == DWARF_BUT_FOR_LIBC ? !file->soname || !g_strv_contains(libc, file->soname)
+					 : use == DWARF_OF_ALL;
+}

@@ -3,13 +3,24 @@
 
 #include "resolve/elf_file.h"
 
+/* Of which files the lines and inlined functions are wanted, and not only the symbols. */
+enum dwarf_use {
+	/* It is in every stack, and unpacking its DWARF costs as much as the rest of a recording.
+	 */
+	DWARF_BUT_FOR_LIBC,
+	DWARF_OF_ALL,
+	DWARF_OF_NONE,
+};
+
+bool wants_dwarf_of(const struct elf_file *file, enum dwarf_use use);
+
 struct debug_search {
 	const char *path; /* of the stripped file, inside the root */
 	int root_fd;	  /* the target's root, or -1 */
 	/* Opens a regular file without leaving the root. */
 	int (*open_in_root)(int root_fd, const char *path);
 	bool asks_debuginfod;
-	bool skips_dwarf; /* only symbols are wanted */
+	enum dwarf_use dwarf;
 };
 
 /* By build id, by debug link, and then from debuginfod. Each gives NULL if nothing matches. */

@@ -46,7 +46,7 @@ static void load(struct debug_info *info)
 		info->debug_file = open_mini_debug_info(info->file);
 	if (info->debug_file)
 		info->symbols = elf_symbols_load(info->debug_file, SHT_SYMTAB);
-	if (!info->search.skips_dwarf && elf_has_dwarf(with_dwarf)) {
+	if (wants_dwarf_of(info->file, info->search.dwarf) && elf_has_dwarf(with_dwarf)) {
 		info->shared_file = find_shared_debug_file(with_dwarf, &info->search);
 		info->lines = dwarf_lines_open(with_dwarf, info->shared_file);
 		if (!elf_file_is_unchanged(with_dwarf))

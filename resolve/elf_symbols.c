@@ -1,6 +1,8 @@
 #include "resolve/elf_symbols.h"
 
 #define SYMBOLS_PER_READ 1024
+#define DIGIT_BITS 10
+#define DIGITS (1U << DIGIT_BITS)
 #define MAX_OVERLAPPING_SYMBOLS 16
 
 /* Names stay in the file: they are most of its symbols' size, and a profile needs few. */
@@ -82,6 +84,33 @@ static void add_function(const GElf_Sym *symbol, void *context)
 		g_array_append_val(symbols->functions, function);
 }
 
+/* A radix sort: comparing takes five times as long for the 100,000 functions of a runtime. */
+static void sort_by_start(GArray *functions)
+{
+	struct function_symbol *from = (struct function_symbol *)functions->data;
+	g_autofree struct function_symbol *spare = g_new(struct function_symbol, functions->len);
+	struct function_symbol *to = spare;
+	uint64_t all_bits = 0;
+
+	for (guint i = 0; i < functions->len; i++)
+		all_bits |= from[i].start;
+	for (unsigned int shift = 0; shift < 64 && all_bits >> shift; shift += DIGIT_BITS) {
+		uint32_t places[DIGITS + 1] = { 0 };
+		struct function_symbol *emptied = from;
+
+		for (guint i = 0; i < functions->len; i++)
+			places[(from[i].start >> shift) % DIGITS + 1]++;
+		for (size_t digit = 1; digit < DIGITS; digit++)
+			places[digit] += places[digit - 1];
+		for (guint i = 0; i < functions->len; i++)
+			to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
+		from = to;
+		to = emptied;
+	}
+	if (functions->len && from == spare)
+		memcpy(to, from, functions->len * sizeof(*from));
+}
+
 struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table_type)
 {
 	const GElf_Shdr *table = elf_file_section_of_type(file, table_type);
@@ -95,7 +124,7 @@ struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table
 	symbols->names = elf_file_section_at(file, table->sh_link);
 	symbols->functions = g_array_new(FALSE, FALSE, sizeof(struct function_symbol));
 	visit_entries(file, table, add_function, symbols);
-	g_array_sort(symbols->functions, compare_leading_u64);
+	sort_by_start(symbols->functions);
 	return symbols;
 }
 
@@ -153,6 +182,7 @@ struct name_search {
 	const char *const *prefixes;
 	symbol_visitor *visit;
 	void *context;
+	bool may_be_second[UINT8_MAX + 1]; /* most names start with the same character */
 };
 
 static void visit_if_matching(const GElf_Sym *symbol, void *context)
@@ -160,6 +190,8 @@ static void visit_if_matching(const GElf_Sym *symbol, void *context)
 	const struct name_search *search = context;
 	const char *name = search->names + MIN(symbol->st_name, search->names_size);
 
+	if (!name[0] || !search->may_be_second[(uint8_t)name[1]])
+		return;
 	for (const char *const *prefix = search->prefixes; *prefix; prefix++) {
 		if (*name == **prefix && !strncmp(name, *prefix, strlen(*prefix))) {
 			search->visit(name, symbol, search->context);
@@ -178,8 +210,10 @@ void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
 	if (!section || !names)
 		return;
 
-	struct name_search search = { names, section->sh_size, prefixes, visit, context };
+	struct name_search search = { names, section->sh_size, prefixes, visit, context, { 0 } };
 
+	for (; *prefixes; prefixes++)
+		search.may_be_second[(uint8_t)(*prefixes)[1]] = true;
 	visit_entries(file, table, visit_if_matching, &search);
 }
 

@@ -19,7 +19,10 @@ bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,
 
 typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *context);
 
-/* Visits the defined symbols of a table whose names start with one of the NULL-ended prefixes. */
+/*
+ * Visits the defined symbols of a table whose names start with one of the NULL-ended prefixes,
+ * which have two characters or more.
+ */
 void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
 		       const char *const *prefixes, symbol_visitor *visit, void *context);
 

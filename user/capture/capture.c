@@ -89,6 +89,11 @@ static void select_programs(struct sampler_bpf *programs, const struct capture_o
 	bpf_map__set_autocreate(programs->maps.drafts, is_wall);
 	bpf_program__set_autoload(programs->progs.note_allocation, is_alloc);
 	bpf_map__set_autocreate(programs->maps.allocating_threads, is_alloc);
+	/* Filling these in advance takes milliseconds, but older kernels insist on it. */
+	if (kernel_is_at_least(6, 1)) {
+		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
+		bpf_map__set_map_flags(programs->maps.settings, BPF_F_NO_PREALLOC);
+	}
 	bpf_object__for_each_program(program, programs->obj)
 	{
 		if (options->verbose && bpf_program__type(program) != BPF_PROG_TYPE_RAW_TRACEPOINT)

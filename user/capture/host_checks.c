@@ -99,16 +99,20 @@ bool check_privileges(GError **error)
 		    has_perfmon ? "" : "CAP_PERFMON");
 }
 
-bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error)
+bool kernel_is_at_least(unsigned int major, unsigned int minor)
 {
 	struct utsname host;
 
 	uname(&host);
-	if (mode == MODE_WALL && !ignore_version && parse_version(host.release) < VERSION(6, 1, 0))
+	return parse_version(host.release) >= VERSION(major, minor, 0);
+}
+
+bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error)
+{
+	if (mode == MODE_WALL && !ignore_version && !kernel_is_at_least(6, 1))
 		return fail(
 			error,
-			"-e wall needs Linux 6.1, and this is %s; upgrade, or try --force if it has backports",
-			host.release);
+			"-e wall needs Linux 6.1; upgrade, or try --force if yours has backports");
 	if (mode != MODE_ALLOCATIONS)
 		return true;
 	if (access(UPROBE_PATH, R_OK))

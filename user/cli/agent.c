@@ -30,7 +30,7 @@ static bool check_options(struct options *options, GError **error)
 		capture->frequency = AGENT_FREQUENCY;
 	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;
 	/* libdw keeps all that it has read, which is tens of megabytes for a few libraries. */
-	options->record.skips_dwarf = !options->agent.reads_dwarf;
+	options->record.dwarf = options->reads_all_dwarf ? DWARF_OF_ALL : DWARF_OF_NONE;
 	if (!session_check_options(options, error))
 		return false;
 	if (!directory->path && !push->target.url)

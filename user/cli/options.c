@@ -21,7 +21,7 @@
 #define DEFAULT_RING_SIZE (8 * MIB)
 #define AGENT_RING_SIZE (2 * MIB)
 #define DEFAULT_DEPTH 1
-#define WAKEUP_INTERVAL (10 * MILLISECOND)
+#define WAKEUP_INTERVAL (50 * MILLISECOND)
 
 struct option_kind {
 	const char *name;
@@ -267,7 +267,7 @@ static const struct option_kind kinds[] = {
 	{ "dir", 0, OPTIONS_AGENT, TEXT(agent.directory.path) },
 	{ "keep", 0, OPTIONS_AGENT, .parse = parse_keep },
 	{ "label", 0, OPTIONS_AGENT, .parse = parse_label },
-	{ "dwarf", 0, OPTIONS_AGENT, SWITCH(agent.reads_dwarf) },
+	{ "dwarf", 0, OPTIONS_SAMPLING, SWITCH(reads_all_dwarf) },
 	{ "push", 0, OPTIONS_AGENT, TEXT(agent.push.target.url) },
 	{ "tenant", 0, OPTIONS_AGENT, TEXT(agent.push.target.tenant) },
 	{ "token-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.token_file) },

@@ -20,7 +20,6 @@ struct agent_options {
 	uint64_t interval;
 	struct profile_directory directory;
 	struct push_options push;
-	bool reads_dwarf;
 	GPtrArray *labels; /* keys and values in turn */
 };
 
@@ -30,6 +29,7 @@ struct options {
 	bool takes_all;
 	uint64_t duration; /* 0 for no limit */
 	bool leaves_environment;
+	bool reads_all_dwarf;
 
 	GPtrArray *output_paths;
 	const struct format *format;

@@ -12,6 +12,7 @@
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
 #include "user/process/proc_files.h"
+#include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
 #include "user/runtime/runtime.h"
 
@@ -58,6 +59,9 @@ bool session_check_options(struct options *options, GError **error)
 			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;
 	options->record.takes_native |= !options->takes_all;
 	options->record.keeps_code |= options->format == format_find("asm");
+	if (options->reads_all_dwarf || options->record.keeps_code ||
+	    options->record.asks_debuginfod || (options->rendering.split & SPLIT_LINE))
+		options->record.dwarf = DWARF_OF_ALL;
 	options->record.awaits_exec = options->command;
 	options->record.pids = options->pids;
 	return true;

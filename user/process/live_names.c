@@ -57,7 +57,7 @@ static bool resolve_native(struct live_names *names, uint64_t address,
 	    !mapping_file_address(mapping, address, &in_file))
 		return false;
 	native_names_find(mapping->file->names, in_file, &found);
-	process_prepare_debug_info(names->process, mapping->file, false, false);
+	process_prepare_debug_info(names->process, mapping->file, false, DWARF_OF_NONE);
 	if (!found.name && debug_info_find_symbol(mapping->file->debug_info, in_file, &better))
 		found = better;
 	g_free(names->native_name);

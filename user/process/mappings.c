@@ -181,13 +181,13 @@ enum backing process_check_backing(struct process *process, struct mapping *mapp
 }
 
 void process_prepare_debug_info(struct process *process, struct mapped_file *file,
-				bool asks_debuginfod, bool skips_dwarf)
+				bool asks_debuginfod, enum dwarf_use dwarf)
 {
 	if (file->debug_info)
 		return;
 
 	struct debug_search search = { file->path, target_root_dup(process->root), open_in_root,
-				       asks_debuginfod, skips_dwarf };
+				       asks_debuginfod, dwarf };
 
 	file->debug_info = debug_info_new(file->elf, &search);
 }

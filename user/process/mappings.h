@@ -24,4 +24,4 @@ bool mapping_file_address(const struct mapping *mapping, uint64_t address, uint6
 
 /* Has the file's debug information looked for inside this process's root, unless it has some. */
 void process_prepare_debug_info(struct process *process, struct mapped_file *file,
-				bool asks_debuginfod, bool skips_dwarf);
+				bool asks_debuginfod, enum dwarf_use dwarf);

@@ -158,7 +158,7 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 						intake_retire, recorder);
 	recorder->observers = g_hash_table_new(NULL, NULL);
 	recorder->unwinder = unwinder_new();
-	recorder->refiner = refiner_new(options->asks_debuginfod, options->skips_dwarf);
+	recorder->refiner = refiner_new(options->asks_debuginfod, options->dwarf);
 	recorder->notes = notes_new();
 	if (kernel_warning())
 		notes_add(recorder->notes, "warning", "", 0, "kernel", kernel_warning());

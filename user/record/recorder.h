@@ -1,6 +1,7 @@
 /* Joins capture, unwinding and naming into a profile. */
 #pragma once
 
+#include "resolve/debug_files.h"
 #include "user/capture/capture.h"
 #include "user/profile/profile.h"
 
@@ -11,7 +12,7 @@ struct record_options {
 	bool takes_native;    /* and not only JIT processes */
 	bool asks_for_tables; /* of runtimes that can start one while they run */
 	bool asks_debuginfod;
-	bool skips_dwarf;
+	enum dwarf_use dwarf;
 	bool keeps_code;
 	const char *table; /* another JIT table, or NULL */
 };

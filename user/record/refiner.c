@@ -9,7 +9,7 @@ struct refiner {
 	GThreadPool *worker;
 	GAsyncQueue *finished;
 	bool asks_debuginfod;
-	bool skips_dwarf;
+	enum dwarf_use dwarf;
 	_Atomic uint64_t profile_number;
 	size_t awaited; /* requests for the current profile */
 };
@@ -39,13 +39,13 @@ static void look_up(void *data, void *context)
 	g_async_queue_push(refiner->finished, request);
 }
 
-struct refiner *refiner_new(bool asks_debuginfod, bool skips_dwarf)
+struct refiner *refiner_new(bool asks_debuginfod, enum dwarf_use dwarf)
 {
 	struct refiner *refiner = g_new0(struct refiner, 1);
 
 	refiner->finished = g_async_queue_new();
 	refiner->asks_debuginfod = asks_debuginfod;
-	refiner->skips_dwarf = skips_dwarf;
+	refiner->dwarf = dwarf;
 	refiner->worker = g_thread_pool_new(look_up, refiner, 1, TRUE, NULL);
 	return refiner;
 }
@@ -53,12 +53,12 @@ struct refiner *refiner_new(bool asks_debuginfod, bool skips_dwarf)
 void refiner_request(struct refiner *refiner, struct process *process, struct mapped_file *file,
 		     uint32_t location, uint64_t address, bool has_symbol)
 {
-	if (has_symbol && refiner->skips_dwarf)
+	if (has_symbol && !wants_dwarf_of(file->elf, refiner->dwarf))
 		return;
 
 	struct request *request = g_new(struct request, 1);
 
-	process_prepare_debug_info(process, file, refiner->asks_debuginfod, refiner->skips_dwarf);
+	process_prepare_debug_info(process, file, refiner->asks_debuginfod, refiner->dwarf);
 	*request = (struct request){
 		.file = mapped_file_ref(file),
 		.profile_number = refiner->profile_number,

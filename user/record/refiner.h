@@ -9,7 +9,7 @@
 
 struct refiner;
 
-struct refiner *refiner_new(bool asks_debuginfod, bool skips_dwarf);
+struct refiner *refiner_new(bool asks_debuginfod, enum dwarf_use dwarf);
 void refiner_free(struct refiner *refiner);
 
 /* Puts into the profile what gets ready within a time, and drops the other requests. */

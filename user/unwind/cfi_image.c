@@ -28,6 +28,7 @@ static struct wrapper *wrapper_new(struct place table, struct place frames)
 {
 	struct wrapper *wrapper = g_malloc(sizeof(*wrapper) + table.size + frames.size);
 
+	prefer_huge_pages(wrapper, sizeof(*wrapper) + table.size + frames.size);
 	*wrapper = (struct wrapper){
 		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
 					 ELFDATA2LSB, EV_CURRENT },

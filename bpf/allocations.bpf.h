@@ -86,47 +86,48 @@ int note_allocation(struct user_registers *arguments)
 
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sample sample = { .task = task,
-				 .process = key_of(task),
-				 .time = bpf_ktime_get_ns() };
+				 .heading.process = key_of(task),
+				 .heading.time = bpf_ktime_get_ns() };
 	struct allocating_thread *thread = bpf_task_storage_get(
 		&allocating_threads, sample.task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct v8_allocator *allocator = NULL;
 	__u64 bytes = arguments->dx;
 
-	sample.settings = bpf_map_lookup_elem(&settings, &sample.process);
+	sample.settings = bpf_map_lookup_elem(&settings, &sample.heading.process);
 	/* A uprobe outlives an exec, until user space learns of that. */
-	if (!thread || !sample.settings || cookie >> HOOK_KIND_BITS != sample.process.exec_id)
+	if (!thread || !sample.settings ||
+	    cookie >> HOOK_KIND_BITS != sample.heading.process.exec_id)
 		return 0;
-	if (thread->exec_id != sample.process.exec_id)
-		*thread = (struct allocating_thread){ .exec_id = sample.process.exec_id };
-	if (is_too_frequent(thread, sample.time))
-		sample.flags |= SAMPLE_TOO_FREQUENT;
+	if (thread->exec_id != sample.heading.process.exec_id)
+		*thread = (struct allocating_thread){ .exec_id = sample.heading.process.exec_id };
+	if (is_too_frequent(thread, sample.heading.time))
+		sample.heading.flags |= SAMPLE_TOO_FREQUENT;
 
 	const struct runtime_probe *probe = &sample.settings->probe;
 
 	if (kind == HOOK_NEW_TLAB || kind == HOOK_OUTSIDE_TLAB) {
-		sample.allocation.object_size = bytes;
+		sample.object_size = bytes;
 		if (kind == HOOK_NEW_TLAB)
-			sample.allocation.object_size = *(volatile __u64 *)&arguments->cx;
-		sample.class_symbol = read_word(arguments->di + probe->hotspot.class_name);
+			sample.object_size = *(volatile __u64 *)&arguments->cx;
+		sample.source = read_word(arguments->di + probe->hotspot.class_name);
 	} else if ((allocator = note_v8_hit(&thread->v8, arguments, kind, probe->v8.map_type)) &&
 		   !allocator->sampled_at) {
 		bytes = allocator->uncounted;
 		allocator->uncounted = 0;
-		sample.flags |= SAMPLE_AWAITS_CLASS;
-		sample.allocation.object_size = allocator->requested;
-		sample.allocation.allocator = allocator->address;
+		sample.heading.flags |= SAMPLE_AWAITS_CLASS;
+		sample.object_size = allocator->requested;
+		sample.source = allocator->address;
 	} else {
 		return 0;
 	}
-	sample.period = weigh(bytes, sample.time);
-	if (!sample.period)
+	sample.heading.period = weigh(bytes, sample.heading.time);
+	if (!sample.heading.period)
 		return 0;
 
 	bool was_sent = send(NULL, &sample);
 
 	count_samples(&sample, 1, was_sent);
 	if (allocator && was_sent)
-		allocator->sampled_at = sample.time;
+		allocator->sampled_at = sample.heading.time;
 	return 0;
 }

@@ -63,9 +63,10 @@ enum sample_flag {
 	SAMPLE_NEVER_EXECED = 1 << 3,  /* the process still runs its parent's image */
 	SAMPLE_KERNEL_THREAD = 1 << 4,
 	SAMPLE_HAS_PROBED_WORD = 1 << 5,
-	SAMPLE_AWAITS_CLASS = 1 << 6, /* of an object that is not there yet */
-	SAMPLE_IS_CLASS = 1 << 7,     /* not a sample: the class that one awaits */
-	SAMPLE_TOO_FREQUENT = 1 << 8, /* the hooks are slowing the thread down */
+	SAMPLE_AWAITS_CLASS = 1 << 6,	/* of an object that is not there yet */
+	SAMPLE_IS_CLASS = 1 << 7,	/* not a sample: the class that one awaits */
+	SAMPLE_TOO_FREQUENT = 1 << 8,	/* the hooks are slowing the thread down */
+	SAMPLE_OF_NEW_PROCESS = 1 << 9, /* which has no settings yet */
 };
 
 /* A perf map's length at one instant. */

@@ -150,11 +150,12 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 
 	if (!event)
 		return false;
-	sample->time = bpf_ktime_get_ns();
+	sample->heading.time = bpf_ktime_get_ns();
 	if (!has_user_stack(task))
-		sample->flags |= SAMPLE_NO_USER_STACK;
-	fill_header(event, sample);
-	if (sample->flags & SAMPLE_REMINDER)
+		sample->heading.flags |= SAMPLE_NO_USER_STACK;
+	complete_heading(sample);
+	fill_header(event, &sample->heading);
+	if (sample->heading.flags & SAMPLE_REMINDER)
 		return send_draft(ring, event);
 	event->state = now->state;
 	note_kernel_depth(event, bpf_get_task_stack(task, event->kernel_frames,
@@ -163,7 +164,7 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 			      (const void *)bpf_task_pt_regs(task));
 	if (has_run_since(task, now->switches))
 		return false;
-	if (!(sample->flags & SAMPLE_NO_USER_STACK))
+	if (!(sample->heading.flags & SAMPLE_NO_USER_STACK))
 		copy_remote_stack(event, sample);
 	/* The copy is then of no single instant. */
 	if (has_run_since(task, now->switches))
@@ -171,7 +172,7 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 
 	bool was_sent = send_draft(ring, event);
 
-	count_samples(sample, sample->period / pass_interval, was_sent);
+	count_samples(sample, sample->heading.period / pass_interval, was_sent);
 	return was_sent;
 }
 
@@ -190,24 +191,26 @@ int visit_thread(struct bpf_iter__task *context)
 	if (!task || is_on_cpu(task) || task->exit_state)
 		return 0;
 
-	struct sample sample = { .task = task, .process = key_of(task), .period = pass.weight };
+	struct sample sample = { .task = task,
+				 .heading.process = key_of(task),
+				 .heading.period = pass.weight };
 	struct sampled_thread now = { switches_of(task), pass.epoch, .state = state_of(task) };
-	struct repeat_event repeat = { sample.process.pid, visible_id(task) };
+	struct repeat_event repeat = { sample.heading.process.pid, visible_id(task) };
 
 	if (!repeat.pid || (pass.pid && repeat.pid != pass.pid) || !is_target(task, repeat.pid))
 		return 0;
-	sample.settings = bpf_map_lookup_elem(&settings, &sample.process);
+	sample.settings = bpf_map_lookup_elem(&settings, &sample.heading.process);
 	if (sample.settings) {
 		now.table_id = sample.settings->table_id;
 		now.probe_kind = sample.settings->probe.kind;
 	}
 	if (now.state == THREAD_RUNNABLE && was_displaced_by_pass(task))
-		sample.period = pass.own_weight;
+		sample.heading.period = pass.own_weight;
 	if (pass.number == 1) {
-		sample.flags = SAMPLE_REMINDER;
+		sample.heading.flags = SAMPLE_REMINDER;
 		if (repeat.tid != repeat.pid)
 			return 0;
-	} else if ((sample.settings && sample.settings->ignored) || !sample.period ||
+	} else if ((sample.settings && sample.settings->ignored) || !sample.heading.period ||
 		   !(wanted_states >> now.state & 1)) {
 		return 0;
 	}

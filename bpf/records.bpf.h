@@ -2,6 +2,9 @@
 #pragma once
 
 #define NANOSECONDS 1000000000ULL
+#define MAX_PAYLOAD_PAGES                                                                          \
+	((STACK_MAX_PAGES + STACK_TOP_PAGES + PROBED_PAGES + PAGES_PER_CALL - 1) /                 \
+	 PAGES_PER_CALL * PAGES_PER_CALL)
 #define YOUTH (2 * NANOSECONDS)
 #define CHAIN_PAGES (CHAIN_MAX_FRAMES * sizeof(struct chain_link) / STACK_PAGE_SIZE)
 
@@ -30,30 +33,51 @@ struct {
 	__type(value, struct sample_counters);
 } counters SEC(".maps");
 
-struct sample {
-	struct task_struct *task;
-	struct process_settings *settings;
-	struct process_key process;
-	struct stack_plan stack;
+/* How a record starts. It has no pointers, so that a global function can take it. */
+struct heading {
 	__u64 time;
 	__u64 period;
-	struct allocation allocation;
-	__u64 class_symbol; /* in HotSpot */
+	struct process_key process;
+	__u64 task;
+	struct table_stamp stamp;
 	__u32 flags;
+	__u32 probed_word;
+};
+
+struct sample {
+	struct task_struct *task;
+	struct process_settings *settings; /* NULL until user space knows the process */
+	struct heading heading;
+	struct stack_plan stack;
+	__u64 object_size; /* these two are of an allocation */
+	__u64 source; /* the symbol with its class's name in HotSpot, and its allocator in V8 */
 	__u32 is_urgent;
+	__u32 wakeup; /* the flag for the ring */
 };
 
 /* Global, so that the verifier checks it once and not for each size class. */
-__noinline int describe_task(struct sample_event *event, __u64 address)
+__noinline int fill_header(struct sample_event *event, const struct heading *heading)
 {
-	if (!event)
+	if (!event || !heading)
 		return 0;
 
-	struct task_struct *task = (struct task_struct *)address;
+	struct task_struct *task = (struct task_struct *)heading->task;
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
 	struct mount *root = (struct mount *)((char *)BPF_CORE_READ(task, fs, root.mnt) -
 					      bpf_core_field_offset(struct mount, mnt));
 
+	event->time = heading->time;
+	event->period = heading->period;
+	event->process = heading->process;
+	event->flags = heading->flags;
+	event->probed_word = heading->probed_word;
+	event->stamp = heading->stamp;
+	event->fork_stamp = heading->flags & SAMPLE_OF_NEW_PROCESS
+				    ? find_fork_stamp(heading->process.pid)
+				    : (struct table_stamp){ 0 };
+	event->code_address = event->low_pages = event->top_pages = event->chain_depth = 0;
+	event->stack_top = event->probed_frames = event->kernel_depth = 0;
+	event->state = THREAD_RUNNING;
 	event->tid = visible_id(task);
 	event->inner_pid = innermost_pid(task);
 	event->parent_pid = visible_pid(BPF_CORE_READ(leader, real_parent));
@@ -70,30 +94,15 @@ __noinline int describe_task(struct sample_event *event, __u64 address)
 	return 0;
 }
 
-/* The verifier lets no task's pointer into a global function, but does let in a number. */
-static __always_inline __u64 address_of(struct task_struct *task)
+static __always_inline void complete_heading(struct sample *sample)
 {
-	__u64 address = 0;
+	struct heading *heading = &sample->heading;
 
-	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	return address;
-}
-
-/* All that does not depend on which task is the current one. */
-static __always_inline void fill_header(struct sample_event *event, const struct sample *sample)
-{
-	event->time = sample->time;
-	event->period = sample->period;
-	event->process = sample->process;
-	event->flags = sample->flags;
-	event->stack_top = sample->stack.top;
-	event->code_address = event->low_pages = event->top_pages = event->chain_depth = 0;
-	event->probed_frames = event->kernel_depth = 0;
-	event->state = THREAD_RUNNING;
-	event->stamp = read_stamp(sample->settings);
-	event->fork_stamp =
-		sample->settings ? (struct table_stamp){ 0 } : find_fork_stamp(sample->process.pid);
-	describe_task(event, address_of(sample->task));
+	/* The verifier lets no task's pointer into a global function, but does let in a number. */
+	bpf_probe_read_kernel(&heading->task, sizeof(heading->task), &sample->task);
+	heading->stamp = read_stamp(sample->settings);
+	if (!sample->settings)
+		heading->flags |= SAMPLE_OF_NEW_PROCESS;
 }
 
 static __always_inline void note_kernel_depth(struct sample_event *event, long size)
@@ -119,34 +128,13 @@ __noinline int copy_class_name(struct sample_event *event, const struct hotspot_
 	return 0;
 }
 
-/* The context is NULL for an allocation, which has no kernel frames. */
-static __always_inline void fill_current_header(struct sample_event *event,
-						const struct sample *sample,
-						struct bpf_perf_event_data *context)
-{
-	const struct process_settings *known = sample->settings;
-
-	fill_header(event, sample);
-	if (context) {
-		note_kernel_depth(event, bpf_get_stack(context, event->kernel_frames,
-						       sizeof(event->kernel_frames), 0));
-	} else if (known) {
-		event->allocation = sample->allocation;
-		copy_class_name(event, &known->probe.hotspot, sample->class_symbol);
-	}
-	if (known && known->probe.kind == PROBE_WORD &&
-	    !bpf_probe_read_user(&event->probed_word, sizeof(event->probed_word),
-				 (const void *)known->probe.word_address))
-		event->flags |= SAMPLE_HAS_PROBED_WORD;
-}
-
 /*
  * A new process may be gone in a moment, and its files and memory with it. A young one keeps
  * running new code, which has to be read before it exits.
  */
 static __always_inline __u64 patience_with(const struct sample *sample)
 {
-	__u64 age = bpf_ktime_get_boot_ns() - sample->process.start_time;
+	__u64 age = bpf_ktime_get_boot_ns() - sample->heading.process.start_time;
 
 	if (!sample->settings || sample->is_urgent || age < NANOSECONDS / 10)
 		return 0;
@@ -155,15 +143,30 @@ static __always_inline __u64 patience_with(const struct sample *sample)
 
 static __always_inline __u64 wakeup_flag(const struct sample *sample, void *ring)
 {
-	if (sample->time - last_wakeup < patience_with(sample) &&
+	if (sample->heading.time - last_wakeup < patience_with(sample) &&
 	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
 		    bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8)
 		return BPF_RB_NO_WAKEUP;
-	last_wakeup = sample->time;
+	last_wakeup = sample->heading.time;
 	return BPF_RB_FORCE_WAKEUP;
 }
 
-/* Inlined once for each size class, because a reservation's size must be a constant. */
+__noinline int fill_stack_header(struct sample_event *event, const struct stack_plan *plan)
+{
+	if (!event || !plan)
+		return 0;
+	bpf_probe_read_kernel(&event->registers, sizeof(event->registers),
+			      (const void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	adopt_plan(event, plan);
+	if (!frame_pointers_only)
+		copy_code_window(event);
+	return 0;
+}
+
+/*
+ * Inlined once for each size class, because a reservation's size must be a constant. The context
+ * is NULL for an allocation, which has no kernel frames.
+ */
 static __always_inline bool send_sized(struct bpf_perf_event_data *context, struct sample *sample,
 				       void *ring, const __u64 pages)
 {
@@ -172,24 +175,29 @@ static __always_inline bool send_sized(struct bpf_perf_event_data *context, stru
 
 	if (!event)
 		return false;
-	fill_current_header(event, sample, context);
-	if (pages) {
-		bpf_probe_read_kernel(&event->registers, sizeof(event->registers),
-				      (const void *)bpf_task_pt_regs(sample->task));
-		if (!frame_pointers_only) {
-			copy_code_window(event);
-			copy_stack(event, &sample->stack, pages);
-		} else if (pages == CHAIN_PAGES) {
-			walk_frame_pointers(event);
-		}
+	fill_header(event, &sample->heading);
+	if (context) {
+		note_kernel_depth(event, bpf_get_stack(context, event->kernel_frames,
+						       sizeof(event->kernel_frames), 0));
+	} else if (sample->settings) {
+		event->allocation.object_size = sample->object_size;
+		event->allocation.allocator = sample->source;
+		copy_class_name(event, &sample->settings->probe.hotspot, sample->source);
 	}
-	bpf_ringbuf_submit(event, wakeup_flag(sample, ring));
+	if (pages) {
+		fill_stack_header(event, &sample->stack);
+		if (!frame_pointers_only)
+			copy_stack(event, &sample->stack, pages);
+		else if (pages == CHAIN_PAGES)
+			walk_frame_pointers(event);
+	}
+	bpf_ringbuf_submit(event, sample->wakeup);
 	return true;
 }
 
 static __always_inline void degrade(struct sample *sample)
 {
-	sample->flags |= SAMPLE_DEGRADED;
+	sample->heading.flags |= SAMPLE_DEGRADED;
 	sample->stack.low_pages = DEGRADED_STACK_PAGES;
 	sample->stack.top_pages = 0;
 	sample->stack.probed_frames = 0;
@@ -218,7 +226,7 @@ static __always_inline bool send_stack(struct bpf_perf_event_data *context, stru
 		return send_sized(context, sample, ring, 16);
 	if (pages <= 36)
 		return send_sized(context, sample, ring, 36);
-	return send_sized(context, sample, ring, STACK_MAX_PAGES + STACK_TOP_PAGES + PROBED_PAGES);
+	return send_sized(context, sample, ring, MAX_PAYLOAD_PAGES);
 }
 
 static __always_inline void run_probe(struct sample *sample,
@@ -227,6 +235,10 @@ static __always_inline void run_probe(struct sample *sample,
 	const struct runtime_probe *probe = &sample->settings->probe;
 	struct stack_plan *plan = &sample->stack;
 
+	if (probe->kind == PROBE_WORD &&
+	    !bpf_probe_read_user(&sample->heading.probed_word, sizeof(__u32),
+				 (const void *)probe->word_address))
+		sample->heading.flags |= SAMPLE_HAS_PROBED_WORD;
 	plan_second_stack(plan, registers->sp, registers->bp, probe);
 	if (probe->kind != PROBE_V8_FRAMES)
 		return;
@@ -262,7 +274,7 @@ static __always_inline void count_samples(const struct sample *sample, __u64 sam
 	if (!count)
 		return;
 	__sync_fetch_and_add(&count->taken, samples);
-	count->time_spent += bpf_ktime_get_ns() - sample->time;
+	count->time_spent += bpf_ktime_get_ns() - sample->heading.time;
 	if (!were_sent)
 		__sync_fetch_and_add(&count->lost, samples);
 }
@@ -276,16 +288,23 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	if (!ring)
 		return false;
 	if (!has_user_stack(task))
-		sample->flags |= SAMPLE_NO_USER_STACK;
-	if (sample->flags & (SAMPLE_NO_USER_STACK | SAMPLE_REMINDER))
-		return send_sized(context, sample, ring, 0);
+		sample->heading.flags |= SAMPLE_NO_USER_STACK;
 
-	read_stack_registers(task, &registers);
-	sample->stack.top = find_stack_top(task, registers.sp);
-	if (frame_pointers_only)
-		return send_sized(context, sample, ring, CHAIN_PAGES);
-	plan_stack_copy(&sample->stack, registers.sp);
-	if (sample->settings)
-		run_probe(sample, &registers);
-	return send_stack(context, sample, ring);
+	bool has_stack = !(sample->heading.flags & (SAMPLE_NO_USER_STACK | SAMPLE_REMINDER));
+
+	complete_heading(sample);
+	if (has_stack) {
+		read_stack_registers(task, &registers);
+		sample->stack.top = find_stack_top(task, registers.sp);
+	}
+	if (has_stack && !frame_pointers_only) {
+		plan_stack_copy(&sample->stack, registers.sp);
+		if (sample->settings)
+			run_probe(sample, &registers);
+	}
+	sample->wakeup = wakeup_flag(sample, ring);
+	if (!has_stack)
+		return send_sized(context, sample, ring, 0);
+	return frame_pointers_only ? send_sized(context, sample, ring, CHAIN_PAGES)
+				   : send_stack(context, sample, ring);
 }

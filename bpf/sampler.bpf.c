@@ -32,25 +32,25 @@ SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct sample sample = { .task = task, .process = key_of(task) };
+	struct sample sample = { .task = task, .heading.process = key_of(task) };
 
-	if (!sample.process.pid || !is_current_a_target(task, sample.process.pid))
+	if (!sample.heading.process.pid || !is_current_a_target(task, sample.heading.process.pid))
 		return 0;
-	sample.time = bpf_ktime_get_ns();
-	sample.period = context->sample_period;
-	sample.flags = only_reminds ? SAMPLE_REMINDER : 0;
-	sample.settings = bpf_map_lookup_elem(&settings, &sample.process);
+	sample.heading.time = bpf_ktime_get_ns();
+	sample.heading.period = context->sample_period;
+	sample.heading.flags = only_reminds ? SAMPLE_REMINDER : 0;
+	sample.settings = bpf_map_lookup_elem(&settings, &sample.heading.process);
 	if (sample.settings && sample.settings->ignored) {
 		/* A perf map can appear with no new mapping to announce it. */
-		if (sample.time - sample.settings->reminded_at < NANOSECONDS)
+		if (sample.heading.time - sample.settings->reminded_at < NANOSECONDS)
 			return 0;
-		sample.settings->reminded_at = sample.time;
-		sample.flags = SAMPLE_REMINDER;
+		sample.settings->reminded_at = sample.heading.time;
+		sample.heading.flags = SAMPLE_REMINDER;
 	}
 
 	bool was_sent = send(context, &sample);
 
-	if (!(sample.flags & SAMPLE_REMINDER))
+	if (!(sample.heading.flags & SAMPLE_REMINDER))
 		count_samples(&sample, 1, was_sent);
 	return 0;
 }

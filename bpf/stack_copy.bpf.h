@@ -14,6 +14,7 @@
 #define SECOND_STACK_PAGES 2
 #define SECOND_STACK_SEARCH_WORDS 256
 #define WORDS_PER_CALL 16
+#define PAGES_PER_CALL 4
 #define LINKS_PER_CALL 32
 
 struct stack_plan {
@@ -22,7 +23,7 @@ struct stack_plan {
 	__u64 top_address;
 	__u64 low_pages;
 	__u64 top_pages;
-	bool stop_at_fault;
+	__u64 stop_at_fault;
 	__u64 probed; /* what a runtime has had read */
 	__u64 probed_frames;
 };
@@ -146,9 +147,8 @@ struct payload_page {
 	__u8 bytes[STACK_PAGE_SIZE];
 };
 
-struct page_source {
-	__u64 probed;
-	__u64 stop_at_fault;
+struct payload_part {
+	struct payload_page pages[PAGES_PER_CALL];
 };
 
 static __always_inline __u64 address_of_page(const struct sample_event *event, __u64 index)
@@ -169,9 +169,9 @@ static __always_inline void note_page(struct sample_event *event, __u64 index, b
 
 /* Fills one page of the payload. False if it is past the last. */
 __noinline int copy_page(struct sample_event *event, struct payload_page *page, __u64 index,
-			 const struct page_source *source)
+			 const struct stack_plan *plan)
 {
-	if (!event || !page || !source)
+	if (!event || !page || !plan)
 		return false;
 
 	__u64 stack_pages = event->low_pages + event->top_pages;
@@ -181,13 +181,13 @@ __noinline int copy_page(struct sample_event *event, struct payload_page *page, 
 
 		if (offset >= event->probed_frames * sizeof(struct probed_frame))
 			return false;
-		bpf_probe_read_kernel(page, sizeof(*page), (const void *)(source->probed + offset));
+		bpf_probe_read_kernel(page, sizeof(*page), (const void *)(plan->probed + offset));
 		return true;
 	}
 
 	if (index >= sizeof(event->page_was_read))
 		return false;
-	note_page(event, index, source->stop_at_fault,
+	note_page(event, index, plan->stop_at_fault,
 		  !bpf_probe_read_user(page, sizeof(*page),
 				       (const void *)address_of_page(event, index)));
 	return true;
@@ -195,6 +195,7 @@ __noinline int copy_page(struct sample_event *event, struct payload_page *page, 
 
 static __always_inline void adopt_plan(struct sample_event *event, const struct stack_plan *plan)
 {
+	event->stack_top = plan->top;
 	event->low_address = plan->low_address;
 	event->low_pages = plan->low_pages;
 	event->top_pages = plan->top_pages;
@@ -202,16 +203,29 @@ static __always_inline void adopt_plan(struct sample_event *event, const struct 
 	event->top_address = plan->top_address;
 }
 
-/* One loop over a constant capacity, so that the verifier sees every write in bounds. */
+__noinline int copy_part(struct sample_event *event, struct payload_part *part, __u64 first,
+			 const struct stack_plan *plan)
+{
+	if (!part)
+		return false;
+
+#pragma unroll /* as in search_words */
+	for (__u64 i = 0; i < PAGES_PER_CALL; i++)
+		if (!copy_page(event, &part->pages[i], first + i, plan))
+			return false;
+	return true;
+}
+
+/* Loops over a constant capacity, so that the verifier sees every write in bounds. */
 static __always_inline void copy_stack(struct sample_event *event, const struct stack_plan *plan,
 				       __u64 capacity)
 {
 	struct payload_page *pages = (struct payload_page *)event->payload;
-	struct page_source source = { plan->probed, plan->stop_at_fault };
 
-	adopt_plan(event, plan);
-	for (__u64 i = 0; i < capacity; i++)
-		if (!copy_page(event, &pages[i], i, &source))
+	for (__u64 i = 0; capacity < PAGES_PER_CALL && i < capacity; i++)
+		copy_page(event, &pages[i], i, plan);
+	for (__u64 i = 0; i + PAGES_PER_CALL <= capacity; i += PAGES_PER_CALL)
+		if (!copy_part(event, (struct payload_part *)&pages[i], i, plan))
 			break;
 }
 

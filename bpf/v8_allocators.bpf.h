@@ -46,16 +46,16 @@ __noinline int send_class(struct v8_allocator *allocator)
 	if (!event)
 		return 0;
 
-	/* The key is apart, so that the sample takes none of the 512 bytes of stack. */
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct process_key process = key_of(task);
-	struct sample sample = { task, bpf_map_lookup_elem(&settings, &process), process,
-				 .time = bpf_ktime_get_ns(), .flags = SAMPLE_IS_CLASS };
+	struct heading heading = { .time = bpf_ktime_get_ns(),
+				   .process = key_of(task),
+				   .task = bpf_get_current_task(),
+				   .flags = SAMPLE_IS_CLASS };
 
-	fill_header(event, &sample);
+	fill_header(event, &heading);
 	event->allocation = (struct allocation){ allocator->object.size, allocator->address,
 						 sampled_at, allocator->object.class };
-	bpf_ringbuf_submit(event, wakeup_flag(&sample, ring));
+	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);
 	return 0;
 }
 

@@ -37,7 +37,9 @@ uint64_t byte_reader_unsigned(struct byte_reader *reader, size_t size)
 
 uint8_t byte_reader_u8(struct byte_reader *reader)
 {
-	return (uint8_t)byte_reader_unsigned(reader, sizeof(uint8_t));
+	const uint8_t *byte = byte_reader_take(reader, sizeof(*byte));
+
+	return byte ? *byte : 0;
 }
 
 uint32_t byte_reader_u32(struct byte_reader *reader)

@@ -13,7 +13,15 @@
 #define LEVEL_SHIFT 4
 #define MIN_CHAINS 64
 #define MIN_ENTRIES_TO_PRUNE 16384
+#define RECENT_SEARCHES 128
 #define PRUNE_PROBES 64
+
+/* Most frames of a sample are those of the sample before. */
+struct recent_search {
+	uint64_t address;
+	uint32_t count;	 /* of the entries at the time */
+	uint32_t newest; /* the number + 1 of the newest one that covers the address, or 0 */
+};
 
 struct code_index {
 	struct code_entry *entries;
@@ -25,6 +33,7 @@ struct code_index {
 	uint32_t count_at_last_prune;
 	uint64_t seed;
 	uint64_t pruned_before;
+	struct recent_search recent[RECENT_SEARCHES];
 };
 
 struct candidates {
@@ -166,14 +175,31 @@ static struct candidates search(const struct code_index *index, uint64_t address
 	return found;
 }
 
-enum code_match code_index_find(const struct code_index *index, uint64_t address, uint64_t earliest,
+static const struct code_entry *newest_at(struct code_index *index, uint64_t address)
+{
+	struct recent_search *recent = &index->recent[hash_pair(0, address) % RECENT_SEARCHES];
+
+	if (recent->address != address || recent->count != index->count) {
+		const struct code_entry *newest =
+			search(index, address, UINT64_MAX, UINT64_MAX).earlier;
+
+		*recent = (struct recent_search){ address, index->count,
+						  newest ? (uint32_t)(newest - index->entries) + 1
+							 : 0 };
+	}
+	return recent->newest ? entry_at(index, recent->newest - 1) : NULL;
+}
+
+enum code_match code_index_find(struct code_index *index, uint64_t address, uint64_t earliest,
 				uint64_t latest, const struct code_entry **found)
 {
+	*found = newest_at(index, address);
+	if (!*found || (*found)->order <= earliest)
+		return *found ? CODE_MATCH_EARLIER : CODE_MATCH_NONE;
+
 	struct candidates all = search(index, address, earliest, latest);
 
 	*found = all.earlier ? all.earlier : all.first_later;
-	if (!*found)
-		return CODE_MATCH_NONE;
 	if (all.window_disagrees ||
 	    (all.in_window && all.in_window->name_hash != (*found)->name_hash))
 		return CODE_MATCH_AMBIGUOUS;
@@ -233,6 +259,7 @@ void code_index_forget(struct code_index *index, uint64_t horizon)
 	g_free(index->entries);
 	index->entries = kept;
 	index->capacity = count;
+	memset(index->recent, 0, sizeof(index->recent));
 	index->count = index->count_at_last_prune = kept_count;
 	index->pruned_before = MAX(index->pruned_before, horizon);
 	rebuild_chains(index);

@@ -37,7 +37,7 @@ bool code_index_add(struct code_index *index, const struct code_entry *entry);
  * The moment lies somewhere from order `earliest` to order `latest`.
  * *found is valid until the index next changes.
  */
-enum code_match code_index_find(const struct code_index *index, uint64_t address, uint64_t earliest,
+enum code_match code_index_find(struct code_index *index, uint64_t address, uint64_t earliest,
 				uint64_t latest, const struct code_entry **found);
 
 /* Promises that no moment before `horizon` is of interest, so hidden entries may be dropped. */

@@ -5,8 +5,7 @@
 
 /* Of which files the lines and inlined functions are wanted, and not only the symbols. */
 enum dwarf_use {
-	/* It is in every stack, and unpacking its DWARF costs as much as the rest of a recording.
-	 */
+	/* Unpacking libc's DWARF costs as much as the rest of a recording. */
 	DWARF_BUT_FOR_LIBC,
 	DWARF_OF_ALL,
 	DWARF_OF_NONE,

@@ -138,7 +138,6 @@ static uint32_t add_native(struct builder *builder, const struct frame *frame)
 					 frame->file_address,
 					 (struct function){ name, raw_name, go.file, 0 }, go.line);
 
-	refiner_collect(builder->refiner, builder->profile);
 	refiner_request(builder->refiner, frame->process, file, location, frame->file_address,
 			raw_name);
 	return location;

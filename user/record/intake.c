@@ -241,6 +241,7 @@ void intake_batch(struct recorder *recorder, struct capture_batch *batch)
 		observers[i] = observe(recorder, batch->samples->pdata[i], batch->time);
 	for (guint i = 0; i < batch->samples->len; i++)
 		take_sample(recorder, observers[i], batch->samples->pdata[i]);
+	refiner_collect(recorder->refiner, recorder->builder->profile);
 	if (batch->repeats)
 		wall_time_repeat(recorder, batch);
 	if (!batch->is_partial)

@@ -7,6 +7,7 @@
 
 struct refiner {
 	GThreadPool *worker;
+	GPtrArray *unsent; /* waking the worker for each would cost more than the work */
 	GAsyncQueue *finished;
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
@@ -39,14 +40,30 @@ static void look_up(void *data, void *context)
 	g_async_queue_push(refiner->finished, request);
 }
 
+static void look_up_all(void *data, void *refiner)
+{
+	g_autoptr(GPtrArray) requests = data;
+
+	g_ptr_array_foreach(requests, look_up, refiner);
+}
+
+static void send_requests(struct refiner *refiner)
+{
+	if (!refiner->unsent->len)
+		return;
+	g_thread_pool_push(refiner->worker, refiner->unsent, NULL);
+	refiner->unsent = g_ptr_array_new();
+}
+
 struct refiner *refiner_new(bool asks_debuginfod, enum dwarf_use dwarf)
 {
 	struct refiner *refiner = g_new0(struct refiner, 1);
 
+	refiner->unsent = g_ptr_array_new();
 	refiner->finished = g_async_queue_new();
 	refiner->asks_debuginfod = asks_debuginfod;
 	refiner->dwarf = dwarf;
-	refiner->worker = g_thread_pool_new(look_up, refiner, 1, TRUE, NULL);
+	refiner->worker = g_thread_pool_new(look_up_all, refiner, 1, TRUE, NULL);
 	return refiner;
 }
 
@@ -68,7 +85,7 @@ void refiner_request(struct refiner *refiner, struct process *process, struct ma
 		.frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame)),
 	};
 	refiner->awaited++;
-	g_thread_pool_push(refiner->worker, request, NULL);
+	g_ptr_array_add(refiner->unsent, request);
 }
 
 static void apply(const struct request *request, struct profile *profile)
@@ -115,6 +132,7 @@ static void complete(struct refiner *refiner, struct request *request, struct pr
 
 void refiner_collect(struct refiner *refiner, struct profile *profile)
 {
+	send_requests(refiner);
 	for (struct request *request; (request = g_async_queue_try_pop(refiner->finished));)
 		complete(refiner, request, profile);
 }
@@ -123,6 +141,7 @@ void refiner_finish_profile(struct refiner *refiner, struct profile *profile, ui
 {
 	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + max_wait;
 
+	send_requests(refiner);
 	while (refiner->awaited) {
 		uint64_t left = deadline - MIN(deadline, clock_now(CLOCK_MONOTONIC));
 		struct request *request =
@@ -140,6 +159,7 @@ void refiner_free(struct refiner *refiner)
 {
 	g_thread_pool_free(refiner->worker, FALSE, TRUE);
 	refiner_collect(refiner, NULL);
+	g_ptr_array_unref(refiner->unsent);
 	g_async_queue_unref(refiner->finished);
 	g_free(refiner);
 }

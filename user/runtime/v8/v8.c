@@ -17,6 +17,7 @@
 #define SPARKPLUG_CALL_OFFSET 15
 #define MAX_UNPROBED_AGE SECOND
 #define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
+#define SEEN_CODES 64
 #define MAX_CACHED_SITES 262144
 
 struct compiled_site {
@@ -24,6 +25,11 @@ struct compiled_site {
 	struct v8_code code;
 	struct named_site *named;
 	uint64_t checked_at;
+};
+
+struct seen_code {
+	struct v8_code code;
+	uint64_t seen_at;
 };
 
 struct v8 {
@@ -36,6 +42,7 @@ struct v8 {
 	GPtrArray *dropped; /* sites that the current sample may still point to */
 	GStringChunk *raw_names;
 	struct named_site *regexp;
+	struct seen_code seen[SEEN_CODES]; /* sites in one piece of code share a check */
 	uint64_t sample_time;
 	size_t read_count;
 };
@@ -132,20 +139,30 @@ static const struct named_site *site_in_tier(struct named_site **site,
 	return *site ? *site : (*site = plain_site(function, tier_find("v8", tier), 0));
 }
 
+static bool is_same_code(const struct v8_code *first, const struct v8_code *second)
+{
+	return first->start == second->start && first->size == second->size &&
+	       first->tier == second->tier;
+}
+
 static bool is_still_there(struct v8 *v8, struct compiled_site *site, const struct frame *frame)
 {
-	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	struct seen_code *seen = &v8->seen[hash_pair(0, site->code.start) % SEEN_CODES];
 	struct v8_code code;
 
-	if (site->checked_at >= v8->sample_time)
+	if (site->checked_at >= v8->sample_time ||
+	    (seen->seen_at >= v8->sample_time && is_same_code(&seen->code, &site->code)))
 		return true;
+
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
 	/* Code that has been moved or freed since, or whose process has gone, is still what ran. */
 	if ((code_starting_at(&v8->heap, site->code.start, &code) ||
 	     code_holding(&v8->heap, frame->mapping, frame->address, &code)) &&
-	    (code.start != site->code.start || code.size != site->code.size ||
-	     code.tier != site->code.tier))
+	    !is_same_code(&code, &site->code))
 		return false;
 	site->checked_at = now;
+	*seen = (struct seen_code){ site->code, now };
 	return true;
 }
 
@@ -168,11 +185,13 @@ static const struct named_site *compiled_site(struct v8 *v8, struct js_function 
 {
 	void *key = GSIZE_TO_POINTER(frame->address);
 	struct compiled_site *cached = g_hash_table_lookup(v8->sites, key);
-	struct compiled_site site = { .function = function,
-				      .checked_at = clock_now(CLOCK_MONOTONIC) };
 
 	if (cached && cached->function == function && is_still_there(v8, cached, frame))
 		return cached->named;
+
+	struct compiled_site site = { .function = function,
+				      .checked_at = clock_now(CLOCK_MONOTONIC) };
+
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &site.code) ||
 	    !(site.named = describe_code(v8, &site.code, function, frame)))
 		return NULL;

@@ -149,7 +149,7 @@ static void send_request(struct pusher *pusher, GList *link)
 static void *run(void *context)
 {
 	struct pusher *pusher = context;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
 
 	for (uint64_t now; (now = clock_now(CLOCK_MONOTONIC)) < pusher->deadline;) {
 		bool is_empty = !pusher->spool.requests.head;
@@ -185,7 +185,7 @@ static void log_drops(struct pusher *pusher)
 static void add_request(const char *query, const GString *body, void *context)
 {
 	struct pusher *pusher = context;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
 	g_autoptr(GError) error = NULL;
 
 	if (!spool_add(&pusher->spool, query, body, &error))

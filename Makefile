@@ -48,7 +48,8 @@ $(BUILD)/generated/profile.pb-c.o: $(BUILD)/generated/profile.pb-c.h
 
 install: all
 	install -D -m 755 $(BUILD)/jitprof $(DESTDIR)$(PREFIX)/bin/jitprof
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof LICENSE NOTICE README.md docs/*.md
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof LICENSE NOTICE README.md
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof/docs docs/*
 
 uninstall:
 	rm -f $(DESTDIR)$(PREFIX)/bin/jitprof

@@ -1,6 +1,7 @@
 #include "resolve/base.h"
 
 #include <stdatomic.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,6 +17,13 @@ int steal_fd(int *fd)
 
 	*fd = -1;
 	return stolen;
+}
+
+void watch_for_input(int epoll_fd, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+
+	epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
 bool fail(GError **error, const char *format, ...)
@@ -104,4 +112,9 @@ int compare_leading_u64(const void *left, const void *right)
 int compare_leading_u64_falling(const void *left, const void *right)
 {
 	return -compare_leading_u64(left, right);
+}
+
+int compare_leading_u64_with_data(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+	return compare_leading_u64(left, right);
 }

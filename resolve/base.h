@@ -13,6 +13,7 @@
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Closes a descriptor when its variable goes out of scope; -1 is left alone. */
 #define autoclose __attribute__((cleanup(close_fd)))
@@ -22,14 +23,16 @@ void close_fd(int *fd);
 /* Takes a descriptor out of an autoclose variable. */
 int steal_fd(int *fd);
 
+/* Edge-triggered. */
+void watch_for_input(int epoll_fd, int fd);
+
 /* Sets *error and returns false. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* True only if all of the bytes were there. */
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
-/* For a buffer of megabytes that is about to be filled: page faults would cost more than that does.
- */
+/* For a buffer of megabytes that is about to be filled, where page faults are the main cost. */
 void prefer_huge_pages(void *buffer, size_t size);
 
 /* An unnamed file that holds these bytes, or -1. */
@@ -58,3 +61,4 @@ size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint
 /* Orders elements by the uint64_t that they start with. */
 int compare_leading_u64(const void *left, const void *right);
 int compare_leading_u64_falling(const void *left, const void *right);
+int compare_leading_u64_with_data(const void *left, const void *right, void *unused);

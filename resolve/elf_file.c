@@ -209,19 +209,27 @@ const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file
 	return found;
 }
 
-size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
+GElf_Shdr elf_file_rest_of_segment(const struct elf_file *file, uint64_t address)
 {
 	for (guint i = 0; i < file->segments->len; i++) {
 		const struct elf_segment *segment =
 			&g_array_index(file->segments, struct elf_segment, i);
 		uint64_t distance = address - segment->address;
 
-		if (distance >= segment->size)
-			continue;
-		size = MIN(size, segment->size - distance);
-		return read_at(file->fd, segment->offset + distance, buffer, size) ? size : 0;
+		if (distance < segment->size)
+			return (GElf_Shdr){ .sh_addr = address,
+					    .sh_offset = segment->offset + distance,
+					    .sh_size = segment->size - distance };
 	}
-	return 0;
+	return (GElf_Shdr){ 0 };
+}
+
+size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size)
+{
+	GElf_Shdr rest = elf_file_rest_of_segment(file, address);
+
+	size = MIN(size, rest.sh_size);
+	return read_at(file->fd, rest.sh_offset, buffer, size) ? size : 0;
 }
 
 const GElf_Shdr *elf_file_section_at(const struct elf_file *file, size_t index)

@@ -45,6 +45,9 @@ bool elf_file_is_unchanged(const struct elf_file *file);
 
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
 
+/* As a section, which is empty if no segment holds the address. */
+GElf_Shdr elf_file_rest_of_segment(const struct elf_file *file, uint64_t address);
+
 /* Reads as much as the segment holds from an address on, and returns how much that was. */
 size_t elf_file_read(const struct elf_file *file, uint64_t address, void *buffer, size_t size);
 

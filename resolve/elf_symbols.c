@@ -216,25 +216,3 @@ void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
 		search.may_be_second[(uint8_t)(*prefixes)[1]] = true;
 	visit_entries(file, table, visit_if_matching, &search);
 }
-
-struct exact_search {
-	const char *name;
-	uint64_t address;
-};
-
-static void keep_exact_match(const char *name, const GElf_Sym *symbol, void *context)
-{
-	struct exact_search *search = context;
-
-	if (!strcmp(name, search->name))
-		search->address = symbol->st_value;
-}
-
-uint64_t elf_exported_address(const struct elf_file *file, const char *name)
-{
-	const char *const prefixes[] = { name, NULL };
-	struct exact_search search = { .name = name };
-
-	elf_symbols_visit(file, SHT_DYNSYM, prefixes, keep_exact_match, &search);
-	return search.address;
-}

@@ -25,6 +25,3 @@ typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *cont
  */
 void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
 		       const char *const *prefixes, symbol_visitor *visit, void *context);
-
-/* The address of an exported symbol, or 0. */
-uint64_t elf_exported_address(const struct elf_file *file, const char *name);

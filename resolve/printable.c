@@ -29,6 +29,13 @@ char *printable(const char *text)
 	return g_string_free(safe, FALSE);
 }
 
+char *printable_vprintf(const char *format, va_list arguments)
+{
+	g_autofree char *text = g_strdup_vprintf(format, arguments);
+
+	return printable(text);
+}
+
 void append_json_string(GString *out, const char *text)
 {
 	g_autofree char *safe = printable(text);

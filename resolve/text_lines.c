@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static bool is_blank(char character)
 {
 	return character == ' ' || character == '\t';

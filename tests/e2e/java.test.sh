@@ -16,16 +16,8 @@ start_java() {
 # Takes a number of samples, however long that is on a busy machine: record_for TICKS PID ARGUMENT...
 record_for() {
 	start_recording -F 2999 --buffer 64m "${@:3}"
-	await has_run "$2" $(($(ticks_of "$2") + $1))
+	await_cpu_time "$2" $(($1 * 10))
 	finish_recording
-}
-
-ticks_of() {
-	awk '{ print $14 + $15 }' "/proc/$1/stat"
-}
-
-has_run() {
-	(($(ticks_of "$1") >= $2))
 }
 
 # record_java TICKS ARGUMENT...: a JVM that is already running.
@@ -206,7 +198,7 @@ test_unknown_layout_falls_back_to_the_perf_map() {
 	expect_share 95 'JavaMain;.*Chain.wl_leaf' Chain.wl_leaf
 	start_java jdk/bin/java -XX:+PreserveFramePointer Chain 1000
 	start_recording -F 999 -p "$JAVA"
-	await has_run "$JAVA" $(($(ticks_of "$JAVA") + 70))
+	await_cpu_time "$JAVA" 700
 	jcmd "$JAVA" Compiler.perfmap
 	finish_recording
 	expect_share 95 'JavaMain;.*Chain.wl_leaf' Chain.wl_leaf

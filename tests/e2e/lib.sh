@@ -145,6 +145,34 @@ await() {
 	fail "timed out waiting for: $*"
 }
 
+cpu_milliseconds() {
+	awk '{ print ($14 + $15) * 10 }' /proc/"$1"/stat
+}
+
+has_used() {
+	(($(cpu_milliseconds "$1") >= $2))
+}
+
+# await_cpu_time PID MILLISECONDS: until it has used that much more.
+await_cpu_time() {
+	await has_used "$1" $(($(cpu_milliseconds "$1") + $2))
+}
+
+# start_with_input PROGRAM...: starts TARGET, whose standard input is descriptor 3.
+start_with_input() {
+	rm -f input said
+	mkfifo input
+	"$@" <input >said &
+	TARGET=$!
+	exec 3>input
+	await grep -q started said
+}
+
+kill_target() {
+	kill -KILL "$TARGET"
+	wait "$TARGET" 2>/dev/null || true
+}
+
 # Whether the jitprof with this pid has started to sample.
 is_sampling() {
 	grep -qx jitprof-drain /proc/"$1"/task/*/comm

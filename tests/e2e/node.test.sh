@@ -14,19 +14,14 @@ no_inlining() {
 	fi
 }
 
-# Whether a process has had so many hundredths of a second of CPU time.
-has_run_for() {
-	awk -v ticks="$2" '{ exit $14 + $15 < ticks }' "/proc/$1/stat"
-}
-
 # record_running SECONDS NODE_ARGUMENT...: attaches, for that much of the workload's CPU time.
 # The ring is large, so that a recorder that is held up on a busy machine cuts no stack short.
 record_running() {
 	node "${@:2}" 200 >/dev/null &
 	local pid=$!
-	await has_run_for "$pid" 30
+	await has_used "$pid" 300
 	start_recording -p "$pid" -F 3999 --buffer 64m ${SPLIT:+--split "$SPLIT"}
-	await has_run_for "$pid" "$(awk -v seconds="$1" '{ print $14 + $15 + seconds * 100 }' "/proc/$pid/stat")"
+	await_cpu_time "$pid" "$(awk "BEGIN { print $1 * 1000 }")"
 	finish_recording
 	kill "$pid"
 	wait "$pid" || true

@@ -12,14 +12,6 @@ unset "${!DOTNET_@}" "${!BUN_@}" DENO_V8_FLAGS PYTHONPERFSUPPORT ENABLE_JITPROFI
 export GOCACHE=${GOCACHE:-$RUNTIMES/go-cache}
 export HOME=/tmp/work DENO_NO_UPDATE_CHECK=1 DO_NOT_TRACK=1
 
-cpu_milliseconds() {
-	awk '{ print ($14 + $15) * 10 }' /proc/"$1"/stat
-}
-
-has_used() {
-	(($(cpu_milliseconds "$1") >= $2))
-}
-
 # Starts TARGET, and lets it use this many milliseconds of CPU.
 warm_up() {
 	"${@:2}" >/dev/null &
@@ -31,7 +23,7 @@ warm_up() {
 # Records a second of TARGET's CPU time. With start-up over, every sample belongs to the chain.
 record_target() {
 	start_recording --no-env -F 999 -p "$TARGET" "$@"
-	await has_used "$TARGET" $(($(cpu_milliseconds "$TARGET") + 1000))
+	await_cpu_time "$TARGET" 1000
 	finish_recording
 }
 
@@ -305,7 +297,7 @@ expect_advice() {
 	expect_in report "^perf map +none; looked .* /tmp/perf-$TARGET.map"
 	expect_in report "^hint .*$2"
 	start_recording -F 999 -p "$TARGET"
-	await has_used "$TARGET" $(($(cpu_milliseconds "$TARGET") + 300))
+	await_cpu_time "$TARGET" 300
 	finish_recording
 	expect_said "hint: .*pid $TARGET: .*$2"
 	kill -KILL "$TARGET"

@@ -2,12 +2,19 @@
 #include <unistd.h>
 
 #include "resolve/debug_files.h"
+#include "resolve/elf_symbols.h"
 #include "resolve/frame_table.h"
 #include "resolve/native_names.h"
 #include "tests/fuzz/common/fuzz.h"
 #include "user/unwind/cfi.h"
 
 #define MAX_SECTIONS_TO_VISIT 32
+
+static void read_name(const char *name, const GElf_Sym *symbol G_GNUC_UNUSED,
+		      void *context G_GNUC_UNUSED)
+{
+	g_free(g_strdup(name));
+}
 
 static int open_input(int input_fd, const char *path)
 {
@@ -50,7 +57,8 @@ static void name_all(struct elf_file *file)
 		name(mapped, section->sh_addr + section->sh_size / 2);
 		name(mapped, section->sh_addr + section->sh_size - 1);
 	}
-	elf_exported_address(file, "exported");
+	elf_symbols_visit(file, SHT_DYNSYM, (const char *const[]){ "exported", NULL }, read_name,
+			  NULL);
 	elf_file_segment_at_offset(file, file->entry);
 	mapped_file_unref(mapped);
 }

@@ -23,7 +23,7 @@ _jitprof_values() {
 	case $1 in
 	-e | --event) echo cpu wall alloc page-faults minor-faults major-faults context-switches cpu-migrations \
 		cycles instructions cache-references cache-misses branches branch-misses ;;
-	-f | --format) echo text folded pprof html tiers asm ;;
+	-f | --format) echo text folded html && [[ ${COMP_WORDS[1]} == diff ]] || echo pprof tiers asm ;;
 	-p | --pid) (cd /proc && echo [0-9]*) ;;
 	--split) echo pid thread tier line kind state ;;
 	--state) echo running runnable sleeping io off-cpu ;;

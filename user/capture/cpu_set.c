@@ -2,8 +2,15 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <linux/netlink.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
+
+enum {
+	HOTPLUG_NONE_LEFT = -1,
+	HOTPLUG_OVERFLOWED = -2, /* any CPU may have come online */
+};
 
 struct cpu {
 	struct side_band *side_band; /* NULL while it has never been online */
@@ -19,11 +26,31 @@ struct cpu_set {
 	struct cpu cpus[];
 };
 
-static void watch(const struct cpu_set *set, int fd)
+/* A socket that is readable when the kernel announces a device, or -1. */
+static int cpu_hotplug_open(void)
 {
-	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
+	autoclose int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
+				  NETLINK_KOBJECT_UEVENT);
 
-	epoll_ctl(set->epoll_fd, EPOLL_CTL_ADD, fd, &event);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)))
+		return -1;
+	return steal_fd(&fd);
+}
+
+/* The next CPU that has come online, or one of the values above. */
+static int cpu_hotplug_next(int socket_fd)
+{
+	static const char prefix[] = "online@/devices/system/cpu/cpu";
+	char message[256];
+	ssize_t size;
+
+	while ((size = recv(socket_fd, message, sizeof(message) - 1, 0)) > 0) {
+		message[size] = '\0';
+		if (g_str_has_prefix(message, prefix))
+			return (int)g_ascii_strtoll(message + strlen(prefix), NULL, 10);
+	}
+	return size < 0 && errno == ENOBUFS ? HOTPLUG_OVERFLOWED : HOTPLUG_NONE_LEFT;
 }
 
 /* An offline CPU is no failure: it is opened when it comes online. */
@@ -46,7 +73,7 @@ static bool open_side_band(struct cpu_set *set, int number, GError **error)
 			"cannot lock memory for perf's buffers; raise ulimit -l, or run with sudo or CAP_IPC_LOCK");
 	if (!cpu->side_band)
 		return explain(set, error);
-	watch(set, side_band_fd(cpu->side_band));
+	watch_for_input(set->epoll_fd, side_band_fd(cpu->side_band));
 	return true;
 }
 
@@ -70,7 +97,7 @@ struct cpu_set *cpu_set_open(const struct capture_options *options, int program_
 	struct cpu_set *set = g_malloc(sizeof(*set) + (size_t)count * sizeof(struct cpu));
 
 	*set = (struct cpu_set){ *options, program_fd, epoll_fd, cpu_hotplug_open(), count };
-	watch(set, set->hotplug_fd);
+	watch_for_input(set->epoll_fd, set->hotplug_fd);
 	for (int i = 0; i < count; i++)
 		set->cpus[i] = (struct cpu){ .event_fd = -1 };
 	for (int i = 0; i < count; i++) {

@@ -51,13 +51,6 @@ static int take_sample(void *context, void *record, size_t record_size)
 	return drainer->filling->size < drainer->drain_limit ? 0 : -EAGAIN;
 }
 
-static void watch(const struct drainer *drainer, int fd)
-{
-	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
-
-	epoll_ctl(drainer->epoll_fd, EPOLL_CTL_ADD, fd, &event);
-}
-
 struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_size, GError **error)
 {
 	struct drainer *drainer = g_new0(struct drainer, 1);
@@ -66,7 +59,7 @@ struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_si
 	drainer->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	drainer->wake_fd = eventfd(0, EFD_CLOEXEC);
 	drainer->queue = g_async_queue_new_full((GDestroyNotify)capture_batch_free);
-	watch(drainer, drainer->wake_fd);
+	watch_for_input(drainer->epoll_fd, drainer->wake_fd);
 	for (uint32_t i = 0; i < ring_count; i++) {
 		struct ring *ring = &drainer->rings[drainer->ring_count++];
 
@@ -80,7 +73,7 @@ struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_si
 			drainer_close(drainer);
 			return NULL;
 		}
-		watch(drainer, ring->fd);
+		watch_for_input(drainer->epoll_fd, ring->fd);
 	}
 	return drainer;
 }
@@ -153,7 +146,7 @@ static void *run(void *context)
 	bool more = false;
 
 	if (drainer->passes)
-		watch(drainer, thread_passes_start(drainer->passes));
+		watch_for_input(drainer->epoll_fd, thread_passes_start(drainer->passes));
 	while (!drainer->stopping) {
 		/* The rings then fill up, and the kernel counts what does not fit. */
 		if (drainer->queued_size > MAX_QUEUED_SIZE) {

@@ -1,8 +1,6 @@
 #include "user/capture/perf_events.h"
 
 #include <errno.h>
-#include <linux/netlink.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -91,29 +89,4 @@ bool perf_event_explain(const struct perf_event_kind *kind, uint32_t frequency, 
 		return fail(error, "this machine cannot count %s, as is common in a VM; use -e cpu",
 			    kind->name);
 	return fail(error, "cannot open the perf event %s: %s", kind->name, g_strerror(number));
-}
-
-int cpu_hotplug_open(void)
-{
-	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = 1 };
-	autoclose int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
-				  NETLINK_KOBJECT_UEVENT);
-
-	if (fd < 0 || bind(fd, (struct sockaddr *)&address, sizeof(address)))
-		return -1;
-	return steal_fd(&fd);
-}
-
-int cpu_hotplug_next(int socket_fd)
-{
-	static const char prefix[] = "online@/devices/system/cpu/cpu";
-	char message[256];
-	ssize_t size;
-
-	while ((size = recv(socket_fd, message, sizeof(message) - 1, 0)) > 0) {
-		message[size] = '\0';
-		if (g_str_has_prefix(message, prefix))
-			return (int)g_ascii_strtoll(message + strlen(prefix), NULL, 10);
-	}
-	return size < 0 && errno == ENOBUFS ? HOTPLUG_OVERFLOWED : HOTPLUG_NONE_LEFT;
 }

@@ -1,4 +1,4 @@
-/* The perf events that can drive sampling, and the CPUs to open them on. */
+/* The perf events that can drive sampling. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -33,14 +33,3 @@ int perf_event_open_sampling(const struct perf_event_kind *kind, uint32_t freque
 /* Explains why perf_event_open_sampling failed. Returns false. */
 bool perf_event_explain(const struct perf_event_kind *kind, uint32_t frequency, int number,
 			GError **error);
-
-/* A socket that is readable when the kernel announces a device, or -1. */
-int cpu_hotplug_open(void);
-
-enum {
-	HOTPLUG_NONE_LEFT = -1,
-	HOTPLUG_OVERFLOWED = -2, /* any CPU may have come online */
-};
-
-/* The next CPU that has come online, or one of the above. */
-int cpu_hotplug_next(int socket_fd);

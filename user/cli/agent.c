@@ -26,7 +26,7 @@ static bool check_options(struct options *options, GError **error)
 	struct profile_directory *directory = &options->agent.directory;
 	const struct push_options *push = &options->agent.push;
 
-	if (!capture->frequency)
+	if (!capture->frequency && capture->event->mode != MODE_ALLOCATIONS)
 		capture->frequency = AGENT_FREQUENCY;
 	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;
 	/* libdw keeps all that it has read, which is tens of megabytes for a few libraries. */
@@ -108,8 +108,7 @@ static void deliver(struct agent *agent, struct profile *profile, GStrv notes)
 		save(agent, profile);
 	if (agent->pusher)
 		pusher_add(agent->pusher, profile, agent->options->labels);
-	for (char **note = notes; *note; note++)
-		say("%s", *note);
+	say_each(notes);
 	g_strfreev(notes);
 	profile_free(profile);
 }

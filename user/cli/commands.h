@@ -3,8 +3,6 @@
 
 #include "user/cli/outputs.h"
 
-#define DEFAULT_OUTPUT "jitprof.pb.gz"
-
 int record_command(struct options *options);
 int agent_command(struct options *options);
 int doctor_command(struct options *options);
@@ -12,6 +10,3 @@ int resolve_command(struct options *options);
 int report_command(struct options *options);
 int diff_command(struct options *options);
 int top_command(struct options *options);
-
-/* For the commands that sample: checks the targets and the outputs, and then runs. */
-int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *));

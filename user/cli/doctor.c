@@ -17,8 +17,7 @@ G_GNUC_PRINTF(2, 3) static void print_row(const char *label, const char *format,
 
 	va_start(arguments, format);
 
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	g_autofree char *safe = printable(text);
+	g_autofree char *safe = printable_vprintf(format, arguments);
 
 	va_end(arguments);
 	printf("%-14s%s\n", label, safe);

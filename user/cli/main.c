@@ -36,7 +36,7 @@ static const char usage[] =
 	"\n"
 	"Options:\n"
 	"  -d, --duration TIME   30, 0.5, 90s, 2m; default: until Ctrl-C or until the targets end\n"
-	"  -F, --frequency HZ    default: 99, or 999 for a command; for alloc, at most 4999\n"
+	"  -F, --frequency HZ    default: 99, or 999 for a command; for alloc, a ceiling: 4999\n"
 	"  -e, --event NAME      cpu (default); wall, for every thread, running or not; alloc, for bytes\n"
 	"                        allocated in HotSpot and Node; or a perf event such as page-faults\n"
 	"      --state S[,S]     of wall time, only: running, runnable, sleeping, io or off-cpu\n"

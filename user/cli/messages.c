@@ -16,12 +16,17 @@ void say(const char *format, ...)
 
 	va_start(arguments, format);
 
-	g_autofree char *text = g_strdup_vprintf(format, arguments);
-	g_autofree char *safe = printable(text);
+	g_autofree char *safe = printable_vprintf(format, arguments);
 
 	va_end(arguments);
 	clear_progress();
 	fprintf(stderr, "jitprof: %s\n", safe);
+}
+
+void say_each(GStrv lines)
+{
+	for (; *lines; lines++)
+		say("%s", *lines);
 }
 
 int exit_with_failure(GError *error)

@@ -7,6 +7,7 @@
 
 /* One line, with anything that a terminal would act on taken out. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void say_each(GStrv lines);
 
 /* Each says why, frees the error, and gives the exit status. */
 int exit_with_failure(GError *error);

@@ -63,28 +63,10 @@ static int record(struct options *options, const struct outputs *outputs)
 	g_autofree char *quality = quality_line(profile);
 
 	say("%s", quality);
-	for (char **note = notes; *note; note++)
-		say("%s", *note);
+	say_each(notes);
 	if (!profile->quality.taken)
 		say("hint: %s", why_empty(&options->record));
 	return was_written ? status : EXIT_FAILURE;
-}
-
-int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *))
-{
-	struct outputs outputs = { 0 };
-	GError *error = NULL;
-	int status;
-
-	if (!session_check_options(options, &error) ||
-	    !outputs_plan(&outputs, options, DEFAULT_OUTPUT, &error))
-		status = exit_with_usage(error);
-	else if (!outputs_check(&outputs, &error))
-		status = exit_with_failure(error);
-	else
-		status = run(options, &outputs);
-	outputs_clear(&outputs);
-	return status;
 }
 
 int record_command(struct options *options)

@@ -10,7 +10,6 @@
 
 #include "resolve/debug_files.h"
 #include "user/cli/messages.h"
-#include "user/cli/outputs.h"
 #include "user/process/proc_files.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
@@ -221,4 +220,21 @@ int session_end(struct session *session)
 	bool had_ended = child_end(&session->child, &status);
 
 	return had_ended && !session->was_signalled ? status : EXIT_SUCCESS;
+}
+
+int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *))
+{
+	struct outputs outputs = { 0 };
+	GError *error = NULL;
+	int status;
+
+	if (!session_check_options(options, &error) ||
+	    !outputs_plan(&outputs, options, DEFAULT_OUTPUT, &error))
+		status = exit_with_usage(error);
+	else if (!outputs_check(&outputs, &error))
+		status = exit_with_failure(error);
+	else
+		status = run(options, &outputs);
+	outputs_clear(&outputs);
+	return status;
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "user/cli/child.h"
-#include "user/cli/options.h"
+#include "user/cli/outputs.h"
+
+#define DEFAULT_OUTPUT "jitprof.pb.gz"
 
 struct session {
 	struct recorder *recorder;
@@ -26,3 +28,6 @@ bool session_run_for(struct session *session, uint64_t time);
 
 /* Ends the command if it is still running, and gives the status to exit with. */
 int session_end(struct session *session);
+
+/* For the commands that sample: checks the targets and the outputs, and then runs. */
+int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *));

@@ -60,8 +60,7 @@ static int run_top(struct options *options, const struct outputs *outputs)
 	g_auto(GStrv) notes = NULL;
 
 	profile_free(recorder_finish(session.recorder, &notes));
-	for (char **note = notes; *note; note++)
-		say("%s", *note);
+	say_each(notes);
 	return error ? exit_with_failure(error) : status;
 }
 

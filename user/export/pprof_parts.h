@@ -14,8 +14,7 @@ struct pprof_parts {
 	bool is_corrupt;
 };
 
-/* A bad index or id gives "" or 0, and marks the file as corrupt. */
-const char *pprof_string(struct pprof_parts *parts, int64_t index);
+/* A bad id gives 0, and marks the file as corrupt. */
 uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id);
 
 /* Adds jitprof's own field to the profile. */

@@ -44,7 +44,7 @@ struct reader {
 	const char *program; /* stands in for a process label */
 };
 
-const char *pprof_string(struct pprof_parts *parts, int64_t index)
+static const char *pprof_string(struct pprof_parts *parts, int64_t index)
 {
 	parts->is_corrupt |= (uint64_t)index >= parts->strings->len;
 	return parts->is_corrupt ? "" : parts->strings->pdata[index];

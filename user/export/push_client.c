@@ -10,7 +10,6 @@
 #define MAX_REASON_SIZE 1024
 #define SILENCE_SECONDS 10L
 #define REQUEST_SECONDS 60L
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct push_client {
 	struct push_target target;
@@ -32,7 +31,8 @@ static bool fits_in_header(const char *text)
 static bool set_secret(struct push_client *client, bool is_token, char *secret, const char *source,
 		       GError **error)
 {
-	secret = g_strstrip(secret + (g_str_has_prefix(secret, BYTE_ORDER_MARK) ? 3 : 0));
+	secret = g_strstrip(
+		secret + (g_str_has_prefix(secret, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
 	if (!fits_in_header(secret) || (!is_token && !strchr(secret, ':')))
 		return fail(error, "%s must hold one line: %s", source,
 			    is_token ? "the token" : "USER:PASSWORD");

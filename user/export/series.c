@@ -10,7 +10,6 @@
 #define MAX_DEPTH 1000
 #define MAX_LABEL_SIZE 1024
 
-#define SHORT_CONTAINER_ID 12
 #define UNIT_SUFFIX ".service"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 

@@ -25,11 +25,6 @@ static void enlist(struct spool *spool, uint64_t id, uint64_t size)
 	spool->last_id = MAX(spool->last_id, id);
 }
 
-static int compare_ids(const void *left, const void *right, void *context G_GNUC_UNUSED)
-{
-	return compare_leading_u64(left, right);
-}
-
 static void take_up_files(struct spool *spool)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", spool->directory_fd);
@@ -48,7 +43,7 @@ static void take_up_files(struct spool *spool)
 		else if (g_str_has_prefix(rest, SUFFIX ".")) /* half written */
 			unlinkat(spool->directory_fd, name, 0);
 	}
-	g_queue_sort(&spool->requests, compare_ids, NULL);
+	g_queue_sort(&spool->requests, compare_leading_u64_with_data, NULL);
 }
 
 bool spool_open(struct spool *spool, const char *path, uint64_t max_size, GError **error)

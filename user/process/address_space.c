@@ -50,15 +50,10 @@ static void free_span(void *span)
 	g_free(span);
 }
 
-static int compare_addresses(const void *left, const void *right, void *context G_GNUC_UNUSED)
-{
-	return compare_leading_u64(left, right);
-}
-
 void address_space_init(struct address_space *space)
 {
 	*space = (struct address_space){
-		.current = g_tree_new_full(compare_addresses, NULL, NULL, free_span),
+		.current = g_tree_new_full(compare_leading_u64_with_data, NULL, NULL, free_span),
 		.listing = g_ptr_array_new(),
 		.replaced = g_array_new(FALSE, FALSE, sizeof(struct span)),
 	};

@@ -4,6 +4,7 @@
 #include "resolve/tiers.h"
 #include "user/profile/intern_table.h"
 
+#define SHORT_CONTAINER_ID 12
 #define EMPTY_STACK 0
 #define TRUNCATED_NAME "[truncated]"
 #define UNNAMED_JIT_NAME "[jit]"

@@ -95,22 +95,6 @@ static struct cfi_image open_checked(struct wrapper *wrapper)
 	return image;
 }
 
-/* Without section headers, the frames may reach to the end of their segment. */
-static GElf_Shdr rest_of_segment(const struct elf_file *file, uint64_t address)
-{
-	for (guint i = 0; i < file->segments->len; i++) {
-		const struct elf_segment *segment =
-			&g_array_index(file->segments, struct elf_segment, i);
-		uint64_t distance = address - segment->address;
-
-		if (distance < segment->size)
-			return (GElf_Shdr){ .sh_addr = address,
-					    .sh_offset = segment->offset + distance,
-					    .sh_size = segment->size - distance };
-	}
-	return (GElf_Shdr){ 0 };
-}
-
 struct cfi_image cfi_image_of_file(const struct elf_file *file)
 {
 	const GElf_Shdr *section = elf_file_section(file, ".eh_frame");
@@ -121,7 +105,7 @@ struct cfi_image cfi_image_of_file(const struct elf_file *file)
 	if (frame_table_read_header(file, &header)) {
 		table.size = sizeof(header) + header.count * sizeof(struct frame_table_entry);
 		if (!section)
-			frames = rest_of_segment(
+			frames = elf_file_rest_of_segment(
 				file, table.address + (uint64_t)header.frames +
 					      offsetof(struct frame_table_header, frames));
 	}

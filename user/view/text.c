@@ -4,8 +4,6 @@
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 
-#define SHORT_CONTAINER_ID 12
-
 static size_t rows_to_show(const GArray *rows, size_t max_rows)
 {
 	return max_rows ? MIN(rows->len, max_rows) : rows->len;

@@ -19,18 +19,14 @@
 #define MAX_CACHED_METHODS 262144
 #define MAX_CACHED_BLOBS 131072
 
-static int compare_addresses(const void *left, const void *right, void *context G_GNUC_UNUSED)
-{
-	return compare_leading_u64(left, right);
-}
-
 struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
 {
 	struct jvm *jvm = g_new0(struct jvm, 1);
 
 	jvm->process = process;
 	jvm->exports = *exports;
-	jvm->blobs = g_tree_new_full(compare_addresses, NULL, (GDestroyNotify)blob_free, NULL);
+	jvm->blobs = g_tree_new_full(compare_leading_u64_with_data, NULL, (GDestroyNotify)blob_free,
+				     NULL);
 	jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)method_free);
 	jvm->names = g_string_chunk_new(4 * KIB);
 	jvm->dropped_blobs = g_ptr_array_new_with_free_func((GDestroyNotify)blob_free);

@@ -1,66 +1,16 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016 # Java's class names have dollars in them.
-# -e wall and -e alloc on HotSpot and Node.
-
-# start PROGRAM...: its standard input is descriptor 3.
-start() {
-	rm -f input said
-	mkfifo input
-	"$@" <input >said &
-	TARGET=$!
-	exec 3>input
-	await grep -q started said
-}
-
-stop() {
-	kill -KILL "$TARGET"
-	wait "$TARGET" 2>/dev/null || true
-}
+# -e alloc on HotSpot and Node.
 
 # Records what a workload allocates, and compares that with its own count.
 record_allocations() {
-	start "$@"
+	start_with_input "$@"
 	start_recording -e alloc -p "$TARGET" -o out.pb.gz
 	echo >&3
 	await grep -q allocated said
 	finish_recording
-	stop
+	kill_target
 	expect_near "the runtime's own count" "$(count '')" "$(sed -n 's/allocated //p' said)" 10
-}
-
-test_java_thread_blocked_on_a_monitor() {
-	compile_java Blocked
-	for jdk in 17 21 25; do
-		(
-			use_jdk $jdk
-			start java Blocked
-			record -e wall -d 0.8 -p "$TARGET"
-			stop
-			expect_share 100 '^java;[^[].*;java.lang.Thread.run;.*Blocked.want;Blocked.enter;.*ObjectMonitor::enter' ObjectMonitor::enter
-			expect_share 100 '^java;[^[].*;Blocked.main;Blocked.hold;java.lang.Thread.sleep;' JVM_Sleep
-			expect "99% whole and named" "$(counter truncated) + $(counter unnamed) <= $(counter samples) / 100"
-		)
-	done
-}
-
-test_node_in_a_synchronous_read() {
-	local chain='serve /tmp/app/reads.js:6;step /tmp/app/reads.js:7;readByte /tmp/app/reads.js:4;readSync node:fs:'
-	for version in 20 22 24; do
-		(
-			use_runtime node$version
-			start node /tmp/app/reads.js
-			record -e wall -d 0.8 -p "$TARGET"
-			expect_share 100 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
-			start_recording -e wall -F 499 -p "$TARGET" --state sleeping
-			for _ in {1..100}; do
-				echo >&3
-				sleep 0.01
-			done
-			finish_recording
-			stop
-			expect_share 97 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
-		)
-	done
 }
 
 test_java_allocations() {
@@ -105,7 +55,7 @@ test_allocations_of_a_command_and_its_workers() {
 
 test_the_rate_is_bounded_and_the_weights_corrected() {
 	use_runtime node24
-	start node /tmp/app/allocate.js 3000
+	start_with_input node /tmp/app/allocate.js 3000
 	start_recording -e alloc -F 300 -p "$TARGET"
 	echo >&3
 	await grep -q allocated said
@@ -116,7 +66,7 @@ test_the_rate_is_bounded_and_the_weights_corrected() {
 
 test_probes_that_slow_a_thread_are_removed() {
 	compile_java Allocate
-	start java -XX:-UseTLAB Allocate 1000
+	start_with_input java -XX:-UseTLAB Allocate 1000
 	start_recording -e alloc -p "$TARGET"
 	echo >&3
 	await grep -q allocated said
@@ -131,7 +81,7 @@ test_what_cannot_be_probed_is_refused() {
 	use_runtime node24
 	cp "$RUNTIMES/node24/bin/node" stripped/bin
 	strip -o "stripped/lib/$(basename "$RUNTIMES"/node24/lib/libnode.so.*)" "$RUNTIMES"/node24/lib/libnode.so.*
-	start env LD_LIBRARY_PATH="$RUNTIMES/node24/lib" stripped/bin/node /tmp/app/allocate.js 1
+	start_with_input env LD_LIBRARY_PATH="$RUNTIMES/node24/lib" stripped/bin/node /tmp/app/allocate.js 1
 	node=$TARGET
 	expect_refusal 1 'libnode.so.* is stripped' jitprof -e alloc -p "$node"
 	expect_refusal 1 'neither HotSpot nor Node' jitprof -e alloc --no-env -- native chain 2100

@@ -27,6 +27,7 @@ struct allocating_thread {
 	__u64 window;
 	__u64 hits;
 	__u64 busy_windows;
+	__u64 tlab_size;
 	struct v8_thread v8;
 };
 
@@ -60,9 +61,9 @@ __noinline __u64 weigh(__u64 bytes, __u64 now)
 }
 
 /* Each hit costs the thread microseconds, and a runtime can be set to have one for every object. */
-static __always_inline bool is_too_frequent(struct allocating_thread *thread, __u64 now)
+static __always_inline bool is_too_frequent(struct allocating_thread *thread, __u64 cpu_time)
 {
-	__u64 window = now / RATE_WINDOW;
+	__u64 window = cpu_time / RATE_WINDOW;
 
 	if (window != thread->window) {
 		bool was_busy = window == thread->window + 1 && thread->hits > MAX_HITS_IN_WINDOW;
@@ -100,15 +101,19 @@ int note_allocation(struct user_registers *arguments)
 		return 0;
 	if (thread->exec_id != sample.heading.process.exec_id)
 		*thread = (struct allocating_thread){ .exec_id = sample.heading.process.exec_id };
-	if (is_too_frequent(thread, sample.heading.time))
+	if (is_too_frequent(thread, task->se.sum_exec_runtime))
 		sample.heading.flags |= SAMPLE_TOO_FREQUENT;
 
 	const struct runtime_probe *probe = &sample.settings->probe;
 
 	if (kind == HOOK_NEW_TLAB || kind == HOOK_OUTSIDE_TLAB) {
 		sample.object_size = bytes;
-		if (kind == HOOK_NEW_TLAB)
+		if (kind == HOOK_NEW_TLAB) {
 			sample.object_size = *(volatile __u64 *)&arguments->cx;
+			/* The buffer that is full counts: the thread may never use the new one. */
+			bytes = thread->tlab_size ? thread->tlab_size : sample.object_size;
+			thread->tlab_size = arguments->dx - (thread->tlab_size ? 0 : bytes);
+		}
 		sample.source = read_word(arguments->di + probe->hotspot.class_name);
 	} else if ((allocator = note_v8_hit(&thread->v8, arguments, kind, probe->v8.map_type)) &&
 		   !allocator->sampled_at) {

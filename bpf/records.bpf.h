@@ -10,6 +10,7 @@
 
 const volatile bool frame_pointers_only = false;
 const volatile __u64 wakeup_interval = 0;
+__u64 hurry_until = 0;
 const volatile __u32 ring_count = 1;
 
 __u64 last_wakeup = 0;
@@ -138,7 +139,8 @@ static __always_inline __u64 patience_with(const struct sample *sample)
 
 	if (!sample->settings || sample->is_urgent || age < NANOSECONDS / 10)
 		return 0;
-	return age < YOUTH ? wakeup_interval / 5 : wakeup_interval;
+	return age < YOUTH || sample->heading.time < hurry_until ? wakeup_interval / 5
+								 : wakeup_interval;
 }
 
 static __always_inline __u64 wakeup_flag(const struct sample *sample, void *ring)

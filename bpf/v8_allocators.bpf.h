@@ -11,7 +11,7 @@
 #define MAX_SEARCHES 64
 #define RETRY_TIME 1000000 /* nanoseconds */
 
-bool has_unfound_buffer = false;
+__u32 pid_with_unfound_buffer = 0;
 
 struct v8_allocator {
 	__u64 address;
@@ -142,7 +142,7 @@ static __always_inline struct v8_allocator *note_refill(struct v8_thread *thread
 	/* An empty one cannot be told, but JavaScript does not leave one empty for long. */
 	if (!allocator->buffer && origin == V8_ORIGIN_CODE &&
 	    ++allocator->failed_searches == MAX_SEARCHES)
-		has_unfound_buffer = true;
+		pid_with_unfound_buffer = visible_pid(bpf_get_current_task_btf());
 
 	bool is_retry =
 		size == allocator->requested &&

@@ -14,6 +14,6 @@ require_root() {
 build() {
 	local status=0
 	make -s -j"$(nproc)" "$@" || status=$?
-	[[ -z ${SUDO_UID-} ]] || chown -R "$SUDO_UID:$SUDO_GID" build
+	[[ -z ${SUDO_UID-} ]] || chown -R "$SUDO_UID:${SUDO_GID-}" build
 	return "$status"
 }

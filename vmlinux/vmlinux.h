@@ -122,10 +122,15 @@ struct bpf_iter__task {
 	struct task_struct *task;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 	int exit_state;
+	struct sched_entity se;
 	int on_cpu;
 	struct sched_info sched_info;
 	unsigned long nvcsw;

@@ -140,6 +140,7 @@ test_report_merges_a_span() {
 	expect_some early
 	expect_refusal 1 'no profile that started in that span' jitprof report profiles --until 1h
 	expect_refusal 2 'is not a time' jitprof report profiles --since soon
+	expect_refusal 2 'is not a time' jitprof report profiles --since 1430
 }
 
 test_node_and_a_series_for_each_service() {

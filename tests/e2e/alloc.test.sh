@@ -21,6 +21,7 @@ test_java_allocations() {
 			record_allocations java "-XX:+Use${run#* }GC" -Xmx128m Allocate 4000
 			expect_near "3:1" "$(count ';Allocate.main;Allocate.arrays;long\[\]$') / $(count ';Allocate.main;Allocate.points;Allocate[$]Point$')" 3 15
 			expect_share 99 '^java;[^[].*;Allocate.main;Allocate.huge;java.lang.String\[\]\[\]$' Allocate.huge
+			expect "no buffer that a brief thread left empty" "$(count Allocate.brief) <= 500 * 1024"
 			expect_share 99 ';Allocate.main;Allocate[.][a-z]+;[^;]*$'
 		)
 	done
@@ -87,5 +88,6 @@ test_what_cannot_be_probed_is_refused() {
 	expect_refusal 1 'neither HotSpot nor Node' jitprof -e alloc --no-env -- native chain 2100
 	expect_refusal 1 "pid $sleeper: it runs neither HotSpot nor Node" jitprof -e alloc -p "$sleeper"
 	expect_refusal 1 'needs CAP_SYS_ADMIN' setpriv --bounding-set -sys_admin jitprof -e alloc -p "$node"
-	[[ ! -e jitprof.pb.gz ]] || fail "a profile was saved"
+	expect_refusal 1 'HotSpot' jitprof agent -e alloc --no-env --interval 0.2 --dir profiles -- native chain 600
+	[[ ! -e jitprof.pb.gz && -z $(ls profiles) ]] || fail "a profile was saved"
 }

@@ -15,11 +15,11 @@ record_deep() {
 }
 
 expect_whole() {
-	expect_share 95 '^deep;[^[].*;outermost;descend' "descend$SPINNING"
+	expect_share 95 '^deep;[^[].*;outermost;descend' "bottom$SPINNING"
 }
 
 expect_truncated() {
-	expect_share 100 '^deep;\[truncated\];' "descend$SPINNING"
+	expect_share 100 '^deep;\[truncated\];' "bottom$SPINNING"
 }
 
 test_stack_bytes() {
@@ -54,7 +54,7 @@ test_32_bit_process() {
 	cc -m32 -O2 -D_GNU_SOURCE -I "$ROOT" -o deep /tmp/app/deep.c
 	./deep 1 0 || skip "this kernel runs no 32-bit programs"
 	record_deep -- ./deep 10 0
-	expect_share 100 "^deep;\[truncated\];descend$SPINNING" "descend$SPINNING"
+	expect_share 100 "^deep;\[truncated\];bottom$SPINNING" "bottom$SPINNING"
 }
 
 test_full_ring() {

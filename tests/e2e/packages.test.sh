@@ -69,7 +69,7 @@ test_man_page_and_completion_have_every_option() {
 		for option in $(complete_line $command -); do
 			jitprof $command "$option" --wrong --wrong >/dev/null 2>messages || true
 			expect_not_in messages "unknown option $option(;|\$)"
-			echo "$option" >>offered
+			printf '%s\n' "$option" >>offered
 		done
 	done
 	jitprof --help | grep -oE '[ [(]--?[a-zA-Z][a-z-]*' | cut -c 2- | sort -u >options

@@ -43,7 +43,8 @@ test_backtrace_forms() {
 		expect_filtered map "$same" "$same"
 	done
 	printf 'a\0\xff\r\n\nno line end' >bytes
-	jitprof resolve map <bytes | cmp - bytes
+	jitprof resolve map <bytes >filtered
+	cmp filtered bytes
 }
 
 test_names_stay_text() {

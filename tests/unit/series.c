@@ -41,3 +41,18 @@ TEST(long_names_make_more_parts)
 	series_visit_requests(profile, labels, count_request, &count);
 	ck_assert_uint_eq(count, 3);
 }
+
+TEST(a_process_with_many_names_makes_few_series)
+{
+	g_autoptr(profile_t) profile = cpu_profile_new();
+	g_autoptr(GPtrArray) labels = g_ptr_array_new();
+	unsigned int count = 0;
+
+	for (int i = 0; i < 100; i++) {
+		g_autofree char *name = g_strdup_printf("title%d", i);
+
+		add_stack(profile, add_process(profile, 1, name), 1, FRAMES("main"));
+	}
+	series_visit_requests(profile, labels, count_request, &count);
+	ck_assert_uint_eq(count, 9);
+}

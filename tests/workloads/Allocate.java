@@ -12,11 +12,18 @@ public class Allocate {
 
     static void huge() { sink = new String[1 << 20][]; }
 
+    static void brief() { sink = new Point(); }
+
     public static void main(String[] arguments) throws Exception {
         var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
         var random = new java.util.Random(1);
         System.out.println("started");
         System.in.read();
+        for (int i = 0; i < 500; i++) {
+            Thread thread = new Thread(Allocate::brief);
+            thread.start();
+            thread.join();
+        }
         long before = threads.getCurrentThreadAllocatedBytes();
         for (int round = 0; round < Integer.parseInt(arguments[0]) * 16; round++) {
             int n = 1 + random.nextInt(127); // or a round could keep step with the buffers

@@ -9,8 +9,8 @@ class Point extends Shape { // 48 bytes
 
 const kept = new Array(4096).fill(null);
 
-function often() { for (let i = 0; i < 3072; i++) kept[i] = new Point(i); }
-function seldom() { for (let i = 3072; i < 4096; i++) kept[i] = new Point(i); }
+function often(n) { for (let i = 0; i < 3 * n; i++) kept[i] = new Point(i); }
+function seldom(n) { for (let i = 0; i < n; i++) kept[i] = new Point(i); }
 function strings() { for (let i = 0; i < 256; i++) kept[i] = texts[i % 2].toUpperCase(); }
 function arrays() { for (let i = 0; i < 256; i++) kept[i] = new Array(24).fill(i); }
 function closures() { for (let i = 0; i < 1024; i++) kept[i] = () => 1; }
@@ -31,8 +31,10 @@ let allocated = -used();
 
 collections.start();
 for (let round = 0; round < process.argv[2] * 5; round++) {
-  often();
-  seldom();
+  const n = 700 + round * 389 % 661; // or a round could keep step with the buffers
+
+  often(n);
+  seldom(n);
   if (process.argv[3]) {
     strings();
     arrays();

@@ -10,17 +10,21 @@
 static uint64_t frames;
 static uint64_t frame_size;
 
+static KEEP_FRAME void bottom(void)
+{
+	spin_for(200);
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion): a deep stack is the point */
 static KEEP_FRAME void descend(uint64_t depth)
 {
 	volatile char *locals = alloca(frame_size + 1);
 
 	locals[0] = 0;
-	if (depth > 1) {
+	if (depth > 1)
 		descend(depth - 1);
-		return;
-	}
-	spin_for(200);
+	else
+		bottom();
 }
 
 static KEEP_FRAME void outermost(void)

@@ -226,6 +226,11 @@ void capture_wake(struct capture *capture)
 	drainer_wake(capture->drainer);
 }
 
+void capture_hurry(struct capture *capture, uint64_t until)
+{
+	capture->programs->bss->hurry_until = until;
+}
+
 void capture_stop(struct capture *capture)
 {
 	capture->programs->bss->takes_allocations = false;
@@ -320,7 +325,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 	g_autofree struct sample_counters *counters = g_new0(struct sample_counters, cpus);
 	struct capture_totals totals = {
 		.descendants_missed = capture->programs->bss->descendants_missed,
-		.has_unfound_buffer = capture->programs->bss->has_unfound_buffer,
+		.pid_with_unfound_buffer = capture->programs->bss->pid_with_unfound_buffer,
 	};
 	uint32_t zero = 0;
 

@@ -40,7 +40,8 @@ struct capture_totals {
 	uint64_t descendants_missed;
 	uint64_t passes; /* over the threads that are off their CPUs */
 	uint64_t passes_due;
-	bool has_unfound_buffer; /* of a V8 allocator's */
+	bool passes_lack_priority;
+	uint32_t pid_with_unfound_buffer; /* of a V8 allocator's; the latest, or 0 */
 };
 
 struct capture;
@@ -56,6 +57,9 @@ bool capture_start(struct capture *capture, GError **error);
 
 /* Has a batch made now. */
 void capture_wake(struct capture *capture);
+
+/* Has samples handed over sooner for a while, so that less changes before they are read. */
+void capture_hurry(struct capture *capture, uint64_t until);
 
 /* Afterwards capture_next gives what is left. */
 void capture_stop(struct capture *capture);

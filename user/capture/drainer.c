@@ -198,7 +198,8 @@ struct capture_batch *drainer_next(struct drainer *drainer)
 
 	if (!batch)
 		return NULL;
-	if ((drainer->queued_size -= batch->size))
+	drainer->queued_size -= batch->size;
+	if (drainer->queued_size > 0)
 		eventfd_write(drainer->ready_fd, 1);
 	return batch;
 }

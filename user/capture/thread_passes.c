@@ -39,6 +39,7 @@ struct thread_passes {
 	size_t next_visit;
 	int iterator_fd;
 
+	_Atomic bool lacks_priority;
 	_Atomic uint64_t epoch;
 	_Atomic uint64_t made;
 	_Atomic uint64_t due;
@@ -99,9 +100,9 @@ static void count_ticks(struct thread_passes *passes, uint64_t now)
 
 int thread_passes_start(struct thread_passes *passes)
 {
-	/* A pass that waits for a CPU tends to get one just as a target wakes up or falls asleep.
-	 */
-	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
+	/* A pass that waits for a CPU tends to get one just as a target wakes or falls asleep. */
+	passes->lacks_priority =
+		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	/* The first stands for no time, and is due at once. */
 	passes->interval_start = clock_now(CLOCK_MONOTONIC) - passes->interval;
 	set_timer(passes);
@@ -228,6 +229,7 @@ void thread_passes_refresh(struct thread_passes *passes)
 
 void thread_passes_add_totals(const struct thread_passes *passes, struct capture_totals *totals)
 {
+	totals->passes_lack_priority = passes->lacks_priority;
 	totals->taken += passes->repeated;
 	totals->passes = passes->made;
 	totals->passes_due = passes->due;

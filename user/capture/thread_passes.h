@@ -14,8 +14,7 @@ struct thread_passes *thread_passes_open(const struct bpf_link *everyone,
 					 uint64_t interval);
 void thread_passes_close(struct thread_passes *passes);
 
-/* Call it on the thread that is to run them. Gives a descriptor that is readable when one is due.
- */
+/* For the thread that is to run them. Gives a descriptor that is readable when one is due. */
 int thread_passes_start(struct thread_passes *passes);
 
 /* Goes on with a pass, or starts one that is due. True if it is waiting for room in the rings. */

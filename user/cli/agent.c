@@ -1,4 +1,5 @@
 /* jitprof agent: a profile for each interval, into a directory or to Pyroscope. */
+#include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,12 +13,16 @@
 #define AGENT_FREQUENCY 19
 #define AGENT_WAKEUP_INTERVAL (500 * MILLISECOND)
 #define DEFAULT_KEPT_SIZE GIB
+#define LOSS_REPORT_INTERVAL (60 * SECOND)
 #define LARGE_BLOCK_SIZE (512 * KIB)
 
 struct agent {
 	struct agent_options *options;
 	struct pusher *pusher;
 	bool last_save_failed;
+	GError *refusal; /* why the last interval has no profile, or NULL */
+	uint64_t unreported_losses;
+	uint64_t losses_reported_at;
 };
 
 static bool check_options(struct options *options, GError **error)
@@ -57,7 +62,7 @@ static char *default_spool(const struct agent_options *options)
 
 static struct output_file file_at(const char *path)
 {
-	struct output_file file = { .path = path };
+	struct output_file file = { .path = path, .is_plain = true };
 
 	find_invoker(&file.owner, &file.group);
 	return file;
@@ -68,7 +73,11 @@ static bool open_directory(struct profile_directory *directory, GError **error)
 	g_autofree char *path = profile_file_path(directory->path, clock_now(CLOCK_REALTIME));
 	struct output_file file = file_at(path);
 
-	return profile_directory_open(directory, error) && output_file_check(&file, error);
+	if (!profile_directory_open(directory, error))
+		return false;
+	/* The disk may be full. */
+	profile_directory_prune(directory);
+	return output_file_check(&file, error);
 }
 
 /* Takes over the client. */
@@ -99,15 +108,38 @@ static void save(struct agent *agent, const struct profile *profile)
 	else if (!agent->last_save_failed)
 		say("warning: profiles are being lost: %s", error->message);
 	agent->last_save_failed = error;
+	profile_directory_prune(directory);
+}
+
+static void check(struct agent *agent, const struct recorder *recorder)
+{
+	g_autoptr(GError) before = g_steal_pointer(&agent->refusal);
+
+	if (!recorder_check(recorder, &agent->refusal) && !before)
+		say("%s", agent->refusal->message);
+}
+
+/* A pushed profile has no counters, so this is all that tells a loss from a lull. */
+static void report_losses(struct agent *agent, uint64_t interval)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (!agent->unreported_losses || now - agent->losses_reported_at < interval)
+		return;
+	say("warning: %" PRIu64 " samples were lost", agent->unreported_losses);
+	agent->unreported_losses = 0;
+	agent->losses_reported_at = now;
 }
 
 /* Frees the profile and the notes. */
 static void deliver(struct agent *agent, struct profile *profile, GStrv notes)
 {
-	if (agent->options->directory.path)
+	if (agent->options->directory.path && !agent->refusal)
 		save(agent, profile);
-	if (agent->pusher)
+	if (agent->pusher && !agent->refusal)
 		pusher_add(agent->pusher, profile, agent->options->labels);
+	agent->unreported_losses += profile->quality.lost;
+	report_losses(agent, LOSS_REPORT_INTERVAL);
 	say_each(notes);
 	g_strfreev(notes);
 	profile_free(profile);
@@ -135,6 +167,7 @@ static int run(struct agent *agent, struct options *options)
 			       interval - (clock_now(CLOCK_MONOTONIC) - session.started_at) %
 						  interval)) {
 		profile = recorder_rotate(session.recorder, &notes);
+		check(agent, session.recorder);
 		deliver(agent, profile, notes);
 		/* What a burst of work has needed would otherwise stay resident. */
 		malloc_trim(0);
@@ -143,9 +176,11 @@ static int run(struct agent *agent, struct options *options)
 
 	int status = session_end(&session);
 
+	check(agent, session.recorder);
 	profile = recorder_finish(session.recorder, &notes);
 	deliver(agent, profile, notes);
-	return agent->last_save_failed ? EXIT_FAILURE : status;
+	report_losses(agent, 0);
+	return agent->last_save_failed || agent->refusal ? EXIT_FAILURE : status;
 }
 
 int agent_command(struct options *options)
@@ -164,6 +199,7 @@ int agent_command(struct options *options)
 			(!client || open_pusher(&agent, g_steal_pointer(&client), &error));
 	int status = is_ready ? run(&agent, options) : exit_with_failure(error);
 
+	g_clear_error(&agent.refusal);
 	g_clear_pointer(&client, push_client_free);
 	g_clear_pointer(&agent.pusher, pusher_free);
 	profile_directory_close(directory);

@@ -48,6 +48,8 @@ static bool examine_host(struct options *options)
 		print_row("", "warning: %s", kernel_warning());
 	is_ready &= print_check("privileges", check_privileges(&error), &error, "enough to sample");
 	if (is_ready) {
+		capture_options->frequency = 1;
+
 		struct capture *capture = capture_open(capture_options, &error);
 
 		is_ready = print_check("sampler", capture, &error,

@@ -1,7 +1,8 @@
 #include "user/cli/quantities.h"
 
 #define MAX_QUANTITY 1e19
-/* A larger bare number is a UNIX time, and a smaller one is seconds ago. */
+#define MAX_DURATION (1000000000 * SECOND)
+/* A smaller bare number, such as 1430 or 20300131, could mean anything. */
 #define FIRST_UNIX_TIME (100000000 * SECOND)
 
 struct unit {
@@ -47,7 +48,8 @@ uint64_t size_in(const char *text)
 bool take_duration(uint64_t *duration, const char *text, GError **error)
 {
 	*duration = duration_in(text);
-	return *duration || fail(error, "'%s' is not a duration; try 30, 0.5, 90s or 2m", text);
+	return (*duration && *duration <= MAX_DURATION) ||
+	       fail(error, "'%s' is not a duration; try 30, 0.5, 90s or 2m", text);
 }
 
 /* GLib wants the whole of a date and a time. */
@@ -71,13 +73,14 @@ bool take_moment(uint64_t *moment, const char *text, GError **error)
 {
 	g_autoptr(GDateTime) time = date_time_in(text);
 	uint64_t duration = duration_in(text + (*text == '@' || *text == '-'));
+	bool is_bare = duration && g_ascii_isdigit(text[strlen(text) - 1]);
 	uint64_t now = clock_now(CLOCK_REALTIME);
 
 	if (time)
 		*moment = date_time_ns(time);
-	else if (duration >= FIRST_UNIX_TIME && g_ascii_isdigit(text[strlen(text) - 1]))
+	else if (is_bare && duration >= FIRST_UNIX_TIME)
 		*moment = duration;
-	else if (duration || !strcmp(text, "now"))
+	else if ((duration && !is_bare) || !strcmp(text, "now"))
 		*moment = now - MIN(now, duration);
 	else
 		return fail(

@@ -59,6 +59,8 @@ static int run_top(struct options *options, const struct outputs *outputs)
 	int status = session_end(&session);
 	g_auto(GStrv) notes = NULL;
 
+	if (!error)
+		recorder_check(session.recorder, &error);
 	profile_free(recorder_finish(session.recorder, &notes));
 	say_each(notes);
 	return error ? exit_with_failure(error) : status;

@@ -30,14 +30,16 @@ static bool is_stream(const char *path)
 }
 
 /* The kernel follows the links, so that its protection of sticky directories applies. */
-static char *behind_links(const char *path)
+static char *behind_links(const struct output_file *file)
 {
-	autoclose int fd = open(path, O_PATH | O_CLOEXEC);
-	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
-	char *target =
-		g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? g_file_read_link(link, NULL) : NULL;
+	if (file->is_plain || !g_file_test(file->path, G_FILE_TEST_IS_SYMLINK))
+		return g_strdup(file->path);
 
-	return target ? target : g_strdup(path);
+	autoclose int fd = open(file->path, O_PATH | O_CLOEXEC);
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", fd);
+	char *target = g_file_read_link(link, NULL);
+
+	return target ? target : g_strdup(file->path);
 }
 
 static int create_beside(const char *path, char **temporary)
@@ -61,7 +63,7 @@ bool output_file_check(const struct output_file *file, GError **error)
 	if (is_stream(file->path))
 		return true;
 
-	g_autofree char *path = behind_links(file->path);
+	g_autofree char *path = behind_links(file);
 	g_autofree char *temporary = NULL;
 	autoclose int fd = create_beside(path, &temporary);
 
@@ -102,13 +104,13 @@ bool output_file_write(const struct output_file *file, const GString *contents, 
 	/* A reader that has seen enough, such as head, is no failure. */
 	if (!strcmp(file->path, STANDARD_OUTPUT))
 		return write_all(STDOUT_FILENO, contents) || errno == EPIPE || explain(file, error);
-	if (is_stream(file->path)) {
+	if (!file->is_plain && is_stream(file->path)) {
 		autoclose int fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 
 		return (fd >= 0 && write_all(fd, contents)) || explain(file, error);
 	}
 
-	g_autofree char *path = behind_links(file->path);
+	g_autofree char *path = behind_links(file);
 	g_autofree char *temporary = NULL;
 	autoclose int fd = create_beside(path, &temporary);
 

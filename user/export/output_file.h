@@ -13,6 +13,7 @@ struct output_file {
 	uid_t owner; /* of a new file, or -1 */
 	gid_t group;
 	bool keeps_old; /* the file that it replaces becomes PATH.old */
+	bool is_plain;	/* no user chose the name, so a link or a pipe that has it is replaced */
 };
 
 /* Finds out beforehand whether it can be written, and leaves nothing behind. */

@@ -99,7 +99,7 @@ static void remove_abandoned_files(const char *directory)
 	}
 }
 
-static void enlist(struct profile_directory *directory, uint64_t started_at, uint64_t size)
+void profile_directory_add(struct profile_directory *directory, uint64_t started_at, uint64_t size)
 {
 	struct kept_file file = { started_at, size };
 
@@ -120,7 +120,7 @@ bool profile_directory_open(struct profile_directory *directory, GError **error)
 		const struct dated_file *file = files->pdata[i];
 
 		if (file->started_at)
-			enlist(directory, file->started_at, file->size);
+			profile_directory_add(directory, file->started_at, file->size);
 	}
 	remove_abandoned_files(directory->path);
 	return files;
@@ -138,10 +138,8 @@ static bool has_too_much(const struct profile_directory *directory, const struct
 		oldest->started_at + directory->max_age < clock_now(CLOCK_REALTIME));
 }
 
-void profile_directory_add(struct profile_directory *directory, uint64_t started_at, uint64_t size)
+void profile_directory_prune(struct profile_directory *directory)
 {
-	enlist(directory, started_at, size);
-
 	const struct kept_file *files = &g_array_index(directory->files, struct kept_file, 0);
 	guint gone = 0;
 

@@ -27,5 +27,7 @@ char *profile_file_path(const char *directory, uint64_t started_at);
 bool profile_directory_open(struct profile_directory *directory, GError **error);
 void profile_directory_close(struct profile_directory *directory);
 
-/* Tells of a new file, and deletes the oldest others for as long as a limit is exceeded. */
 void profile_directory_add(struct profile_directory *directory, uint64_t started_at, uint64_t size);
+
+/* Deletes the oldest files, but never the newest, for as long as a limit is exceeded. */
+void profile_directory_prune(struct profile_directory *directory);

@@ -1,9 +1,10 @@
 #include "user/export/push_client.h"
 
-#include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "user/export/libcurl.h"
 
 #define INGEST_PATH "/ingest"
 #define MAX_SECRET_SIZE (16 * KIB)
@@ -118,10 +119,13 @@ static bool check_target(const struct push_target *target, GError **error)
 
 struct push_client *push_client_new(const struct push_target *target, GError **error)
 {
+	if (!libcurl_load(error))
+		return NULL;
+
 	struct push_client *client = g_new0(struct push_client, 1);
 
 	client->target = *target;
-	client->curl = curl_easy_init();
+	client->curl = libcurl.easy_init();
 	if (!check_target(target, error) || !take_url(client, target->url, error) ||
 	    !take_credentials(client, error))
 		g_clear_pointer(&client, push_client_free);
@@ -130,7 +134,7 @@ struct push_client *push_client_new(const struct push_target *target, GError **e
 
 void push_client_free(struct push_client *client)
 {
-	curl_easy_cleanup(client->curl);
+	libcurl.easy_cleanup(client->curl);
 	g_free(client->url);
 	g_free(client->authorization);
 	g_free(client);
@@ -161,11 +165,12 @@ static struct curl_slist *headers_of(const struct push_client *client)
 {
 	g_autofree char *tenant = g_strconcat("X-Scope-OrgID: ", client->target.tenant, NULL);
 	struct curl_slist *headers =
-		curl_slist_append(NULL, "Content-Type: application/octet-stream");
+		libcurl.slist_append(NULL, "Content-Type: application/octet-stream");
 
 	if (client->target.tenant)
-		headers = curl_slist_append(headers, tenant);
-	return client->authorization ? curl_slist_append(headers, client->authorization) : headers;
+		headers = libcurl.slist_append(headers, tenant);
+	return client->authorization ? libcurl.slist_append(headers, client->authorization)
+				     : headers;
 }
 
 /* Pyroscope answers 422 to its own failures too, and before 2.2 to a rate limit. */
@@ -195,30 +200,30 @@ enum push_verdict push_client_send(struct push_client *client, const char *query
 	CURL *curl = client->curl;
 	long status = 0;
 
-	curl_easy_setopt(curl, CURLOPT_URL, url);
-	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-	curl_easy_setopt(curl, CURLOPT_USERAGENT, "jitprof/" JITPROF_VERSION);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)size);
-	curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
-	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start_of_answer);
-	curl_easy_setopt(curl, CURLOPT_WRITEDATA, answer);
-	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, failure);
-	curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_overdue);
-	curl_easy_setopt(curl, CURLOPT_XFERINFODATA, deadline);
-	curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, SILENCE_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
-	curl_easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_URL, url);
+	libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+	libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "jitprof/" JITPROF_VERSION);
+	libcurl.easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)size);
+	libcurl.easy_setopt(curl, CURLOPT_POSTFIELDS, body);
+	libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start_of_answer);
+	libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, answer);
+	libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, failure);
+	libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_overdue);
+	libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, deadline);
+	libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+	libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, SILENCE_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
 	if (client->target.ca_file)
-		curl_easy_setopt(curl, CURLOPT_CAINFO, client->target.ca_file);
+		libcurl.easy_setopt(curl, CURLOPT_CAINFO, client->target.ca_file);
 
-	CURLcode result = curl_easy_perform(curl);
+	CURLcode result = libcurl.easy_perform(curl);
 
-	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-	curl_easy_reset(curl);
-	curl_slist_free_all(headers);
+	libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+	libcurl.easy_reset(curl);
+	libcurl.slist_free_all(headers);
 
 	enum push_verdict verdict = status ? judge(status, answer->str) : PUSH_BUSY;
 
@@ -227,7 +232,7 @@ enum push_verdict push_client_send(struct push_client *client, const char *query
 	else if (status)
 		*reason = g_strdup_printf("status %ld: %s", status, g_strstrip(answer->str));
 	else
-		*reason = g_strdup(*failure ? failure : curl_easy_strerror(result));
+		*reason = g_strdup(*failure ? failure : libcurl.easy_strerror(result));
 	/* The secret may have been rotated. */
 	if (status == 401 || status == 403)
 		read_secret_file(client, NULL);

@@ -21,6 +21,7 @@ struct pusher {
 	_Atomic uint64_t deadline;
 	struct spool spool;
 	uint64_t accepted;
+	uint64_t accepted_at;
 	uint64_t back_off;
 	uint64_t retry_at;
 	uint64_t failure_logged_at; /* 0 while all is well */
@@ -91,12 +92,17 @@ static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict
 			pusher->failure_logged_at = 0;
 		}
 		pusher->accepted++;
+		pusher->accepted_at = clock_now(CLOCK_MONOTONIC);
 		pusher->back_off = 0;
 		spool_remove(&pusher->spool, link);
 	} else if (verdict == PUSH_REJECTED || request->id + MAX_AGE < clock_now(CLOCK_REALTIME) ||
 		   (verdict == PUSH_TROUBLE && is_at_fault(pusher, request))) {
 		reject(pusher, link, query, reason);
 	} else {
+		/* While others pass, a row of refused series must not hold up those behind it. */
+		if (!request->failed_at && pusher->accepted &&
+		    clock_now(CLOCK_MONOTONIC) - pusher->accepted_at < 4 * MAX_BACK_OFF)
+			pusher->back_off = 0;
 		back_off(pusher, reason);
 		request->failed_at = clock_now(CLOCK_MONOTONIC);
 	}

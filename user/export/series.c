@@ -10,6 +10,8 @@
 #define MAX_DEPTH 1000
 #define MAX_LABEL_SIZE 1024
 
+#define MAX_NEW_SERIES_OF_PROCESS 8
+
 #define UNIT_SUFFIX ".service"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
 
@@ -89,17 +91,28 @@ static void free_samples(void *samples)
 	g_free(samples);
 }
 
-static struct intern_table *samples_of(GHashTable *all, char *series)
+/* A process that keeps changing its name would otherwise use up the series of a whole tenant. */
+static struct intern_table *samples_of(GHashTable *all, GHashTable *series_counts,
+				       struct thread thread, const GPtrArray *labels)
 {
+	void *pid = GUINT_TO_POINTER(thread.pid);
+	guint count = GPOINTER_TO_UINT(g_hash_table_lookup(series_counts, pid));
+	g_autofree char *series = series_of(&thread, labels);
+
+	if (count >= MAX_NEW_SERIES_OF_PROCESS && !g_hash_table_contains(all, series)) {
+		thread.process = "renamed";
+		g_free(series);
+		series = series_of(&thread, labels);
+	}
+
 	struct intern_table *samples = g_hash_table_lookup(all, series);
 
-	if (samples) {
-		g_free(series);
+	if (samples)
 		return samples;
-	}
 	samples = g_new(struct intern_table, 1);
 	intern_table_init(samples, sizeof(struct sample), offsetof(struct sample, count));
-	g_hash_table_insert(all, series, samples);
+	g_hash_table_insert(all, g_steal_pointer(&series), samples);
+	g_hash_table_insert(series_counts, pid, GUINT_TO_POINTER(count + 1));
 	return samples;
 }
 
@@ -107,6 +120,7 @@ static struct intern_table *samples_of(GHashTable *all, char *series)
 static GHashTable *group_samples(struct profile *profile, const GPtrArray *labels)
 {
 	GHashTable *all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_samples);
+	g_autoptr(GHashTable) series_counts = g_hash_table_new(NULL, NULL);
 	g_autofree struct intern_table **by_thread =
 		g_new0(struct intern_table *, intern_table_count(&profile->threads) + 1);
 
@@ -116,7 +130,7 @@ static GHashTable *group_samples(struct profile *profile, const GPtrArray *label
 		struct intern_table **samples = &by_thread[sample.thread];
 
 		if (!*samples)
-			*samples = samples_of(all, series_of(thread, labels));
+			*samples = samples_of(all, series_counts, *thread, labels);
 		sample.thread =
 			profile_add_thread(profile, (struct thread){ .state = thread->state });
 		samples_add(*samples, sample);

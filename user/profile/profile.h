@@ -134,7 +134,7 @@ uint32_t profile_add_marker(struct profile *profile, const char *name);
 uint32_t profile_add_read_location(struct profile *profile, uint32_t reusable,
 				   struct location location, const struct source_line *lines);
 
-void profile_set_lines(struct profile *profile, uint32_t location, const struct source_line *lines,
+void profile_set_lines(struct profile *profile, uint32_t number, const struct source_line *lines,
 		       size_t count);
 
 /* Gives the location one line, in a function of which only the name is known. */
@@ -151,4 +151,4 @@ const struct sample *profile_sample(const struct profile *profile, uint32_t numb
 uint32_t profile_sample_count(const struct profile *profile);
 
 /* The function that the location's code belongs to, and not one inlined into it. */
-const struct function *profile_outer_function(const struct profile *profile, uint32_t location);
+const struct function *profile_outer_function(const struct profile *profile, uint32_t number);

@@ -46,9 +46,10 @@ bool allocations_check_targets(struct recorder *recorder, GError **error)
 
 bool allocations_check_result(const struct recorder *recorder, GError **error)
 {
-	if (capture_totals(recorder->capture).has_unfound_buffer)
+	if (recorder->hooked_count == 1 &&
+	    capture_totals(recorder->capture).pid_with_unfound_buffer)
 		return fail(error, UNFOUND_BUFFER_TEXT);
-	if (recorder->has_hooked)
+	if (recorder->hooked_count)
 		return true;
 	return fail(
 		error, "%s",
@@ -98,7 +99,7 @@ void allocations_hook(struct recorder *recorder, struct observer *observer)
 	if (!obstacle) {
 		observer->has_tried_hooks = true;
 		if (place_hooks(observer, recorder->capture, &error)) {
-			recorder->has_hooked = true;
+			recorder->hooked_count++;
 			return;
 		}
 	}
@@ -163,7 +164,7 @@ void allocations_add(struct recorder *recorder, struct observer *observer,
 	if ((event->flags & SAMPLE_TOO_FREQUENT) && observer->hooks[0]) {
 		observer_unhook(observer, recorder->capture);
 		warn(recorder, observer,
-		     "probing was stopped, as a thread needed a new buffer over 25,000 times a second; give it larger buffers, and do not use -XX:-UseTLAB or a heap profiler");
+		     "probing was stopped, as a thread needed a new buffer over 25,000 times in a second of CPU time; give it larger buffers, and do not use -XX:-UseTLAB or a heap profiler");
 	}
 	if (!(event->flags & SAMPLE_AWAITS_CLASS)) {
 		g_autofree char *class =

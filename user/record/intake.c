@@ -8,6 +8,7 @@
 #include "user/unwind/chain.h"
 
 #define SWEEP_INTERVAL (100 * MILLISECOND)
+#define HURRY_TIME (2 * SECOND)
 #define MAX_WAITING_SAMPLES 262144
 
 G_STATIC_ASSERT(sizeof(struct chain_link) == sizeof(struct chain_frame));
@@ -122,6 +123,8 @@ static void add_by_mode(struct recorder *recorder, struct observer *observer,
 	struct pending_sample sample =
 		sample_queue_prepare(&observer->samples, recorder->builder, unwound);
 
+	if (sample.is_unnamed || !unwound->is_whole)
+		capture_hurry(recorder->capture, event->time + HURRY_TIME);
 	switch (recorder_mode(recorder)) {
 	case MODE_PERF_EVENT:
 		sample_queue_add(&observer->samples, recorder->builder, &sample);

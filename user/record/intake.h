@@ -27,7 +27,7 @@ struct recorder {
 	uint64_t cleaned_at;
 
 	/* With -e alloc. */
-	bool has_hooked;
+	uint64_t hooked_count;
 	char *refusal; /* why a process could not be, or NULL */
 };
 

@@ -210,8 +210,9 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 	if (totals.descendants_missed)
 		notes_add(recorder->notes, "warning", "", 0, "descendants",
 			  "there were too many descendants to follow them all; use --cgroup or -a");
-	if (totals.has_unfound_buffer)
-		notes_add(recorder->notes, "warning", "", 0, "buffers", UNFOUND_BUFFER_TEXT);
+	if (totals.pid_with_unfound_buffer)
+		notes_add(recorder->notes, "warning", "V8", totals.pid_with_unfound_buffer,
+			  "buffers", UNFOUND_BUFFER_TEXT);
 	wall_time_check_rate(recorder, &totals);
 	return totals;
 }

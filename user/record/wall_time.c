@@ -72,12 +72,16 @@ void wall_time_repeat(struct recorder *recorder, const struct capture_batch *bat
 
 void wall_time_check_rate(struct recorder *recorder, const struct capture_totals *totals)
 {
+	if (totals->passes_lack_priority)
+		notes_add(
+			recorder->notes, "hint", "", 0, "priority",
+			"real-time priority was refused, so on a busy host time may shift between states; allow CAP_SYS_NICE");
 	if (totals->passes < MIN_PASSES_TO_JUDGE_BY ||
 	    percent(totals->passes, totals->passes_due) > MIN_PERCENT_ON_TIME)
 		return;
 
 	g_autofree char *text = g_strdup_printf(
-		"waiting threads could be looked at only %.0f times a second, so each look counts as several samples; use a lower -F, and allow real-time priority",
+		"waiting threads could be looked at only %.0f times a second, so each look counts as several samples; use a lower -F",
 		(double)(recorder->options.capture.frequency * totals->passes) /
 			(double)totals->passes_due);
 

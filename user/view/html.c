@@ -12,7 +12,7 @@
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"user/view/html/" file "\"\n"           \
 		".byte 0\n.popsection");                                                           \
-	extern const char name[]                                                                   \
+	extern const char(name)[]                                                                  \
 		__attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
 
 EMBED(page_html, "page.html");

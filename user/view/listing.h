@@ -14,5 +14,5 @@ void listings_free(struct listings *listings);
 
 /* The versions that have their code and samples of their own, the hottest first. */
 const GArray *listings_versions(const struct listings *listings);
-void listings_write(const struct listings *listings, const struct version_weight *version,
+void listings_write(const struct listings *listings, const struct version_weight *hot,
 		    GString *out);

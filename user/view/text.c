@@ -82,7 +82,9 @@ static void write_totals(const struct profile *profile, GString *out)
 		objects += sample->objects;
 	}
 	if (objects) {
-		g_autofree char *size = g_format_size_full(all, G_FORMAT_SIZE_IEC_UNITS);
+		/* GLib puts a no-break space before the unit. */
+		g_autofree char *typeset = g_format_size_full(all, G_FORMAT_SIZE_IEC_UNITS);
+		g_autofree char *size = g_str_to_ascii(typeset, "C");
 
 		g_string_append_printf(out, "Allocated: about %s in %.3g objects\n\n", size,
 				       (double)objects);

@@ -358,10 +358,15 @@ static bool step_stub(struct walk *walk)
 }
 
 /* mov rsp, [r15 + d32]: what a virtual thread returns to when its callers are still on the heap. */
-static bool is_return_barrier(struct walk *walk)
+static bool may_be_return_barrier(struct walk *walk)
 {
-	return !walk->cursor->was_interrupted && strstr(walk->blob->name, "continuation") &&
-	       code_matches(&walk->code, cursor_pc(walk->cursor), 0, "49 8b a7");
+	uint64_t pc = cursor_pc(walk->cursor);
+	size_t size;
+
+	if (walk->cursor->was_interrupted || !strstr(walk->blob->name, "continuation"))
+		return false;
+	code_reader_at(&walk->code, pc, 1, &size);
+	return !size || code_matches(&walk->code, pc, 0, "49 8b a7");
 }
 
 static bool step_blob(struct walk *walk)
@@ -377,7 +382,7 @@ static bool step_blob(struct walk *walk)
 	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, false));
 	if (pc == walk->jvm->call_stub_return)
 		return leave_call_stub(walk->cursor);
-	if (is_return_barrier(walk)) {
+	if (may_be_return_barrier(walk)) {
 		walk->frame->source = FRAME_GAP;
 		return false;
 	}

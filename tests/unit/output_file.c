@@ -1,0 +1,22 @@
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#include "tests/unit/unit.h"
+#include "user/export/output_file.h"
+
+TEST(a_plain_file_replaces_a_link_and_not_its_target)
+{
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *victim = g_build_filename(directory, "victim", NULL);
+	g_autofree char *path = g_build_filename(directory, "profile", NULL);
+	struct output_file file = { path, (uid_t)-1, (gid_t)-1, .is_plain = true };
+	g_autoptr(GString) contents = g_string_new("new");
+	g_autofree char *left = NULL;
+
+	ck_assert(g_file_set_contents(victim, "old", -1, NULL) && !symlink(victim, path));
+	ck_assert(output_file_write(&file, contents, NULL));
+	ck_assert(g_file_get_contents(victim, &left, NULL, NULL));
+	ck_assert_str_eq(left, "old");
+	ck_assert(!g_file_test(path, G_FILE_TEST_IS_SYMLINK));
+	ck_assert(!g_unlink(path) && !g_unlink(victim) && !g_rmdir(directory));
+}

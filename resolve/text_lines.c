@@ -72,6 +72,10 @@ size_t text_line_cut_length(struct text_line line, size_t limit)
 
 bool text_line_take_hex(struct text_line *line, uint64_t *value)
 {
+	static const uint8_t digits_plus_1[UINT8_MAX + 1] = { ['0'] = 1, 2,  3,	 4,  5,		 6,
+							      7,	 8,  9,	 10, ['A'] = 11, 12,
+							      13,	 14, 15, 16, ['a'] = 11, 12,
+							      13,	 14, 15, 16 };
 	const char *next = line->start;
 	uint64_t number = 0;
 
@@ -80,11 +84,11 @@ bool text_line_take_hex(struct text_line *line, uint64_t *value)
 
 	const char *digits = next;
 
-	for (; next < line->end && g_ascii_isxdigit(*next); next++) {
+	for (unsigned int digit; next < line->end && (digit = digits_plus_1[(uint8_t)*next]);
+	     next++) {
 		if (number >> 60)
 			return false;
-		/* Bit 6 is set in letters, whose low four bits count from 1. */
-		number = number << 4 | (uint64_t)((*next & 15) + (*next >> 6) * 9);
+		number = number * 16 + digit - 1;
 	}
 	if (next == digits || (next < line->end && !is_blank(*next)))
 		return false;

@@ -74,11 +74,11 @@ test_maps_as_people_save_them() {
 	sed 's/$/\r/' clean >crlf
 	printf '\xef\xbb\xbf' | cat - clean >bom
 	sed G clean >blank
-	sed 's/ /\t/; s/ /\t/' clean >tabs
+	sed 's/ /\t/; s/ /\t/' clean >tabbed
 	printf '0X1A00 10 first one\n2B00 1F last\n' >upper
 	head -c -1 clean >unended
 	jitprof resolve clean 1a0f 2b1e >expected
-	for variant in crlf bom blank tabs upper unended; do
+	for variant in crlf bom blank tabbed upper unended; do
 		jitprof resolve "$variant" 1a0f 2b1e | cmp - expected
 	done
 	jitprof resolve <(cat clean) 1a0f 2b1e | cmp - expected
@@ -137,9 +137,9 @@ test_perf_script_of_node() {
 	perf record -q -e cpu-clock -g -o perf.data -- \
 		node --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining /tmp/app/chain.js 1
 	mv /tmp/perf-*.map map
-	perf script -i perf.data >script 2>/dev/null
-	jitprof resolve map <script >named
-	expect_not_in script wl_outer
+	perf script -i perf.data >bare 2>/dev/null
+	jitprof resolve map <bare >named
+	expect_not_in bare wl_outer
 	expect "named frames" "$(grep -cE '^\s+[0-9a-f]+ JS:.wl_outer /tmp/app/chain.js:18:18 \(' named) >= 100"
 	expect_not_in named 'unknown.*perf-[0-9]*.map'
 }

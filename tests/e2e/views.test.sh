@@ -48,7 +48,7 @@ expect_objdump_boundaries_in_jit_code() {
 }
 
 expect_rise() {
-	expect_in tiers "wl_[a-z]+[^(]* \(.*($1) [0-9.]+% > .*($2) [0-9.]+%"
+	expect_in tiers.view "wl_[a-z]+[^(]* \(.*($1) [0-9.]+% > .*($2) [0-9.]+%"
 }
 
 test_report_gives_what_the_recording_gave() {
@@ -148,19 +148,19 @@ test_diff_is_by_share() {
 
 test_tiers_in_v8() {
 	record -F 4999 -o out.pb.gz -- node --no-turbo-inlining /tmp/app/chain.js 1.5
-	report out.pb.gz -f tiers --depth all >tiers
+	report out.pb.gz -f tiers --depth all >tiers.view
 	expect_rise 'interpreter|sparkplug' turbofan
-	expect_in tiers '%  /tmp/app/chain.js  \(.*turbofan'
-	expect_in tiers '%    v8::internal::Builtin_TypedArrayPrototypeFill'
-	expect_in tiers '%    \[(compiler|parser)\]'
-	report out.pb.gz -f tiers --depth 0 >tiers
-	expect_not_in tiers '%    [^ ]'
+	expect_in tiers.view '%  /tmp/app/chain.js  \(.*turbofan'
+	expect_in tiers.view '%    v8::internal::Builtin_TypedArrayPrototypeFill'
+	expect_in tiers.view '%    \[(compiler|parser)\]'
+	report out.pb.gz -f tiers --depth 0 >tiers.view
+	expect_not_in tiers.view '%    [^ ]'
 }
 
 test_tiers_stuck_and_recompiled() {
-	record -f tiers -o tiers -- fake_jit compile 0 'JS:^slow /a.js:1:1' run 0 100 compile 1 'JS:*again /a.js:2:1' run 1 30 \
+	record -f tiers -o tiers.view -- fake_jit compile 0 'JS:^slow /a.js:1:1' run 0 100 compile 1 'JS:*again /a.js:2:1' run 1 30 \
 		compile 2 'JS:*again /a.js:2:1' run 2 30 compile 3 'JS:*again /a.js:2:1' run 3 30
-	sed -n '/stayed in a low tier/,$p' tiers >end
+	sed -n '/stayed in a low tier/,$p' tiers.view >end
 	expect_in end '%  slow /a.js:1  \(sparkplug'
 	expect_not_in end '%  again'
 	expect_in end '3x  again /a.js:2 \[turbofan\]'
@@ -169,7 +169,7 @@ test_tiers_stuck_and_recompiled() {
 test_tiers_and_asm_in_hotspot() {
 	javac -d . /tmp/app/Chain.java
 	record -F 4999 --asm -o out.pb.gz -- java -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Chain::wl_*' Chain 2
-	report out.pb.gz -f tiers >tiers
+	report out.pb.gz -f tiers >tiers.view
 	expect_rise 'interpreter|c1' c2
 	report out.pb.gz -f asm --function Chain.wl_leaf >listing
 	expect_in listing '^Chain.wl_leaf \[c2\]'
@@ -180,13 +180,13 @@ test_tiers_and_asm_in_hotspot() {
 
 test_tiers_in_bun() {
 	use_runtime bun
-	BUN_JSC_maximumInliningDepth=1 record -F 4999 -f tiers -o tiers -- bun /tmp/app/chain.js 1.5
+	BUN_JSC_maximumInliningDepth=1 record -F 4999 -f tiers -o tiers.view -- bun /tmp/app/chain.js 1.5
 	expect_rise 'baseline|dfg' ftl
 }
 
 test_tiers_in_dotnet() {
 	use_dotnet
-	record -F 4999 -f tiers -o tiers -- dotnet chain.dll 2
+	record -F 4999 -f tiers -o tiers.view -- dotnet chain.dll 2
 	expect_rise 'tier0|instrumented' tier1
 }
 

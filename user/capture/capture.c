@@ -13,6 +13,7 @@
 #include "sampler.skel.h"
 #include "user/capture/drainer.h"
 #include "user/capture/host_checks.h"
+#include "user/capture/kernel_types.h"
 
 #define MAX_TOTAL_RING_SIZE (256 * MIB)
 #define REMINDER_FREQUENCY 99
@@ -101,12 +102,24 @@ static void select_programs(struct sampler_bpf *programs, const struct capture_o
 	}
 }
 
+static int extract_kernel_types(void)
+{
+	struct sampler_bpf *programs = sampler_bpf__open();
+	int fd = programs ? kernel_types_extract(bpf_object__btf(programs->obj)) : -1;
+
+	sampler_bpf__destroy(programs);
+	return fd;
+}
+
 static bool load_programs(struct capture *capture, const struct capture_options *options,
 			  GError **error)
 {
 	libbpf_set_print(options->verbose ? print_libbpf_message : NULL);
 
-	struct sampler_bpf *programs = capture->programs = sampler_bpf__open();
+	autoclose int types = extract_kernel_types();
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", types);
+	LIBBPF_OPTS(bpf_object_open_opts, opening, .btf_custom_path = types < 0 ? NULL : path);
+	struct sampler_bpf *programs = capture->programs = sampler_bpf__open_opts(&opening);
 
 	if (!programs)
 		return explain_load_failure(error);

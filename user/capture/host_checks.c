@@ -6,9 +6,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "user/capture/kernel_types.h"
+
 #define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (uint64_t)(minor) << 16 | (patch))
 #define UPROBE_PATH "/sys/bus/event_source/devices/uprobe"
-#define BTF_PATH "/sys/kernel/btf/vmlinux"
 
 static uint64_t parse_version(const char *text)
 {

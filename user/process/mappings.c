@@ -58,6 +58,7 @@ static bool scan_proc(struct process *process)
 	return text && text->len;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): only through ancestors that have never been scanned */
 void process_scan_mappings(struct process *process)
 {
 	struct process *parent = process->parent;

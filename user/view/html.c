@@ -12,8 +12,7 @@
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"user/view/html/" file "\"\n"           \
 		".byte 0\n.popsection");                                                           \
-	extern const char(name)[]                                                                  \
-		__attribute__((visibility("hidden"))) /* NOLINT(bugprone-macro-parentheses) */
+	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_html, "page.html");
 EMBED(page_css, "page.css");

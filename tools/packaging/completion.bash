@@ -21,8 +21,8 @@ _jitprof_options() {
 # Fails for what is not an option with a fixed set of values.
 _jitprof_values() {
 	case $1 in
-	-e | --event) echo cpu wall alloc page-faults minor-faults major-faults context-switches cpu-migrations \
-		cycles instructions cache-references cache-misses branches branch-misses ;;
+	-e | --event) echo cpu cpu-clock wall alloc page-faults minor-faults major-faults context-switches \
+		cpu-migrations cycles instructions cache-references cache-misses branches branch-misses ;;
 	-f | --format) echo text folded html && [[ ${COMP_WORDS[1]} == diff ]] || echo pprof tiers asm ;;
 	-p | --pid) (cd /proc && echo [0-9]*) ;;
 	--split) echo pid thread tier line kind state ;;

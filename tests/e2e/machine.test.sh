@@ -67,6 +67,23 @@ test_native_process_is_left_out_until_asked_for() {
 	expect_share 99 "^native;$FROM_MAIN;wl_outer;wl_middle;wl_leaf" wl_leaf
 }
 
+test_process_that_ends_unseen_is_reported() {
+	fake_jit emit 0 touch ready await go run 0 200 &
+	local unseen=$!
+	await test -e ready
+	kill -STOP "$unseen"
+	record_all
+	kill -STOP "$RECORDER"
+	touch go
+	kill -CONT "$unseen"
+	wait "$unseen"
+	kill -CONT "$RECORDER"
+	fake_jit compile 0 hot_code run 0 150
+	finish_recording
+	expect_named fake_jit hot_code
+	expect_said 'left out [0-9]{3} samples of processes that ended before they could be classified'
+}
+
 test_process_that_becomes_a_jit_is_picked_up() {
 	record_all
 	fake_jit spin 100 rename late compile 0 late_code run 0 400
@@ -330,13 +347,12 @@ test_links_do_not_lead_out_of_the_root() {
 	touch inside/real.map
 	mkdir dots/scratch
 
-	local pids=() directory
+	local directory
 	for root in absolute relative tmp tmpdir dots inside; do
 		directory=/scratch
 		[[ $root != dots ]] || directory=/scratch/../../outside
 		TMPDIR=$directory unshare --pid --fork chroot $root /fake_jit rename $root emit 0 \
-			touch ready await go run 0 120 &
-		pids+=($!)
+			touch ready await go run 0 120 touch finished await never &
 		await test -e $root/ready
 	done
 	map_line 0 marker_code >outside/perf-1.map
@@ -344,7 +360,9 @@ test_links_do_not_lead_out_of_the_root() {
 	before=$(list_tree outside)
 	record_all -o out.pb.gz
 	touch {absolute,relative,tmp,tmpdir,dots,inside}/go
-	wait "${pids[@]}"
+	for root in absolute relative tmp tmpdir dots inside; do
+		await test -e $root/finished
+	done
 	finish_recording
 	for root in absolute relative tmp tmpdir dots; do
 		expect_unnamed $root

@@ -8,8 +8,13 @@
 #define LIBCURL_FUNCTIONS(X)                                                                       \
 	X(easy_init)                                                                               \
 	X(easy_cleanup)                                                                            \
-	X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_reset) X(easy_strerror)              \
-		X(slist_append) X(slist_free_all)
+	X(easy_setopt)                                                                             \
+	X(easy_perform)                                                                            \
+	X(easy_getinfo)                                                                            \
+	X(easy_reset)                                                                              \
+	X(easy_strerror)                                                                           \
+	X(slist_append)                                                                            \
+	X(slist_free_all)
 #define LIBCURL_POINTER(name) typeof(curl_##name) *(name);
 
 extern struct libcurl {

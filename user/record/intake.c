@@ -151,6 +151,9 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 		return;
 	if (!observer->is_included && !recorder->options.takes_native) {
 		recorder->left_out += count;
+		if (!(event->flags & (SAMPLE_NO_USER_STACK | SAMPLE_KERNEL_THREAD)) &&
+		    !address_space_count(&observer->process->space))
+			recorder->unclassified += count;
 		return;
 	}
 

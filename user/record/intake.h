@@ -18,7 +18,8 @@ struct recorder {
 	uint64_t taken_until;
 	uint64_t swept_at;
 	uint64_t sample_count;
-	uint64_t left_out; /* samples of processes that turned out not to be JIT processes */
+	uint64_t left_out;     /* samples of processes that turned out not to be JIT processes */
+	uint64_t unclassified; /* those of them whose process was gone before it was looked at */
 	struct capture_totals earlier; /* what is in the profiles before the current one */
 
 	/* With -e wall. */

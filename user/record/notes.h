@@ -3,6 +3,9 @@
 
 #include "resolve/base.h"
 
+/* The share of samples above which a flaw is worth a note. */
+#define HINT_THRESHOLD_PERCENT 5
+
 struct notes;
 
 struct notes *notes_new(void);

@@ -2,7 +2,6 @@
 
 #include "resolve/jit_names.h"
 
-#define HINT_THRESHOLD_PERCENT 5
 #define INCOMPLETE_TABLE_ADVICE                                                                    \
 	"its table does not list that code yet, or not for certain; a buffered writer, such as Mono or Python -X perf_jit, catches up only at exit"
 #define TRUNCATION_ADVICE                                                                          \

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "user/record/wall_time.h"
 
 #define SAMPLES_TO_JUDGE_BY 200
+#define UNCLASSIFIED_WORTH_A_NOTE 20
 #define MAX_START_DELAY (50 * MILLISECOND)
 /* After this long, a profile is saved with the names that it has. */
 #define WAIT_FOR_DEBUG_FILES (30 * SECOND)
@@ -193,6 +195,22 @@ uint64_t recorder_sample_count(const struct recorder *recorder)
 	return recorder->sample_count;
 }
 
+static void note_unclassified(struct recorder *recorder)
+{
+	uint64_t count = recorder->unclassified;
+
+	if (count < UNCLASSIFIED_WORTH_A_NOTE ||
+	    percent(count, count + recorder->sample_count) <= HINT_THRESHOLD_PERCENT)
+		return;
+
+	g_autofree char *text = g_strdup_printf(
+		"left out %" PRIu64
+		" samples of processes that ended before they could be classified; --native keeps them",
+		count);
+
+	notes_add(recorder->notes, "warning", "", 0, "unclassified", text);
+}
+
 /* While sampling goes on, the kernel's count of samples is ahead of the profile. */
 static struct capture_totals note_totals(struct recorder *recorder, bool is_sampling)
 {
@@ -213,6 +231,7 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 	if (totals.pid_with_unfound_buffer)
 		notes_add(recorder->notes, "warning", "V8", totals.pid_with_unfound_buffer,
 			  "buffers", UNFOUND_BUFFER_TEXT);
+	note_unclassified(recorder);
 	wall_time_check_rate(recorder, &totals);
 	return totals;
 }

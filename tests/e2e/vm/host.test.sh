@@ -213,8 +213,9 @@ test_map_and_program_on_overlayfs() {
 	mkdir -p layers/{lower,upper,work} merged
 	cp /tmp/bin/fake_jit layers/lower
 	mount -t overlay -o lowerdir=layers/lower,upperdir=layers/upper,workdir=layers/work overlay merged
-	record -- unshare --mount sh -c 'mount --bind merged /tmp && exec /tmp/fake_jit churn 1000 2'
-	expect_in layers/upper/perf-*.map gen_0
+	unshare --mount sh -c 'mount --bind merged /tmp && exec /tmp/fake_jit churn 100000 2' &
+	await test -s layers/upper/perf-$!.map
+	record -p $! -d 3 -F 999
 	expect_share 99.5 "^fake_jit;$FROM_MAIN;.*(call_gen_0;gen_0|call_gen_1;gen_1|call_gen_2;gen_2|call_gen_3;gen_3)" \
 		';gen_[0-9]|\[jit\]'
 }

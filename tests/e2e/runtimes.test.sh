@@ -103,7 +103,12 @@ test_mono() {
 test_bun() {
 	use_runtime bun
 	# An inlined function has no frame, and the dump does not list it.
-	record_warm 1000 env BUN_JSC_useJITDump=1 BUN_JSC_maximumInliningDepth=1 bun /tmp/app/chain.js 100
+	warm_up 1000 env BUN_JSC_useJITDump=1 BUN_JSC_maximumInliningDepth=1 bun /tmp/app/chain.js 100
+	# Its stack is 180 KiB, so the default buffer would hold only 28 ms of samples.
+	record_target --buffer 64m
+	kill -KILL "$TARGET"
+	# DFG may put the stub that calls fill() inside wl_native's code, and that stub has a frame.
+	sed -i 's/;wl_native;wl_native/;wl_native/' out.folded
 	expect_chain "^bun;$FROM_START;.*;wl_outer;wl_middle" wl_leaf 'wl_native(;JSC-[^;]*|;bun\+[^;]*)+' "$MEMSET"
 }
 

@@ -401,11 +401,11 @@ const struct live_table *jit_tables_watched(const struct process *process)
 	return NULL;
 }
 
-uint64_t jit_tables_map_length(const struct process *process)
+uint64_t jit_tables_map_length(const struct process *process, uint64_t time)
 {
 	const struct live_table *live = jit_tables_watched(process);
 
-	return live ? code_table_status(live->table)->size : 0;
+	return live ? live_table_length_by(live, time) : 0;
 }
 
 uint64_t jit_tables_grown_at(const struct process *process)

@@ -35,7 +35,7 @@ void jit_tables_forget(struct process *process, const struct moment *moment);
 
 /* The perf map whose length the samples should carry, or NULL. */
 const struct live_table *jit_tables_watched(const struct process *process);
-uint64_t jit_tables_map_length(const struct process *process);
+uint64_t jit_tables_map_length(const struct process *process, uint64_t time);
 
 size_t jit_tables_count(const struct process *process);
 const struct live_table *jit_tables_at(const struct process *process, size_t index);

@@ -3,6 +3,8 @@
 
 #include "resolve/code_table.h"
 
+#define KEPT_LENGTHS 8
+
 /* When a sample was taken: by the clock, and by the length of the perf map that was watched. */
 struct moment {
 	uint64_t time;
@@ -14,6 +16,12 @@ struct jit_answer {
 	enum code_match match;
 	struct jit_code *code; /* valid until the table is next refreshed or pruned */
 	bool may_change;       /* the writer may not have caught up with the sample yet */
+};
+
+/* The file was at least this long from this time on. */
+struct seen_length {
+	uint64_t time;
+	uint64_t size;
 };
 
 /* Counted by reference: forked children use their parent's. */
@@ -30,6 +38,7 @@ struct live_table {
 	uint64_t rewritten_after;
 	uint64_t rewritten_before;
 	uint64_t grown_at;
+	struct seen_length lengths[KEPT_LENGTHS]; /* the newest first */
 };
 
 /* Takes over fd. was_absent: the file did not exist when the process's first samples were taken. */
@@ -41,6 +50,9 @@ void live_table_unref(struct live_table *live);
 void live_table_replace(struct live_table *live, int fd);
 
 void live_table_refresh(struct live_table *live, uint64_t budget);
+
+/* A length that the file is known to have reached by that time, which must be recent; else 0. */
+uint64_t live_table_length_by(const struct live_table *live, uint64_t time);
 
 /* is_retry: the table had no entry for this address when the sample was first looked at. */
 struct jit_answer live_table_find(struct live_table *live, uint64_t address,

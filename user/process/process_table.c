@@ -217,7 +217,8 @@ struct process *process_table_map(struct process_table *table, uint32_t pid,
 
 	struct mapping *mapping = mapping_new(template);
 
-	mapping->table_floor = jit_tables_map_length(process);
+	/* The event is late: by now the map may have lines about this very mapping. */
+	mapping->table_floor = jit_tables_map_length(process, mapping->created_at);
 	address_space_map(&process->space, mapping);
 	mapping_unref(mapping);
 	/* A new version has every mapping looked through for runtimes and dumps, which are files.

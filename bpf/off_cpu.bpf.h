@@ -16,6 +16,8 @@ struct sampled_thread {
 	__u64 table_id;
 	__u32 probe_kind;
 	__u32 state;
+	struct process_key process;
+	__u32 tid;
 };
 
 struct {
@@ -182,6 +184,22 @@ static __always_inline bool is_half_full(void *ring)
 	       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 2;
 }
 
+/* Reading the ids is a quarter of a visit's cost, and they change only while the thread runs. */
+static __always_inline struct sampled_thread look_at(struct task_struct *task,
+						     const struct sampled_thread *last)
+{
+	struct sampled_thread now = { switches_of(task), pass.epoch, .state = state_of(task) };
+
+	if (last && last->tid && last->switches == now.switches) {
+		now.process = last->process;
+		now.tid = last->tid;
+	} else {
+		now.process = key_of(task);
+		now.tid = visible_id(task);
+	}
+	return now;
+}
+
 /* Returns 1 to be called for the same thread again, once the ring has been drained. */
 SEC("iter.s/task")
 int visit_thread(struct bpf_iter__task *context)
@@ -191,11 +209,12 @@ int visit_thread(struct bpf_iter__task *context)
 	if (!task || is_on_cpu(task) || task->exit_state)
 		return 0;
 
+	struct sampled_thread *last = bpf_task_storage_get(&sampled_threads, task, NULL, 0);
+	struct sampled_thread now = look_at(task, last);
 	struct sample sample = { .task = task,
-				 .heading.process = key_of(task),
+				 .heading.process = now.process,
 				 .heading.period = pass.weight };
-	struct sampled_thread now = { switches_of(task), pass.epoch, .state = state_of(task) };
-	struct repeat_event repeat = { sample.heading.process.pid, visible_id(task) };
+	struct repeat_event repeat = { now.process.pid, now.tid };
 
 	if (!repeat.pid || (pass.pid && repeat.pid != pass.pid) || !is_target(task, repeat.pid))
 		return 0;
@@ -214,10 +233,9 @@ int visit_thread(struct bpf_iter__task *context)
 		   !(wanted_states >> now.state & 1)) {
 		return 0;
 	}
-
-	struct sampled_thread *last =
-		bpf_task_storage_get(&sampled_threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-
+	if (!last)
+		last = bpf_task_storage_get(&sampled_threads, task, NULL,
+					    BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (last && last->switches == now.switches && last->epoch == now.epoch &&
 	    last->state == now.state && last->table_id == now.table_id &&
 	    last->probe_kind == now.probe_kind) {

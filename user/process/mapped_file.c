@@ -113,6 +113,22 @@ void file_cache_trim(struct file_cache *cache)
 	cache->trimmed_at = now;
 }
 
+static void forget_unwind_rules(struct mapped_file *file)
+{
+	if (file->unwind_rules)
+		file->free_unwind_rules(g_steal_pointer(&file->unwind_rules));
+}
+
+void file_cache_forget_unwind_rules(struct file_cache *cache)
+{
+	GHashTableIter iterator;
+	struct mapped_file *file;
+
+	g_hash_table_iter_init(&iterator, cache->files);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&file))
+		forget_unwind_rules(file);
+}
+
 struct mapped_file *mapped_file_ref(struct mapped_file *file)
 {
 	if (file) {
@@ -126,8 +142,7 @@ void mapped_file_unref(struct mapped_file *file)
 {
 	if (--file->references)
 		return;
-	if (file->unwind_rules)
-		file->free_unwind_rules(file->unwind_rules);
+	forget_unwind_rules(file);
 	debug_info_free(file->debug_info);
 	native_names_free(file->names);
 	elf_file_free(file->elf);

@@ -34,6 +34,9 @@ struct mapped_file *file_cache_vdso(struct file_cache *cache);
 /* Closes files that no process has mapped for a second or two. */
 void file_cache_trim(struct file_cache *cache);
 
+/* They grow with each new address that is sampled, for as long as a file is in use. */
+void file_cache_forget_unwind_rules(struct file_cache *cache);
+
 struct mapped_file *mapped_file_ref(struct mapped_file *file);
 void mapped_file_unref(struct mapped_file *file);
 

@@ -65,6 +65,11 @@ void process_table_free(struct process_table *table)
 	g_free(table);
 }
 
+struct file_cache *process_table_files(const struct process_table *table)
+{
+	return table->caches->files;
+}
+
 static struct pid_history *history_of(const struct process_table *table, uint32_t pid)
 {
 	return g_hash_table_lookup(table->histories, GUINT_TO_POINTER(pid));

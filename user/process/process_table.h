@@ -14,6 +14,8 @@ struct process_table *process_table_new(bool follows_all, retire_function *retir
 /* Retires every process that is left. */
 void process_table_free(struct process_table *table);
 
+struct file_cache *process_table_files(const struct process_table *table);
+
 /* Changes must come in the order of their times. */
 void process_table_add(struct process_table *table, uint32_t pid);
 void process_table_fork(struct process_table *table, uint64_t time, uint32_t parent, uint32_t pid);

@@ -283,6 +283,7 @@ static void forget_code(struct recorder *recorder)
 	g_hash_table_iter_init(&iterator, recorder->observers);
 	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL))
 		runtime_set_forget(&observer->runtimes);
+	file_cache_forget_unwind_rules(process_table_files(recorder->processes));
 	unwinder_free(recorder->unwinder);
 	recorder->unwinder = unwinder_new();
 }

@@ -76,6 +76,21 @@ static __always_inline bool is_too_frequent(struct allocating_thread *thread, __
 	return thread->busy_windows >= MAX_BUSY_WINDOWS;
 }
 
+/* Unlike an interrupt, a hook can lose its CPU, and with it the V8 walk, to another. */
+static __always_inline bool send_preemptibly(struct sample *sample)
+{
+	struct v8_walk *walk = current_v8_walk();
+
+	if (!walk)
+		return false;
+	__sync_fetch_and_add(&walk->users, 1);
+
+	bool was_sent = send(NULL, sample, frame_pointers_only);
+
+	__sync_fetch_and_add(&walk->users, -1);
+	return was_sent;
+}
+
 SEC("uprobe")
 int note_allocation(struct user_registers *arguments)
 {
@@ -88,7 +103,8 @@ int note_allocation(struct user_registers *arguments)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sample sample = { .task = task,
 				 .heading.process = key_of(task),
-				 .heading.time = bpf_ktime_get_ns() };
+				 .heading.time = bpf_ktime_get_ns(),
+				 .heading.flags = SAMPLE_IS_ALLOCATION };
 	struct allocating_thread *thread = bpf_task_storage_get(
 		&allocating_threads, sample.task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	struct v8_allocator *allocator = NULL;
@@ -129,7 +145,7 @@ int note_allocation(struct user_registers *arguments)
 	if (!sample.heading.period)
 		return 0;
 
-	bool was_sent = send(NULL, &sample);
+	bool was_sent = send_preemptibly(&sample);
 
 	count_samples(&sample, 1, was_sent);
 	if (allocator && was_sent)

@@ -46,7 +46,8 @@ struct process_settings {
 	__u64 table_inode; /* kernel address; valid while user space holds the file open */
 	__u64 reminded_at;
 	__u64 table_id;
-	__u64 ignored;
+	__u32 ignored;
+	__u32 can_wait; /* its samples need no early wake-up */
 	struct runtime_probe probe;
 };
 
@@ -67,6 +68,7 @@ enum sample_flag {
 	SAMPLE_IS_CLASS = 1 << 7,	/* not a sample: the class that one awaits */
 	SAMPLE_TOO_FREQUENT = 1 << 8,	/* the hooks are slowing the thread down */
 	SAMPLE_OF_NEW_PROCESS = 1 << 9, /* which has no settings yet */
+	SAMPLE_IS_ALLOCATION = 1 << 10,
 };
 
 /* A perf map's length at one instant. */
@@ -123,6 +125,12 @@ struct sample_event {
 	__u64 stack_top;   /* 0 for a foreign stack */
 	__u64 low_address; /* of the first low_pages pages of the payload */
 	__u64 top_address; /* of the top_pages that follow: the stack's top, or a second stack */
+	/*
+	 * Only these bytes of the low pages are copied, and those of the first page go to its
+	 * start. In the records that user/capture hands on, the payload has no gaps.
+	 */
+	__u32 used_from;
+	__u32 used_to;
 	__u16 low_pages;
 	__u16 top_pages;
 	__u16 probed_frames; /* in the payload, after the pages */

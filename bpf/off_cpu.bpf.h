@@ -58,9 +58,12 @@ static long copy_remote_page(__u64 index, struct remote_copy *copy)
 
 	if (index >= sizeof(event->page_was_read) || index >= event->low_pages + event->top_pages)
 		return true;
+
+	struct stack_part part = part_for_page(event, index);
+
 	note_page(event, index, copy->stop_at_fault,
 		  read_task(copy->task, &((struct payload_page *)event->payload)[index],
-			    STACK_PAGE_SIZE, address_of_page(event, index)));
+			    at_most_a_page(part.size), part.address));
 	return false;
 }
 
@@ -156,14 +159,13 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 	if (!has_user_stack(task))
 		sample->heading.flags |= SAMPLE_NO_USER_STACK;
 	complete_heading(sample);
-	fill_header(event, &sample->heading);
+	fill_header(event, &sample->heading, task);
 	if (sample->heading.flags & SAMPLE_REMINDER)
 		return send_draft(ring, event);
 	event->state = now->state;
 	note_kernel_depth(event, bpf_get_task_stack(task, event->kernel_frames,
 						    sizeof(event->kernel_frames), 0));
-	bpf_probe_read_kernel(&event->registers, sizeof(event->registers),
-			      (const void *)bpf_task_pt_regs(task));
+	bpf_probe_read_kernel(&event->registers, sizeof(event->registers), registers_of(task));
 	if (has_run_since(task, now->switches))
 		return false;
 	if (!(sample->heading.flags & SAMPLE_NO_USER_STACK))
@@ -180,8 +182,7 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 
 static __always_inline bool is_half_full(void *ring)
 {
-	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) >
-	       bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 2;
+	return bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > ring_size / 2;
 }
 
 /* Reading the ids is a quarter of a visit's cost, and they change only while the thread runs. */

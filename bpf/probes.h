@@ -13,6 +13,8 @@ enum probe_kind {
 	PROBE_V8_FRAMES,
 };
 
+#define SCRIPT_ID 64
+#define DEBUG_INFO_SCRIPT 24 /* it stands in for the script while a debugger is attached */
 #define FIRST_NONSTRING_TYPE 128
 #define STRING_IS_ONE_BYTE 8 /* a bit of its type */
 
@@ -33,7 +35,7 @@ struct hotspot_probe {
 	__u32 class_name;
 	__u32 symbol_length;
 	__u32 symbol_text;
-	__u32 unused;
+	__u32 padding; /* spelt out, as settings are compared byte by byte */
 };
 
 /* A function of a runtime's that tells of allocations, by what its arguments are. */

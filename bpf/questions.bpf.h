@@ -9,11 +9,9 @@ int identify_loader(void *context __attribute__((unused)))
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	__u32 level = BPF_CORE_READ(pid, level);
-	struct upid *upid = upid_at(pid, level);
 
-	own_level = level;
-	own_namespace = (__u64)BPF_CORE_READ(upid, ns);
+	own_level = BPF_CORE_READ(pid, level);
+	own_namespace = (__u64)upid_at(pid, own_level).ns;
 	return 0;
 }
 

@@ -5,13 +5,17 @@
 #define MAX_PAYLOAD_PAGES                                                                          \
 	((STACK_MAX_PAGES + STACK_TOP_PAGES + PROBED_PAGES + PAGES_PER_CALL - 1) /                 \
 	 PAGES_PER_CALL * PAGES_PER_CALL)
+#define USER_PRIVILEGE_LEVEL 3
+#define ENDLESS (~0ULL)
 #define YOUTH (2 * NANOSECONDS)
 #define CHAIN_PAGES (CHAIN_MAX_FRAMES * sizeof(struct chain_link) / STACK_PAGE_SIZE)
 
 const volatile bool frame_pointers_only = false;
 const volatile __u64 wakeup_interval = 0;
+const volatile bool waits_for_timer = false; /* user space wakes up by itself soon enough */
 __u64 hurry_until = 0;
 const volatile __u32 ring_count = 1;
+const volatile __u64 ring_size = 0;
 
 __u64 last_wakeup = 0;
 
@@ -39,7 +43,6 @@ struct heading {
 	__u64 time;
 	__u64 period;
 	struct process_key process;
-	__u64 task;
 	struct table_stamp stamp;
 	__u32 flags;
 	__u32 probed_word;
@@ -51,20 +54,24 @@ struct sample {
 	struct heading heading;
 	struct stack_plan stack;
 	__u64 object_size; /* these two are of an allocation */
-	__u64 source; /* the symbol with its class's name in HotSpot, and its allocator in V8 */
+	__u64 source;	/* the symbol with its class's name in HotSpot, and its allocator in V8 */
+	__u64 ring_use; /* in bytes */
 	__u32 is_urgent;
 	__u32 wakeup; /* the flag for the ring */
 };
 
-/* Global, so that the verifier checks it once and not for each size class. */
-__noinline int fill_header(struct sample_event *event, const struct heading *heading)
+static __always_inline void copy_name(char *name, const struct task_struct *task)
 {
-	if (!event || !heading)
-		return 0;
+	__builtin_memcpy(__builtin_assume_aligned(name, sizeof(__u64)),
+			 __builtin_assume_aligned(task->comm, sizeof(__u64)), TASK_NAME_SIZE);
+}
 
-	struct task_struct *task = (struct task_struct *)heading->task;
-	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
-	struct mount *root = (struct mount *)((char *)BPF_CORE_READ(task, fs, root.mnt) -
+static __always_inline void fill_header(struct sample_event *event, const struct heading *heading,
+					struct task_struct *task)
+{
+	struct task_struct *leader = task->group_leader;
+	struct fs_struct *fs = task->fs;
+	struct mount *root = (struct mount *)((char *)BPF_CORE_READ(fs, root.mnt) -
 					      bpf_core_field_offset(struct mount, mnt));
 
 	event->time = heading->time;
@@ -81,29 +88,32 @@ __noinline int fill_header(struct sample_event *event, const struct heading *hea
 	event->state = THREAD_RUNNING;
 	event->tid = visible_id(task);
 	event->inner_pid = innermost_pid(task);
-	event->parent_pid = visible_pid(BPF_CORE_READ(leader, real_parent));
-	event->uid = BPF_CORE_READ(task, cred, fsuid.val);
-	event->start_stack = BPF_CORE_READ(task, mm, start_stack);
+	event->parent_pid = visible_pid(leader->real_parent);
+	event->uid = task->cred->fsuid.val;
+	event->start_stack = task->mm->start_stack;
 	event->root_mount = BPF_CORE_READ(root, mnt_id);
-	event->root_inode = BPF_CORE_READ(task, fs, root.dentry, d_inode, i_ino);
-	BPF_CORE_READ_INTO(&event->process_name, leader, comm);
-	BPF_CORE_READ_INTO(&event->thread_name, task, comm);
-	if (BPF_CORE_READ(leader, flags) & PF_FORKNOEXEC)
+	event->root_inode = fs->root.dentry->d_inode->i_ino;
+	copy_name(event->process_name, leader);
+	copy_name(event->thread_name, task);
+	if (leader->flags & PF_FORKNOEXEC)
 		event->flags |= SAMPLE_NEVER_EXECED;
-	if (BPF_CORE_READ(task, flags) & PF_KTHREAD)
+	if (task->flags & PF_KTHREAD)
 		event->flags |= SAMPLE_KERNEL_THREAD;
+}
+
+/* Global, so that the verifier checks it once and not for each size class. */
+__noinline int fill_own_header(struct sample_event *event, const struct heading *heading)
+{
+	if (event && heading)
+		fill_header(event, heading, bpf_get_current_task_btf());
 	return 0;
 }
 
 static __always_inline void complete_heading(struct sample *sample)
 {
-	struct heading *heading = &sample->heading;
-
-	/* The verifier lets no task's pointer into a global function, but does let in a number. */
-	bpf_probe_read_kernel(&heading->task, sizeof(heading->task), &sample->task);
-	heading->stamp = read_stamp(sample->settings);
+	sample->heading.stamp = read_stamp(sample->settings);
 	if (!sample->settings)
-		heading->flags |= SAMPLE_OF_NEW_PROCESS;
+		sample->heading.flags |= SAMPLE_OF_NEW_PROCESS;
 }
 
 static __always_inline void note_kernel_depth(struct sample_event *event, long size)
@@ -139,15 +149,17 @@ static __always_inline __u64 patience_with(const struct sample *sample)
 
 	if (!sample->settings || sample->is_urgent || age < NANOSECONDS / 10)
 		return 0;
-	return age < YOUTH || sample->heading.time < hurry_until ? wakeup_interval / 5
-								 : wakeup_interval;
+	if (age < YOUTH || sample->heading.time < hurry_until)
+		return wakeup_interval / 5;
+	return sample->settings->can_wait && waits_for_timer ? ENDLESS : wakeup_interval;
 }
 
-static __always_inline __u64 wakeup_flag(const struct sample *sample, void *ring)
+static __always_inline __u64 wakeup_flag(const struct sample *sample)
 {
-	if (sample->heading.time - last_wakeup < patience_with(sample) &&
-	    bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) <
-		    bpf_ringbuf_query(ring, BPF_RB_RING_SIZE) / 8)
+	__u64 patience = patience_with(sample);
+
+	if (sample->heading.time - last_wakeup < patience &&
+	    sample->ring_use < (patience == ENDLESS ? ring_size / 4 : ring_size / 8))
 		return BPF_RB_NO_WAKEUP;
 	last_wakeup = sample->heading.time;
 	return BPF_RB_FORCE_WAKEUP;
@@ -158,41 +170,45 @@ __noinline int fill_stack_header(struct sample_event *event, const struct stack_
 	if (!event || !plan)
 		return 0;
 	bpf_probe_read_kernel(&event->registers, sizeof(event->registers),
-			      (const void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+			      registers_of(bpf_get_current_task_btf()));
 	adopt_plan(event, plan);
 	if (!frame_pointers_only)
 		copy_code_window(event);
 	return 0;
 }
 
-/*
- * Inlined once for each size class, because a reservation's size must be a constant. The context
- * is NULL for an allocation, which has no kernel frames.
- */
+/* The context is NULL for an allocation, which has no kernel frames. */
+static __always_inline void describe_cause(struct sample_event *event,
+					   struct bpf_perf_event_data *context,
+					   const struct sample *sample)
+{
+	if (context && !(context->regs.cs & USER_PRIVILEGE_LEVEL)) {
+		note_kernel_depth(event, bpf_get_stack(context, event->kernel_frames,
+						       sizeof(event->kernel_frames), 0));
+	} else if (!context && sample->settings) {
+		event->allocation.object_size = sample->object_size;
+		event->allocation.allocator = sample->source;
+		copy_class_name(event, &sample->settings->probe.hotspot, sample->source);
+	}
+}
+
+/* Inlined once for each size class, because a reservation's size must be a constant. */
 static __always_inline bool send_sized(struct bpf_perf_event_data *context, struct sample *sample,
-				       void *ring, const __u64 pages)
+				       void *ring, const __u64 pages, bool walks_chain)
 {
 	struct sample_event *event =
 		bpf_ringbuf_reserve(ring, sizeof(*event) + pages * STACK_PAGE_SIZE, 0);
 
 	if (!event)
 		return false;
-	fill_header(event, &sample->heading);
-	if (context) {
-		note_kernel_depth(event, bpf_get_stack(context, event->kernel_frames,
-						       sizeof(event->kernel_frames), 0));
-	} else if (sample->settings) {
-		event->allocation.object_size = sample->object_size;
-		event->allocation.allocator = sample->source;
-		copy_class_name(event, &sample->settings->probe.hotspot, sample->source);
-	}
-	if (pages) {
+	fill_own_header(event, &sample->heading);
+	describe_cause(event, context, sample);
+	if (pages)
 		fill_stack_header(event, &sample->stack);
-		if (!frame_pointers_only)
-			copy_stack(event, &sample->stack, pages);
-		else if (pages == CHAIN_PAGES)
-			walk_frame_pointers(event);
-	}
+	if (!walks_chain)
+		copy_stack(event, &sample->stack, pages);
+	else if (pages == CHAIN_PAGES)
+		walk_frame_pointers(event);
 	bpf_ringbuf_submit(event, sample->wakeup);
 	return true;
 }
@@ -200,7 +216,8 @@ static __always_inline bool send_sized(struct bpf_perf_event_data *context, stru
 static __always_inline void degrade(struct sample *sample)
 {
 	sample->heading.flags |= SAMPLE_DEGRADED;
-	sample->stack.low_pages = DEGRADED_STACK_PAGES;
+	if (sample->stack.low_pages > DEGRADED_STACK_PAGES)
+		sample->stack.low_pages = DEGRADED_STACK_PAGES;
 	sample->stack.top_pages = 0;
 	sample->stack.probed_frames = 0;
 }
@@ -210,29 +227,27 @@ static __always_inline bool send_stack(struct bpf_perf_event_data *context, stru
 {
 	__u64 pages =
 		sample->stack.low_pages + sample->stack.top_pages + probed_pages(&sample->stack);
-	__u64 size = bpf_ringbuf_query(ring, BPF_RB_RING_SIZE);
-	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
 
 	/* Twice the pages is the most that a size class adds. */
-	if (pages > DEGRADED_STACK_PAGES && used + 2 * pages * STACK_PAGE_SIZE > size - size / 8) {
+	if (pages > DEGRADED_STACK_PAGES &&
+	    sample->ring_use + 2 * pages * STACK_PAGE_SIZE > ring_size - ring_size / 8) {
 		degrade(sample);
 		pages = DEGRADED_STACK_PAGES;
 	}
 	if (pages <= 2)
-		return send_sized(context, sample, ring, 2);
+		return send_sized(context, sample, ring, 2, false);
 	if (pages <= 4)
-		return send_sized(context, sample, ring, 4);
+		return send_sized(context, sample, ring, 4, false);
 	if (pages <= 8)
-		return send_sized(context, sample, ring, 8);
+		return send_sized(context, sample, ring, 8, false);
 	if (pages <= 16)
-		return send_sized(context, sample, ring, 16);
+		return send_sized(context, sample, ring, 16, false);
 	if (pages <= 36)
-		return send_sized(context, sample, ring, 36);
-	return send_sized(context, sample, ring, MAX_PAYLOAD_PAGES);
+		return send_sized(context, sample, ring, 36, false);
+	return send_sized(context, sample, ring, MAX_PAYLOAD_PAGES, false);
 }
 
-static __always_inline void run_probe(struct sample *sample,
-				      const struct stack_registers *registers)
+static __always_inline void run_probe(struct sample *sample, const struct user_registers *registers)
 {
 	const struct runtime_probe *probe = &sample->settings->probe;
 	struct stack_plan *plan = &sample->stack;
@@ -245,7 +260,8 @@ static __always_inline void run_probe(struct sample *sample,
 	if (probe->kind != PROBE_V8_FRAMES)
 		return;
 
-	const struct v8_walk *walk = walk_v8_frames(&probe->v8, registers, plan->top);
+	const struct v8_walk *walk =
+		walk_v8_frames(&probe->v8, registers, plan->top, sample->heading.time);
 
 	if (walk) {
 		plan->probed = (__u64)walk->frames;
@@ -263,8 +279,8 @@ static __always_inline void *current_ring(void)
 
 static __always_inline bool has_user_stack(struct task_struct *task)
 {
-	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && BPF_CORE_READ(task, mm) &&
-	       !BPF_CORE_READ_BITFIELD_PROBED(task, in_execve);
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm &&
+	       !BPF_CORE_READ_BITFIELD(task, in_execve);
 }
 
 static __always_inline void count_samples(const struct sample *sample, __u64 samples,
@@ -281,11 +297,12 @@ static __always_inline void count_samples(const struct sample *sample, __u64 sam
 		__sync_fetch_and_add(&count->lost, samples);
 }
 
-static __always_inline bool send(struct bpf_perf_event_data *context, struct sample *sample)
+static __always_inline bool send(struct bpf_perf_event_data *context, struct sample *sample,
+				 bool walks_chain)
 {
 	struct task_struct *task = sample->task;
 	void *ring = current_ring();
-	struct stack_registers registers;
+	const struct user_registers *registers = registers_of(task);
 
 	if (!ring)
 		return false;
@@ -295,18 +312,17 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	bool has_stack = !(sample->heading.flags & (SAMPLE_NO_USER_STACK | SAMPLE_REMINDER));
 
 	complete_heading(sample);
-	if (has_stack) {
-		read_stack_registers(task, &registers);
-		sample->stack.top = find_stack_top(task, registers.sp);
-	}
-	if (has_stack && !frame_pointers_only) {
-		plan_stack_copy(&sample->stack, registers.sp);
+	if (has_stack)
+		sample->stack.top = find_stack_top(task, registers->sp);
+	if (has_stack && !walks_chain) {
+		plan_stack_copy(&sample->stack, registers->sp);
 		if (sample->settings)
-			run_probe(sample, &registers);
+			run_probe(sample, registers);
 	}
-	sample->wakeup = wakeup_flag(sample, ring);
+	sample->ring_use = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	sample->wakeup = wakeup_flag(sample);
 	if (!has_stack)
-		return send_sized(context, sample, ring, 0);
-	return frame_pointers_only ? send_sized(context, sample, ring, CHAIN_PAGES)
-				   : send_stack(context, sample, ring);
+		return send_sized(context, sample, ring, 0, false);
+	return walks_chain ? send_sized(context, sample, ring, CHAIN_PAGES, true)
+			   : send_stack(context, sample, ring);
 }

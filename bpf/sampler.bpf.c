@@ -1,4 +1,4 @@
-/* The one BPF object. take_sample runs at each perf event overflow. */
+/* The one BPF object. take_sample, or take_chain, runs at each perf event overflow. */
 #include <linux/bpf.h>
 #include <linux/bpf_perf_event.h>
 #include <stdbool.h>
@@ -12,6 +12,8 @@
 #include "bpf/stack_copy.bpf.h"
 #include "bpf/stamps.bpf.h"
 #include "bpf/targets.bpf.h"
+#include "bpf/v8_functions.bpf.h"
+
 #include "bpf/v8_frames.bpf.h"
 
 #include "bpf/questions.bpf.h"
@@ -28,8 +30,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 /* Where running threads are not what is sampled, the event only finds the processes. */
 const volatile bool only_reminds = false;
 
-SEC("perf_event")
-int take_sample(struct bpf_perf_event_data *context)
+static __always_inline int sample_current(struct bpf_perf_event_data *context, bool walks_chain)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct sample sample = { .task = task, .heading.process = key_of(task) };
@@ -48,18 +49,33 @@ int take_sample(struct bpf_perf_event_data *context)
 		sample.heading.flags = SAMPLE_REMINDER;
 	}
 
-	bool was_sent = send(context, &sample);
+	bool was_sent = send(context, &sample, walks_chain);
 
 	if (!(sample.heading.flags & SAMPLE_REMINDER))
 		count_samples(&sample, 1, was_sent);
 	return 0;
 }
 
+/* One of these two is loaded: even dead code costs the verifier time. */
+SEC("?perf_event")
+int take_sample(struct bpf_perf_event_data *context)
+{
+	return sample_current(context, false);
+}
+
+SEC("?perf_event")
+int take_chain(struct bpf_perf_event_data *context)
+{
+	return sample_current(context, true);
+}
+
 SEC("raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *context)
 {
-	struct process_key parent = key_of((struct task_struct *)context->args[0]);
-	__u32 child = visible_pid((struct task_struct *)context->args[1]);
+	struct process_key parent = key_of(bpf_get_current_task_btf());
+	struct task_struct *new_task = (struct task_struct *)context->args[1];
+	const struct pid *pid = BPF_CORE_READ(new_task, group_leader, thread_pid);
+	__u32 child = visible_number(pid, BPF_CORE_READ(pid, level));
 
 	if (!child || child == parent.pid)
 		return 0;

@@ -28,21 +28,9 @@ struct stack_plan {
 	__u64 probed_frames;
 };
 
-/* The few that are needed before there is a record to read them all into. */
-struct stack_registers {
-	__u64 sp;
-	__u64 bp;
-	__u64 di;
-};
-
-static __always_inline void read_stack_registers(struct task_struct *task,
-						 struct stack_registers *registers)
+static __always_inline const struct user_registers *registers_of(struct task_struct *task)
 {
-	const struct user_registers *saved = (const void *)bpf_task_pt_regs(task);
-
-	bpf_probe_read_kernel(&registers->sp, sizeof(__u64), &saved->sp);
-	bpf_probe_read_kernel(&registers->bp, sizeof(__u64), &saved->bp);
-	bpf_probe_read_kernel(&registers->di, sizeof(__u64), &saved->di);
+	return (const struct user_registers *)bpf_task_pt_regs(task);
 }
 
 static __always_inline __u64 page_of(__u64 address)
@@ -53,8 +41,8 @@ static __always_inline __u64 page_of(__u64 address)
 /* A thread's control block lies just above its stack; the main thread has start_stack. */
 static __always_inline __u64 find_stack_top(struct task_struct *task, __u64 sp)
 {
-	__u64 thread_top = BPF_CORE_READ(task, thread.fsbase);
-	__u64 main_top = BPF_CORE_READ(task, mm, start_stack);
+	__u64 thread_top = task->thread.fsbase;
+	__u64 main_top = task->mm->start_stack;
 	__u64 top = thread_top - sp < main_top - sp ? thread_top : main_top;
 
 	return top - sp <= THREAD_STACK_SIZE ? top : 0;
@@ -81,34 +69,42 @@ struct second_stack_search {
 	__u64 code_start;
 	__u64 code_end;
 	__u64 candidate;
+	__u64 next;
 	__u64 found;
 };
 
-/* False when the search is over. */
-__noinline int search_words(struct second_stack_search *search, __u64 address)
+/* Tries the candidate, and takes the next from the stack. False when the search is over. */
+__noinline int search_word(struct second_stack_search *search)
 {
+	__u64 frame[2];
+
 	if (!search)
 		return false;
 
-		/* Linux 6.1 rejects a loop that falls through to its head, as clang lays this one
-		 * out. */
-#pragma unroll
-	for (__u64 i = 0; i < WORDS_PER_CALL; i++) {
-		__u64 candidate = search->candidate;
-		__u64 frame[2];
+	__u64 candidate = search->candidate;
 
-		if (candidate - search->sp > search->top - search->sp && candidate >= 1ULL << 32 &&
-		    !(candidate >> 47) && !(candidate % sizeof(__u64)) &&
-		    !bpf_probe_read_user(frame, sizeof(frame), (const void *)candidate) &&
-		    frame[0] - candidate - 1 < STACK_PAGE_SIZE &&
-		    frame[1] - search->code_start < search->code_end - search->code_start) {
-			search->found = candidate;
-			return false;
-		}
-		if (bpf_probe_read_user(&search->candidate, sizeof(candidate),
-					(const void *)(address + i * sizeof(__u64))))
-			return false;
+	if (candidate - search->sp > search->top - search->sp && candidate >= 1ULL << 32 &&
+	    !(candidate >> 47) && !(candidate % sizeof(__u64)) &&
+	    !bpf_probe_read_user(frame, sizeof(frame), (const void *)candidate) &&
+	    frame[0] - candidate - 1 < STACK_PAGE_SIZE &&
+	    frame[1] - search->code_start < search->code_end - search->code_start) {
+		search->found = candidate;
+		return false;
 	}
+
+	const void *next = (const void *)search->next;
+
+	search->next += sizeof(candidate);
+	return !bpf_probe_read_user(&search->candidate, sizeof(candidate), next);
+}
+
+/* Linux 6.1 rejects a loop that falls through to its head, as clang lays these out. */
+__noinline int search_words(struct second_stack_search *search)
+{
+#pragma unroll
+	for (int i = 0; i < WORDS_PER_CALL; i++)
+		if (!search_word(search))
+			return false;
 	return true;
 }
 
@@ -118,11 +114,11 @@ __noinline int search_words(struct second_stack_search *search, __u64 address)
  */
 __noinline __u64 find_second_stack(__u64 sp, __u64 bp, __u64 top, __u64 code_start, __u64 code_end)
 {
-	struct second_stack_search search = { sp, top, code_start, code_end, bp, 0 };
+	struct second_stack_search search = { sp, top, code_start, code_end, bp, sp, 0 };
 
 #pragma unroll /* as in search_words */
 	for (__u64 i = 0; i < SECOND_STACK_SEARCH_WORDS; i += WORDS_PER_CALL)
-		if (!search_words(&search, sp + i * sizeof(__u64)))
+		if (!search_words(&search))
 			break;
 	return search.found;
 }
@@ -151,11 +147,32 @@ struct payload_part {
 	struct payload_page pages[PAGES_PER_CALL];
 };
 
-static __always_inline __u64 address_of_page(const struct sample_event *event, __u64 index)
+struct stack_part {
+	__u64 address;
+	__u64 size;
+};
+
+/* What is in use of the stack's page for a page of the payload. */
+static __always_inline struct stack_part part_for_page(const struct sample_event *event,
+						       __u64 index)
 {
-	return index < event->low_pages
-		       ? event->low_address + index * STACK_PAGE_SIZE
-		       : event->top_address + (index - event->low_pages) * STACK_PAGE_SIZE;
+	if (index >= event->low_pages)
+		return (struct stack_part){ event->top_address +
+						    (index - event->low_pages) * STACK_PAGE_SIZE,
+					    STACK_PAGE_SIZE };
+
+	__u64 from = index ? index * STACK_PAGE_SIZE : event->used_from;
+	__u64 to = (index + 1) * STACK_PAGE_SIZE;
+
+	return (struct stack_part){ event->low_address + from,
+				    (to < event->used_to ? to : event->used_to) - from };
+}
+
+/* The verifier has to see the bound on the very register that is passed. */
+static __always_inline __u64 at_most_a_page(__u64 size)
+{
+	barrier_var(size);
+	return size < STACK_PAGE_SIZE ? size : STACK_PAGE_SIZE;
 }
 
 static __always_inline void note_page(struct sample_event *event, __u64 index, bool stop_at_fault,
@@ -178,18 +195,23 @@ __noinline int copy_page(struct sample_event *event, struct payload_page *page, 
 
 	if (index >= stack_pages) {
 		__u64 offset = (index - stack_pages) * STACK_PAGE_SIZE;
+		__u64 size = event->probed_frames * sizeof(struct probed_frame);
 
-		if (offset >= event->probed_frames * sizeof(struct probed_frame))
+		if (offset >= size)
 			return false;
-		bpf_probe_read_kernel(page, sizeof(*page), (const void *)(plan->probed + offset));
+		bpf_probe_read_kernel(page, at_most_a_page(size - offset),
+				      (const void *)(plan->probed + offset));
 		return true;
 	}
 
 	if (index >= sizeof(event->page_was_read))
 		return false;
-	note_page(event, index, plan->stop_at_fault,
-		  !bpf_probe_read_user(page, sizeof(*page),
-				       (const void *)address_of_page(event, index)));
+
+	struct stack_part part = part_for_page(event, index);
+
+	note_page(
+		event, index, plan->stop_at_fault,
+		!bpf_probe_read_user(page, at_most_a_page(part.size), (const void *)part.address));
 	return true;
 }
 
@@ -201,6 +223,9 @@ static __always_inline void adopt_plan(struct sample_event *event, const struct 
 	event->top_pages = plan->top_pages;
 	event->probed_frames = plan->probed_frames;
 	event->top_address = plan->top_address;
+	event->used_from = (event->registers.sp - RED_ZONE_SIZE) % STACK_PAGE_SIZE & -sizeof(__u64);
+	event->used_to =
+		plan->top ? (plan->top + RED_ZONE_SIZE - plan->low_address) & -sizeof(__u64) : ~0U;
 }
 
 __noinline int copy_part(struct sample_event *event, struct payload_part *part, __u64 first,

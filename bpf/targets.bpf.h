@@ -34,42 +34,51 @@ struct {
 __u64 target_cgroup_id = 0;
 __u64 descendants_missed = 0;
 
-static __always_inline struct upid *upid_at(struct pid *pid, __u32 level)
+static __always_inline struct upid upid_at(const struct pid *pid, __u32 level)
 {
-	return (struct upid *)((char *)pid + bpf_core_field_offset(struct pid, numbers) +
-			       (__u64)level * bpf_core_type_size(struct upid));
+	/* A narrow type, since Linux 6.1 has to see a bound. */
+	__u16 offset = bpf_core_field_offset(struct pid, numbers) +
+		       level * bpf_core_type_size(struct upid);
+	struct upid upid;
+
+	bpf_probe_read_kernel(&upid, sizeof(upid), (const char *)pid + offset);
+	return upid;
 }
 
-/* The task's id as jitprof sees it, or 0 if it is in no namespace at or below jitprof's. */
+/* The id as jitprof sees it, or 0 if it is in no namespace at or below jitprof's. */
+static __always_inline __u32 visible_number(const struct pid *pid, __u32 level)
+{
+	struct upid upid = upid_at(pid, own_level);
+
+	return level >= own_level && (__u64)upid.ns == own_namespace ? upid.nr : 0;
+}
+
+/* From here on, a task is one whose type the verifier knows, so that reading it takes no helper. */
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
-	struct pid *pid = BPF_CORE_READ(task, thread_pid);
-	struct upid *upid = upid_at(pid, own_level);
+	const struct pid *pid = task->thread_pid;
 
-	if (!pid || BPF_CORE_READ(pid, level) < own_level)
-		return 0;
-	return (__u64)BPF_CORE_READ(upid, ns) == own_namespace ? BPF_CORE_READ(upid, nr) : 0;
+	return visible_number(pid, pid->level);
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
-	return visible_id(BPF_CORE_READ(task, group_leader));
+	return visible_id(task->group_leader);
 }
 
 static __always_inline __u32 innermost_pid(struct task_struct *task)
 {
-	struct pid *pid = BPF_CORE_READ(task, group_leader, thread_pid);
-	struct upid *upid = upid_at(pid, BPF_CORE_READ(pid, level));
+	const struct pid *pid = task->group_leader->thread_pid;
 
-	return BPF_CORE_READ(upid, nr);
+	return upid_at(pid, pid->level).nr;
 }
 
 static __always_inline struct process_key key_of(struct task_struct *task)
 {
 	return (struct process_key){
-		.start_time = BPF_CORE_READ(task, group_leader, start_boottime),
+		.start_time = task->group_leader->start_boottime,
 		.pid = visible_pid(task),
-		.exec_id = BPF_CORE_READ(task, self_exec_id),
+		.exec_id = task->self_exec_id,
 	};
 }
 
@@ -78,14 +87,13 @@ static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
 	__u32 *start = bpf_map_lookup_elem(&targets, &pid);
 
 	if (start)
-		return *start == TARGET_NOW ||
-		       !(BPF_CORE_READ(task, group_leader, flags) & PF_FORKNOEXEC);
+		return *start == TARGET_NOW || !(task->group_leader->flags & PF_FORKNOEXEC);
 	if (!(task->flags & PF_EXITING))
 		return false;
 
 	__u64 *start_time = bpf_map_lookup_elem(&exiting_targets, &pid);
 
-	return start_time && *start_time == BPF_CORE_READ(task, group_leader, start_boottime);
+	return start_time && *start_time == task->group_leader->start_boottime;
 }
 
 static __always_inline bool is_current_a_target(struct task_struct *task, __u32 pid)
@@ -127,15 +135,15 @@ static __always_inline void inherit_target(__u32 parent, __u32 child)
 }
 
 SEC("raw_tp/sched_process_exit")
-int follow_exit(struct bpf_raw_tracepoint_args *context)
+int follow_exit(void *context __attribute__((unused)))
 {
-	struct task_struct *task = (struct task_struct *)context->args[0];
+	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = visible_pid(task);
 
-	if (BPF_CORE_READ(task, signal, live.counter) || !bpf_map_lookup_elem(&targets, &pid))
+	if (task->signal->live.counter || !bpf_map_lookup_elem(&targets, &pid))
 		return 0;
 
-	__u64 start_time = BPF_CORE_READ(task, group_leader, start_boottime);
+	__u64 start_time = task->group_leader->start_boottime;
 
 	bpf_map_update_elem(&exiting_targets, &pid, &start_time, BPF_ANY);
 	bpf_map_delete_elem(&targets, &pid);

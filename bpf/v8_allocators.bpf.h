@@ -49,10 +49,9 @@ __noinline int send_class(struct v8_allocator *allocator)
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct heading heading = { .time = bpf_ktime_get_ns(),
 				   .process = key_of(task),
-				   .task = bpf_get_current_task(),
 				   .flags = SAMPLE_IS_CLASS };
 
-	fill_header(event, &heading);
+	fill_own_header(event, &heading);
 	event->allocation = (struct allocation){ allocator->object.size, allocator->address,
 						 sampled_at, allocator->object.class };
 	bpf_ringbuf_submit(event, BPF_RB_NO_WAKEUP);

@@ -4,28 +4,36 @@
  */
 #pragma once
 
-#define WORD 8ULL
-#define HEAP_TAG 1
-#define SCRIPT_ID_OFFSET 68	    /* the upper half of a small integer */
-#define DEBUG_INFO_SCRIPT_OFFSET 24 /* it stands in for the script while a debugger is attached */
 #define MAX_FRAME_MARKER 128
 #define MAX_V8_FRAME_SIZE 65536
 #define ROOT_FRAMES_SIZE 512
 #define WORDS_PER_SEARCH 32
+#define SEARCH_SIZE ((WORDS_PER_SEARCH + 2) * WORD)
 #define MAX_WALK_STEPS 1536
 #define STEPS_PER_CALL 48
-#define SEEN_SLOTS 16384
+
+struct v8_slots {
+	__u64 bytecode; /* unless the code is optimised */
+	__u64 argument_count;
+	__u64 function;
+	__u64 context;
+	__u64 caller; /* the one that rbp points to */
+	__u64 return_address;
+};
 
 struct v8_walk {
-	struct v8_probe layout;
+	__u64 users; /* among the allocation hooks */
 	__u64 sp;
 	__u64 top;
 	__u64 frame;	   /* 0 while searching for one */
+	__u64 pc;	   /* in that frame, or 0 */
 	__u64 search_from; /* no frame below this is still to be found */
-	__u64 thread;
 	__u32 count;
 	__u32 has_new_function;
-	__u64 words[WORDS_PER_SEARCH + 2]; /* too much for the 512 bytes of stack */
+	__u64 has_searched; /* so that its frames may be dead ones, whose slots are stale */
+	__u64 window_start;
+	__u64 window_size;
+	__u8 window[STACK_PAGE_SIZE + SEARCH_SIZE]; /* onto the stack */
 	struct probed_frame frames[PROBED_PAGES * STACK_PAGE_SIZE / sizeof(struct probed_frame)];
 };
 
@@ -36,9 +44,6 @@ struct {
 	__type(value, struct v8_walk);
 } v8_walks SEC(".maps");
 
-/* A function that is not here has its name read at once, before it can die. */
-__u32 seen_functions[SEEN_SLOTS] = { 0 };
-
 static __always_inline struct v8_walk *current_v8_walk(void)
 {
 	__u32 zero = 0;
@@ -46,100 +51,71 @@ static __always_inline struct v8_walk *current_v8_walk(void)
 	return bpf_map_lookup_elem(&v8_walks, &zero);
 }
 
-/* A failed read gives 0. */
-static __always_inline __u64 read_field(__u64 object, __u64 offset, __u32 size)
-{
-	__u64 value = 0;
-
-	bpf_probe_read_user(&value, size, (const void *)(object - HEAP_TAG + offset));
-	return value;
-}
-
-/* While the collector runs, an object that it has moved has its new address in place of a map. */
-static __always_inline __u64 type_of(const struct v8_probe *layout, __u64 *object)
-{
-	__u64 map = read_field(*object, 0, WORD);
-
-	if (!(map & HEAP_TAG)) {
-		*object = map + HEAP_TAG;
-		map = read_field(*object, 0, WORD);
-	}
-	return read_field(map, layout->map_type, sizeof(__u16));
-}
-
-static __always_inline void note_if_new(struct v8_walk *walk, const struct probed_frame *frame)
-{
-	__u64 hash =
-		(walk->thread * 0x9e3779b1 + frame->script_id) * 0x9e3779b1 + frame->literal_id;
-	__u32 *slot = &seen_functions[(hash * 0x9e3779b97f4a7c15) >> 50];
-
-	walk->has_new_function |= *slot ^ (__u32)hash;
-	*slot = hash;
-}
-
-/* A global function, which the verifier checks only once. False if it is no function. */
-__noinline int note_function(__u64 function, __u64 frame_address)
+/* False if it is no function. */
+__noinline int note_function(__u64 function, __u64 frame_address, __u64 code_mark)
 {
 	struct v8_walk *walk = current_v8_walk();
+	struct function_reader *reader = current_function_reader();
 
-	if (!walk || !(function & HEAP_TAG))
+	if (!walk || !reader || !may_be_object(function))
 		return false;
 
-	const struct v8_probe *layout = &walk->layout;
-	__u64 type = type_of(layout, &function);
-
-	if (type < layout->first_function_type || type > layout->last_function_type)
-		return false;
-
-	__u64 shared = read_field(function, layout->function_shared, WORD);
-
-	type_of(layout, &shared);
-
-	__u64 script = read_field(shared, layout->shared_script, WORD);
-
-	type = type_of(layout, &script);
-	if (type == layout->debug_info_type) {
-		script = read_field(script, DEBUG_INFO_SCRIPT_OFFSET, WORD);
-		type = type_of(layout, &script);
-	}
-
+	const struct known_frame *known =
+		identify_function(reader, function, frame_address, code_mark);
 	/* Checked just before its use: Linux 6.1 loses the bound of a value that is spilled. */
 	__u64 index = walk->count;
 
-	if (index >= sizeof(walk->frames) / sizeof(*walk->frames))
+	if (!known->shared || index >= sizeof(walk->frames) / sizeof(*walk->frames))
 		return false;
-
-	struct probed_frame *frame = &walk->frames[index];
-
-	frame->address = frame_address;
-	frame->shared = shared;
-	frame->script_id = type == layout->script_type
-				   ? read_field(script, SCRIPT_ID_OFFSET, sizeof(__u32))
-				   : 0;
-	frame->literal_id = read_field(shared, layout->shared_literal_id, sizeof(__u32));
-	note_if_new(walk, frame);
+	walk->frames[index] = (struct probed_frame){ frame_address, known->shared, known->script_id,
+						     known->literal_id };
 	walk->count = index + 1;
 	return true;
+}
+
+/* NULL if they cannot be read. The rest of their page is read with them, for the next frames. */
+static __always_inline const __u64 *stack_words(struct v8_walk *walk, __u64 address,
+						const __u64 size)
+{
+	__u64 offset = address - walk->window_start;
+
+	if (offset >= STACK_PAGE_SIZE || offset + size > walk->window_size) {
+		__u64 wanted = size + -(address + size) % STACK_PAGE_SIZE;
+
+		walk->window_size = 0;
+		if (bpf_probe_read_user(walk->window, wanted, (const void *)address))
+			return NULL;
+		walk->window_start = address;
+		walk->window_size = wanted;
+		offset = 0;
+	}
+	return (const __u64 *)&walk->window[offset % STACK_PAGE_SIZE];
+}
+
+static __always_inline bool is_marker(__u64 word)
+{
+	return word - 1 < MAX_FRAME_MARKER;
 }
 
 /* Below the saved rbp, a V8 frame has a small marker, or a context and a function. */
 __noinline int search_for_frame(void)
 {
 	struct v8_walk *walk = current_v8_walk();
+	const __u64 *words = walk && walk->search_from < walk->top
+				     ? stack_words(walk, walk->search_from - 2 * WORD, SEARCH_SIZE)
+				     : NULL;
 
-	if (!walk || walk->search_from >= walk->top ||
-	    bpf_probe_read_user(walk->words, sizeof(walk->words),
-				(const void *)(walk->search_from - 2 * WORD)))
+	if (!words)
 		return false;
 
-	const __u64 *words = walk->words;
 	__u64 address = walk->search_from;
 
+	walk->has_searched = true;
 	for (__u64 i = 2; i < WORDS_PER_SEARCH + 2; i++, address += WORD) {
 		__u64 below = words[i - 1];
 
 		if (words[i] - address - 2 * WORD < MAX_V8_FRAME_SIZE &&
-		    (below & HEAP_TAG ? words[i - 2] & HEAP_TAG : below - 1 < MAX_FRAME_MARKER)) {
+		    (below & HEAP_TAG ? words[i - 2] & HEAP_TAG : is_marker(below))) {
 			walk->frame = address;
 			address += WORD;
 			break;
@@ -149,6 +125,12 @@ __noinline int search_for_frame(void)
 	return true;
 }
 
+/* The pc tells compiled functions apart, and the bytecode interpreted ones. */
+static __always_inline __u64 mark_of_code(const struct v8_slots *slots, __u64 pc)
+{
+	return (pc * GOLDEN_RATIO + slots->bytecode) * GOLDEN_RATIO + slots->context;
+}
+
 /*
  * Follows rbp, and searches the stack where a library without frame pointers breaks the chain.
  * What is no real frame does no harm: user space asks only for the frames that it has unwound to.
@@ -156,26 +138,37 @@ __noinline int search_for_frame(void)
 __noinline int take_v8_step(void)
 {
 	struct v8_walk *walk = current_v8_walk();
-	struct {
-		__u64 function, context, caller;
-	} slots;
 
 	if (!walk)
 		return false;
 
 	__u64 frame = walk->frame;
+	__u64 pc = walk->pc;
 
 	if (!frame)
 		return search_for_frame();
-	walk->frame = 0;
-	if (frame < walk->sp || frame >= walk->top ||
-	    bpf_probe_read_user(&slots, sizeof(slots), (const void *)(frame - 2 * WORD)))
+	walk->frame = walk->pc = 0;
+
+	const struct v8_slots *slots =
+		frame >= walk->sp && frame < walk->top
+			? (const void *)stack_words(
+				  walk, frame - __builtin_offsetof(struct v8_slots, caller),
+				  sizeof(*slots))
+			: NULL;
+
+	if (!slots)
 		return true;
-	if (frame - 2 * WORD >= walk->sp && (slots.context & HEAP_TAG) &&
-	    note_function(slots.function, frame))
+
+	bool is_noted = frame - 2 * WORD >= walk->sp && may_be_object(slots->context) &&
+			note_function(slots->function, frame, pc ? mark_of_code(slots, pc) : 0);
+
+	if (is_noted)
 		walk->search_from = frame + 2 * WORD;
-	if (slots.caller > frame)
-		walk->frame = slots.caller;
+	if (slots->caller > frame)
+		walk->frame = slots->caller;
+	/* A native frame may return to code with no frame, which many functions call. */
+	if (walk->frame && !walk->has_searched && (is_noted || is_marker(slots->context)))
+		walk->pc = slots->return_address;
 	return walk->top - frame > ROOT_FRAMES_SIZE;
 }
 
@@ -190,23 +183,27 @@ __noinline int take_v8_steps(void)
 }
 
 /* The first note, at address 0, is of the function in rdi, whose frame may not be built yet. */
-static __always_inline struct v8_walk *
-walk_v8_frames(const struct v8_probe *layout, const struct stack_registers *registers, __u64 top)
+static __always_inline struct v8_walk *walk_v8_frames(const struct v8_probe *layout,
+						      const struct user_registers *registers,
+						      __u64 top, __u64 time)
 {
 	struct v8_walk *walk = current_v8_walk();
+	struct function_reader *reader = current_function_reader();
 
-	if (!walk)
+	if (!walk || !reader || walk->users > 1)
 		return NULL;
-	walk->layout = *layout;
+	start_reading_functions(reader, layout, time);
 	walk->sp = walk->search_from = registers->sp;
 	walk->top = top ? top : registers->sp + FOREIGN_STACK_PAGES * STACK_PAGE_SIZE;
 	walk->frame = registers->bp;
-	walk->thread = bpf_get_current_pid_tgid();
-	walk->count = walk->has_new_function = 0;
-	note_function(registers->di, 0);
+	walk->count = walk->window_size = walk->pc = walk->has_searched = 0;
+	/* It often holds a 32-bit number, and a read that faults takes microseconds. */
+	if (registers->di >> 32)
+		note_function(registers->di, 0, 0);
 #pragma unroll /* as in search_words */
 	for (int i = 0; i < MAX_WALK_STEPS / STEPS_PER_CALL; i++)
 		if (!take_v8_steps())
 			break;
+	walk->has_new_function = reader->has_new_function;
 	return walk;
 }

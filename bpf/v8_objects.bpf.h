@@ -22,8 +22,7 @@ struct v8_object {
 	__u64 size; /* too large, if it is an array of bytes */
 };
 
-/* The address has no tag. False unless it has a map, whose own map is the one that all maps have.
- */
+/* The address has no tag. False unless it has a map, whose own map is that of all maps. */
 __noinline int inspect_object(__u64 address, __u64 type_offset, struct v8_object *object)
 {
 	__u64 map = read_field(address + HEAP_TAG, 0, WORD);
@@ -76,8 +75,7 @@ __noinline __u64 find_buffer(__u64 allocator, __u64 size, __u64 type_offset)
 	return 0;
 }
 
-/* Compiled code makes several objects in one allocation: this is the one with a random byte of it.
- */
+/* Compiled code makes several objects in one allocation: this one holds a random byte of it. */
 __noinline int pick_object(__u64 address, __u64 size, __u64 type_offset, struct v8_object *object)
 {
 	__u64 end = address + size;

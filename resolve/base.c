@@ -3,7 +3,10 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#define HASH_BLOCK_SIZE 16
 
 void close_fd(int *fd)
 {
@@ -40,6 +43,15 @@ bool fail(GError **error, const char *format, ...)
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size)
 {
 	return pread(fd, buffer, size, (off_t)offset) == (ssize_t)size;
+}
+
+bool is_same_file(int first, int second)
+{
+	struct stat one;
+	struct stat other;
+
+	return !fstat(first, &one) && !fstat(second, &other) && one.st_ino == other.st_ino &&
+	       one.st_dev == other.st_dev;
 }
 
 void prefer_huge_pages(void *buffer, size_t size)
@@ -86,6 +98,33 @@ uint64_t unique_id(void)
 	return atomic_fetch_add(&last, 1) + 1;
 }
 
+static uint64_t hash_block(const char *block, uint64_t place)
+{
+	uint64_t words[2];
+
+	memcpy(words, block, sizeof(words));
+
+	unsigned __int128 product =
+		(unsigned __int128)(words[0] ^ (UINT64_C(0x9e3779b97f4a7c15) + place)) *
+		(words[1] ^ UINT64_C(0xd6e8feb86659fd93));
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Every line of a map goes through this, so each 16 bytes take one independent multiplication. */
+uint64_t hash_bytes(const char *bytes, size_t length)
+{
+	uint64_t hash =
+		length < HASH_BLOCK_SIZE ? 0 : hash_block(bytes + length - HASH_BLOCK_SIZE, length);
+
+	for (size_t at = 0; length < HASH_BLOCK_SIZE && at < length; at++)
+		hash = hash_pair(hash, (uint8_t)bytes[at]);
+#pragma GCC unroll 4
+	for (size_t at = 0; at + HASH_BLOCK_SIZE < length; at += HASH_BLOCK_SIZE)
+		hash += hash_block(bytes + at, at);
+	return hash_pair(length, hash);
+}
+
 size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key)
 {
 	size_t low = 0;
@@ -99,6 +138,19 @@ size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint
 			count = middle;
 	}
 	return low;
+}
+
+const void *last_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key)
+{
+	count = count_at_or_below(elements, count, stride, key);
+	return count ? (const char *)elements + (count - 1) * stride : NULL;
+}
+
+const void *last_in_array_at_or_below(GArray *array, uint64_t key)
+{
+	return array ? last_at_or_below(array->data, array->len, g_array_get_element_size(array),
+					key)
+		     : NULL;
 }
 
 int compare_leading_u64(const void *left, const void *right)

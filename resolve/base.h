@@ -32,6 +32,8 @@ bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* True only if all of the bytes were there. */
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
+bool is_same_file(int first, int second);
+
 /* For a buffer of megabytes that is about to be filled, where page faults are the main cost. */
 void prefer_huge_pages(void *buffer, size_t size);
 
@@ -55,8 +57,14 @@ static inline uint64_t hash_pair(uint64_t first, uint64_t second)
 	return mixed ^ (mixed >> 32);
 }
 
+uint64_t hash_bytes(const char *bytes, size_t length);
+
 /* How many of the sorted elements start with a uint64_t that is at most key. */
 size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key);
+
+/* The last of those, or NULL. */
+const void *last_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key);
+const void *last_in_array_at_or_below(GArray *array, uint64_t key);
 
 /* Orders elements by the uint64_t that they start with. */
 int compare_leading_u64(const void *left, const void *right);

@@ -33,12 +33,17 @@ struct code_index {
 	uint32_t count_at_last_prune;
 	uint64_t seed;
 	uint64_t pruned_before;
+	run_searcher *search_run;
+	void *context;
 	struct recent_search recent[RECENT_SEARCHES];
 };
 
+/* Links are numbers + 1, and so tell the ages. An entry in a run has its run's. */
 struct candidates {
 	const struct code_entry *earlier;
+	uint32_t earlier_link;
 	const struct code_entry *first_later;
+	uint32_t first_later_link;
 	const struct code_entry *in_window;
 	bool window_disagrees;
 };
@@ -76,24 +81,28 @@ static void link_entry(struct code_index *index, uint32_t number)
 	*chain = number + 1;
 }
 
-static void rebuild_chains(struct code_index *index)
+static void rebuild_chains(struct code_index *index, uint32_t least_count)
 {
 	index->chain_count = MIN_CHAINS;
-	while (index->chain_count < index->count)
+	while (index->chain_count < least_count)
 		index->chain_count *= 2;
 	g_free(index->chains);
-	index->chains = g_new0(uint32_t, index->chain_count);
+	/* A page from calloc would fault twice, as it is read before it is written. */
+	index->chains = memset(g_new(uint32_t, index->chain_count), 0,
+			       index->chain_count * sizeof(uint32_t));
 	for (uint32_t i = 0; i < index->count; i++)
 		link_entry(index, i);
 }
 
-struct code_index *code_index_new(void)
+struct code_index *code_index_new(run_searcher *search_run, void *context)
 {
 	struct code_index *index = g_new0(struct code_index, 1);
 
+	index->search_run = search_run;
+	index->context = context;
 	/* So that a table cannot be written to fall into one chain. */
 	index->seed = hash_pair(clock_now(CLOCK_MONOTONIC), (uintptr_t)index);
-	rebuild_chains(index);
+	rebuild_chains(index, 0);
 	return index;
 }
 
@@ -118,6 +127,16 @@ static void set_capacity(struct code_index *index, uint32_t capacity)
 	prefer_huge_pages(index->entries, malloc_usable_size(index->entries));
 }
 
+void code_index_expect(struct code_index *index, uint64_t more)
+{
+	uint64_t count = MIN(index->count + more, CODE_INDEX_MAX_ENTRIES);
+
+	if (count <= 2 * (uint64_t)index->capacity)
+		return;
+	set_capacity(index, (uint32_t)count);
+	rebuild_chains(index, (uint32_t)count / 2);
+}
+
 bool code_index_add(struct code_index *index, const struct code_entry *entry)
 {
 	if (index->count >= CODE_INDEX_MAX_ENTRIES)
@@ -126,29 +145,40 @@ bool code_index_add(struct code_index *index, const struct code_entry *entry)
 		set_capacity(index, MAX(2 * index->count, MIN_CHAINS));
 	index->entries[index->count++] = *entry;
 	if (index->count > 2 * index->chain_count)
-		rebuild_chains(index);
+		rebuild_chains(index, index->count);
 	else
 		link_entry(index, index->count - 1);
 	return true;
 }
 
+/* NULL if it does not cover the address. */
+static const struct code_entry *covering(const struct code_index *index, uint32_t link,
+					 uint64_t address)
+{
+	const struct code_entry *entry = entry_at(index, link - 1);
+
+	if (address - entry->start >= entry->size)
+		return NULL;
+	return entry->is_run ? index->search_run(index->context, entry, address) : entry;
+}
+
 static void search_chain(const struct code_index *index, uint32_t link, uint64_t address,
 			 uint64_t earliest, uint64_t latest, struct candidates *found)
 {
-	while (link) {
-		const struct code_entry *entry = entry_at(index, link - 1);
+	for (; link > found->earlier_link; link = entry_at(index, link - 1)->next_in_chain) {
+		const struct code_entry *entry = covering(index, link, address);
 
-		if (found->earlier && entry <= found->earlier)
-			return;
-		link = entry->next_in_chain;
-		if (address - entry->start >= entry->size)
+		if (!entry)
 			continue;
 		if (entry->order <= earliest) {
 			found->earlier = entry;
+			found->earlier_link = link;
 			return;
 		}
-		if (!found->first_later || entry < found->first_later)
+		if (!found->first_later || link < found->first_later_link) {
 			found->first_later = entry;
+			found->first_later_link = link;
+		}
 		if (entry->order > latest)
 			continue;
 		if (found->in_window && found->in_window->name_hash != entry->name_hash)
@@ -179,15 +209,12 @@ static const struct code_entry *newest_at(struct code_index *index, uint64_t add
 {
 	struct recent_search *recent = &index->recent[hash_pair(0, address) % RECENT_SEARCHES];
 
-	if (recent->address != address || recent->count != index->count) {
-		const struct code_entry *newest =
-			search(index, address, UINT64_MAX, UINT64_MAX).earlier;
-
-		*recent = (struct recent_search){ address, index->count,
-						  newest ? (uint32_t)(newest - index->entries) + 1
-							 : 0 };
-	}
-	return recent->newest ? entry_at(index, recent->newest - 1) : NULL;
+	if (recent->address != address || recent->count != index->count)
+		*recent = (struct recent_search){
+			address, index->count,
+			search(index, address, UINT64_MAX, UINT64_MAX).earlier_link
+		};
+	return recent->newest ? covering(index, recent->newest, address) : NULL;
 }
 
 enum code_match code_index_find(struct code_index *index, uint64_t address, uint64_t earliest,
@@ -214,13 +241,13 @@ static bool is_hidden(const struct code_index *index, const struct code_entry *e
 {
 	uint64_t address = entry->start;
 
-	if (entry->order > horizon)
+	if (entry->is_run || entry->order > horizon)
 		return false;
 	/* The step limit keeps one huge entry under many small ones cheap; it then just stays. */
 	for (int steps = 0; steps < 16; steps++) {
 		const struct code_entry *newest = search(index, address, horizon, horizon).earlier;
 
-		if (newest == entry)
+		if (newest == entry || newest->is_run)
 			return false;
 		address = newest->start + newest->size;
 		if (address - entry->start >= entry->size)
@@ -262,23 +289,10 @@ void code_index_forget(struct code_index *index, uint64_t horizon)
 	memset(index->recent, 0, sizeof(index->recent));
 	index->count = index->count_at_last_prune = kept_count;
 	index->pruned_before = MAX(index->pruned_before, horizon);
-	rebuild_chains(index);
+	rebuild_chains(index, index->count);
 }
 
-/* No multiplication waits for another. */
 uint32_t code_name_hash(const char *name, size_t length)
 {
-	uint64_t hash = length;
-	uint64_t word = 0;
-
-	if (length < sizeof(word))
-		memcpy(&word, name, length);
-	else
-		memcpy(&word, name + length - sizeof(word), sizeof(word));
-	hash = hash_pair(hash, word);
-	for (size_t at = 0; at + sizeof(word) < length; at += sizeof(word)) {
-		memcpy(&word, name + at, sizeof(word));
-		hash += hash_pair(at, word);
-	}
-	return (uint32_t)hash_pair(hash, 0) & ((1U << CODE_NAME_HASH_BITS) - 1);
+	return (uint32_t)hash_bytes(name, length) & ((1U << CODE_NAME_HASH_BITS) - 1);
 }

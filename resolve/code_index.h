@@ -11,7 +11,9 @@ struct code_entry {
 	/* When the entry appeared: a position in the file or a time. It never decreases. */
 	uint64_t order;
 	/* Where the file describes it. Names stay there: most are never needed. */
-	uint64_t record : 64 - CODE_NAME_HASH_BITS;
+	uint64_t record : 63 - CODE_NAME_HASH_BITS;
+	/* It stands for consecutive entries that do not overlap, and has the first one's order. */
+	uint64_t is_run : 1;
 	uint64_t name_hash : CODE_NAME_HASH_BITS;
 	uint32_t size;
 	uint32_t next_in_chain;
@@ -26,9 +28,17 @@ enum code_match {
 
 struct code_index;
 
-struct code_index *code_index_new(void);
+/* The run's entry that covers the address, or NULL; the run itself if there is no telling. */
+typedef const struct code_entry *run_searcher(void *context, const struct code_entry *run,
+					      uint64_t address);
+
+/* The searcher may be NULL if no run is added. */
+struct code_index *code_index_new(run_searcher *search_run, void *context);
 void code_index_free(struct code_index *index);
 size_t code_index_count(const struct code_index *index);
+
+/* Makes room at once, which is cheaper than growing by steps. */
+void code_index_expect(struct code_index *index, uint64_t more);
 
 /* False if the index is full. */
 bool code_index_add(struct code_index *index, const struct code_entry *entry);

@@ -10,6 +10,8 @@
 #define CHUNK_SIZE (64 * KIB)
 #define EDGE_SIZE (2 * KIB)
 #define MAX_SIZE_TO_COMPARE_WHOLE (4 * MIB)
+#define MIN_ENTRIES_TO_FORECAST 4096
+#define MAX_FORECAST_FACTOR 64
 #define MAX_CACHED_CODES 16384
 
 struct code_table {
@@ -44,7 +46,8 @@ static gboolean is_same_entry(const void *left, const void *right)
 	const struct code_entry *first = left;
 	const struct code_entry *second = right;
 
-	return first->start == second->start && first->record == second->record;
+	return first->start == second->start && first->record == second->record &&
+	       first->size == second->size && first->is_run == second->is_run;
 }
 
 static void release_contents(struct code_table *table)
@@ -59,10 +62,11 @@ static void release_contents(struct code_table *table)
 static void start_generation(struct code_table *table, uint32_t generation)
 {
 	release_contents(table);
-	table->file.index = code_index_new();
+	table->file.index = code_index_new(perf_map_search_run, &table->file);
 	table->file.status = (struct table_status){
 		.format = table->requested_format,
 		.generation = generation,
+		.version = unique_id(),
 	};
 	table->whole_checksum = table->edges_checksum = 0;
 	table->has_whole_checksum = true;
@@ -101,6 +105,16 @@ const struct table_status *code_table_status(const struct code_table *table)
 	return &table->file.status;
 }
 
+void table_file_add_entry(struct table_file *file, const struct code_entry *entry, size_t count)
+{
+	if (code_index_add(file->index, entry)) {
+		file->status.entries += count;
+		file->status.newest_order = entry->order;
+	} else {
+		file->status.problem = "it has over 16 million live entries";
+	}
+}
+
 void table_file_add(struct table_file *file, uint64_t start, uint64_t size, uint64_t order,
 		    uint64_t record, uint32_t name_hash)
 {
@@ -112,14 +126,10 @@ void table_file_add(struct table_file *file, uint64_t start, uint64_t size, uint
 		.name_hash = name_hash,
 	};
 
-	if (!size || size > UINT32_MAX || start + size < start) {
+	if (is_usable_range(start, size))
+		table_file_add_entry(file, &entry, 1);
+	else
 		file->status.skipped++;
-	} else if (code_index_add(file->index, &entry)) {
-		file->status.entries++;
-		file->status.newest_order = order;
-	} else {
-		file->status.problem = "it has over 16 million live entries";
-	}
 }
 
 static uint64_t checksum_range(int fd, uint64_t checksum, uint64_t start, uint64_t end)
@@ -189,9 +199,8 @@ static uint64_t parse(struct code_table *table, const char *bytes, size_t size)
 {
 	struct table_status *status = &table->file.status;
 
-	if (!status->consumed && size >= 2 &&
-	    (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2))) {
-		status->problem = "it is UTF-16 text; save it as UTF-8";
+	if (!status->consumed && text_is_utf16(bytes, size)) {
+		status->problem = UTF16_PROBLEM;
 		return 0;
 	}
 	if (status->format == TABLE_BY_CONTENT)
@@ -205,6 +214,19 @@ static bool is_text(const struct code_table *table)
 {
 	return table->file.status.format == TABLE_BY_CONTENT ||
 	       readers[table->file.status.format]->is_text;
+}
+
+/* The rest of a large file is likely to be like what has been read, and kept, of it. */
+static void make_room(struct code_table *table)
+{
+	const struct table_status *status = &table->file.status;
+	uint64_t count = code_index_count(table->file.index);
+
+	if (count >= MIN_ENTRIES_TO_FORECAST && status->consumed &&
+	    status->size / MAX_FORECAST_FACTOR <= status->consumed &&
+	    status->consumed < status->size)
+		code_index_expect(table->file.index, count * (status->size - status->consumed) /
+							     status->consumed * 9 / 8);
 }
 
 static void read_on(struct code_table *table, uint64_t budget)
@@ -225,8 +247,9 @@ static void read_on(struct code_table *table, uint64_t budget)
 		uint64_t used = parse(table, buffer, size);
 
 		status->consumed += used;
+		make_room(table);
 		table->has_whole_checksum &=
-			used <= size && status->consumed <= MAX_SIZE_TO_COMPARE_WHOLE;
+			used <= size && status->size <= MAX_SIZE_TO_COMPARE_WHOLE;
 		if (table->has_whole_checksum)
 			table->whole_checksum =
 				crc32_z(table->whole_checksum, (const uint8_t *)buffer, used);
@@ -245,6 +268,7 @@ static void read_on(struct code_table *table, uint64_t budget)
 
 static void note_file_state(struct code_table *table, const struct stat *now)
 {
+	table->file.status.version = unique_id();
 	table->file.status.size = (uint64_t)now->st_size;
 	table->modified_at = timespec_ns(now->st_mtim);
 }
@@ -302,6 +326,7 @@ void code_table_take_unfinished_line(struct code_table *table)
 	line[size] = '\n';
 	parse(table, line, size + 1);
 	table->took_unfinished_line = true;
+	status->version = unique_id();
 }
 
 static struct jit_code *describe(struct code_table *table, const struct code_entry *entry)
@@ -337,12 +362,15 @@ enum code_match code_table_find(struct code_table *table, uint64_t address, uint
 
 void code_table_trim_cache(struct code_table *table)
 {
-	if (g_hash_table_size(table->codes) > MAX_CACHED_CODES)
-		g_hash_table_remove_all(table->codes);
+	if (g_hash_table_size(table->codes) <= MAX_CACHED_CODES)
+		return;
+	g_hash_table_remove_all(table->codes);
+	table->file.status.version = unique_id();
 }
 
 void code_table_forget(struct code_table *table, uint64_t horizon)
 {
 	code_index_forget(table->file.index, horizon);
+	table->file.status.version = unique_id();
 	code_table_trim_cache(table);
 }

@@ -27,6 +27,7 @@ struct table_status {
 	bool timed;
 	uint64_t newest_order;
 	uint32_t generation; /* counts the times that the file was rewritten */
+	uint64_t version;    /* a unique_id: new when an answer changes or jit_codes are freed */
 	const char *problem; /* why the rest of the file is not read, or NULL */
 };
 

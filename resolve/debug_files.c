@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
-#include <sys/mman.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -164,29 +163,27 @@ struct elf_file *find_shared_debug_file(const struct elf_file *debug_file,
 {
 	struct byte_reader link = read_link_section(debug_file, ".gnu_debugaltlink");
 	g_autofree void *bytes = (void *)link.bytes;
-	g_autoptr(GString) build_id = g_string_new(NULL);
 
 	if (!bytes)
 		return NULL;
 
 	const char *path = byte_reader_string(&link);
 	const char *tail = strstr(path, "/.dwz/");
-	/* Distributions give the path from the debug file's place, which ends up in this directory.
-	 */
+	/* Distributions give a path from the debug file's place, which leads to this directory. */
 	g_autofree char *absolute =
 		*path != '/' && tail ? g_strconcat(DEBUG_DIRECTORY, tail, NULL) : g_strdup(path);
+	size_t id_size = byte_reader_left(&link);
+	g_autofree char *build_id = build_id_text(byte_reader_take(&link, id_size), id_size);
 
-	while (byte_reader_left(&link))
-		g_string_append_printf(build_id, "%02x", byte_reader_u8(&link));
-	if (build_id->len < 4)
+	if (id_size < 2)
 		return NULL;
 
 	struct elf_file *found =
-		open_if_build_id(search->open_in_root(search->root_fd, absolute), build_id->str);
+		open_if_build_id(search->open_in_root(search->root_fd, absolute), build_id);
 
 	if (!found)
-		found = find_by_build_id(build_id->str, search);
-	return found ? found : find_on_server(build_id->str, search);
+		found = find_by_build_id(build_id, search);
+	return found ? found : find_on_server(build_id, search);
 }
 
 struct elf_file *open_mini_debug_info(const struct elf_file *file)

@@ -160,13 +160,10 @@ void dwarf_lines_free(struct dwarf_lines *lines)
 	g_free(lines);
 }
 
-static bool find_die(const struct dwarf_lines *lines, const GArray *ranges, uint64_t address,
+static bool find_die(const struct dwarf_lines *lines, GArray *ranges, uint64_t address,
 		     Dwarf_Die *die)
 {
-	size_t count =
-		count_at_or_below(ranges->data, ranges->len, sizeof(struct die_range), address);
-	const struct die_range *range =
-		count ? &g_array_index(ranges, struct die_range, count - 1) : NULL;
+	const struct die_range *range = last_in_array_at_or_below(ranges, address);
 
 	return range && address < range->end && dwarf_offdie(lines->main.dwarf, range->die, die);
 }
@@ -196,7 +193,7 @@ static GArray *index_functions(struct dwarf_lines *lines, Dwarf_Die *unit)
 	return ranges;
 }
 
-static const GArray *functions_of(struct dwarf_lines *lines, Dwarf_Die *unit)
+static GArray *functions_of(struct dwarf_lines *lines, Dwarf_Die *unit)
 {
 	void *key = GSIZE_TO_POINTER(dwarf_dieoffset(unit));
 	GArray *ranges = g_hash_table_lookup(lines->functions, key);

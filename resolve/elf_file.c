@@ -1,7 +1,6 @@
 #include "resolve/elf_file.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "resolve/byte_reader.h"
 
@@ -9,7 +8,6 @@
 #define MAX_NOTES_SIZE 4096
 #define MAX_BUILD_ID_SIZE 64
 #define MAX_DYNAMIC_ENTRIES 1024
-#define MAX_STRING_SIZE (16 * KIB)
 #define MAX_SECTION_NAMES_SIZE (4 * MIB)
 
 bool elf_has_magic(int fd)
@@ -40,6 +38,15 @@ static size_t padded(size_t size)
 	return (size + 3) & ~(size_t)3;
 }
 
+char *build_id_text(const uint8_t *id, size_t size)
+{
+	GString *hex = g_string_new(NULL);
+
+	for (size_t i = 0; i < size; i++)
+		g_string_append_printf(hex, "%02x", id[i]);
+	return g_string_free(hex, FALSE);
+}
+
 static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size)
 {
 	uint8_t bytes[MAX_NOTES_SIZE];
@@ -59,11 +66,8 @@ static void read_build_id(struct elf_file *file, uint64_t offset, uint64_t size)
 		    id_size > MAX_BUILD_ID_SIZE)
 			continue;
 
-		GString *hex = g_string_new(NULL);
-
-		for (uint32_t i = 0; i < id_size; i++)
-			g_string_append_printf(hex, "%02x", id[i]);
-		file->build_id = g_string_free(hex, FALSE);
+		file->build_id = build_id_text(id, id_size);
+		file->build_id_offset = offset + (uint64_t)(id - bytes);
 	}
 }
 
@@ -195,6 +199,21 @@ bool elf_file_is_unchanged(const struct elf_file *file)
 	       timespec_ns(status.st_mtim) == file->modified_at;
 }
 
+bool elf_file_is_same_build(const struct elf_file *file)
+{
+	uint8_t id[MAX_BUILD_ID_SIZE];
+
+	if (elf_file_is_unchanged(file))
+		return true;
+	if (!file->build_id ||
+	    !read_at(file->fd, file->build_id_offset, id, strlen(file->build_id) / 2))
+		return false;
+
+	g_autofree char *now = build_id_text(id, strlen(file->build_id) / 2);
+
+	return !strcmp(now, file->build_id);
+}
+
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset)
 {
 	const struct elf_segment *found = NULL;
@@ -276,7 +295,7 @@ void *elf_file_read_section(const struct elf_file *file, const GElf_Shdr *sectio
 
 char *elf_file_read_string(const struct elf_file *file, const GElf_Shdr *table, uint64_t offset)
 {
-	char buffer[MAX_STRING_SIZE];
+	char buffer[ELF_MAX_STRING_SIZE];
 
 	if (!table || offset >= table->sh_size)
 		return NULL;

@@ -6,6 +6,7 @@
 #include "resolve/base.h"
 
 #define ELF_MAX_SECTION_SIZE (512 * MIB)
+#define ELF_MAX_STRING_SIZE (16 * KIB)
 
 struct elf_segment {
 	uint64_t address;
@@ -25,7 +26,8 @@ struct elf_file {
 	bool is_64_bit;
 	uint64_t entry;
 	char *build_id; /* hex, or NULL */
-	char *soname;	/* or NULL */
+	uint64_t build_id_offset;
+	char *soname; /* or NULL */
 	GArray *segments;
 	GArray *sections; /* by index; one that cannot be read within the limits is SHT_NULL */
 	uint64_t frame_table_address; /* of .eh_frame_hdr, or 0 */
@@ -36,12 +38,15 @@ struct elf_file {
 /* Takes over fd. NULL if it is not a usable ELF file. */
 struct elf_file *elf_file_open(int fd);
 void elf_file_free(struct elf_file *file);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Elf, elf_end)
 
 bool elf_has_magic(int fd);
+char *build_id_text(const uint8_t *id, size_t size);
 
 /* False once the file has been written to: what is read from it then describes other code. */
 bool elf_file_is_unchanged(const struct elf_file *file);
+
+/* Also true of a file that has been touched, and has its build id still. */
+bool elf_file_is_same_build(const struct elf_file *file);
 
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
 

@@ -1,8 +1,10 @@
 #include "resolve/elf_symbols.h"
 
-#define SYMBOLS_PER_READ 1024
+#include "resolve/symbol_table.h"
+
 #define DIGIT_BITS 10
 #define DIGITS (1U << DIGIT_BITS)
+#define MAX_READ_NAMES 4096
 #define MAX_OVERLAPPING_SYMBOLS 16
 
 /* Names stay in the file: they are most of its symbols' size, and a profile needs few. */
@@ -16,59 +18,10 @@ struct function_symbol {
 struct elf_symbols {
 	const struct elf_file *file;
 	const GElf_Shdr *names;
-	GArray *functions;
+	struct function_symbol *functions;
+	size_t count;
+	GHashTable *read_names; /* by offset: most functions are asked for at many addresses */
 };
-
-typedef void entry_visitor(const GElf_Sym *symbol, void *context);
-
-static GElf_Sym widened(const Elf32_Sym *symbol)
-{
-	return (GElf_Sym){
-		.st_name = symbol->st_name,
-		.st_info = symbol->st_info,
-		.st_shndx = symbol->st_shndx,
-		.st_value = symbol->st_value,
-		.st_size = symbol->st_size,
-	};
-}
-
-static void visit_entries(const struct elf_file *file, const GElf_Shdr *table, entry_visitor *visit,
-			  void *context)
-{
-	size_t stride = file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-	size_t total = table->sh_size <= ELF_MAX_SECTION_SIZE ? table->sh_size / stride : 0;
-	union {
-		Elf32_Sym small[SYMBOLS_PER_READ];
-		Elf64_Sym large[SYMBOLS_PER_READ];
-	} chunk;
-
-	for (size_t first = 0; first < total; first += SYMBOLS_PER_READ) {
-		size_t count = MIN(total - first, SYMBOLS_PER_READ);
-
-		if (!read_at(file->fd, table->sh_offset + first * stride, &chunk, count * stride))
-			return;
-		for (size_t i = 0; i < count; i++) {
-			GElf_Sym symbol =
-				file->is_64_bit ? chunk.large[i] : widened(&chunk.small[i]);
-
-			if (symbol.st_shndx != SHN_UNDEF && symbol.st_name)
-				visit(&symbol, context);
-		}
-	}
-}
-
-static bool is_code(const struct elf_file *file, const GElf_Sym *symbol)
-{
-	unsigned int type = GELF_ST_TYPE(symbol->st_info);
-
-	if (type == STT_FUNC || type == STT_GNU_IFUNC)
-		return true;
-	/* Assembly often leaves the type out. */
-	return type == STT_NOTYPE && symbol->st_shndx < file->sections->len &&
-	       (g_array_index(file->sections, struct elf_section, symbol->st_shndx)
-			.header.sh_flags &
-		SHF_EXECINSTR);
-}
 
 static void add_function(const GElf_Sym *symbol, void *context)
 {
@@ -80,35 +33,35 @@ static void add_function(const GElf_Sym *symbol, void *context)
 		.is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
 	};
 
-	if (is_code(symbols->file, symbol))
-		g_array_append_val(symbols->functions, function);
+	if (symbol_is_code(symbols->file, symbol))
+		symbols->functions[symbols->count++] = function;
 }
 
 /* A radix sort: comparing takes five times as long for the 100,000 functions of a runtime. */
-static void sort_by_start(GArray *functions)
+static void sort_by_start(struct function_symbol *functions, size_t count)
 {
-	struct function_symbol *from = (struct function_symbol *)functions->data;
-	g_autofree struct function_symbol *spare = g_new(struct function_symbol, functions->len);
+	struct function_symbol *from = functions;
+	g_autofree struct function_symbol *spare = g_new(struct function_symbol, count);
 	struct function_symbol *to = spare;
 	uint64_t all_bits = 0;
 
-	for (guint i = 0; i < functions->len; i++)
+	for (size_t i = 0; i < count; i++)
 		all_bits |= from[i].start;
 	for (unsigned int shift = 0; shift < 64 && all_bits >> shift; shift += DIGIT_BITS) {
 		uint32_t places[DIGITS + 1] = { 0 };
 		struct function_symbol *emptied = from;
 
-		for (guint i = 0; i < functions->len; i++)
+		for (size_t i = 0; i < count; i++)
 			places[(from[i].start >> shift) % DIGITS + 1]++;
 		for (size_t digit = 1; digit < DIGITS; digit++)
 			places[digit] += places[digit - 1];
-		for (guint i = 0; i < functions->len; i++)
+		for (size_t i = 0; i < count; i++)
 			to[places[(from[i].start >> shift) % DIGITS]++] = from[i];
 		from = to;
 		to = emptied;
 	}
-	if (functions->len && from == spare)
-		memcpy(to, from, functions->len * sizeof(*from));
+	if (count && from == spare)
+		memcpy(to, from, count * sizeof(*from));
 }
 
 struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table_type)
@@ -122,9 +75,11 @@ struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table
 
 	symbols->file = file;
 	symbols->names = elf_file_section_at(file, table->sh_link);
-	symbols->functions = g_array_new(FALSE, FALSE, sizeof(struct function_symbol));
-	visit_entries(file, table, add_function, symbols);
-	sort_by_start(symbols->functions);
+	symbols->functions = g_new(struct function_symbol, symbol_table_count(file, table));
+	symbols->count = 0;
+	symbols->read_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	symbol_table_visit(file, table, add_function, symbols);
+	sort_by_start(symbols->functions, symbols->count);
 	return symbols;
 }
 
@@ -132,7 +87,8 @@ void elf_symbols_free(struct elf_symbols *symbols)
 {
 	if (!symbols)
 		return;
-	g_array_unref(symbols->functions);
+	g_free(symbols->functions);
+	g_hash_table_unref(symbols->read_names);
 	g_free(symbols);
 }
 
@@ -142,12 +98,25 @@ static size_t obscurity(const struct function_symbol *function, const char *name
 	return (function->is_local * 256 + strspn(name, "_")) * 65536 + strlen(name);
 }
 
+/* Without its version. Valid until the next call. */
+static const char *name_at(const struct elf_symbols *symbols, uint32_t offset)
+{
+	char *name = g_hash_table_lookup(symbols->read_names, GUINT_TO_POINTER(offset));
+
+	if (name || !(name = elf_file_read_string(symbols->file, symbols->names, offset)))
+		return name;
+	name[strcspn(name + 1, "@") + 1] = '\0';
+	if (g_hash_table_size(symbols->read_names) >= MAX_READ_NAMES)
+		g_hash_table_remove_all(symbols->read_names);
+	g_hash_table_insert(symbols->read_names, GUINT_TO_POINTER(offset), name);
+	return name;
+}
+
 bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,
 		      struct native_symbol *found)
 {
-	const struct function_symbol *functions = (const void *)symbols->functions->data;
-	size_t count =
-		count_at_or_below(functions, symbols->functions->len, sizeof(*functions), address);
+	const struct function_symbol *functions = symbols->functions;
+	size_t count = count_at_or_below(functions, symbols->count, sizeof(*functions), address);
 	size_t best = SIZE_MAX;
 
 	*found = (struct native_symbol){ 0 };
@@ -160,59 +129,13 @@ bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,
 		if (address - function->start >= MAX(function->size, 1))
 			continue;
 
-		g_autofree char *name =
-			elf_file_read_string(symbols->file, symbols->names, function->name);
+		const char *name = name_at(symbols, function->name);
 
-		if (!name)
-			continue;
-		name[strcspn(name + 1, "@") + 1] = '\0'; /* the symbol version */
-		if (obscurity(function, name) >= best)
+		if (!name || obscurity(function, name) >= best)
 			continue;
 		best = obscurity(function, name);
 		g_free(found->name);
-		*found = (struct native_symbol){ function->start, function->size,
-						 g_steal_pointer(&name) };
+		*found = (struct native_symbol){ function->start, function->size, g_strdup(name) };
 	}
 	return found->name;
-}
-
-struct name_search {
-	const char *names;
-	size_t names_size;
-	const char *const *prefixes;
-	symbol_visitor *visit;
-	void *context;
-	bool may_be_second[UINT8_MAX + 1]; /* most names start with the same character */
-};
-
-static void visit_if_matching(const GElf_Sym *symbol, void *context)
-{
-	const struct name_search *search = context;
-	const char *name = search->names + MIN(symbol->st_name, search->names_size);
-
-	if (!name[0] || !search->may_be_second[(uint8_t)name[1]])
-		return;
-	for (const char *const *prefix = search->prefixes; *prefix; prefix++) {
-		if (*name == **prefix && !strncmp(name, *prefix, strlen(*prefix))) {
-			search->visit(name, symbol, search->context);
-			return;
-		}
-	}
-}
-
-void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
-		       const char *const *prefixes, symbol_visitor *visit, void *context)
-{
-	const GElf_Shdr *table = elf_file_section_of_type(file, table_type);
-	const GElf_Shdr *section = table ? elf_file_section_at(file, table->sh_link) : NULL;
-	g_autofree char *names = elf_file_read_section(file, section);
-
-	if (!section || !names)
-		return;
-
-	struct name_search search = { names, section->sh_size, prefixes, visit, context, { 0 } };
-
-	for (; *prefixes; prefixes++)
-		search.may_be_second[(uint8_t)(*prefixes)[1]] = true;
-	visit_entries(file, table, visit_if_matching, &search);
 }

@@ -1,4 +1,4 @@
-/* One ELF symbol table, searched by address or by name. */
+/* The functions of one ELF symbol table, by address. */
 #pragma once
 
 #include "resolve/elf_file.h"
@@ -16,12 +16,3 @@ struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table
 void elf_symbols_free(struct elf_symbols *symbols);
 bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,
 		      struct native_symbol *found);
-
-typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *context);
-
-/*
- * Visits the defined symbols of a table whose names start with one of the NULL-ended prefixes,
- * which have two characters or more.
- */
-void elf_symbols_visit(const struct elf_file *file, uint32_t table_type,
-		       const char *const *prefixes, symbol_visitor *visit, void *context);

@@ -3,8 +3,7 @@
 #include <dwarf.h>
 
 struct description_header {
-	uint32_t length;
-	uint32_t common_part;
+	struct frame_entry_header entry;
 	int32_t start;
 	uint32_t size;
 };

@@ -18,6 +18,12 @@ struct frame_table_entry {
 	int32_t description;
 };
 
+/* How every entry of .eh_frame starts. */
+struct frame_entry_header {
+	uint32_t length;
+	uint32_t common_part; /* how far back from this field it is; 0 in a common part itself */
+};
+
 /* False if the file has no table, or one in another encoding. */
 bool frame_table_read_header(const struct elf_file *file, struct frame_table_header *header);
 

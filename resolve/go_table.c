@@ -125,8 +125,7 @@ static const char *string_at(const struct go_table *table, uint64_t offset)
 	return byte_reader_string(&reader);
 }
 
-/* Pairs of a change in the value and the number of bytes for which it holds. -1 if there is none.
- */
+/* Pairs of a change in the value and the bytes for which it holds. -1 if there is none. */
 static int32_t value_at(const struct go_table *table, uint32_t values, uint64_t offset)
 {
 	struct byte_reader reader = reader_at(table, table->header.value_tables + values);

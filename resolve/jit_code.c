@@ -1,7 +1,14 @@
 #include "resolve/jit_code.h"
 
+void jit_name_clear(struct jit_name *name)
+{
+	g_clear_pointer(&name->function, g_free);
+	g_clear_pointer(&name->file, g_free);
+}
+
 void jit_code_free(struct jit_code *code)
 {
+	jit_name_clear(&code->parts);
 	g_free(code->name);
 	g_free(code->graph);
 	g_clear_pointer(&code->bytes, g_bytes_unref);
@@ -13,11 +20,5 @@ void jit_code_free(struct jit_code *code)
 
 const struct jit_line *jit_code_line(const struct jit_code *code, uint64_t offset)
 {
-	if (!code->lines)
-		return NULL;
-
-	size_t count = count_at_or_below(code->lines->data, code->lines->len,
-					 sizeof(struct jit_line), offset);
-
-	return count ? &g_array_index(code->lines, struct jit_line, count - 1) : NULL;
+	return last_in_array_at_or_below(code->lines, offset);
 }

@@ -167,21 +167,16 @@ struct jit_name jit_name_parse(const char *raw)
 	return (struct jit_name){ .function = g_strdup(raw), .tier = tier_unknown() };
 }
 
-void jit_name_clear(struct jit_name *name)
+const struct jit_name *jit_name_of(struct jit_code *code)
 {
-	g_clear_pointer(&name->function, g_free);
-	g_clear_pointer(&name->file, g_free);
+	if (!code->parts.tier)
+		code->parts = jit_name_parse(code->name);
+	return &code->parts;
 }
 
 const struct tier *jit_name_tier(struct jit_code *code)
 {
-	if (!code->tier) {
-		struct jit_name name = jit_name_parse(code->name);
-
-		code->tier = name.tier;
-		jit_name_clear(&name);
-	}
-	return code->tier;
+	return jit_name_of(code)->tier;
 }
 
 /* The length of "/0x0123", "+0x0123", "$12/0x0123" or "/123456" at the start of the text, or 0. */

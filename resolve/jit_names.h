@@ -4,21 +4,14 @@
 #include "resolve/jit_code.h"
 #include "resolve/tiers.h"
 
-struct jit_name {
-	char *function; /* the same in every tier */
-	char *file;	/* or NULL */
-	uint32_t line;	/* or 0 */
-	const struct tier *tier;
-};
-
 /* A name of no known runtime stays as written. */
 struct jit_name jit_name_parse(const char *raw);
-void jit_name_clear(struct jit_name *name);
 
 /* "function file:line", the form for languages whose function names are not unique. */
 char *jit_name_with_place(const char *function, const char *file, uint32_t line);
 
-/* Parses the code's name once and remembers the tier. */
+/* These parse a code's name only once. */
+const struct jit_name *jit_name_of(struct jit_code *code);
 const struct tier *jit_name_tier(struct jit_code *code);
 
 /* With dots for slashes, and without the parts of a hidden class's name that differ by run. */

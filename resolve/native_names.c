@@ -5,6 +5,7 @@
 #include "resolve/demangle.h"
 #include "resolve/frame_table.h"
 #include "resolve/plt_names.h"
+#include "resolve/symbol_search.h"
 
 #define VDSO_SONAME "linux-vdso.so.1"
 #define VDSO_PREFIX "__vdso_"
@@ -106,7 +107,8 @@ static void name_from_vdso_wrapper(const struct elf_file *file, struct native_sy
 	struct wrapper_search search = { file, function };
 
 	if (function->start && !g_strcmp0(file->soname, VDSO_SONAME))
-		elf_symbols_visit(file, SHT_DYNSYM, prefixes, take_name_if_wrapper, &search);
+		elf_symbols_visit(file, SHT_DYNSYM, CODE_SYMBOLS, prefixes, take_name_if_wrapper,
+				  &search);
 }
 
 /* The vDSO has each function under its own name and under libc's. */

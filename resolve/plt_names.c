@@ -1,14 +1,18 @@
-/* Linkers order their stubs in many ways, but each stub jumps through a slot that a relocation
- * names. */
+/* Linkers order stubs in many ways, but each jumps through a slot that a relocation names. */
 #include "resolve/plt_names.h"
+
+#include "resolve/symbol_table.h"
 
 #define STUB_SIZE 16
 #define SMALL_STUB_SIZE 8
 #define JUMP_THROUGH_SLOT "\xff\x25" /* jmp [rip + disp32] */
 #define JUMP_SIZE 6
 
+static const char *const section_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
+
 struct plt_names {
 	const struct elf_file *file;
+	const GElf_Shdr *sections[G_N_ELEMENTS(section_names)];
 	GArray *relocations; /* Elf64_Rela, by slot; NULL until needed */
 };
 
@@ -17,6 +21,8 @@ struct plt_names *plt_names_new(const struct elf_file *file)
 	struct plt_names *names = g_new0(struct plt_names, 1);
 
 	names->file = file;
+	for (size_t i = 0; file->is_64_bit && i < G_N_ELEMENTS(section_names); i++)
+		names->sections[i] = elf_file_section(file, section_names[i]);
 	return names;
 }
 
@@ -49,18 +55,15 @@ static const Elf64_Rela *relocation_of(struct plt_names *names, uint64_t slot)
 		g_array_sort(names->relocations, compare_leading_u64);
 	}
 
-	const Elf64_Rela *all = (const Elf64_Rela *)names->relocations->data;
-	size_t count = count_at_or_below(all, names->relocations->len, sizeof(*all), slot);
+	const Elf64_Rela *below = last_in_array_at_or_below(names->relocations, slot);
 
-	return count && all[count - 1].r_offset == slot ? &all[count - 1] : NULL;
+	return below && below->r_offset == slot ? below : NULL;
 }
 
-static const GElf_Shdr *stub_section_at(const struct elf_file *file, uint64_t address)
+static const GElf_Shdr *stub_section_at(const struct plt_names *names, uint64_t address)
 {
-	static const char *const sections[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-
-	for (size_t i = 0; file->is_64_bit && i < G_N_ELEMENTS(sections); i++) {
-		const GElf_Shdr *section = elf_file_section(file, sections[i]);
+	for (size_t i = 0; i < G_N_ELEMENTS(section_names); i++) {
+		const GElf_Shdr *section = names->sections[i];
 
 		if (section && address - section->sh_addr < section->sh_size)
 			return section;
@@ -68,22 +71,10 @@ static const GElf_Shdr *stub_section_at(const struct elf_file *file, uint64_t ad
 	return NULL;
 }
 
-static char *imported_name(const struct elf_file *file, uint64_t index)
-{
-	const GElf_Shdr *table = elf_file_section_of_type(file, SHT_DYNSYM);
-	Elf64_Sym symbol;
-
-	if (!table || index >= table->sh_size / sizeof(symbol) ||
-	    !read_at(file->fd, table->sh_offset + index * sizeof(symbol), &symbol, sizeof(symbol)))
-		return NULL;
-	return elf_file_read_string(file, elf_file_section_at(file, table->sh_link),
-				    symbol.st_name);
-}
-
 bool plt_names_find(struct plt_names *names, uint64_t address, struct native_symbol *found,
 		    uint64_t *resolver)
 {
-	const GElf_Shdr *section = stub_section_at(names->file, address);
+	const GElf_Shdr *section = stub_section_at(names, address);
 	uint8_t stub[STUB_SIZE];
 	int32_t distance;
 
@@ -107,7 +98,9 @@ bool plt_names_find(struct plt_names *names, uint64_t address, struct native_sym
 	const Elf64_Rela *relocation = relocation_of(names, found->start + (uint64_t)(jump - stub) +
 								    JUMP_SIZE + (uint64_t)distance);
 	g_autofree char *name =
-		relocation ? imported_name(names->file, ELF64_R_SYM(relocation->r_info)) : NULL;
+		relocation ? elf_dynamic_symbol(names->file, ELF64_R_SYM(relocation->r_info),
+						&(Elf64_Sym){ 0 })
+			   : NULL;
 
 	if (name)
 		found->name = g_strconcat(name, PLT_SUFFIX, NULL);

@@ -27,9 +27,20 @@ extern const struct table_reader perf_map_reader;
 extern const struct table_reader jitdump_reader;
 extern const struct table_reader orc_table_reader;
 
+static inline bool is_usable_range(uint64_t start, uint64_t size)
+{
+	return size && size <= UINT32_MAX && start + size >= start;
+}
+
+/* Adds an entry that stands for `count` of the file's. */
+void table_file_add_entry(struct table_file *file, const struct code_entry *entry, size_t count);
+
 /* Adds an entry, or counts it as skipped if its range makes no sense. */
 void table_file_add(struct table_file *file, uint64_t start, uint64_t size, uint64_t order,
 		    uint64_t record, uint32_t name_hash);
+
+/* Its context is the table_file. Only perf maps have runs. */
+run_searcher perf_map_search_run;
 
 bool jitdump_has_magic(const char *bytes, size_t size);
 bool perf_map_is_line(const char *line, const char *end);

@@ -102,11 +102,10 @@ void jitresolve_close(struct jitresolve_table *table)
 static void follow_replacement(struct jitresolve_table *table)
 {
 	autoclose int fd = open(table->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	struct stat held;
 	struct stat found;
 
-	if (fd < 0 || fstat(fd, &found) || fstat(code_table_fd(table->table), &held) ||
-	    !S_ISREG(found.st_mode) || (held.st_ino == found.st_ino && held.st_dev == found.st_dev))
+	if (fd < 0 || fstat(fd, &found) || !S_ISREG(found.st_mode) ||
+	    is_same_file(code_table_fd(table->table), fd))
 		return;
 	code_table_free(table->table);
 	table->table = code_table_new(steal_fd(&fd), TABLE_BY_CONTENT);

@@ -114,6 +114,27 @@ test_fiber_has_its_own_root() {
 	expect_share 99 '^native;__start_context;wl_outer;wl_middle;wl_leaf' wl_leaf
 }
 
+# The library's function is 0x1000 bytes into its file, where slot 16 was.
+test_library_in_place_of_generated_code() {
+	echo 'void in_library(long rounds) { do __asm__(""); while (--rounds); }' >library.c
+	gcc -Os -shared -nostdlib -o library.so library.c
+	record -- fake_jit compile 0 hot run 0 200 compile 16 stale file library.so run 16 200
+	expect_some ';run;in_library' 100
+	expect_none stale
+	fake_jit compile 16 stale file library.so touch mapped run 16 60000 &
+	await test -e mapped
+	record -p $! -F 999 -d 0.3
+	expect_share 90 ';run;in_library'
+	expect_none stale
+}
+
+test_touched_program_keeps_its_callers() {
+	cp /tmp/bin/fake_jit touched
+	record -- ./touched spin 100 sh 'touch touched' compile 0 hot run 0 200
+	expect_share 99 '^touched;[^[]*;hot' ';hot'
+	expect_said 'touched was written to during the recording'
+}
+
 test_remapped_text() {
 	local part
 	for part in all part; do

@@ -20,7 +20,7 @@ record_running() {
 	node "${@:2}" 200 >/dev/null &
 	local pid=$!
 	await has_used "$pid" 300
-	start_recording -p "$pid" -F 3999 --buffer 64m ${SPLIT:+--split "$SPLIT"}
+	start_recording -p "$pid" -F "${HZ:-3999}" --buffer 64m ${SPLIT:+--split "$SPLIT"}
 	await_cpu_time "$pid" "$(awk "BEGIN { print $1 * 1000 }")"
 	finish_recording
 	kill "$pid"
@@ -57,7 +57,7 @@ churn() {
 	for m in 0 1 2 3 4 5 6 7; do
 		right+="${right:+|};call_${m} [^;]*;(Builtin:[^;]*;)*gen_${m}_"
 	done
-	record_running "$1" --expose-gc "${@:2}" /tmp/app/churn.js
+	record_running "$1" --expose-gc "${@:2}"
 	all=$(count "$IN_SCRIPT")
 	unnamed=$(count '\[jit\]|\[truncated\]')
 	expect "enough samples" "$(count "$right") >= 100"
@@ -69,9 +69,21 @@ test_churn() {
 	local version
 	for version in ${NODE_VERSIONS:-20 22 24}; do
 		use_runtime "node$version"
-		churn 3
-		churn 2 --compact-on-every-full-gc
+		churn 3 /tmp/app/churn.js
+		churn 2 --compact-on-every-full-gc /tmp/app/churn.js
 	done
+}
+
+test_closures_at_one_address() {
+	local version
+	for version in ${NODE_VERSIONS:-20 22 24}; do
+		use_runtime "node$version"
+		# shellcheck disable=SC2046 # One flag to a word.
+		churn 1 $(no_inlining) /tmp/app/closures.js
+	done
+	# The longest gap over which samples share what they have read.
+	# shellcheck disable=SC2046 # One flag to a word.
+	HZ=999 churn 3 $(no_inlining) /tmp/app/closures.js
 }
 
 # Prints the number of samples in which a function of calls.js is not under its only caller.

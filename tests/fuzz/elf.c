@@ -5,6 +5,7 @@
 #include "resolve/elf_symbols.h"
 #include "resolve/frame_table.h"
 #include "resolve/native_names.h"
+#include "resolve/symbol_search.h"
 #include "tests/fuzz/common/fuzz.h"
 #include "user/unwind/cfi.h"
 
@@ -57,8 +58,9 @@ static void name_all(struct elf_file *file)
 		name(mapped, section->sh_addr + section->sh_size / 2);
 		name(mapped, section->sh_addr + section->sh_size - 1);
 	}
-	elf_symbols_visit(file, SHT_DYNSYM, (const char *const[]){ "exported", NULL }, read_name,
-			  NULL);
+	elf_first_export(file, (const char *const[]){ "absent", "exported", NULL });
+	elf_symbols_visit(file, SHT_DYNSYM, ANY_SYMBOL, (const char *const[]){ "exported", NULL },
+			  read_name, NULL);
 	elf_file_segment_at_offset(file, file->entry);
 	mapped_file_unref(mapped);
 }

@@ -95,6 +95,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	target_map_code(process, CODE_START, CODE_START + code.size);
 	target_write(process, CODE_START, code.bytes, code.size);
 	target_unwind(unwinder, process, &snapshot, (struct stepper){ step_frame, &scene });
+
+	size_t depth = unwinder->frames->len;
+
+	/* This time it can follow the trail. */
+	target_unwind(unwinder, process, &snapshot, (struct stepper){ step_frame, &scene });
+	require(unwinder->frames->len + unwinder->shared_frames == depth);
+	jit_name_clear(&scene.code.parts);
 	unwinder_free(unwinder);
 	process_unref(process);
 	return 0;

@@ -3,7 +3,9 @@
 
 #include <dwarf.h>
 #include <fcntl.h>
+#include <unistd.h>
 
+#include "resolve/frame_table.h"
 #include "tests/unit/unit.h"
 
 #define CODE_SIZE 32
@@ -76,11 +78,92 @@ TEST_ROUNDS(a_long_expression_gives_no_rule, 2)
 	ck_assert_int_eq(offset_after(program), round ? NO_RULE : 0);
 }
 
+static struct mapped_file *open_self(struct file_cache *cache)
+{
+	return file_cache_get(cache, open("/proc/self/exe", O_RDONLY | O_CLOEXEC), "self");
+}
+
+TEST(entries_that_are_read_as_needed_give_the_same_rules)
+{
+	struct file_cache *caches[] = { file_cache_new(), file_cache_new() };
+	struct mapped_file *as_needed = open_self(caches[0]);
+	struct mapped_file *at_once = open_self(caches[1]);
+	const GElf_Shdr *text = elf_file_section(at_once->elf, ".text");
+	size_t found = 0;
+
+	at_once->elf->frame_table_address = 0;
+	for (uint64_t address = text->sh_addr; address < text->sh_addr + text->sh_size;
+	     address += 61) {
+		const struct rule *rule = cfi_rule_in_file(as_needed, address);
+		const struct rule *right = cfi_rule_in_file(at_once, address);
+
+		require(rule ? right && rule->cfa.base == right->cfa.base &&
+					rule->cfa.offset == right->cfa.offset &&
+					rule->value_count == right->value_count
+			     : !right,
+			"the rules at %#lx differ", address);
+		found += rule != NULL;
+	}
+	ck_assert_uint_gt(found, 1000);
+	mapped_file_unref(as_needed);
+	mapped_file_unref(at_once);
+	file_cache_free(caches[0]);
+	file_cache_free(caches[1]);
+}
+
+static size_t count_rules(struct mapped_file *file)
+{
+	const GElf_Shdr *text = elf_file_section(file->elf, ".text");
+	size_t count = 0;
+
+	for (uint64_t offset = 0; offset < text->sh_size; offset += 257)
+		count += cfi_rule_in_file(file, text->sh_addr + offset) != NULL;
+	return count;
+}
+
+static struct mapped_file *open_copy_of_self(struct file_cache *cache, bool has_wrong_table)
+{
+	g_autoptr(GMappedFile) self = g_mapped_file_new("/proc/self/exe", FALSE, NULL);
+	int fd = memory_file(g_mapped_file_get_contents(self), g_mapped_file_get_length(self));
+	struct elf_file *elf = elf_file_open(dup(fd));
+
+	if (has_wrong_table)
+		overwrite(fd,
+			  elf_file_section(elf, ".eh_frame_hdr")->sh_offset +
+				  offsetof(struct frame_table_header, frames),
+			  &(int32_t){ 8 }, sizeof(int32_t));
+	elf_file_free(elf);
+	return file_cache_get(cache, fd, "copy");
+}
+
+TEST_ROUNDS(a_touch_or_a_table_about_other_frames_costs_no_rule, 2)
+{
+	struct file_cache *cache = file_cache_new();
+	struct mapped_file *original = open_self(cache);
+	struct mapped_file *copy = open_copy_of_self(cache, round);
+
+	overwrite(copy->elf->fd, 0, "", 0);
+	ck_assert_uint_eq(count_rules(copy), count_rules(original));
+	mapped_file_unref(original);
+	mapped_file_unref(copy);
+	file_cache_free(cache);
+}
+
+TEST(another_build_in_a_files_place_gives_no_rule)
+{
+	struct file_cache *cache = file_cache_new();
+	struct mapped_file *copy = open_copy_of_self(cache, false);
+
+	overwrite(copy->elf->fd, copy->elf->build_id_offset, "another", 7);
+	ck_assert_uint_eq(count_rules(copy), 0);
+	mapped_file_unref(copy);
+	file_cache_free(cache);
+}
+
 TEST_ROUNDS(either_the_sections_or_the_table_may_be_missing, 2)
 {
 	struct file_cache *cache = file_cache_new();
-	struct mapped_file *file =
-		file_cache_get(cache, open("/proc/self/exe", O_RDONLY | O_CLOEXEC), "self");
+	struct mapped_file *file = open_self(cache);
 
 	if (round)
 		file->elf->frame_table_address = 0;

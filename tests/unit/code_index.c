@@ -17,7 +17,7 @@ struct pair {
 static struct pair pair_new(int seed)
 {
 	return (struct pair){
-		.index = code_index_new(),
+		.index = code_index_new(NULL, NULL),
 		.model = g_array_new(FALSE, FALSE, sizeof(struct code_entry)),
 		.random = g_rand_new_with_seed((uint32_t)seed),
 	};
@@ -139,7 +139,7 @@ TEST(reused_addresses_keep_the_index_small)
 {
 	const uint64_t addresses = 10000;
 	const uint64_t total = 5000000;
-	struct code_index *index = code_index_new();
+	struct code_index *index = code_index_new(NULL, NULL);
 	const struct code_entry *found;
 	size_t most = 0;
 
@@ -173,7 +173,7 @@ TEST(every_byte_of_a_name_counts_in_its_hash)
 
 TEST(a_full_index_takes_no_more)
 {
-	struct code_index *index = code_index_new();
+	struct code_index *index = code_index_new(NULL, NULL);
 	struct code_entry entry = { .size = 16 };
 	const struct code_entry *found;
 

@@ -1,4 +1,6 @@
 /* Where the stepper has to refuse, or to do without a table. */
+#include <unistd.h>
+
 #include "tests/unit/x86_64_target.h"
 
 static enum step step(struct code_stepper *stepper, struct target *target, bool is_listed,
@@ -117,6 +119,25 @@ TEST_ROUNDS(a_return_that_is_too_far_away_is_not_found, 2)
 	struct target *target = target_new(function);
 
 	ck_assert_int_eq(step(stepper, target, false, false), round ? STEP_FAILED : STEP_CALLER);
+	target_free(target);
+	code_stepper_free(stepper);
+}
+
+TEST_ROUNDS(code_that_is_listed_only_after_the_exit_keeps_its_rule, 2)
+{
+	/* sub rsp, 8; add rsp, 8; ret */
+	static const struct listing_line function[] = {
+		{ "48 83 ec 08", MOVES_SP, -8 }, { .hex = "48 83 c4 08" }, { .hex = "c3" }, { 0 }
+	};
+	struct code_stepper *stepper = code_stepper_new();
+	struct target *target = stopped_after(function, 1);
+	struct cursor cursor = target_cursor(target, false);
+
+	ck_assert(code_stepper_is_return_address(stepper, &cursor, TARGET_CALLER));
+	if (round)
+		ck_assert_int_eq(step(stepper, target, false, false), STEP_CALLER);
+	ck_assert_int_eq(ftruncate(target->process->memory_fd, 0), 0);
+	ck_assert_int_eq(step(stepper, target, true, false), round ? STEP_CALLER : STEP_FAILED);
 	target_free(target);
 	code_stepper_free(stepper);
 }

@@ -104,7 +104,7 @@ static const char *name_from(struct native_names *names, uint64_t offset)
 static const char *name_in_part(const struct image *image, size_t size, uint64_t offset)
 {
 	struct elf_file *file = open_image(image, size);
-	struct native_names *names = native_names_new(file);
+	struct native_names *names = file ? native_names_new(file) : NULL;
 	const char *name = file ? name_from(names, offset) : NO_NAME;
 
 	native_names_free(names);

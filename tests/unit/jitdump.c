@@ -150,6 +150,20 @@ TEST(details_move_with_their_code_and_reach_no_other)
 	ck_assert_ptr_null(jit_code_line(code_at(table, 0x1000), 8));
 }
 
+TEST(code_that_moves_back_with_another_size_has_that_size)
+{
+	g_autoptr(GByteArray) dump = dump_new(0);
+
+	add_load(dump, 100, 0x1000, 16, "first");
+	add_move(dump, 200, 0x1000, 0x2000, 16);
+	add_move(dump, 300, 0x2000, 0x1000, 32);
+
+	g_autoptr(code_table_t) table = table_of_dump(dump);
+
+	ck_assert_str_eq(name_when(table, 0x1000, 100), "first");
+	ck_assert_uint_eq(code_at(table, 0x1018)->size, 32);
+}
+
 TEST(lines_for_another_address_are_left_out)
 {
 	g_autoptr(GByteArray) dump = dump_new(0);

@@ -1,5 +1,4 @@
-/* CK_RUN_SUITE=code_index runs one file's tests, and CK_FORK=no keeps them in a debugger's sight.
- */
+/* CK_RUN_SUITE=code_index runs one file's tests; CK_FORK=no keeps them in a debugger's sight. */
 #include <stdlib.h>
 #include <sys/resource.h>
 

@@ -136,3 +136,77 @@ TEST_ROUNDS(a_line_with_very_wide_columns_is_skipped, 2)
 	table_append(table, line);
 	ck_assert_uint_eq(code_table_status(table)->skipped, round);
 }
+
+#define RUN_LINES 2000
+#define RUN_SPACE 0x4000
+
+/* Mostly upward, over the same addresses again and again, with gaps and now and then a bad line. */
+static GString *map_with_runs(GRand *random)
+{
+	GString *text = g_string_new(NULL);
+	uint32_t address = 0;
+
+	for (int i = 0; i < RUN_LINES; i++) {
+		uint32_t size = random_below(random, 0x60);
+
+		if (address > RUN_SPACE || !random_below(random, 40))
+			address = random_below(random, RUN_SPACE);
+		g_string_append_printf(text, "%x %x name_%u%s", address, size,
+				       random_below(random, 3), i % 7 ? "\n" : "\r\n");
+		address += size + random_below(random, 2) * 0x20;
+	}
+	return text;
+}
+
+/* Only the lines that a map has at first are kept as runs. */
+TEST(runs_answer_as_their_lines_would)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	g_autoptr(GString) text = map_with_runs(random);
+	g_autoptr(code_table_t) in_runs = table_of(text->str);
+	g_autofree char *first = g_strndup(text->str, strcspn(text->str, "\n") + 1);
+	g_autoptr(code_table_t) by_line = table_of(first);
+
+	table_append(by_line, text->str + strlen(first));
+	ck_assert_uint_eq(code_table_status(in_runs)->entries, code_table_status(by_line)->entries);
+	ck_assert_uint_eq(code_table_status(in_runs)->skipped, code_table_status(by_line)->skipped);
+	for (int i = 0; i < 50000; i++) {
+		uint64_t address = random_below(random, RUN_SPACE + 0x100);
+		uint64_t earliest = random_below(random, i % 2 ? text->len : text->len / 10);
+		uint64_t latest =
+			earliest + (uint64_t)random_below(random, 2) * random_below(random, 4096);
+		struct jit_code *found;
+		struct jit_code *right;
+
+		require(code_table_find(in_runs, address, earliest, latest, &found) ==
+					code_table_find(by_line, address, earliest, latest,
+							&right) &&
+				(!right ||
+				 (found->start == right->start && found->size == right->size &&
+				  !strcmp(found->name, right->name))),
+			"%#lx differs from %lu to %lu", address, earliest, latest);
+	}
+}
+
+TEST(a_run_that_was_changed_before_its_use_gives_no_name)
+{
+	g_autoptr(GString) text = g_string_new("1000 4000 older\n");
+
+	for (int i = 0; i < 20; i++)
+		g_string_append_printf(text, "%x 40 name\n", 0x1000 + i * 0x100);
+
+	g_autoptr(code_table_t) table = table_of(text->str);
+
+	overwrite(code_table_fd(table), text->len - strlen("name\n"), "anew", 4);
+	ck_assert_str_eq(name_at(table, 0x2300), AMBIGUOUS);
+	ck_assert_str_eq(name_at(table, 0x4000), "older");
+	table_refresh(table);
+	ck_assert_str_eq(name_at(table, 0x2300), "anew");
+}
+
+TEST(leading_zeroes_do_not_make_a_number_too_long)
+{
+	g_autoptr(code_table_t) table = table_of("00000000000000000001000 40 padded\n");
+
+	ck_assert_str_eq(name_at(table, 0x1000), "padded");
+}

@@ -75,6 +75,7 @@ struct target *target_new(const struct listing_line *function)
 
 void target_free(struct target *target)
 {
+	jit_name_clear(&target->code.parts);
 	process_unref(target->process);
 	g_free(target);
 }

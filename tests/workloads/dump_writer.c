@@ -1,5 +1,4 @@
-/* Runs code that only its jitdump's unwind record can step out of, then moves it and runs it again.
- */
+/* Runs code that only its jitdump's unwind record can step out of, moves it, and runs it again. */
 #include <elf.h>
 #include <stdio.h>
 #include <stdlib.h>

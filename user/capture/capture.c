@@ -15,7 +15,6 @@
 #include "user/capture/host_checks.h"
 #include "user/capture/kernel_types.h"
 
-#define MAX_TOTAL_RING_SIZE (256 * MIB)
 #define REMINDER_FREQUENCY 99
 #define UNHOOKING_THREADS 8
 #define VERIFIER_LOG_STATISTICS 4
@@ -63,15 +62,20 @@ static bool explain_load_failure(GError **error)
 
 static uint32_t count_rings(uint32_t ring_size)
 {
-	uint32_t wanted = (uint32_t)(MAX(libbpf_num_possible_cpus(), 1) - 1) / CPUS_PER_RING + 1;
-
-	return MIN(wanted, CLAMP(MAX_TOTAL_RING_SIZE / ring_size, 1, MAX_RINGS));
+	return drainer_count_rings((uint32_t)MAX(libbpf_num_possible_cpus(), 1), ring_size);
 }
 
 static bool only_reminds(const struct capture_options *options)
 {
 	return options->event->mode == MODE_ALLOCATIONS ||
 	       (options->event->mode == MODE_WALL && !(options->states & 1U << THREAD_RUNNING));
+}
+
+static struct bpf_program *sampler_for(const struct sampler_bpf *programs,
+				       const struct capture_options *options)
+{
+	return options->frame_pointers_only ? programs->progs.take_chain
+					    : programs->progs.take_sample;
 }
 
 static void select_programs(struct sampler_bpf *programs, const struct capture_options *options)
@@ -84,6 +88,7 @@ static void select_programs(struct sampler_bpf *programs, const struct capture_o
 	programs->rodata->wanted_states = options->states;
 	programs->rodata->pass_interval = SECOND / options->frequency;
 	programs->rodata->allocation_interval = SECOND / options->frequency;
+	bpf_program__set_autoload(sampler_for(programs, options), true);
 	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
 	bpf_program__set_autoload(programs->progs.visit_thread, is_wall);
 	bpf_map__set_autocreate(programs->maps.sampled_threads, is_wall);
@@ -126,6 +131,8 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	programs->rodata->scope = options->scope;
 	programs->rodata->frame_pointers_only = options->frame_pointers_only;
 	programs->rodata->wakeup_interval = options->wakeup_interval;
+	programs->rodata->waits_for_timer = options->wakeup_interval < DRAINER_IDLE_INTERVAL;
+	programs->rodata->ring_size = options->ring_size;
 	programs->rodata->ring_count = count_rings(options->ring_size);
 	select_programs(programs, options);
 	if (sampler_bpf__load(programs) || !run_once(programs->progs.identify_loader, 0) ||
@@ -182,12 +189,12 @@ static bool set_up(struct capture *capture, const struct capture_options *option
 		open_passes(capture, options);
 
 	struct capture_options for_cpus = *options;
+	const struct bpf_program *sampler = sampler_for(capture->programs, options);
 
 	if (options->event->mode == MODE_ALLOCATIONS)
 		for_cpus.frequency = MIN(options->frequency, REMINDER_FREQUENCY);
-	capture->cpus =
-		cpu_set_open(&for_cpus, bpf_program__fd(capture->programs->progs.take_sample),
-			     drainer_epoll_fd(capture->drainer), error);
+	capture->cpus = cpu_set_open(&for_cpus, bpf_program__fd(sampler),
+				     drainer_epoll_fd(capture->drainer), error);
 	return capture->cpus;
 }
 

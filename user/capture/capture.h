@@ -20,13 +20,11 @@ struct capture_options {
 };
 
 struct capture_batch {
-	/* Every change up to this time, and so before every sample, is in this batch or an earlier.
-	 */
+	/* Every change up to this time, which follows every sample, has been handed on. */
 	uint64_t time;
 	GPtrArray *changes; /* of process_change, by time */
 	GPtrArray *samples; /* of sample_event */
-	GArray *repeats; /* of repeat_event, or NULL; their threads' samples were in earlier batches
-			  */
+	GArray *repeats;    /* of repeat_event, or NULL; they repeat samples of earlier batches */
 	struct thread_pass pass; /* that the repeats are from */
 	bool changes_were_lost;
 	bool is_partial; /* the rings still hold samples from before this time */

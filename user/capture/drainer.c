@@ -6,11 +6,10 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
+#define MAX_TOTAL_RING_SIZE (256 * MIB)
 #define MAX_QUEUED_SIZE (64 * MIB)
 #define MAX_DRAIN_SIZE (4 * MIB)
-#define IDLE_WAKEUP_INTERVAL (100 * MILLISECOND)
 #define FULL_QUEUE_PAUSE_US 2000
 
 struct ring {
@@ -36,19 +35,52 @@ struct drainer {
 	size_t drain_limit;
 };
 
+/* Copying is most of this thread's work, and half of a usual record is not in use. */
+static size_t add_copy(GPtrArray *samples, const struct sample_event *sample, size_t payload_size)
+{
+	size_t low_size = MIN(sample->low_pages * STACK_PAGE_SIZE, payload_size);
+	size_t used_to = MIN(sample->used_to, low_size);
+	size_t used_from = MIN(sample->used_from, used_to);
+	size_t in_first_page = MIN(used_to, STACK_PAGE_SIZE) - used_from;
+	size_t size = sizeof(*sample) + used_to - used_from + payload_size - low_size;
+	size_t cause_size = sample->flags & SAMPLE_IS_ALLOCATION
+				    ? CLASS_NAME_SIZE
+				    : sample->kernel_depth * sizeof(uint64_t);
+	struct sample_event *copy = g_malloc(size);
+
+	memcpy(copy, sample, offsetof(struct sample_event, kernel_frames) + cause_size);
+	memcpy(&copy->state, &sample->state,
+	       sizeof(*sample) - offsetof(struct sample_event, state));
+	copy->used_from = (uint32_t)used_from;
+	copy->used_to = (uint32_t)used_to;
+	memcpy(copy->payload, sample->payload, in_first_page);
+	memcpy(copy->payload + in_first_page, sample->payload + used_from + in_first_page,
+	       used_to - used_from - in_first_page);
+	memcpy(copy->payload + used_to - used_from, sample->payload + low_size,
+	       payload_size - low_size);
+	g_ptr_array_add(samples, copy);
+	return size;
+}
+
 static int take_sample(void *context, void *record, size_t record_size)
 {
 	struct drainer *drainer = context;
 	const struct sample_event *sample = record;
-	size_t size = sizeof(*sample) + (sample->low_pages + sample->top_pages) * STACK_PAGE_SIZE +
+	size_t size = (sample->low_pages + sample->top_pages) * STACK_PAGE_SIZE +
 		      sample->probed_frames * sizeof(struct probed_frame) +
 		      sample->chain_depth * sizeof(struct chain_link);
 
-	size = MIN(size, record_size);
-	g_ptr_array_add(drainer->filling->samples, g_memdup2(record, size));
-	drainer->filling->size += size;
+	drainer->filling->size += add_copy(drainer->filling->samples, sample,
+					   MIN(size, record_size - sizeof(*sample)));
 	/* Under steady load ring_buffer__consume would never return by itself. */
 	return drainer->filling->size < drainer->drain_limit ? 0 : -EAGAIN;
+}
+
+uint32_t drainer_count_rings(uint32_t cpu_count, uint32_t ring_size)
+{
+	uint32_t wanted = (cpu_count - 1) / CPUS_PER_RING + 1;
+
+	return MIN(wanted, CLAMP(MAX_TOTAL_RING_SIZE / ring_size, 1, MAX_RINGS));
 }
 
 struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_size, GError **error)
@@ -166,7 +198,7 @@ void drainer_start(struct drainer *drainer, struct cpu_set *cpus, struct thread_
 	drainer->passes = passes;
 	drainer->cpus = cpus;
 	drainer->idle_timeout_ms =
-		(int)(MAX(IDLE_WAKEUP_INTERVAL, 2 * wakeup_interval) / MILLISECOND);
+		(int)(MAX(DRAINER_IDLE_INTERVAL, 2 * wakeup_interval) / MILLISECOND);
 	drainer->thread = g_thread_new("jitprof-drain", run, drainer);
 }
 

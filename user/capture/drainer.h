@@ -7,7 +7,11 @@
 #include "user/capture/cpu_set.h"
 #include "user/capture/thread_passes.h"
 
+#define DRAINER_IDLE_INTERVAL (100 * MILLISECOND) /* its shortest sleep, if nothing wakes it */
+
 struct drainer;
+
+uint32_t drainer_count_rings(uint32_t cpu_count, uint32_t ring_size);
 
 /* Creates the rings and puts them into the map of rings. */
 struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_size, GError **error);

@@ -16,10 +16,11 @@ enum kernel_verdict {
 /* Takes the release and the version as uname gives them. */
 enum kernel_verdict judge_kernel(const char *release, const char *version);
 
+bool kernel_is_at_least(unsigned int major, unsigned int minor);
+
 /* Each fails with the cause and the fix. */
 bool check_kernel(bool ignore_bugs, GError **error);
 bool check_privileges(GError **error);
-bool kernel_is_at_least(unsigned int major, unsigned int minor);
 bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error);
 bool check_proc_mount(GError **error);
 

@@ -4,7 +4,8 @@
 
 struct extraction {
 	const char *names;
-	GPtrArray *types; /* by the kernel's id */
+	const char *types;
+	uint32_t *offsets; /* of the types, by the kernel's id less 1 */
 	GHashTable *new_ids;
 	GPtrArray *chosen; /* by the new id, less 1 */
 	GString *new_types;
@@ -38,7 +39,7 @@ static size_t size_of_record(const struct btf_type *type)
 
 static uint32_t choose(struct extraction *extraction, uint32_t id)
 {
-	void *type = extraction->types->pdata[id];
+	void *type = id ? (void *)(extraction->types + extraction->offsets[id - 1]) : NULL;
 
 	if (type && !g_hash_table_contains(extraction->new_ids, type)) {
 		g_ptr_array_add(extraction->chosen, type);
@@ -58,8 +59,10 @@ static uint32_t copy_name(struct extraction *extraction, uint32_t offset)
 }
 
 /* It also chooses the types that this one holds. */
-static void copy_type(struct extraction *extraction, struct btf_type *type)
+static void copy_type(struct extraction *extraction, const struct btf_type *original)
 {
+	g_autofree struct btf_type *type = g_memdup2(original, size_of_record(original));
+
 	type->name_off = copy_name(extraction, type->name_off);
 	if (btf_is_ptr(type)) {
 		type->type = 0;
@@ -94,40 +97,42 @@ static GHashTable *names_of_structs(const struct btf *btf)
 	return names;
 }
 
-static bool list_types(struct extraction *extraction, char *next, const char *end,
-		       const struct btf *used)
+static bool list_types(struct extraction *extraction, uint32_t end, const struct btf *used)
 {
 	g_autoptr(GHashTable) wanted = names_of_structs(used);
+	uint32_t count = 0;
 
-	g_ptr_array_add(extraction->types, NULL); /* void */
-	for (size_t size; next < end; next += size) {
-		const struct btf_type *type = (const struct btf_type *)next;
+	for (size_t offset = 0, size; offset < end; offset += size) {
+		const struct btf_type *type = (const struct btf_type *)(extraction->types + offset);
 
 		if (!(size = size_of_record(type)))
 			return false;
-		g_ptr_array_add(extraction->types, next);
+		extraction->offsets[count++] = (uint32_t)offset;
 		if (btf_is_struct(type) &&
 		    g_hash_table_contains(wanted, extraction->names + type->name_off))
-			choose(extraction, extraction->types->len - 1);
+			choose(extraction, count);
 	}
 	return true;
 }
 
-static int extract(struct btf_header *kernel, const struct btf *used)
+static int extract(const struct btf_header *kernel, const struct btf *used)
 {
-	char *sections = (char *)kernel + kernel->hdr_len;
-	g_autoptr(GPtrArray) types = g_ptr_array_new();
+	const char *sections = (const char *)kernel + kernel->hdr_len;
+	g_autofree uint32_t *offsets = g_new(uint32_t, kernel->type_len / sizeof(struct btf_type));
 	g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 	g_autoptr(GHashTable) new_ids = g_hash_table_new(NULL, NULL);
 	g_autoptr(GString) file = g_string_new(NULL);
 	g_autoptr(GString) names = g_string_new_len("", 1);
-	struct extraction extraction = {
-		sections + kernel->str_off, types, new_ids, chosen, file, names
-	};
+	struct extraction extraction = { sections + kernel->str_off,
+					 sections + kernel->type_off,
+					 offsets,
+					 new_ids,
+					 chosen,
+					 file,
+					 names };
 	struct btf_header header = { BTF_MAGIC, BTF_VERSION, .hdr_len = sizeof(header) };
 
-	if (!list_types(&extraction, sections + kernel->type_off,
-			sections + kernel->type_off + kernel->type_len, used))
+	if (!list_types(&extraction, kernel->type_len, used))
 		return -1;
 	for (guint i = 0; i < chosen->len; i++)
 		copy_type(&extraction, chosen->pdata[i]);
@@ -140,9 +145,13 @@ static int extract(struct btf_header *kernel, const struct btf *used)
 
 int kernel_types_extract(const struct btf *used)
 {
-	g_autofree char *kernel = NULL;
+	/* Mapping it saves a quarter of the time to start, but takes Linux 6.16. */
+	g_autoptr(GMappedFile) mapped = g_mapped_file_new(BTF_PATH, FALSE, NULL);
+	g_autofree char *copy = NULL;
 
-	return g_file_get_contents(BTF_PATH, &kernel, NULL, NULL)
-		       ? extract((struct btf_header *)kernel, used)
-		       : -1;
+	if (!mapped && !g_file_get_contents(BTF_PATH, &copy, NULL, NULL))
+		return -1;
+	return extract(
+		(const struct btf_header *)(mapped ? g_mapped_file_get_contents(mapped) : copy),
+		used);
 }

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "user/cli/commands.h"
 #include "user/cli/invoker.h"
@@ -35,7 +34,7 @@ static bool check_options(struct options *options, GError **error)
 		capture->frequency = AGENT_FREQUENCY;
 	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;
 	/* libdw keeps all that it has read, which is tens of megabytes for a few libraries. */
-	options->record.dwarf = options->reads_all_dwarf ? DWARF_OF_ALL : DWARF_OF_NONE;
+	options->record.dwarf = DWARF_OF_NONE;
 	if (!session_check_options(options, error))
 		return false;
 	if (!directory->path && !push->target.url)

@@ -326,8 +326,7 @@ static bool apply(struct options *options, int code, const char *argument, GErro
 bool options_parse(struct options *options, unsigned int groups, int argc, char **argv,
 		   GError **error)
 {
-	/* "-" keeps operands in their place, and ":" tells a missing value from an unknown option.
-	 */
+	/* "-" keeps operands in place, and ":" tells a missing value from an unknown option. */
 	g_autoptr(GString) letters = g_string_new("-:");
 	struct option long_options[G_N_ELEMENTS(kinds) + 1] = { 0 };
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "resolve/text_lines.h"
 #include "user/export/folded.h"
 #include "user/export/pprof.h"
 
@@ -35,8 +36,8 @@ bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GE
 {
 	if (!size)
 		return fail(error, "it is empty");
-	if (size >= 2 && (!memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2)))
-		return fail(error, "it is UTF-16 text; save it as UTF-8");
+	if (text_is_utf16((const char *)bytes, size))
+		return fail(error, UTF16_PROBLEM);
 	return is_binary(bytes, size) ? pprof_read(bytes, size, profile, error)
 				      : folded_read((const char *)bytes, size, profile, error);
 }

@@ -19,9 +19,7 @@ static void read_version(struct pprof_parts *parts, const Pprof__CodeVersion *sa
 		const struct location *location = profile_location(profile, number);
 
 		key.module = i ? key.module : location->module;
-		key.function =
-			i ? key.function
-			  : profile_lines(profile, location)[location->line_count - 1].function;
+		key.function = i ? key.function : profile_outer_function_number(profile, location);
 		version = profile_set_version(profile, number, key);
 	}
 	if (!version || version->bytes || !saved->code.len)

@@ -56,6 +56,7 @@ void address_space_init(struct address_space *space)
 		.current = g_tree_new_full(compare_leading_u64_with_data, NULL, NULL, free_span),
 		.listing = g_ptr_array_new(),
 		.replaced = g_array_new(FALSE, FALSE, sizeof(struct span)),
+		.version = unique_id(),
 	};
 	g_array_set_clear_func(space->replaced, clear_span);
 }
@@ -80,6 +81,8 @@ static void insert(struct address_space *space, uint64_t start, uint64_t end,
 	*span = (struct span){ start, end, 0, g_rc_box_acquire(mapping) };
 	g_tree_insert(space->current, &span->end, span);
 	g_ptr_array_set_size(space->listing, 0);
+	space->version = unique_id();
+	space->changed_at = MAX(space->changed_at, mapping->created_at);
 }
 
 /* NULL if there is none. */

@@ -29,6 +29,8 @@ struct address_space {
 	GTree *current; /* by end address; in an array, a storm of mappings takes quadratic time */
 	GPtrArray *listing; /* of the current mappings; emptied by every change */
 	GArray *replaced;
+	uint64_t version;    /* a unique_id that changes with the current mappings */
+	uint64_t changed_at; /* they all hold from this time on */
 };
 
 /* Takes the place, the inode and the path from the template. */

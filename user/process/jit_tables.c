@@ -101,22 +101,6 @@ void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint6
 	tables_of(process)->fork = (struct moment){ .table_id = table_id, .table_size = size };
 }
 
-static bool is_same_file(const struct live_table *live, int fd)
-{
-	struct stat held;
-	struct stat found;
-
-	return !fstat(code_table_fd(live->table), &held) && !fstat(fd, &found) &&
-	       held.st_ino == found.st_ino && held.st_dev == found.st_dev;
-}
-
-static bool is_unlinked(const struct live_table *live)
-{
-	struct stat status;
-
-	return !fstat(code_table_fd(live->table), &status) && !status.st_nlink;
-}
-
 static bool refuse_if_left_over(struct process *process, int fd, const char *path)
 {
 	struct jit_tables *tables = process->tables;
@@ -134,15 +118,20 @@ static bool refuse_if_left_over(struct process *process, int fd, const char *pat
 	return true;
 }
 
+static void follow_replacement(struct process *process, struct live_table *map)
+{
+	autoclose int fd = open_perf_map(process, map->path);
+
+	if (fd >= 0 && !is_same_file(code_table_fd(map->table), fd))
+		live_table_replace(map, steal_fd(&fd));
+}
+
 static void search_for_map(struct process *process)
 {
 	struct jit_tables *tables = process->tables;
 
 	if (tables->own_map) {
-		autoclose int fd = open_perf_map(process, tables->own_map->path);
-
-		if (fd >= 0 && !is_same_file(tables->own_map, fd))
-			live_table_replace(tables->own_map, steal_fd(&fd));
+		follow_replacement(process, tables->own_map);
 		return;
 	}
 	if (!tables->map_paths)
@@ -166,7 +155,7 @@ static void search_for_map(struct process *process)
 static bool is_in_use(const struct process *process, int fd)
 {
 	for (size_t i = 0; i < jit_tables_count(process); i++) {
-		if (is_same_file(use_at(process, i)->live, fd))
+		if (is_same_file(code_table_fd(use_at(process, i)->live->table), fd))
 			return true;
 	}
 	return false;
@@ -225,12 +214,25 @@ static void inherit_tables(struct process *process, enum refresh_mode mode)
 		if (!use.is_inherited) {
 			use.is_inherited = true;
 			use.fork = process->tables->fork;
-			use.fork.time = process->facts.start_time - clock_now(CLOCK_BOOTTIME) +
-					clock_now(CLOCK_MONOTONIC);
+			use.fork.time = (uint64_t)process_started_at(process);
 		}
 		g_rc_box_acquire(use.live);
 		g_array_append_val(process->tables->uses, use);
 	}
+}
+
+static bool is_search_due(const struct process *process, uint64_t now)
+{
+	const struct jit_tables *tables = process->tables;
+	struct stat map;
+
+	if (tables->searched_version != process->mappings_version ||
+	    now - tables->searched_at >= SEARCH_INTERVAL)
+		return true;
+	if (tables->own_map)
+		return !fstat(code_table_fd(tables->own_map->table), &map) && !map.st_nlink;
+	/* Until a child's own map is found, its new code would get its parent's names. */
+	return now - process->born_at < YOUNG_PROCESS_AGE || (process->parent && tables->uses->len);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): the chain of parents is bounded */
@@ -238,14 +240,8 @@ void jit_tables_search(struct process *process, enum refresh_mode mode)
 {
 	struct jit_tables *tables = tables_of(process);
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
-	/* Until a child's own map is found, its new code would get its parent's names. */
-	bool is_urgent = tables->own_map ? is_unlinked(tables->own_map)
-					 : now - process->born_at < YOUNG_PROCESS_AGE ||
-						   (process->parent && tables->uses->len);
-	bool has_new_mappings = tables->searched_version != process->mappings_version;
 
-	if (mode == REFRESH_ROUTINE && !is_urgent && !has_new_mappings &&
-	    now - tables->searched_at < SEARCH_INTERVAL)
+	if (mode == REFRESH_ROUTINE && !is_search_due(process, now))
 		return;
 	/* Its pid's map may be its successor's by now. */
 	if (!process->was_replaced || !tables->searched_at)
@@ -374,6 +370,21 @@ struct jit_answer jit_tables_find(struct process *process, const struct mapping 
 	if (!best.code)
 		best.may_change = may_change || best.match == CODE_MATCH_NONE;
 	return best;
+}
+
+uint64_t jit_tables_version(const struct process *process, const struct moment *moment)
+{
+	uint64_t version = hash_pair(hash_pair(moment->table_id, moment->table_size),
+				     1 + process->was_replaced);
+
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct live_table *live = use_at(process, i)->live;
+
+		if (moment->time <= live_table_changed_at(live))
+			return 0;
+		version = hash_pair(version, code_table_status(live->table)->version);
+	}
+	return version;
 }
 
 void jit_tables_forget(struct process *process, const struct moment *moment)

@@ -30,6 +30,9 @@ bool jit_tables_are_behind(const struct process *process);
 struct jit_answer jit_tables_find(struct process *process, const struct mapping *mapping,
 				  uint64_t address, const struct moment *moment, bool is_retry);
 
+/* As long as this is the same, and not 0, so is every answer of jit_tables_find. */
+uint64_t jit_tables_version(const struct process *process, const struct moment *moment);
+
 /* No sample from before this moment is still to be named. */
 void jit_tables_forget(struct process *process, const struct moment *moment);
 

@@ -124,7 +124,15 @@ uint64_t live_table_length_by(const struct live_table *live, uint64_t time)
 		if (live->lengths[i].time <= time)
 			return live->lengths[i].size;
 	}
-	return 0;
+	return live->lengths[KEPT_LENGTHS - 1].size;
+}
+
+uint64_t live_table_changed_at(const struct live_table *live)
+{
+	const struct table_status *status = code_table_status(live->table);
+
+	return MAX(MAX(live->opened_at, live->rewritten_before),
+		   status->timed ? status->newest_order : 0);
 }
 
 static struct jit_answer find_between(struct live_table *live, uint64_t address, uint64_t earliest,

@@ -51,8 +51,11 @@ void live_table_replace(struct live_table *live, int fd);
 
 void live_table_refresh(struct live_table *live, uint64_t budget);
 
-/* A length that the file is known to have reached by that time, which must be recent; else 0. */
+/* The length last seen by that time. For a time too long ago it errs on the long side. */
 uint64_t live_table_length_by(const struct live_table *live, uint64_t time);
+
+/* Later moments with the same stamp all get the same answers. */
+uint64_t live_table_changed_at(const struct live_table *live);
 
 /* is_retry: the table had no entry for this address when the sample was first looked at. */
 struct jit_answer live_table_find(struct live_table *live, uint64_t address,

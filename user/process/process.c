@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "user/process/cgroup.h"
 #include "user/process/jit_tables.h"
 #include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 #include "user/process/table_search.h"
 
 #define MAX_WARNINGS 8
-#define CONTAINER_ID_LENGTH 64
 #define MEMORY_UNAVAILABLE (-2)
 
 struct process_caches *process_caches_new(void)
@@ -169,36 +169,6 @@ static void pin_root(struct process *process)
 	process->root = root;
 }
 
-char *container_id_in(const char *cgroup)
-{
-	const char *id = NULL;
-
-	while (*cgroup) {
-		size_t length = strspn(cgroup, "0123456789abcdef");
-
-		if (length == CONTAINER_ID_LENGTH)
-			id = cgroup;
-		cgroup += MAX(length, 1);
-	}
-	return id ? g_strndup(id, CONTAINER_ID_LENGTH) : NULL;
-}
-
-/* The version 2 path, unless only a version 1 hierarchy knows the container. */
-static char *parse_cgroup(const char *text)
-{
-	g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-	const char *chosen = NULL;
-
-	for (char **line = lines; *line; line++) {
-		g_autofree char *container = container_id_in(*line);
-		const char *path = strchr(*line, '/');
-
-		if (path && (container || (!chosen && g_str_has_prefix(*line, "0::"))))
-			chosen = path;
-	}
-	return g_strdup(chosen ? chosen : "");
-}
-
 static void read_cgroup(struct process *process)
 {
 	g_autoptr(GString) text = proc_read(process_open_proc(process, "cgroup", O_RDONLY));
@@ -214,6 +184,18 @@ static void read_cgroup(struct process *process)
 		g_clear_pointer(&parents, target_root_unref);
 	}
 	process->cgroup = parse_cgroup(text ? text->str : "");
+}
+
+uint64_t process_age(const struct process *process)
+{
+	return clock_now(CLOCK_BOOTTIME) - process->facts.start_time;
+}
+
+int64_t process_started_at(const struct process *process)
+{
+	uint64_t age = process_age(process);
+
+	return (int64_t)(clock_now(CLOCK_MONOTONIC) - age);
 }
 
 void process_attach(struct process *process)

@@ -21,7 +21,8 @@ struct process_facts {
 struct process_caches {
 	struct file_cache *files;
 	GHashTable *roots;
-	struct target_root *own_root;
+	struct target_root
+		*own_root; /* held for the processes that are gone before they are seen */
 	GHashTable *seen_maps;
 	uint64_t reading_debt_until; /* see jit_tables_refresh */
 };
@@ -60,6 +61,10 @@ void process_unref(struct process *process);
 /* Takes the facts from /proc, for a process that has not been sampled. */
 bool process_identify(struct process *process);
 
+/* By its facts. The start is on CLOCK_MONOTONIC, and can be negative after a suspend. */
+int64_t process_started_at(const struct process *process);
+uint64_t process_age(const struct process *process);
+
 /* Pins the root and reads the mappings, if that is still to do. Call it after the facts change. */
 void process_attach(struct process *process);
 
@@ -72,9 +77,6 @@ bool process_read(struct process *process, uint64_t address, void *buffer, size_
 
 /* The value that the process started with, or NULL. */
 char *process_getenv(struct process *process, const char *name);
-
-/* The 64 hex digits that container engines put into cgroup paths, or NULL. */
-char *container_id_in(const char *cgroup);
 
 /* Keeps a sentence for the user, once. */
 void process_warn(struct process *process, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -178,8 +178,7 @@ void process_table_exec(struct process_table *table, uint64_t time, uint32_t pid
 	process->follows_a_jit = former->follows_a_jit || has_own_generated_code(former);
 }
 
-void process_table_thread_exit(struct process_table *table, uint32_t pid,
-			       uint32_t tid G_GNUC_UNUSED)
+void process_table_thread_exit(struct process_table *table, uint32_t pid)
 {
 	if (history_of(table, pid))
 		g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));
@@ -226,8 +225,7 @@ struct process *process_table_map(struct process_table *table, uint32_t pid,
 	mapping->table_floor = jit_tables_map_length(process, mapping->created_at);
 	address_space_map(&process->space, mapping);
 	mapping_unref(mapping);
-	/* A new version has every mapping looked through for runtimes and dumps, which are files.
-	 */
+	/* A new version has every mapping searched for runtimes and dumps, which are files. */
 	process->mappings_version += !is_crowded || !mapping_is_anonymous(template);
 	if (process->space.replaced->len)
 		g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));

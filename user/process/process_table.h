@@ -20,7 +20,7 @@ struct file_cache *process_table_files(const struct process_table *table);
 void process_table_add(struct process_table *table, uint32_t pid);
 void process_table_fork(struct process_table *table, uint64_t time, uint32_t parent, uint32_t pid);
 void process_table_exec(struct process_table *table, uint64_t time, uint32_t pid);
-void process_table_thread_exit(struct process_table *table, uint32_t pid, uint32_t tid);
+void process_table_thread_exit(struct process_table *table, uint32_t pid);
 
 /* Gives the process, or NULL if it is not followed. */
 struct process *process_table_map(struct process_table *table, uint32_t pid,

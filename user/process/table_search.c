@@ -124,8 +124,7 @@ static bool holds_open(struct process *process, const struct stat *file)
 
 static bool is_before(const struct process *process, struct timespec file_time)
 {
-	int64_t started_at = (int64_t)(process->facts.start_time - clock_now(CLOCK_BOOTTIME) +
-				       clock_now(CLOCK_MONOTONIC));
+	int64_t started_at = process_started_at(process);
 
 	return file_time_to_monotonic(file_time) + (int64_t)file_time_lag() <
 	       (process->follows_a_jit ? (int64_t)process->born_at : started_at);

@@ -19,19 +19,34 @@ void intern_table_clear(struct intern_table *table)
 	g_free(table->slots);
 }
 
-static uint32_t *find_slot(const struct intern_table *table, const char *key)
+static uint64_t word_at(const char *key, size_t offset)
 {
-	uint64_t hash = 0;
 	uint64_t word;
 
-	for (size_t i = 0; i < table->key_size; i += sizeof(word)) {
-		memcpy(&word, key + i, sizeof(word));
-		hash = hash_pair(hash, word);
+	memcpy(&word, key + offset, sizeof(word));
+	return word;
+}
+
+/* For a word or two, calling memcmp would be most of the cost. */
+static bool is_same_key(const char *left, const char *right, size_t size)
+{
+	for (size_t i = 0; i < size; i += sizeof(uint64_t)) {
+		if (word_at(left, i) != word_at(right, i))
+			return false;
 	}
+	return true;
+}
+
+static inline uint32_t *find_slot(const struct intern_table *table, const char *key)
+{
+	uint64_t hash = 0;
+
+	for (size_t i = 0; i < table->key_size; i += sizeof(uint64_t))
+		hash = hash_pair(hash, word_at(key, i));
 	for (;; hash++) {
 		uint32_t *slot = &table->slots[hash & (table->slot_count - 1)];
 
-		if (!*slot || !memcmp(intern_table_at(table, *slot - 1), key, table->key_size))
+		if (!*slot || is_same_key(intern_table_at(table, *slot - 1), key, table->key_size))
 			return slot;
 	}
 }

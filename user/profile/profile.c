@@ -252,12 +252,17 @@ uint32_t profile_sample_count(const struct profile *profile)
 	return intern_table_count(&profile->samples);
 }
 
+uint32_t profile_outer_function_number(const struct profile *profile,
+				       const struct location *location)
+{
+	return profile_lines(profile, location)[location->line_count - 1].function;
+}
+
 const struct function *profile_outer_function(const struct profile *profile, uint32_t number)
 {
 	const struct location *location = profile_location(profile, number);
 
 	if (!location->line_count)
 		return NULL;
-	return profile_function(
-		profile, profile_lines(profile, location)[location->line_count - 1].function);
+	return profile_function(profile, profile_outer_function_number(profile, location));
 }

@@ -152,3 +152,5 @@ uint32_t profile_sample_count(const struct profile *profile);
 
 /* The function that the location's code belongs to, and not one inlined into it. */
 const struct function *profile_outer_function(const struct profile *profile, uint32_t number);
+uint32_t profile_outer_function_number(const struct profile *profile,
+				       const struct location *location);

@@ -22,7 +22,7 @@ static void note_refusal(struct recorder *recorder, const struct observer *obser
 
 static bool is_starting(const struct process *process)
 {
-	return clock_now(CLOCK_BOOTTIME) - process->facts.start_time < START_UP_TIME;
+	return process_age(process) < START_UP_TIME;
 }
 
 bool allocations_check_targets(struct recorder *recorder, GError **error)

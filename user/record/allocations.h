@@ -1,7 +1,7 @@
 /* For -e alloc: hooks each process's runtime, and gives each sample its class. */
 #pragma once
 
-#include "user/record/intake.h"
+#include "user/record/recorder_state.h"
 
 #define UNFOUND_BUFFER_TEXT                                                                        \
 	"cannot tell how much was allocated: this build of V8 does not keep its buffers as Node 20 to 24 do"

@@ -20,6 +20,13 @@ struct known_location {
 	uint32_t location;
 };
 
+/* So that a symbol is demangled once. The strings are the profile's. */
+struct known_function {
+	const char *symbol;
+	const char *file;
+	uint32_t function;
+};
+
 struct known_thread {
 	uint64_t owner;
 	uint64_t tid;
@@ -27,6 +34,7 @@ struct known_thread {
 	char process[16];
 	const char *runtime;
 	const char *state;
+	const char *cgroup; /* NULL until it has been read */
 	uint32_t thread;
 };
 
@@ -41,6 +49,8 @@ struct builder *builder_new(struct profile *profile, struct capture *capture,
 	builder->refiner = refiner;
 	intern_table_init(&builder->known_locations, sizeof(struct known_location),
 			  offsetof(struct known_location, location));
+	intern_table_init(&builder->known_functions, sizeof(struct known_function),
+			  offsetof(struct known_function, function));
 	intern_table_init(&builder->known_threads, sizeof(struct known_thread),
 			  offsetof(struct known_thread, thread));
 	builder->truncated = profile_add_marker(profile, TRUNCATED_NAME);
@@ -57,40 +67,57 @@ static uint32_t *slot_of(struct builder *builder, uint64_t owner, uint64_t offse
 	return &known->location;
 }
 
-static uint32_t add_one_line(struct profile *profile, uint32_t module, uint64_t address,
-			     struct function function, uint32_t line)
+static uint32_t add_line(struct profile *profile, uint32_t module, uint64_t address,
+			 struct source_line line)
 {
 	uint32_t location = profile_add_location(profile, module, address);
-	struct source_line source = { profile_add_function(profile, function), line };
 
-	profile_set_lines(profile, location, &source, 1);
+	profile_set_lines(profile, location, &line, 1);
 	return location;
 }
 
-static uint32_t add_generated(struct profile *profile, const char *raw_name, uint64_t address,
-			      const struct jit_line *line)
+static uint32_t add_one_line(struct profile *profile, uint32_t module, uint64_t address,
+			     struct function function, uint32_t line)
 {
-	struct jit_name name = jit_name_parse(raw_name);
-	struct function function = { name.function, raw_name, name.file, name.line };
+	return add_line(profile, module, address,
+			(struct source_line){ profile_add_function(profile, function), line });
+}
 
-	if (line && !name.file)
+static uint32_t add_generated(struct profile *profile, struct jit_code *code, uint64_t address)
+{
+	const struct jit_name *name = jit_name_of(code);
+	const struct jit_line *line = jit_code_line(code, address - code->start);
+	struct function function = { name->function, code->name, name->file, name->line };
+
+	if (line && !name->file)
 		function.file = line->file;
 	/* A line in another file is of something inlined, which the table does not name. */
 	if (line && function.file && !g_str_has_suffix(function.file, line->file))
 		line = NULL;
+	return add_one_line(profile, profile_add_jit_module(profile, name->tier), address, function,
+			    line ? line->line : 0);
+}
 
-	uint32_t location = add_one_line(profile, profile_add_jit_module(profile, name.tier),
-					 address, function, line ? line->line : 0);
+/* For generated code that no table lists. */
+static uint32_t add_by_name(struct profile *profile, const char *name, uint64_t address)
+{
+	struct jit_code code = { .name = (char *)name };
+	uint32_t location = add_generated(profile, &code, address);
 
-	jit_name_clear(&name);
+	jit_name_clear(&code.parts);
 	return location;
+}
+
+static uint64_t offset_in_file(const struct frame *frame)
+{
+	return frame->address - frame->mapping->start + frame->mapping->offset;
 }
 
 static uint32_t add_file_module(struct profile *profile, const struct frame *frame)
 {
 	const struct mapped_file *file = frame_file(frame);
-	const struct elf_segment *segment = elf_file_segment_at_offset(
-		file->elf, frame->address - frame->mapping->start + frame->mapping->offset);
+	const struct elf_segment *segment =
+		elf_file_segment_at_offset(file->elf, offset_in_file(frame));
 
 	return profile_add_module(profile, (struct module){
 						   .name = file->path,
@@ -115,6 +142,30 @@ static char *as_v8_builtin(const char *symbol)
 	return g_strconcat("Builtin:", name, NULL);
 }
 
+static struct source_line native_line(struct builder *builder, const struct frame *frame,
+				      const struct native_symbol *symbol)
+{
+	struct mapped_file *file = frame_file(frame);
+	struct known_function key = { profile_string(builder->profile, symbol->name), NULL,
+				      NO_NUMBER };
+	struct go_function go = { 0 };
+
+	native_names_find_go(file->names, frame->file_address, &go);
+	key.file = go.file ? profile_string(builder->profile, go.file) : NULL;
+
+	struct known_function *known = intern_table_at(
+		&builder->known_functions, intern_table_add(&builder->known_functions, &key));
+
+	if (known->function == NO_NUMBER || !symbol->name) {
+		g_autofree char *name = native_display_name(symbol, mapped_file_short_name(file),
+							    frame->file_address);
+
+		known->function = profile_add_function(
+			builder->profile, (struct function){ name, symbol->name, go.file, 0 });
+	}
+	return (struct source_line){ known->function, go.line };
+}
+
 static uint32_t add_native(struct builder *builder, const struct frame *frame)
 {
 	struct mapped_file *file = frame_file(frame);
@@ -126,17 +177,10 @@ static uint32_t add_native(struct builder *builder, const struct frame *frame)
 	g_autofree char *builtin = as_v8_builtin(raw_name);
 
 	if (builtin)
-		return add_generated(builder->profile, builtin, frame->file_address, NULL);
+		return add_by_name(builder->profile, builtin, frame->file_address);
 
-	g_autofree char *name =
-		native_display_name(&symbol, mapped_file_short_name(file), frame->file_address);
-	struct go_function go = { 0 };
-
-	native_names_find_go(file->names, frame->file_address, &go);
-
-	uint32_t location = add_one_line(builder->profile, add_file_module(builder->profile, frame),
-					 frame->file_address,
-					 (struct function){ name, raw_name, go.file, 0 }, go.line);
+	uint32_t location = add_line(builder->profile, add_file_module(builder->profile, frame),
+				     frame->file_address, native_line(builder, frame, &symbol));
 
 	refiner_request(builder->refiner, frame->process, file, location, frame->file_address,
 			raw_name);
@@ -178,11 +222,6 @@ static uint32_t add_site(struct profile *profile, const struct named_site *site)
 	return location;
 }
 
-static uint64_t offset_in_file(const struct frame *frame)
-{
-	return frame->address - frame->mapping->start + frame->mapping->offset;
-}
-
 static uint32_t *slot_of_frame(struct builder *builder, const struct frame *frame)
 {
 	switch (frame->source) {
@@ -214,14 +253,12 @@ static uint32_t add_frame(struct builder *builder, const struct frame *frame)
 	case FRAME_UNREADABLE:
 		return add_unreadable(profile, frame->mapping, offset_in_file(frame));
 	case FRAME_TABLE:
-		return add_generated(
-			profile, frame->code->name, frame->address,
-			jit_code_line(frame->code, frame->address - frame->code->start));
+		return add_generated(profile, frame->code, frame->address);
 	case FRAME_RUNTIME:
 		return add_site(profile, frame->site);
 	case FRAME_UNNAMED:
 	case FRAME_AMBIGUOUS:
-		return add_generated(profile, UNNAMED_JIT_NAME, 0, NULL);
+		return add_by_name(profile, UNNAMED_JIT_NAME, 0);
 	case FRAME_GAP:
 		return profile_add_marker(profile, "[missing frames]");
 	default:
@@ -233,14 +270,12 @@ static void set_version(struct profile *profile, uint32_t number, uint64_t start
 {
 	const struct location *location = profile_location(profile, number);
 
-	profile_set_version(
-		profile, number,
-		(struct code_version){
-			.start = start,
-			.size = size,
-			.module = location->module,
-			.function = profile_lines(profile, location)[location->line_count - 1]
-					    .function });
+	profile_set_version(profile, number,
+			    (struct code_version){
+				    .start = start,
+				    .size = size,
+				    .module = location->module,
+				    .function = profile_outer_function_number(profile, location) });
 }
 
 uint32_t builder_locate(struct builder *builder, const struct frame *frame)
@@ -302,6 +337,7 @@ uint32_t builder_thread(struct builder *builder, uint64_t owner, const struct th
 				    .tid = thread->tid,
 				    .runtime = thread->runtime,
 				    .state = thread->state,
+				    .cgroup = thread->cgroup,
 				    .thread = NO_NUMBER };
 
 	g_strlcpy(key.name, thread->name, sizeof(key.name));
@@ -321,6 +357,7 @@ struct profile *builder_finish(struct builder *builder, uint64_t max_wait)
 
 	refiner_finish_profile(builder->refiner, profile, max_wait);
 	intern_table_clear(&builder->known_locations);
+	intern_table_clear(&builder->known_functions);
 	intern_table_clear(&builder->known_threads);
 	g_free(builder);
 	return profile;

@@ -12,6 +12,7 @@ struct builder {
 	uint64_t kept_code_size;
 	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
 	struct intern_table known_locations;
+	struct intern_table known_functions;
 	struct intern_table known_threads;
 	uint32_t truncated; /* the marker's location */
 	bool lacks_kernel_names;

@@ -87,7 +87,7 @@ void keep_code_of_leaf(struct builder *builder, const struct cursor *leaf,
 	struct code_version *version = version_of(builder, location, frame);
 
 	if (!version || version->bytes || !version->size || version->size > MAX_KEPT_CODE_SIZE ||
-	    builder->kept_code_size > MAX_HELD_SIZE)
+	    builder->kept_code_size + version->size > MAX_HELD_SIZE)
 		return;
 	version->bytes = read_code(leaf, frame, version);
 	if (!version->bytes)

@@ -24,7 +24,7 @@ struct process_facts event_facts(const struct sample_event *event)
 struct snapshot event_snapshot(const struct sample_event *event)
 {
 	const struct user_registers *cpu = &event->registers;
-	uint64_t low_size = event->low_pages * STACK_PAGE_SIZE;
+	uint64_t low_size = event->used_to - event->used_from;
 
 	return (struct snapshot){
 		.moment = { event->time, event->stamp.table_id, event->stamp.size },
@@ -32,7 +32,8 @@ struct snapshot event_snapshot(const struct sample_event *event)
 			       cpu->sp, cpu->r8, cpu->r9, cpu->r10, cpu->r11, cpu->r12, cpu->r13,
 			       cpu->r14, cpu->r15, cpu->ip },
 		.is_32_bit = (cpu->cs & 0xffff) == CODE_SEGMENT_32_BIT,
-		.stack = { { event->low_address, low_size, event->payload, event->page_was_read },
+		.stack = { { event->low_address + event->used_from, low_size, event->payload,
+			     event->page_was_read },
 			   { event->top_address, event->top_pages * STACK_PAGE_SIZE,
 			     event->payload + low_size, event->page_was_read + event->low_pages } },
 		.code = { event->code_address, event->code_address ? CODE_WINDOW_SIZE : 0,

@@ -64,7 +64,7 @@ static void apply_change(struct recorder *recorder, struct process_change *chang
 		process_table_exec(recorder->processes, change->time, change->pid);
 		break;
 	case CHANGE_THREAD_EXIT:
-		process_table_thread_exit(recorder->processes, change->pid, change->tid);
+		process_table_thread_exit(recorder->processes, change->pid);
 		break;
 	case CHANGE_MAPPING:
 		apply_mapping(recorder, change);
@@ -103,18 +103,30 @@ static struct observer *observe(struct recorder *recorder, const struct sample_e
 	return observer;
 }
 
+/* With -e alloc, frames are taken off afterwards, so none can be shared. */
 static bool unwind(struct recorder *recorder, struct observer *observer,
-		   const struct sample_event *event, const struct snapshot *snapshot)
+		   const struct sample_event *event, const struct snapshot *snapshot,
+		   GArray **stacks)
 {
-	g_array_set_size(recorder->unwinder->frames, 0);
+	struct unwinder *unwinder = recorder->unwinder;
+	struct stepper stepper = runtime_set_stepper(&observer->runtimes);
+
+	g_array_set_size(unwinder->frames, 0);
+	unwinder->shared_frames = 0;
 	if (event->flags & SAMPLE_NO_USER_STACK)
 		return true;
 	if (recorder->options.capture.frame_pointers_only)
-		return unwinder_follow_chain(recorder->unwinder, observer->process, snapshot,
+		return unwinder_follow_chain(unwinder, observer->process, snapshot,
 					     (const struct chain_frame *)event->payload,
 					     event->chain_depth);
-	return unwinder_run(recorder->unwinder, observer->process, snapshot,
-			    runtime_set_stepper(&observer->runtimes));
+	if (recorder_mode(recorder) == MODE_ALLOCATIONS)
+		return unwinder_run(unwinder, observer->process, snapshot, stepper, NULL);
+
+	struct last_stack *last = last_stacks_get(&recorder->last_stacks, event->tid);
+	bool is_whole = unwinder_run(unwinder, observer->process, snapshot, stepper, last->trail);
+
+	*stacks = g_array_set_size(last->stacks, (guint)unwinder->shared_frames);
+	return is_whole;
 }
 
 static void add_by_mode(struct recorder *recorder, struct observer *observer,
@@ -168,9 +180,9 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 		.value = event->period,
 	};
 
-	sample.is_whole = unwind(recorder, observer, event, &snapshot);
+	sample.is_whole = unwind(recorder, observer, event, &snapshot, &sample.stacks);
 	sample.thread = observer_thread(
-		observer, recorder->builder, event, frames,
+		observer, recorder->builder, event, recorder->unwinder,
 		recorder_mode(recorder) == MODE_WALL ? state_names[event->state] : NULL);
 	if (recorder_mode(recorder) == MODE_ALLOCATIONS) {
 		allocations_trim(frames);
@@ -241,8 +253,7 @@ void intake_batch(struct recorder *recorder, struct capture_batch *batch)
 		apply_change(recorder, batch->changes->pdata[i]);
 	if (batch->changes_were_lost)
 		process_table_changes_lost(recorder->processes);
-	/* Every process is got hold of before any is unwound, which can take longer than it lives.
-	 */
+	/* Every process is opened before any is unwound, which can take longer than it lives. */
 	for (guint i = 0; i < batch->samples->len; i++)
 		observers[i] = observe(recorder, batch->samples->pdata[i], batch->time);
 	for (guint i = 0; i < batch->samples->len; i++)

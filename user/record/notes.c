@@ -1,6 +1,6 @@
 #include "user/record/notes.h"
 
-#include "user/profile/call_tree.h"
+#include "resolve/printable.h"
 
 #define MAX_NOTES 4096
 #define MAX_LINES 20

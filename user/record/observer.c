@@ -1,6 +1,7 @@
 #include "user/record/observer.h"
 
 #include "resolve/jit_names.h"
+#include "user/process/cgroup.h"
 
 #define INCOMPLETE_TABLE_ADVICE                                                                    \
 	"its table does not list that code yet, or not for certain; a buffered writer, such as Mono or Python -X perf_jit, catches up only at exit"
@@ -42,6 +43,9 @@ static void configure(struct observer *observer, struct capture *capture, bool i
 
 	settings.ignored = is_ignored;
 	settings.probe = runtime_set_probe(&observer->runtimes, observer->process);
+	settings.can_wait = runtime_set_reads_names(&observer->runtimes)
+				    ? settings.probe.kind == PROBE_V8_FRAMES
+				    : map != NULL;
 	if (map && map->id != settings.table_id) {
 		settings.table_id = map->id;
 		settings.table_inode = capture_find_inode(capture, code_table_fd(map->table));
@@ -64,7 +68,7 @@ static void ask_for_table(struct observer *observer)
 		return;
 	observer->has_asked_for_table = runtime->ask_for_table(observer->process, &error);
 	/* A runtime that is only just starting is not listening yet. */
-	if (error && clock_now(CLOCK_BOOTTIME) - observer->process->facts.start_time > SECOND) {
+	if (error && process_age(observer->process) > SECOND) {
 		observer->has_asked_for_table = true;
 		process_warn(observer->process, "%s", error->message);
 	}
@@ -112,10 +116,16 @@ void observer_reconsider(struct observer *observer, struct capture *capture)
 		configure(observer, capture, false);
 }
 
-static const char *runtime_name(struct observer *observer, const GArray *frames)
+static const char *runtime_name(struct observer *observer, const struct unwinder *unwinder)
 {
+	const GArray *frames = unwinder->frames;
+
 	if (observer->runtimes.count)
 		return runtime_set_main(&observer->runtimes)->name;
+	/* The outermost frame decides, and may be among the shared ones. */
+	if (unwinder->shared_frames && observer->table_runtime &&
+	    observer->table_runtime != tier_unknown()->runtime)
+		return observer->table_runtime;
 	for (guint i = 0; i < frames->len; i++) {
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
 
@@ -129,7 +139,8 @@ static const char *runtime_name(struct observer *observer, const GArray *frames)
 }
 
 uint32_t observer_thread(struct observer *observer, struct builder *builder,
-			 const struct sample_event *event, const GArray *frames, const char *state)
+			 const struct sample_event *event, const struct unwinder *unwinder,
+			 const char *state)
 {
 	const char *cgroup = observer->process->cgroup;
 	struct thread thread = {
@@ -139,7 +150,7 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 		.process = event->process_name,
 		.cgroup = cgroup,
 		.state = state,
-		.runtime = runtime_name(observer, frames),
+		.runtime = runtime_name(observer, unwinder),
 	};
 
 	if (cgroup && !observer->container) {
@@ -149,7 +160,7 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 	}
 	thread.container = observer->container;
 	g_strlcpy(observer->name, event->process_name, sizeof(observer->name));
-	return builder_thread(builder, observer->id + (cgroup ? 0 : UINT64_C(1) << 63), &thread);
+	return builder_thread(builder, observer->id, &thread);
 }
 
 static void add_hint(struct observer *observer, struct notes *notes)
@@ -176,6 +187,19 @@ static void add_hint(struct observer *observer, struct notes *notes)
 		notes_add(notes, "hint", observer->name, observer->process->pid, help, text);
 }
 
+static void warn_of_changed_files(struct process *process)
+{
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		const struct mapped_file *file = address_space_at(&process->space, i)->file;
+
+		if (file && !elf_file_is_unchanged(file->elf))
+			process_warn(
+				process,
+				"%s was written to during the recording, so frames in it may lack names or callers; record again",
+				file->path);
+	}
+}
+
 void observer_report(struct observer *observer, struct notes *notes)
 {
 	struct process *process = observer->process;
@@ -183,6 +207,7 @@ void observer_report(struct observer *observer, struct notes *notes)
 	if (!observer->samples.tally.samples)
 		return;
 	jit_tables_warn(process);
+	warn_of_changed_files(process);
 	for (guint i = 0; i < process->warnings->len; i++)
 		notes_add(notes, "warning", observer->name, process->pid,
 			  process->warnings->pdata[i], process->warnings->pdata[i]);

@@ -44,7 +44,8 @@ void observer_unhook(struct observer *observer, struct capture *capture);
 void observer_reconsider(struct observer *observer, struct capture *capture);
 
 uint32_t observer_thread(struct observer *observer, struct builder *builder,
-			 const struct sample_event *event, const GArray *frames, const char *state);
+			 const struct sample_event *event, const struct unwinder *unwinder,
+			 const char *state);
 
 /* Adds the process's warnings, and a hint if its profile is poor. */
 void observer_report(struct observer *observer, struct notes *notes);

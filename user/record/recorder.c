@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "user/process/proc_files.h"
 #include "user/record/allocations.h"
 #include "user/record/code_keeper.h"
+#include "user/record/intake.h"
 #include "user/record/wall_time.h"
 
 #define SAMPLES_TO_JUDGE_BY 200
@@ -125,6 +127,7 @@ static struct profile *finish_profile(struct recorder *recorder, uint64_t max_wa
 
 	struct profile *profile = builder_finish(g_steal_pointer(&recorder->builder), max_wait);
 
+	last_stacks_forget(&recorder->last_stacks);
 	drop_cold_code(profile);
 	return profile;
 }
@@ -144,6 +147,7 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 	g_clear_pointer(&recorder->given_table, live_table_unref);
 	g_hash_table_unref(recorder->observers);
 	unwinder_free(recorder->unwinder);
+	last_stacks_clear(&recorder->last_stacks);
 	notes_free(recorder->notes);
 	g_free(recorder->refusal);
 	g_free(recorder);
@@ -286,6 +290,8 @@ static void forget_code(struct recorder *recorder)
 	file_cache_forget_unwind_rules(process_table_files(recorder->processes));
 	unwinder_free(recorder->unwinder);
 	recorder->unwinder = unwinder_new();
+	/* The heap would otherwise stay at the largest size that it has ever had. */
+	malloc_trim(0);
 }
 
 struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)

@@ -1,13 +1,15 @@
 #include "user/record/refiner.h"
 
-#include <stdatomic.h>
-
 #include "resolve/demangle.h"
 #include "user/process/mappings.h"
+#include "user/unwind/frame.h"
+
+#define SEND_INTERVAL (500 * MILLISECOND)
 
 struct refiner {
 	GThreadPool *worker;
 	GPtrArray *unsent; /* waking the worker for each would cost more than the work */
+	uint64_t sent_at;
 	GAsyncQueue *finished;
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
@@ -53,6 +55,7 @@ static void send_requests(struct refiner *refiner)
 		return;
 	g_thread_pool_push(refiner->worker, refiner->unsent, NULL);
 	refiner->unsent = g_ptr_array_new();
+	refiner->sent_at = clock_now(CLOCK_MONOTONIC);
 }
 
 struct refiner *refiner_new(bool asks_debuginfod, enum dwarf_use dwarf)
@@ -104,7 +107,7 @@ static void apply(const struct request *request, struct profile *profile)
 		/* A symbol has the whole name, where DWARF may have only its last part. */
 		const char *symbol =
 			is_outermost && request->symbol.name ? request->symbol.name : frame.symbol;
-		g_autofree char *name = demangle_symbol(symbol ? symbol : "[inlined]");
+		g_autofree char *name = demangle_symbol(symbol ? symbol : INLINED_NAME);
 		struct function function = { name, symbol, frame.file, frame.start_line };
 
 		if (is_outermost && (request->has_symbol || !symbol)) {
@@ -132,7 +135,8 @@ static void complete(struct refiner *refiner, struct request *request, struct pr
 
 void refiner_collect(struct refiner *refiner, struct profile *profile)
 {
-	send_requests(refiner);
+	if (clock_now(CLOCK_MONOTONIC) - refiner->sent_at >= SEND_INTERVAL)
+		send_requests(refiner);
 	for (struct request *request; (request = g_async_queue_try_pop(refiner->finished));)
 		complete(refiner, request, profile);
 }

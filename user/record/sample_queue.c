@@ -97,7 +97,9 @@ struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct bu
 		.is_whole = unwound->is_whole,
 	};
 	struct profile *profile = builder->profile;
-	uint32_t stack = EMPTY_STACK;
+	GArray *stacks = unwound->stacks;
+	uint32_t stack = stacks && stacks->len ? g_array_index(stacks, uint32_t, stacks->len - 1)
+					       : EMPTY_STACK;
 
 	if (!pending.is_whole)
 		stack = profile_add_call(profile, stack, builder->truncated);
@@ -108,6 +110,8 @@ struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct bu
 		stack = profile_add_call(profile, stack,
 					 frame->may_change ? hold_place(queue, builder, frame)
 							   : locate(builder, frame, &pending));
+		if (stacks)
+			g_array_append_val(stacks, stack);
 	}
 	/* A return address may be the first byte of the next function. */
 	for (size_t i = unwound->kernel_depth; i-- > 0;)
@@ -211,8 +215,7 @@ void sample_queue_settle(struct sample_queue *queue, struct builder *builder)
 			      ? 0
 			      : grown_at - MIN(grown_at, MAX_WRITER_DELAY));
 
-	/* Another CPU may yet deliver a slightly older sample, so the tables stay one round behind.
-	 */
+	/* Another CPU may yet deliver an older sample, so the tables stay one round behind. */
 	const struct pending_sample *oldest = (const struct pending_sample *)queue->waiting->data;
 
 	jit_tables_forget(queue->process,

@@ -10,6 +10,7 @@
 struct unwound_sample {
 	struct moment moment;
 	const GArray *frames; /* the leaf first */
+	GArray *stacks; /* or NULL: ids of the stacks that the frames go on top of; gets theirs */
 	bool is_whole;
 	const uint64_t *kernel_frames;
 	size_t kernel_depth;

@@ -1,7 +1,7 @@
 /* For -e wall: a thread's last sample is held, and counted again for as long as it has not run. */
 #pragma once
 
-#include "user/record/intake.h"
+#include "user/record/recorder_state.h"
 
 void wall_time_add(struct recorder *recorder, struct observer *observer,
 		   const struct sample_event *event, const struct pending_sample *sample);

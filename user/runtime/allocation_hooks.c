@@ -1,6 +1,6 @@
 #include "user/runtime/allocation_hooks.h"
 
-#include "resolve/elf_symbols.h"
+#include "resolve/symbol_search.h"
 
 struct search {
 	const struct elf_file *file;
@@ -66,7 +66,7 @@ size_t allocation_hooks_find(const struct runtime_set *set, struct hook_place pl
 		}
 	}
 	g_ptr_array_add(names, NULL);
-	elf_symbols_visit(file, is_stripped ? SHT_DYNSYM : SHT_SYMTAB,
+	elf_symbols_visit(file, is_stripped ? SHT_DYNSYM : SHT_SYMTAB, CODE_SYMBOLS,
 			  (const char *const *)names->pdata, note_function,
 			  &(struct search){ file, offsets });
 	for (size_t row = 0; !count && main->runtime->hooks[row]->name; row++)

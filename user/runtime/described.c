@@ -1,5 +1,4 @@
-/* Runtimes whose frames the common steps handle, so that little but their switches needs telling.
- */
+/* Runtimes whose frames the common steps handle, so that only their switches need telling. */
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"
 

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+
+#include "resolve/symbol_search.h"
 #include "user/process/mappings.h"
 #include "user/runtime/runtimes.h"
 
@@ -17,29 +20,22 @@ static size_t rank_of(const struct runtime *runtime)
 	return rank;
 }
 
-static void note_marker(const char *name, const GElf_Sym *symbol G_GNUC_UNUSED, void *context)
-{
-	struct mapped_file *file = context;
-
-	for (size_t i = 0; i < rank_of(file->runtime); i++) {
-		if (runtimes[i]->marker && g_str_has_prefix(name, runtimes[i]->marker))
-			file->runtime = runtimes[i];
-	}
-}
-
 static const struct runtime *runtime_in(struct mapped_file *file)
 {
 	const char *markers[G_N_ELEMENTS(runtimes) + 1] = { NULL };
+	const struct runtime *marked[G_N_ELEMENTS(markers)] = { NULL };
 	size_t count = 0;
 
 	if (file->runtime_is_known)
 		return file->runtime;
 	file->runtime_is_known = true;
 	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
-		if (runtimes[i]->marker)
-			markers[count++] = runtimes[i]->marker;
+		if (!runtimes[i]->marker)
+			continue;
+		marked[count] = runtimes[i];
+		markers[count++] = runtimes[i]->marker;
 	}
-	elf_symbols_visit(file->elf, SHT_DYNSYM, markers, note_marker, file);
+	file->runtime = marked[elf_first_export(file->elf, markers)];
 	for (size_t i = 0; !file->runtime && i < G_N_ELEMENTS(runtimes); i++) {
 		if (runtimes[i]->recognises && runtimes[i]->recognises(file))
 			file->runtime = runtimes[i];
@@ -70,6 +66,7 @@ void runtime_set_detect(struct runtime_set *set, struct process *process)
 	if (set->checked_version == process->mappings_version)
 		return;
 	set->checked_version = process->mappings_version;
+	set->bounded_version = 0;
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		struct mapping *mapping = address_space_at(&process->space, i);
 
@@ -123,27 +120,33 @@ struct stepper runtime_set_stepper(struct runtime_set *set)
 	return (struct stepper){ offer_frame, set };
 }
 
-static void find_code_bounds(struct process *process, struct runtime_probe *probe)
+static void find_code_bounds(struct runtime_set *set, const struct process *process)
 {
+	if (set->bounded_version == process->space.version)
+		return;
+	set->bounded_version = process->space.version;
+	set->code_start = set->code_end = 0;
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		const struct mapping *mapping = address_space_at(&process->space, i);
 
 		if (mapping->backing != BACKING_JIT && !mapping_is_anonymous(mapping))
 			continue;
-		probe->code_start =
-			probe->code_end ? MIN(probe->code_start, mapping->start) : mapping->start;
-		probe->code_end = MAX(probe->code_end, mapping->end);
+		set->code_start =
+			set->code_end ? MIN(set->code_start, mapping->start) : mapping->start;
+		set->code_end = MAX(set->code_end, mapping->end);
 	}
 }
 
-struct runtime_probe runtime_set_probe(const struct runtime_set *set, struct process *process)
+struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *process)
 {
 	struct runtime_probe probe = { .kind = PROBE_NONE };
 
 	for (size_t i = 0; i < set->count && probe.kind == PROBE_NONE; i++) {
 		if (!set->instances[i].runtime->plan_probe)
 			continue;
-		find_code_bounds(process, &probe);
+		find_code_bounds(set, process);
+		probe.code_start = set->code_start;
+		probe.code_end = set->code_end;
 		set->instances[i].runtime->plan_probe(set->instances[i].state, process, &probe);
 	}
 	return probe;
@@ -180,8 +183,7 @@ char *runtime_set_advise(const struct runtime_set *set, const struct process *pr
 
 bool is_jit_process(const struct runtime_set *set, struct process *process)
 {
-	if ((set->count && !runtime_set_main(set)->may_not_generate_code) ||
-	    jit_tables_count(process))
+	if (set->count && !runtime_set_main(set)->may_not_generate_code)
 		return true;
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		struct mapping *mapping = address_space_at(&process->space, i);
@@ -191,7 +193,13 @@ bool is_jit_process(const struct runtime_set *set, struct process *process)
 		    !g_str_has_prefix(mapping->path, "[stack"))
 			return true;
 	}
-	return false;
+	if (!jit_tables_count(process) || process->was_replaced)
+		return false;
+
+	/* A shell's child may have become a JIT since its sample, and the map be that one's. */
+	autoclose int same_image = process_open_proc(process, "stat", O_PATH);
+
+	return same_image >= 0 || process->ended_at;
 }
 
 static bool suits(const struct environment_switch *setting, const char *program)

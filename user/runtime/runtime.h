@@ -13,8 +13,7 @@
 struct environment_switch {
 	const char *name;
 	const char *value;
-	/* If it could stop other programs from starting: the commands to set it for, with commas.
-	 */
+	/* If it could keep other programs from starting: the commands to set it for, as A,B. */
 	const char *only_for;
 };
 
@@ -34,8 +33,7 @@ struct sampled_class {
 /* All but the name is optional. */
 struct runtime {
 	const char *name;
-	/* It is in any ELF file that exports a symbol which starts with this, or that it
-	 * recognises. */
+	/* It is in any ELF file that exports this symbol, or that it recognises. */
 	const char *marker;
 	bool (*recognises)(const struct mapped_file *file);
 	/* Having it does not make a process a JIT process. */
@@ -61,8 +59,7 @@ struct runtime {
 	/* If it does work, and a table would add nothing: why a frame may still have no name. */
 	const char *cause_of_gaps;
 
-	/* For -e alloc: a row for each kind of build, then an empty one. A row is of use only
-	 * whole. */
+	/* For -e alloc: a row for each kind of build, used only whole; then an empty one. */
 	const struct hook_symbol (*hooks)[MAX_HOOKS];
 	/* NULL if it cannot be told. */
 	char *(*name_class)(void *state, const struct sampled_class *class);
@@ -79,6 +76,10 @@ struct runtime_set {
 	struct runtime_instance instances[MAX_RUNTIMES_IN_PROCESS];
 	size_t count;
 	uint64_t checked_version; /* of the mappings */
+	/* Of the generated code, as of a version of the address space. */
+	uint64_t code_start;
+	uint64_t code_end;
+	uint64_t bounded_version;
 };
 
 /* Looks at the files that were mapped since the last call. */
@@ -90,7 +91,7 @@ void runtime_set_forget(struct runtime_set *set);
 const struct runtime *runtime_set_main(const struct runtime_set *set);
 struct stepper runtime_set_stepper(struct runtime_set *set);
 
-struct runtime_probe runtime_set_probe(const struct runtime_set *set, struct process *process);
+struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *process);
 
 /* Whether the main runtime's code is being named from the process's memory. */
 bool runtime_set_reads_names(const struct runtime_set *set);

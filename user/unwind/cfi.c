@@ -7,9 +7,16 @@
 
 #define MAX_OPERATIONS 32
 #define MAX_CACHED_RULES 262144
+#define RECENT_RULES 128
+
+struct recent_rule {
+	uint64_t address;
+	const struct rule *rule;
+};
 
 struct file_rules {
-	struct cfi_image image;
+	struct cfi_image *image;
+	struct recent_rule recent[RECENT_RULES];
 	GHashTable *rules; /* by address; NULL where there is none */
 };
 
@@ -77,10 +84,10 @@ static struct rule *convert_frame(Dwarf_Frame *frame)
 	return rule_new(&head, values, value_count);
 }
 
-static struct rule *read_rule(Dwarf_CFI *cfi, uint64_t address)
+static struct rule *read_rule(struct cfi_image *image, uint64_t address)
 {
-	Dwarf_Frame *frame = NULL;
-	struct rule *rule = dwarf_cfi_addrframe(cfi, address, &frame) ? NULL : convert_frame(frame);
+	Dwarf_Frame *frame = cfi_image_frame(image, address);
+	struct rule *rule = frame ? convert_frame(frame) : NULL;
 
 	free(frame);
 	return rule;
@@ -90,7 +97,7 @@ static void free_file_rules(void *data)
 {
 	struct file_rules *rules = data;
 
-	cfi_image_clear(&rules->image);
+	cfi_image_free(rules->image);
 	g_hash_table_unref(rules->rules);
 	g_free(rules);
 }
@@ -108,26 +115,37 @@ static struct file_rules *rules_of(struct mapped_file *file)
 	return file->unwind_rules;
 }
 
+static const struct rule *find_rule(struct file_rules *rules, uint64_t address)
+{
+	void *rule;
+
+	if (g_hash_table_lookup_extended(rules->rules, GSIZE_TO_POINTER(address), NULL, &rule))
+		return rule;
+	if (g_hash_table_size(rules->rules) >= MAX_CACHED_RULES) {
+		g_hash_table_remove_all(rules->rules);
+		memset(rules->recent, 0, sizeof(rules->recent));
+	}
+	rule = read_rule(rules->image, address);
+	g_hash_table_insert(rules->rules, GSIZE_TO_POINTER(address), rule);
+	return rule;
+}
+
 const struct rule *cfi_rule_in_file(struct mapped_file *file, uint64_t address)
 {
 	struct file_rules *rules = rules_of(file);
-	void *rule;
+	struct recent_rule *recent = &rules->recent[hash_pair(0, address) % RECENT_RULES];
 
-	if (!g_hash_table_lookup_extended(rules->rules, GSIZE_TO_POINTER(address), NULL, &rule)) {
-		if (g_hash_table_size(rules->rules) >= MAX_CACHED_RULES)
-			g_hash_table_remove_all(rules->rules);
-		rule = read_rule(rules->image.cfi, address);
-		g_hash_table_insert(rules->rules, GSIZE_TO_POINTER(address), rule);
-	}
-	return rule;
+	if (recent->address != address)
+		*recent = (struct recent_rule){ address, find_rule(rules, address) };
+	return recent->rule;
 }
 
 struct rule *cfi_rule_in_code(const struct jit_code *code, uint64_t offset)
 {
-	struct cfi_image image =
+	struct cfi_image *image =
 		cfi_image_of_bytes(code->eh_frame, (code->size + 7) & ~UINT64_C(7));
-	struct rule *rule = read_rule(image.cfi, offset);
+	struct rule *rule = read_rule(image, offset);
 
-	cfi_image_clear(&image);
+	cfi_image_free(image);
 	return rule;
 }

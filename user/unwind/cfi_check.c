@@ -122,29 +122,32 @@ static bool add_common_part(GArray *parts, uint64_t offset, const Dwarf_CIE *ent
 					       part.address_size);
 }
 
-static bool is_safe_function(const GArray *parts, const Dwarf_FDE *entry)
+static bool is_safe_function(GArray *parts, const Dwarf_FDE *entry)
 {
-	const struct common_part *all = (const struct common_part *)parts->data;
-	size_t count = count_at_or_below(all, parts->len, sizeof(*all), entry->CIE_pointer);
+	const struct common_part *part = last_in_array_at_or_below(parts, entry->CIE_pointer);
 	struct byte_reader body = reader_between(entry->start, entry->end);
 
-	if (!count || all[count - 1].offset != entry->CIE_pointer)
+	if (!part || part->offset != entry->CIE_pointer)
 		return false;
-
-	const struct common_part *part = &all[count - 1];
-
 	for (const char *kind = part->has_augmentation ? "aab" : "aa"; *kind; kind++)
 		take_operand(&body, *kind, part->address_size);
 	return is_safe_program(body, part->address_size);
 }
 
-size_t cfi_safe_size(const void *frames, size_t size, uint8_t *starts)
+static bool parse_entry(const void *frames, size_t size, Dwarf_Off offset, Dwarf_Off *next,
+			Dwarf_CFI_Entry *entry)
 {
 	static const unsigned char ident[EI_NIDENT] = {
 		[EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB
 	};
-	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct common_part));
 	Elf_Data data = { .d_buf = (void *)frames, .d_size = size };
+
+	return !dwarf_next_cfi(ident, &data, true, offset, next, entry);
+}
+
+size_t cfi_safe_size(const void *frames, size_t size)
+{
+	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct common_part));
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off offset = 0;
 
@@ -153,12 +156,24 @@ size_t cfi_safe_size(const void *frames, size_t size, uint8_t *starts)
 		next = offset + sizeof(uint32_t);
 		if (!memcmp((const uint8_t *)frames + offset, &(uint32_t){ 0 }, sizeof(uint32_t)))
 			continue;
-		if (dwarf_next_cfi(ident, &data, true, offset, &next, &entry) ||
+		if (!parse_entry(frames, size, offset, &next, &entry) ||
 		    !(dwarf_cfi_cie_p(&entry) ? add_common_part(parts, offset, &entry.cie)
 					      : is_safe_function(parts, &entry.fde)))
 			break;
-		if (starts)
-			starts[offset / CHAR_BIT] |= 1U << offset % CHAR_BIT;
 	}
 	return offset;
+}
+
+bool cfi_is_safe_entry(const void *frames, size_t size, uint64_t offset)
+{
+	g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct common_part));
+	Dwarf_CFI_Entry function;
+	Dwarf_CFI_Entry common;
+	Dwarf_Off next;
+
+	return parse_entry(frames, size, offset, &next, &function) && !dwarf_cfi_cie_p(&function) &&
+	       parse_entry(frames, size, function.fde.CIE_pointer, &next, &common) &&
+	       dwarf_cfi_cie_p(&common) &&
+	       add_common_part(parts, function.fde.CIE_pointer, &common.cie) &&
+	       is_safe_function(parts, &function.fde);
 }

@@ -6,8 +6,8 @@
 
 #include "resolve/base.h"
 
-/*
- * The size up to the first entry that is malformed or too costly. `starts`, unless it is NULL, gets
- * a bit set for the offset of each entry before that.
- */
-size_t cfi_safe_size(const void *frames, size_t size, uint8_t *starts);
+/* The size up to the first entry that is malformed or too costly. */
+size_t cfi_safe_size(const void *frames, size_t size);
+
+/* Reads only one function's entry and its common part. */
+bool cfi_is_safe_entry(const void *frames, size_t size, uint64_t offset);

@@ -20,7 +20,7 @@ struct site {
 	struct rule *rules[METHOD_COUNT];
 	bool tried[METHOD_COUNT];
 	enum call_check call_before;
-	uint32_t fingerprint;
+	uint64_t fingerprint;
 };
 
 struct code_stepper {
@@ -70,7 +70,7 @@ static void forget_if_changed(struct site *site, struct code_reader *code)
 {
 	size_t size;
 	const uint8_t *bytes = code_reader_at(code, code->frame->address, FINGERPRINT_SIZE, &size);
-	uint32_t fingerprint = code_name_hash((const char *)bytes, MIN(size, FINGERPRINT_SIZE));
+	uint64_t fingerprint = hash_bytes((const char *)bytes, MIN(size, FINGERPRINT_SIZE));
 
 	/* A process that has exited has changed nothing. */
 	if (!size || fingerprint == site->fingerprint)
@@ -81,17 +81,36 @@ static void forget_if_changed(struct site *site, struct code_reader *code)
 			       .fingerprint = fingerprint };
 }
 
+static struct site unlisted_key(const struct process *process, uint64_t pc)
+{
+	return (struct site){ .code_id = hash_pair(process->pid, process->born_at), .offset = pc };
+}
+
+/* A buffered table may list code only as its process exits, when it is too late to read it. */
+static void keep_unlisted_rule(struct code_stepper *stepper, struct site *site,
+			       struct code_reader *code)
+{
+	struct site key = unlisted_key(code->process, site->offset);
+	struct site *unlisted = g_hash_table_lookup(stepper->sites, &key);
+	uint8_t byte;
+
+	if (!unlisted || process_read_some(code->process, code->frame->address, &byte, 1))
+		return;
+	forget_if_changed(unlisted, code);
+	site->rules[BY_EPILOGUE] = g_steal_pointer(&unlisted->rules[BY_EPILOGUE]);
+	site->tried[BY_EPILOGUE] = site->rules[BY_EPILOGUE];
+}
+
 static struct site *site_of(struct code_stepper *stepper, struct code_reader *code, uint64_t pc)
 {
 	const struct frame *frame = code->frame;
-	struct site key = { .offset = pc };
+	struct site key = unlisted_key(code->process, pc);
 
 	if (frame_file(frame)) {
 		key.code_id = frame_file(frame)->id;
 		key.offset = frame->file_address + (pc - frame->address);
-	} else {
-		key.code_id = frame->code ? frame->code->id
-					  : hash_pair(code->process->pid, code->process->born_at);
+	} else if (frame->code) {
+		key.code_id = frame->code->id;
 	}
 
 	struct site *site = g_hash_table_lookup(stepper->sites, &key);
@@ -99,6 +118,8 @@ static struct site *site_of(struct code_stepper *stepper, struct code_reader *co
 	if (!site) {
 		site = g_memdup2(&key, sizeof(key));
 		g_hash_table_add(stepper->sites, site);
+		if (frame->code && !frame_file(frame))
+			keep_unlisted_rule(stepper, site, code);
 	}
 	if (!frame_file(frame) && !frame->code)
 		forget_if_changed(site, code);

@@ -16,36 +16,37 @@ struct cursor cursor_start(struct process *process, const struct snapshot *snaps
 	return cursor;
 }
 
-bool cursor_get(const struct cursor *cursor, enum cpu_register number, uint64_t *value)
+static bool read_word(const struct snapshot *snapshot, uint64_t address, uint64_t *word)
 {
-	if (number >= REGISTER_COUNT || !(cursor->known_registers & REGISTER_BIT(number)))
-		return false;
-	*value = cursor->registers[number];
-	return true;
-}
-
-void cursor_set(struct cursor *cursor, enum cpu_register number, uint64_t value)
-{
-	cursor->registers[number] = value;
-	cursor->known_registers |= REGISTER_BIT(number);
-}
-
-bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word)
-{
-	for (size_t i = 0; i < G_N_ELEMENTS(cursor->snapshot->stack); i++) {
-		const struct copied_range *range = &cursor->snapshot->stack[i];
+	for (size_t i = 0; i < G_N_ELEMENTS(snapshot->stack); i++) {
+		const struct copied_range *range = &snapshot->stack[i];
 		uint64_t offset = address - range->address;
 
 		if (offset >= range->size || range->size - offset < WORD_SIZE)
 			continue;
+
+		uint64_t in_pages = offset + range->address % SNAPSHOT_PAGE_SIZE;
+
 		if (range->page_was_read &&
-		    !(range->page_was_read[offset / SNAPSHOT_PAGE_SIZE] &&
-		      range->page_was_read[(offset + WORD_SIZE - 1) / SNAPSHOT_PAGE_SIZE]))
+		    !(range->page_was_read[in_pages / SNAPSHOT_PAGE_SIZE] &&
+		      range->page_was_read[(in_pages + WORD_SIZE - 1) / SNAPSHOT_PAGE_SIZE]))
 			continue;
 		memcpy(word, range->bytes + offset, WORD_SIZE);
 		return true;
 	}
 	return false;
+}
+
+bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word)
+{
+	bool was_read = read_word(cursor->snapshot, address, word);
+	struct read_log *log = cursor->log;
+
+	if (log && was_read && log->next < log->end)
+		*log->next++ = (struct stack_read){ address, *word };
+	else if (log)
+		log->is_incomplete = true;
+	return was_read;
 }
 
 bool cursor_return_from(struct cursor *cursor, uint64_t slot)

@@ -1,5 +1,4 @@
-/* A place in a sampled stack: the registers there, and the copied bytes to find the next ones in.
- */
+/* A place in a sampled stack: the registers there, and the copied bytes that hold the next. */
 #pragma once
 
 #include "user/process/jit_tables.h"
@@ -20,7 +19,7 @@ struct snapshot {
 	uint64_t registers[REGISTER_COUNT];
 	bool is_32_bit;
 	uint32_t tid;
-	struct copied_range stack[3];
+	struct copied_range stack[2];
 	struct copied_range code; /* around the pc */
 	uint64_t stack_top;	  /* 0 if the thread was not on its own stack */
 
@@ -31,9 +30,21 @@ struct snapshot {
 	size_t probed_frame_count;
 };
 
+struct stack_read {
+	uint64_t address;
+	uint64_t word;
+};
+
+struct read_log {
+	struct stack_read *next;
+	const struct stack_read *end;
+	bool is_incomplete; /* a read has failed, or there was no room for it */
+};
+
 struct cursor {
 	struct process *process;
 	const struct snapshot *snapshot;
+	struct read_log *log; /* or NULL */
 	uint64_t registers[REGISTER_COUNT];
 	uint32_t known_registers;
 	/* The pc is where the thread was interrupted, and not a return address. */
@@ -53,8 +64,20 @@ static inline uint64_t cursor_sp(const struct cursor *cursor)
 }
 
 /* False if the register's value in this frame is lost. */
-bool cursor_get(const struct cursor *cursor, enum cpu_register number, uint64_t *value);
-void cursor_set(struct cursor *cursor, enum cpu_register number, uint64_t value);
+static inline bool cursor_get(const struct cursor *cursor, enum cpu_register number,
+			      uint64_t *value)
+{
+	if (number >= REGISTER_COUNT || !(cursor->known_registers & REGISTER_BIT(number)))
+		return false;
+	*value = cursor->registers[number];
+	return true;
+}
+
+static inline void cursor_set(struct cursor *cursor, enum cpu_register number, uint64_t value)
+{
+	cursor->registers[number] = value;
+	cursor->known_registers |= REGISTER_BIT(number);
+}
 
 /* Reads the copied stack. The live process is never asked: its stack has moved on. */
 bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word);

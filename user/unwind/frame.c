@@ -1,9 +1,24 @@
 #include "user/unwind/frame.h"
 
+#include "resolve/frame_table.h"
 #include "user/process/mappings.h"
+#include "user/unwind/cfi.h"
 
 /* Mono lists its precompiled images under this name. */
 #define NO_NAME "(null)"
+
+/* What a runtime keeps in a file and lists in its table has no unwind information. */
+static bool contradicts_unwind_entry(const struct frame *frame, const struct jit_code *code)
+{
+	uint64_t size = 0;
+
+	if (!frame_file(frame) || !cfi_rule_in_file(frame_file(frame), frame->file_address))
+		return false;
+
+	uint64_t start = frame_table_function(frame_file(frame)->elf, frame->file_address, &size);
+
+	return frame->file_address - start != frame->address - code->start || size != code->size;
+}
 
 /* A line about a file's code lies within it; any other was about memory that is gone. */
 static bool describes_file(struct process *process, const struct frame *frame,
@@ -13,7 +28,8 @@ static bool describes_file(struct process *process, const struct frame *frame,
 	const struct live_table *map = jit_tables_watched(process);
 	struct jit_code *before = NULL;
 
-	if (code->start < mapping->start || code->start + code->size > mapping->end)
+	if (code->start < mapping->start || code->start + code->size > mapping->end ||
+	    contradicts_unwind_entry(frame, code))
 		return false;
 	if (map && mapping->table_floor &&
 	    code_table_find(map->table, frame->address, mapping->table_floor, mapping->table_floor,

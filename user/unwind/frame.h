@@ -4,6 +4,9 @@
 #include "resolve/tiers.h"
 #include "user/unwind/cursor.h"
 
+#define MAX_STACK_DEPTH 4096
+#define INLINED_NAME "[inlined]" /* of a function that is known only to be there */
+
 enum frame_source {
 	FRAME_UNNAMED,	  /* generated code */
 	FRAME_NATIVE,	  /* in an ELF file */
@@ -44,6 +47,7 @@ struct frame {
 	struct jit_code *code;	       /* FRAME_TABLE */
 	const struct named_site *site; /* FRAME_RUNTIME */
 	bool may_change;	       /* a table may still give it another name */
+	bool was_probed;	       /* FRAME_RUNTIME: BPF has told its function */
 };
 
 struct frame frame_locate(struct process *process, uint64_t address, const struct moment *moment);

@@ -112,48 +112,56 @@ static void execute(struct evaluation *state, const Dwarf_Op *operation)
 		push(state, combine(state, atom));
 }
 
-static bool evaluate(const struct rule_value *value, const struct cursor *cursor, uint64_t cfa,
-		     uint64_t *result)
+static bool evaluate_expression(const struct rule_value *value, const struct cursor *cursor,
+				uint64_t cfa, uint64_t *result)
 {
-	struct evaluation state;
+	struct evaluation state = { .cursor = cursor, .cfa = cfa };
 
-	state.cursor = cursor;
-	state.cfa = cfa;
-	state.depth = 0;
-	state.failed = false;
 	for (size_t i = 0; i < value->operation_count; i++)
 		execute(&state, &value->operations[i]);
-	if (value->operation_count)
-		*result = pop(&state);
-	else
-		*result = (value->base == BASE_CFA ? cfa : register_value(&state, value->base)) +
-			  (uint64_t)value->offset;
-	if (value->in_memory)
-		*result = load(&state, *result);
+	*result = pop(&state);
 	return !state.failed;
+}
+
+static inline bool evaluate(const struct rule_value *value, const struct cursor *cursor,
+			    uint64_t cfa, uint64_t *result)
+{
+	uint64_t base = cfa;
+
+	if (value->operation_count
+		    ? !evaluate_expression(value, cursor, cfa, &base)
+		    : value->base != BASE_CFA && !cursor_get(cursor, value->base, &base))
+		return false;
+	*result = base + (uint64_t)value->offset;
+	return !value->in_memory || cursor_read(cursor, *result, result);
 }
 
 enum step rule_apply(const struct rule *rule, struct cursor *cursor)
 {
-	struct cursor caller = *cursor;
+	uint64_t values[REGISTER_COUNT];
+	uint32_t found = REGISTER_BIT(CPU_SP);
 	uint64_t cfa;
-	uint64_t value;
 
 	if (rule && rule->is_root)
 		return STEP_ROOT;
 	if (!rule || !evaluate(&rule->cfa, cursor, 0, &cfa))
 		return STEP_FAILED;
-	caller.known_registers &= rule->kept_registers;
-	caller.was_interrupted = rule->is_signal_frame;
-	cursor_set(&caller, CPU_SP, cfa);
+	values[CPU_SP] = cfa;
 	for (size_t i = 0; i < rule->value_count; i++) {
-		if (evaluate(&rule->values[i], cursor, cfa, &value))
-			cursor_set(&caller, rule->values[i].target, value);
+		uint64_t value;
+
+		if (!evaluate(&rule->values[i], cursor, cfa, &value))
+			continue;
+		values[rule->values[i].target] = value;
+		found |= REGISTER_BIT(rule->values[i].target);
 	}
-	if (!cursor_get(&caller, CPU_PC, &value) ||
-	    (value == cursor_pc(cursor) && cursor_sp(&caller) == cursor_sp(cursor)))
+	if (!(found & REGISTER_BIT(CPU_PC)) ||
+	    (values[CPU_PC] == cursor_pc(cursor) && values[CPU_SP] == cursor_sp(cursor)))
 		return STEP_FAILED;
-	*cursor = caller;
+	cursor->known_registers = (cursor->known_registers & rule->kept_registers) | found;
+	cursor->was_interrupted = rule->is_signal_frame;
+	for (; found; found &= found - 1)
+		cursor->registers[__builtin_ctz(found)] = values[__builtin_ctz(found)];
 	return STEP_CALLER;
 }
 

@@ -5,9 +5,10 @@
 
 struct unwinder *unwinder_new(void)
 {
-	struct unwinder *unwinder = g_new(struct unwinder, 1);
+	struct unwinder *unwinder = g_new0(struct unwinder, 1);
 
 	unwinder->code_stepper = code_stepper_new();
+	unwinder->frame_cache = frame_cache_new();
 	unwinder->frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
 	return unwinder;
 }
@@ -15,6 +16,7 @@ struct unwinder *unwinder_new(void)
 void unwinder_free(struct unwinder *unwinder)
 {
 	code_stepper_free(unwinder->code_stepper);
+	g_free(unwinder->frame_cache);
 	g_array_unref(unwinder->frames);
 	g_free(unwinder);
 }
@@ -58,27 +60,46 @@ enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const 
 	return code_stepper_step(unwinder->code_stepper, cursor, frame, keeps_frame_pointer);
 }
 
-bool unwinder_run(struct unwinder *unwinder, struct process *process,
-		  const struct snapshot *snapshot, struct stepper stepper)
+static bool walk(struct unwinder *unwinder, struct cursor *cursor, struct stepper stepper,
+		 struct trail *trail)
 {
-	struct cursor cursor = cursor_start(process, snapshot);
 	enum step step = STEP_CALLER;
 
-	g_array_set_size(unwinder->frames, 0);
 	for (int depth = 0; step == STEP_CALLER && depth < MAX_STACK_DEPTH; depth++) {
-		struct frame frame = frame_locate(
-			process, cursor_pc(&cursor) - !cursor.was_interrupted, &snapshot->moment);
+		if (trail && trail_join(trail, cursor))
+			return true;
+
+		struct frame frame = frame_cache_locate(
+			unwinder->frame_cache, cursor_pc(cursor) - !cursor->was_interrupted);
 
 		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
 		if (!frame.mapping && depth)
 			return false;
-		if (!frame.mapping || snapshot->is_32_bit)
+		if (!frame.mapping || cursor->snapshot->is_32_bit)
 			step = STEP_FAILED;
 		else if (!stepper.step ||
-			 !stepper.step(stepper.context, unwinder, &cursor, &frame, &step))
-			step = unwinder_step(unwinder, &cursor, &frame);
+			 !stepper.step(stepper.context, unwinder, cursor, &frame, &step))
+			step = unwinder_step(unwinder, cursor, &frame);
 		if (frame.source != FRAME_HIDDEN)
 			g_array_append_val(unwinder->frames, frame);
+		if (trail)
+			trail_add(trail, &frame);
 	}
 	return step == STEP_ROOT;
+}
+
+bool unwinder_run(struct unwinder *unwinder, struct process *process,
+		  const struct snapshot *snapshot, struct stepper stepper, struct trail *trail)
+{
+	struct cursor cursor = cursor_start(process, snapshot);
+	uint64_t version = frame_cache_enter(unwinder->frame_cache, process, &snapshot->moment);
+
+	g_array_set_size(unwinder->frames, 0);
+	if (trail)
+		trail_begin(trail, &cursor, version);
+
+	bool is_whole = walk(unwinder, &cursor, stepper, trail);
+
+	unwinder->shared_frames = trail ? trail_end(trail, is_whole) : 0;
+	return is_whole;
 }

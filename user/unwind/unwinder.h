@@ -2,12 +2,14 @@
 #pragma once
 
 #include "user/unwind/code_stepper.h"
-
-#define MAX_STACK_DEPTH 4096
+#include "user/unwind/frame_cache.h"
+#include "user/unwind/trail.h"
 
 struct unwinder {
 	struct code_stepper *code_stepper;
-	GArray *frames; /* the leaf first */
+	struct frame_cache *frame_cache;
+	GArray *frames;	      /* the leaf first */
+	size_t shared_frames; /* follow those, and are the outermost of the trail's last sample */
 };
 
 /*
@@ -25,9 +27,9 @@ struct stepper {
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Fills unwinder->frames. True if they reach the stack's root. */
+/* Fills unwinder->frames. True if the stack is whole. The trail may be NULL. */
 bool unwinder_run(struct unwinder *unwinder, struct process *process,
-		  const struct snapshot *snapshot, struct stepper stepper);
+		  const struct snapshot *snapshot, struct stepper stepper, struct trail *trail);
 
 /* The step that is taken for a frame that no runtime claims. */
 enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor,

@@ -100,8 +100,7 @@ static struct rule *rule_at_return(const struct machine *machine)
 		return NULL;
 	values[count++] = rule_value_of(pc, CPU_PC);
 	for (unsigned int number = 0; number < CPU_PC; number++) {
-		/* Pushed on the way and loaded back through rbp, it comes from a slot not yet
-		 * written. */
+		/* Pushed on the way and loaded back through rbp: its slot is not written yet. */
 		bool is_unwritten = number != CPU_FP && machine->registers[number].loaded &&
 				    machine->homes[number].known;
 
@@ -114,8 +113,7 @@ static struct rule *rule_at_return(const struct machine *machine)
 
 static bool is_at(struct symbolic_value first, struct symbolic_value second)
 {
-	return first.known && second.known && !first.loaded && !second.loaded &&
-	       first.base == second.base && first.offset == second.offset;
+	return !first.loaded && value_is_same(first, second);
 }
 
 static struct rule *find_return(const struct machine *before, const struct machine *after,

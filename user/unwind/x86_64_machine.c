@@ -28,7 +28,7 @@ static struct symbolic_value original(unsigned int number)
 	return (struct symbolic_value){ .known = true, .base = (uint8_t)number };
 }
 
-static bool is_same(struct symbolic_value first, struct symbolic_value second)
+bool value_is_same(struct symbolic_value first, struct symbolic_value second)
 {
 	return first.known && second.known && first.loaded == second.loaded &&
 	       first.base == second.base && first.offset == second.offset;
@@ -36,7 +36,7 @@ static bool is_same(struct symbolic_value first, struct symbolic_value second)
 
 bool value_is_original(struct symbolic_value value, unsigned int number)
 {
-	return is_same(value, original(number));
+	return value_is_same(value, original(number));
 }
 
 struct symbolic_value value_plus(struct symbolic_value value, int64_t offset)
@@ -79,7 +79,7 @@ static struct symbolic_value address_of(const struct machine *machine,
 struct symbolic_value machine_load(const struct machine *machine, struct symbolic_value address)
 {
 	for (unsigned int number = 0; number < NO_REGISTER; number++) {
-		if (is_same(machine->homes[number], address))
+		if (value_is_same(machine->homes[number], address))
 			return original(number);
 	}
 	/* Only the stack was copied, and what lies below the first sp was written on the way. */
@@ -97,7 +97,7 @@ static void store(struct machine *machine, struct symbolic_value address,
 	if (!address.known || address.loaded || (address.base != CPU_SP && address.base != CPU_FP))
 		return;
 	for (unsigned int number = 0; number < NO_REGISTER; number++) {
-		if (is_same(machine->homes[number], address))
+		if (value_is_same(machine->homes[number], address))
 			machine->homes[number] = unknown;
 		if (!machine->homes[number].known && value_is_original(value, number))
 			machine->homes[number] = address;

@@ -41,6 +41,7 @@ bool instruction_decode(const uint8_t *bytes, size_t size, struct instruction *i
 /* Applies the instruction at machine->pc and moves past it. *target is set for a branch or jump. */
 enum flow machine_step(struct machine *machine, struct code_reader *code, uint64_t *target);
 
+bool value_is_same(struct symbolic_value first, struct symbolic_value second);
 bool value_is_original(struct symbolic_value value, unsigned int number);
 struct symbolic_value value_plus(struct symbolic_value value, int64_t offset);
 

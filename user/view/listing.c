@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "resolve/disassembly.h"
-#include "user/profile/call_tree.h"
+#include "resolve/printable.h"
 #include "user/profile/summary.h"
 
 #define DEFAULT_FUNCTIONS 10
@@ -111,14 +111,10 @@ static const struct function *sampled_function_at(const struct listings *listing
 static const struct function *target_of(const struct listings *listings,
 					const struct code_version *version, uint64_t address)
 {
-	const struct code_target *targets =
-		version->targets ? (const struct code_target *)version->targets->data : NULL;
-	size_t count = targets ? count_at_or_below(targets, version->targets->len, sizeof(*targets),
-						   address)
-			       : 0;
+	const struct code_target *below = last_in_array_at_or_below(version->targets, address);
 
-	if (count && targets[count - 1].address == address)
-		return profile_outer_function(listings->profile, targets[count - 1].location);
+	if (below && below->address == address)
+		return profile_outer_function(listings->profile, below->location);
 	if (profile_module(listings->profile, version->module)->kind != MODULE_JIT)
 		return NULL;
 	return sampled_function_at(listings, address);

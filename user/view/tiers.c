@@ -99,8 +99,7 @@ static void collect_engine_path(const struct report *report, uint32_t stack, uin
 	for (; stack != charged; stack = profile_stack(profile, stack)->caller) {
 		const struct location *location =
 			profile_location(profile, profile_stack(profile, stack)->location);
-		uint32_t function =
-			profile_lines(profile, location)[location->line_count - 1].function;
+		uint32_t function = profile_outer_function_number(profile, location);
 		enum module_kind kind = profile_module(profile, location->module)->kind;
 
 		part = report->engine_parts[function] ? report->engine_parts[function] : part;

@@ -20,8 +20,7 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder G_GN
 	if (frame->source != FRAME_NATIVE ||
 	    !native_names_find_go(frame_file(frame)->names, frame->file_address, &function))
 		return false;
-	/* A goroutine's stack has its own root, and so has the one that the scheduler switches to.
-	 */
+	/* A goroutine's stack has its own root, and so has the scheduler's. */
 	if (function.is_outermost ||
 	    (function.switches_stacks && !cursor->was_interrupted && !reads_clock(&function)))
 		*step = STEP_ROOT;

@@ -70,7 +70,8 @@ static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *l
 					   : byte >> 3);
 		entry.line += (uint32_t)(is_long ? zigzag_decode(read_unsigned5(jvm, &reader))
 						 : byte & 7);
-		g_array_append_val(lines, entry);
+		if (!reader.failed)
+			g_array_append_val(lines, entry);
 	}
 	jvm_may_read(jvm, size + lines->len * sizeof(entry));
 	g_array_sort(lines, compare_leading_u64);

@@ -10,8 +10,7 @@ struct method {
 	uint64_t bytecodes;
 	uint32_t code_size;
 	GArray *lines;
-	/* The unload counter's values between which this method is known to have been at its
-	 * address. */
+	/* Between these values of the unload counter, it is known to have been at its address. */
 	uint32_t first_epoch;
 	uint32_t last_epoch;
 	uint64_t checked_at;

@@ -32,11 +32,12 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 			  struct pc_entry *found)
 {
 	uint64_t size = blob->pc_table_end - blob->pc_table;
-	uint64_t high =
-		size <= MAX_PC_TABLE_SIZE ? size / MAX(jvm->layout.pc_entry_size.offset, 1) : 0;
+	uint64_t high = size / MAX(jvm->layout.pc_entry_size.offset, 1);
 	struct pc_entry entry = { 0 };
 	uint64_t scope_before = 0;
 
+	if (size > MAX_PC_TABLE_SIZE)
+		return false;
 	*found = (struct pc_entry){ .offset = -1 };
 	for (uint64_t low = 0; low < high;) {
 		uint64_t middle = low + (high - low) / 2;
@@ -127,7 +128,7 @@ static size_t keep_shared_scopes(struct jvm *jvm, const struct blob *blob, uint6
 	if (shared >= depth)
 		return depth;
 	memmove(functions + 1, functions + depth - shared, shared * sizeof(*functions));
-	functions[0] = (struct site_function){ .name = "[inlined]" };
+	functions[0] = (struct site_function){ .name = INLINED_NAME };
 	functions[1].line = 0;
 	return shared + 1;
 }
@@ -161,8 +162,7 @@ const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint
 	    (blob->first_seen_at > jvm->sample_time || !blob_is_intact(jvm, blob)))
 		return NULL;
 
-	/* The table has nothing on a prologue, so its next entry would be of some inlined method.
-	 */
+	/* The table has nothing on a prologue, and its next entry may be of an inlined method. */
 	bool has_scope = site->scope && pc > blob->frame_complete;
 	size_t depth = has_scope ? read_scopes(jvm, blob, site->scope, functions) : 1;
 

@@ -1,6 +1,7 @@
 #include "user/runtime/hotspot/vm_structs.h"
 
 #include "resolve/byte_reader.h"
+#include "resolve/symbol_search.h"
 
 #define EXPORT_PREFIX "gHotSpotVM"
 #define MAX_ROWS 4096
@@ -41,7 +42,8 @@ struct vm_exports vm_exports_of(const struct mapping *libjvm)
 	static const char *const prefixes[] = { EXPORT_PREFIX, NULL };
 	struct vm_exports exports = { 0 };
 
-	elf_symbols_visit(libjvm->file->elf, SHT_DYNSYM, prefixes, note_export, &exports);
+	elf_symbols_visit(libjvm->file->elf, SHT_DYNSYM, DATA_SYMBOLS, prefixes, note_export,
+			  &exports);
 	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++)
 		exports.addresses[export] +=
 			exports.addresses[export] ? mapping_load_bias(libjvm) : 0;

@@ -32,12 +32,10 @@ struct vm_field {
 
 struct vm_exports vm_exports_of(const struct mapping *libjvm);
 
-/* vm_fields by "Type::field", and sizes by "Type". NULL until the loader has relocated the tables.
- */
+/* vm_fields by "Type::field", and sizes by "Type". NULL until the tables are relocated. */
 GHashTable *vm_structs_read(struct process *process, const struct vm_exports *exports);
 
-/* A field of the object at `base` in the process; 0 if it cannot be read. Narrow ones are signed.
- */
+/* A field of the process's object at `base`; 0 if it cannot be read. Narrow ones are signed. */
 int64_t vm_read(struct process *process, uint64_t base, struct vm_field field);
 
 /* The same from a copy of the object. */

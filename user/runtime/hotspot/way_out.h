@@ -1,5 +1,4 @@
-/* Where a frame that is half built, or half taken down, has its return address and its caller's sp.
- */
+/* Where a half built or half removed frame has its return address and its caller's sp. */
 #pragma once
 
 #include "user/unwind/cursor.h"

@@ -167,8 +167,7 @@ void interpreter_free(struct interpreter *interpreter)
 const struct transition *interpreter_transition_at(const struct interpreter *interpreter,
 						   uint64_t pc)
 {
-	const struct transition *all = (const struct transition *)interpreter->transitions->data;
-	size_t count = count_at_or_below(all, interpreter->transitions->len, sizeof(*all), pc);
+	const struct transition *below = last_in_array_at_or_below(interpreter->transitions, pc);
 
-	return count && pc < all[count - 1].end ? &all[count - 1] : NULL;
+	return below && pc < below->end ? below : NULL;
 }

@@ -150,8 +150,7 @@ static struct way_out to_compiled_way_out(const uint8_t *code, size_t size, size
 						    : way_out_on_stack(0, false);
 }
 
-/* To the interpreter: r13 gets the caller's sp, and the return address moves below the arguments.
- */
+/* To the interpreter: r13 gets the caller's sp; the return address moves below the arguments. */
 static struct way_out to_interpreter_way_out(const uint8_t *code, size_t size, size_t from,
 					     size_t offset)
 {

@@ -172,8 +172,7 @@ static bool step_compiled(struct walk *walk)
 	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, !cursor->was_interrupted));
 	if (cursor->was_interrupted &&
 	    compiled_way_out(&walk->code, walk->blob, cursor_pc(cursor), &way)) {
-		/* A method calls its own stubs to reach the interpreter, so it is the caller too.
-		 */
+		/* A method reaches the interpreter by its own stubs: it is the caller too. */
 		if (cursor_pc(cursor) >= walk->blob->stub_section)
 			walk->frame->source = FRAME_HIDDEN;
 		return try_way_out(walk, way, false);
@@ -283,8 +282,7 @@ static bool step_interpreted(const struct walk *walk)
 	    !name_interpreted(walk, method, fp) ||
 	    !try_way_out(walk, way_out_by_frame_pointer(), false))
 		return false;
-	/* The callee's locals, and an adapter's copies of the arguments, lie above the return
-	 * address. */
+	/* The callee's locals and an adapter's copied arguments lie above the return address. */
 	cursor_set(cursor, CPU_SP, callers_sp);
 	return true;
 }

@@ -1,4 +1,5 @@
 /* PHP's JIT code is jumped to from execute_ex, and runs in that function's frame. */
+#include "resolve/symbol_search.h"
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"
 
@@ -27,7 +28,7 @@ static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping 
 	struct php *php = g_new0(struct php, 1);
 
 	php->file = mapped_file_ref(mapping->file);
-	elf_symbols_visit(php->file->elf, SHT_DYNSYM, prefixes, note_symbol, php);
+	elf_symbols_visit(php->file->elf, SHT_DYNSYM, CODE_SYMBOLS, prefixes, note_symbol, php);
 	return php;
 }
 

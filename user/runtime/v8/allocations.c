@@ -27,12 +27,6 @@ const struct hook_symbol v8_hooks[][MAX_HOOKS] = {
 	{ { 0 } },
 };
 
-static bool is_function_type(const struct v8_layout *layout, uint64_t type)
-{
-	return type >= layout->probe.first_function_type &&
-	       type <= layout->probe.last_function_type;
-}
-
 /* A map points back to the one that had a property less, and the first one to the constructor. */
 static uint64_t constructor_of(const struct v8_heap *heap, uint64_t map)
 {
@@ -45,8 +39,7 @@ static uint64_t constructor_of(const struct v8_heap *heap, uint64_t map)
 		       : 0;
 }
 
-/* The instances of a subclass have the base class as their constructor, but their prototype does
- * not. */
+/* A subclass's instances have the base class as constructor, but their prototype does not. */
 static char *constructor_name(const struct v8_heap *heap, struct v8_class class)
 {
 	const struct v8_layout *layout = heap->layout;

@@ -5,12 +5,12 @@
 
 #define SEARCH_CHUNK_SIZE UINT64_C(4096)
 #define MAX_CODE_SIZE MIB
+#define MAX_CODE_OBJECT_SIZE 128
 #define STREAM_CODE 8
 #define WRAPPER_SHARED 8
 #define KIND_MASK 15
 #define INLINING_ENTRY_SIZE 16
 #define INLINED_COUNT_INDEX 1
-#define UNPLACED_NAME "[inlined]"
 
 /* A position has a flag, then the offset in the script + 1, then the inlining entry + 1. */
 #define POSITION_OFFSET(position) ((int64_t)((position) >> 1 & 0x3fffffff) - 1)
@@ -26,19 +26,32 @@ static const struct tier *tier_of_kind(const struct v8_layout *layout, uint32_t 
 	return tier_find("v8", index < G_N_ELEMENTS(compilers) ? compilers[index] : "builtin");
 }
 
+static uint64_t field_in(struct byte_reader *object, uint32_t offset, size_t size)
+{
+	byte_reader_seek(object, offset);
+	return byte_reader_unsigned(object, size);
+}
+
+/* Each batch of samples asks this of all the code on its stacks, so it takes few reads. */
 bool code_starting_at(const struct v8_heap *heap, uint64_t start, struct v8_code *code)
 {
 	const struct v8_layout *layout = heap->layout;
 	uint64_t header = start - layout->code_header_size + 1;
 	uint64_t object = layout->code_is_inline ? header : heap_word(heap, header, STREAM_CODE);
+	uint8_t bytes[MAX_CODE_OBJECT_SIZE];
+	struct byte_reader fields = {
+		.bytes = bytes, .size = heap_read_object(heap, object, bytes, sizeof(bytes))
+	};
 
-	if ((!layout->code_is_inline && heap_word(heap, object, layout->code_start) != start) ||
-	    heap_type(heap, object) != layout->code_type)
+	if ((!layout->code_is_inline &&
+	     field_in(&fields, layout->code_start, TAGGED_WORD) != start) ||
+	    heap_type_in_map(heap, field_in(&fields, 0, TAGGED_WORD)) != layout->code_type)
 		return false;
-	*code = (struct v8_code){ start, object, heap_u32(heap, object, layout->code_size),
-				  tier_of_kind(layout, heap_u32(heap, object, layout->code_flags) &
-							       KIND_MASK) };
-	return true;
+	*code = (struct v8_code){
+		start, object, (uint32_t)field_in(&fields, layout->code_size, sizeof(uint32_t)),
+		tier_of_kind(layout, field_in(&fields, layout->code_flags, 1) & KIND_MASK)
+	};
+	return !fields.failed;
 }
 
 /* A function's current code need not be the one that runs, so the search goes back from the pc. */
@@ -152,7 +165,7 @@ site_without_positions(struct function_cache *cache, struct maglev_cache *maglev
 	size_t depth = MAX(chain.depth, 1) + chain.is_open;
 	g_autofree struct named_site *site = named_site_new(code->tier, address, depth);
 
-	site->functions[0] = (struct site_function){ .name = UNPLACED_NAME };
+	site->functions[0] = (struct site_function){ .name = INLINED_NAME };
 	site->functions[depth - 1] = function_at(function, -1);
 	for (size_t i = 0; i < chain.depth; i++) {
 		const struct js_function *listed =

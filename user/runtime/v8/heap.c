@@ -50,6 +50,11 @@ bool heap_read(const struct v8_heap *heap, uint64_t address, void *buffer, size_
 	return read_some(heap, address, buffer, size) == size;
 }
 
+size_t heap_read_object(const struct v8_heap *heap, uint64_t object, void *buffer, size_t size)
+{
+	return is_heap_object(object) ? read_some(heap, object - 1, buffer, size) : 0;
+}
+
 static bool read_field(const struct v8_heap *heap, uint64_t object, uint64_t offset, void *value,
 		       size_t size)
 {
@@ -71,7 +76,7 @@ uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset)
 }
 
 /* An object that is being moved has a forwarding address for a map, which is no heap object. */
-static uint32_t type_in_map(const struct v8_heap *heap, uint64_t map)
+uint32_t heap_type_in_map(const struct v8_heap *heap, uint64_t map)
 {
 	uint16_t type;
 
@@ -93,7 +98,7 @@ uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object)
 
 uint32_t heap_type(const struct v8_heap *heap, uint64_t object)
 {
-	return type_in_map(heap, heap_word(heap, object, 0));
+	return heap_type_in_map(heap, heap_word(heap, object, 0));
 }
 
 bool heap_is_string(const struct v8_heap *heap, uint64_t object)
@@ -165,11 +170,10 @@ static bool take_piece(const struct v8_heap *heap, struct string_piece piece, GA
 {
 	struct string_header header = { 0 };
 
-	if (!is_heap_object(piece.string) ||
-	    read_some(heap, piece.string - 1, &header, sizeof(header)) < STRING_DATA)
+	if (heap_read_object(heap, piece.string, &header, sizeof(header)) < STRING_DATA)
 		return false;
 
-	uint32_t type = type_in_map(heap, header.map);
+	uint32_t type = heap_type_in_map(heap, header.map);
 	bool is_one_byte = type & STRING_IS_ONE_BYTE;
 
 	if (type >= FIRST_NONSTRING_TYPE || piece.start + piece.length > header.length)

@@ -29,6 +29,9 @@ static inline int32_t small_integer(uint64_t value)
 /* Fails, as all that follow do, once the sample has had its reads. */
 bool heap_read(const struct v8_heap *heap, uint64_t address, void *buffer, size_t size);
 
+/* Returns how many bytes could be read from its start. */
+size_t heap_read_object(const struct v8_heap *heap, uint64_t object, void *buffer, size_t size);
+
 /* Each gives 0 on failure. */
 uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset);
@@ -37,6 +40,7 @@ uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object);
 
 uint32_t heap_type(const struct v8_heap *heap, uint64_t object);
+uint32_t heap_type_in_map(const struct v8_heap *heap, uint64_t map);
 bool heap_is_string(const struct v8_heap *heap, uint64_t object);
 
 /* An element of any kind of fixed array, made strong if it is weak; 0 if it has none. */

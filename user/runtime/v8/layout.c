@@ -1,6 +1,6 @@
 #include "user/runtime/v8/layout.h"
 
-#include "resolve/elf_symbols.h"
+#include "resolve/symbol_search.h"
 
 #define CONSTANT_PREFIX "v8dbg_"
 #define VERSION_PREFIX "_ZN2v88internal7Version6"
@@ -152,7 +152,7 @@ char *v8_layout_read(const struct elf_file *file, struct v8_layout *layout)
 	g_autoptr(GHashTable) values = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct constants constants = { .file = file, .values = values };
 
-	elf_symbols_visit(file, SHT_DYNSYM, prefixes, add_constant, &constants);
+	elf_symbols_visit(file, SHT_DYNSYM, DATA_SYMBOLS, prefixes, add_constant, &constants);
 
 	uint32_t major = GPOINTER_TO_UINT(g_hash_table_lookup(values, VERSION_PREFIX "major_E"));
 	uint32_t minor = GPOINTER_TO_UINT(g_hash_table_lookup(values, VERSION_PREFIX "minor_E"));
@@ -168,4 +168,10 @@ char *v8_layout_read(const struct elf_file *file, struct v8_layout *layout)
 					 : NULL;
 	}
 	return g_strdup_printf("the layout of V8 %u.%u is not known", major, minor);
+}
+
+bool is_function_type(const struct v8_layout *layout, uint64_t type)
+{
+	return type >= layout->probe.first_function_type &&
+	       type <= layout->probe.last_function_type;
 }

@@ -27,8 +27,7 @@ struct v8_layout {
 	uint32_t code_type;
 	uint32_t shared_name;
 	uint32_t regexp_frame_marker;  /* 0 if there is none */
-	uint32_t counted_module_scope; /* the type of a module's ScopeInfo, if that has a slot more
-					*/
+	uint32_t counted_module_scope; /* a module's ScopeInfo type, if it has a slot more */
 	bool has_positions_first;      /* in a ScopeInfo */
 
 	uint32_t code_header_size; /* before the instructions */
@@ -50,3 +49,5 @@ struct v8_layout {
 
 /* NULL on success; else why this V8 cannot be read, which the caller frees. */
 char *v8_layout_read(const struct elf_file *file, struct v8_layout *layout);
+
+bool is_function_type(const struct v8_layout *layout, uint64_t type);

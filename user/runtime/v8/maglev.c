@@ -157,7 +157,7 @@ static bool read_translation(struct survey *survey, size_t position, uint32_t *i
 	byte_reader_seek(&base, position - operation.operands[0]);
 	read_operation(&base);
 	while (to_copy || byte_reader_left(&reader)) {
-		if (survey->work++ > MAX_OPERATIONS || next.depth == MAX_INLINING_DEPTH)
+		if (survey->work++ > MAX_OPERATIONS)
 			return false;
 		if (!to_copy) {
 			operation = read_operation(&reader);
@@ -176,6 +176,8 @@ static bool read_translation(struct survey *survey, size_t position, uint32_t *i
 		}
 		if (operation.opcode > LAST_FUNCTION_FRAME)
 			continue;
+		if (next.depth == MAX_INLINING_DEPTH)
+			return false;
 		/* The low bit of an operand is its sign. */
 		next.literal = (uint32_t)(operation.operands[1] >> 1);
 		*innermost = intern_call(survey, next);
@@ -257,15 +259,6 @@ static bool mark_calls(struct survey *survey, const struct v8_heap *heap,
 	return true;
 }
 
-/* The last element that starts at or below an offset. */
-static const void *last_at(GArray *array, uint64_t offset)
-{
-	size_t size = g_array_get_element_size(array);
-	size_t count = count_at_or_below(array->data, array->len, size, offset);
-
-	return count ? array->data + (count - 1) * size : NULL;
-}
-
 /* A switch has its table of addresses right after its jump. */
 static uint64_t skip_jump_table(const struct v8_code *code, const uint8_t *bytes, uint64_t offset)
 {
@@ -297,7 +290,8 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 		bool is_direct = (is_jump || category == ZYDIS_CATEGORY_COND_BR) &&
 				 instruction.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
 		uint64_t target = offset + (uint64_t)instruction.operands[0].imm.value.s;
-		const struct landmark *exit = is_direct ? last_at(survey->exits, target) : NULL;
+		const struct landmark *exit =
+			is_direct ? last_in_array_at_or_below(survey->exits, target) : NULL;
 
 		if (exit && exit->offset == target) {
 			add_landmark(map, offset - instruction.decoded.length, exit->call);
@@ -325,7 +319,7 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 static uint64_t place_in_body(const struct inlining_map *map, uint64_t offset)
 {
 	for (int depth = 0; depth < MAX_DETOUR_DEPTH; depth++) {
-		const struct detour *detour = last_at(map->detours, offset);
+		const struct detour *detour = last_in_array_at_or_below(map->detours, offset);
 
 		if (!detour || offset >= detour->end)
 			break;
@@ -341,8 +335,8 @@ static void mark_loops(struct inlining_map *map, GArray *loops)
 
 	for (guint i = 0; i < loops->len; i++) {
 		struct loop loop = g_array_index(loops, struct loop, i);
-		const struct landmark *outside = last_at(known, loop.head);
-		const struct landmark *last = last_at(known, loop.jump_back);
+		const struct landmark *outside = last_in_array_at_or_below(known, loop.head);
+		const struct landmark *last = last_in_array_at_or_below(known, loop.jump_back);
 
 		if (outside < last && outside[1].call == last->call) {
 			add_landmark(map, loop.head, last->call);
@@ -417,7 +411,7 @@ struct inlining_chain maglev_chain_at(struct maglev_cache *cache, const struct v
 		return chain;
 
 	uint64_t offset = place_in_body(map, address - code->start);
-	const struct landmark *before = last_at(map->landmarks, offset);
+	const struct landmark *before = last_in_array_at_or_below(map->landmarks, offset);
 	const struct landmark *after = before + (before->offset < offset);
 	const struct call *calls = (const struct call *)map->calls->data;
 

@@ -106,11 +106,10 @@ static void enter_sample(struct v8 *v8, uint64_t time)
 
 static const struct probed_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
 {
-	const struct probed_frame *frames = snapshot->probed_frames;
-	size_t count =
-		count_at_or_below(frames, snapshot->probed_frame_count, sizeof(*frames), address);
+	const struct probed_frame *below = last_at_or_below(
+		snapshot->probed_frames, snapshot->probed_frame_count, sizeof(*below), address);
 
-	return count && frames[count - 1].address == address ? &frames[count - 1] : NULL;
+	return below && below->address == address ? below : NULL;
 }
 
 static struct js_function *function_in(struct v8 *v8, const struct snapshot *snapshot,
@@ -270,10 +269,8 @@ static struct js_function *unprobed_function(struct v8 *v8, const struct cursor 
 	    clock_now(CLOCK_MONOTONIC) - snapshot->moment.time > MAX_UNPROBED_AGE)
 		return NULL;
 
-	uint32_t type = heap_type(&v8->heap, object);
+	bool is_function = is_function_type(&v8->layout, heap_type(&v8->heap, object));
 	uint64_t shared = heap_word(&v8->heap, object, layout->function_shared);
-	bool is_function =
-		type >= layout->first_function_type && type <= layout->last_function_type;
 	struct js_function *function = NULL;
 
 	if (is_function && has_bytecode(&v8->heap, shared, slot_of(cursor, fp, BYTECODE_SLOT)))
@@ -392,8 +389,15 @@ static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
 	uint64_t offset = frame->address % CODE_ALIGNMENT;
 	struct v8_code code;
 
-	return offset <= SPARKPLUG_CALL_OFFSET &&
-	       code_starting_at(&v8->heap, frame->address - offset, &code) &&
+	if (offset > SPARKPLUG_CALL_OFFSET)
+		return false;
+
+	struct compiled_site *known =
+		g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
+
+	if (known && known->code.tier->level != TIER_BASELINE && is_still_there(v8, known, frame))
+		return false;
+	return code_starting_at(&v8->heap, frame->address - offset, &code) &&
 	       code.tier->level == TIER_BASELINE;
 }
 
@@ -447,6 +451,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		name_in_builtin(v8, &callee, frame, fp);
 	else if (!v8->obstacle)
 		name_in_compiled_code(v8, &callee, frame, fp);
+	frame->was_probed = fp && probed_at(callee.snapshot, fp);
 	return true;
 }
 
@@ -474,7 +479,7 @@ static char *name_class(void *state, const struct sampled_class *class)
 
 const struct runtime v8_runtime = {
 	.name = "v8",
-	.marker = "v8dbg_",
+	.marker = "v8dbg_SmiTag",
 	.naming_switch = "start Node with --perf-basic-prof --interpreted-frames-native-stack",
 	.attach = attach,
 	.detach = detach,

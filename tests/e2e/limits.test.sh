@@ -67,6 +67,102 @@ test_full_ring() {
 	expect "short copies, and then none" "$(counter degraded) > 0 && $(counter lost) > 0"
 }
 
+test_full_queue() {
+	local rings=$((($(nproc --all) + 15) / 16)) whole
+	cap 2
+	mkfifo gate finished
+	sh -c ': <gate; for run in 1 2 3 4 5; do deep 240 1000; done; : >finished' &
+	start_recording -F 999 -p $!
+	hold_thread "$RECORDER" sh -c ': >gate; : <finished'
+	finish_recording
+	# Each takes about a quarter of a MiB, and the last batch may have 4 MiB.
+	whole=$(count ';outermost;descend;.*;bottom' '^deep;[^[]*$')
+	expect "what the queue and the rings hold" "$whole >= 4 * 56 && $whole <= 4.3 * (68 + 8 * $rings)"
+	expect "the rings to overflow" "$(counter degraded) + $(counter lost) > 0"
+}
+
+# fill_map NAME COUNT: adds keys that no process has to one of the recorder's BPF maps.
+fill_map() {
+	local id on_ubuntu=(/usr/lib/linux-tools/*/bpftool)
+	local PATH=${on_ubuntu[0]%/*}:$PATH
+	while read -r id; do
+		bpftool map show id "$id"
+	done < <(sed -n 's/^map_id:\t//p' /proc/"$RECORDER"/fdinfo/*) | grep -A 1 " name $1 " | xargs |
+		awk -v count="$2" '
+			function zeroes(size, text) { while (size-- > 0) text = text " 0"; return text }
+			{ for (i = 1; i < NF; i++) field[$i] = $(i + 1) }
+			END {
+				rest = zeroes(field["key"] - 4) " value" zeroes(field["value"] + 0)
+				for (i = 0; i < count; i++)
+					print "map update id", $1 + 0, "key", i % 256, int(i / 256), "0 127" rest
+			}' | bpftool batch file - >/dev/null
+}
+
+# record_with_filled_map NAME COUNT WORD...: fake_jit does the words once the keys are in the map.
+record_with_filled_map() {
+	mkfifo gate
+	fake_jit touch ready touch gate "${@:3}" &
+	await test -e ready
+	start_recording -F 999 -p $!
+	fill_map "$1" "$2"
+	: <gate
+	wait "$RECORDER"
+}
+
+test_processes_to_follow() {
+	cap
+	record_with_filled_map targets 65534 fork rename last spin 100 await spun end \
+		fork rename missed spin 100 touch spun end wait
+	expect_some '^last;'
+	expect_none '^missed;'
+	expect_said 'warning: .*too many descendants'
+}
+
+test_processes_with_stamps() {
+	cap
+	record_with_filled_map settings 16384 churn 150 2
+	expect_none 'call_gen_0;gen_[123]|call_gen_1;gen_[023]|call_gen_2;gen_[013]|call_gen_3;gen_[012]'
+	expect "most to be ambiguous" "$(counter ambiguous) > $(counter samples) / 2"
+}
+
+# No machine can look at this many threads this often.
+test_passes_over_waiting_threads() {
+	cap 2
+	start_with_input waits 3000
+	start_recording -e wall --unwind fp -F 1999 -p "$TARGET"
+	await_cpu_time "$RECORDER" 600
+	finish_recording
+	expect_said 'hint: waiting threads could be looked at only [0-9]+ times a second'
+}
+
+has_saved_leaf() {
+	jitprof report profiles -o out.folded && grep -q ";$1 " out.folded
+}
+
+test_class_name_of_an_allocation() {
+	local whole cut
+	cap 4
+	whole=$(printf 'W%.0s' {1..1015})
+	cut=$(printf 'C%.0s' {1..1015})
+	# No file could have these names, and a program that is run from its source needs none.
+	cat >Names.java <<-EOF
+		class Names {
+			static Object sink;
+			public static void main(String[] arguments) throws Exception {
+				System.out.println("started");
+				for (;;) sink = Math.random() < 0.5 ? new $whole() : new ${cut}x();
+			}
+		}
+		class $whole {}
+		class ${cut}x {}
+	EOF
+	use_jdk 17
+	MALLOC_ARENA_MAX=2 start_with_input java -Xmx32m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 Names.java
+	jitprof agent -e alloc -p "$TARGET" --interval 0.2 --dir profiles 2>messages &
+	await has_saved_leaf "$whole"
+	await has_saved_leaf "$cut"
+}
+
 test_options() {
 	cap
 	expect_refusal 2 'not a frequency' jitprof -F 100001 -- true
@@ -142,4 +238,14 @@ test_input_size() {
 	cap 3
 	truncate -s 1025M huge
 	expect_refusal 1 'over the limit of 1 GiB' jitprof report huge
+}
+
+test_functions_on_a_terminal() {
+	cap
+	seq -f 'process;function_%g 1' 31 >many.folded
+	script -qec 'jitprof report many.folded' screen >/dev/null
+	jitprof report many.folded 2>messages | cat >piped
+	expect "30 on a terminal" "$(grep -c function_ screen) == 30"
+	expect_in screen 'and 1 more'
+	expect "all in a pipe" "$(grep -c function_ piped) == 31"
 }

@@ -175,6 +175,19 @@ test_wall_time_in_a_cgroup() {
 	expect_share 100 "^fake_jit-${JITS[0]};.*;do_signal_stop"
 }
 
+test_wall_time_far_below_a_cgroup() {
+	start_jit_in_cgroup near "tall$(printf '/a%.0s' {1..254})"
+	start_jit_in_cgroup too_far "tall$(printf '/a%.0s' {1..256})"
+	start_recording -e wall --split pid,state --cgroup "$CGROUPS/tall"
+	sleep 0.5
+	kill -CONT "${JITS[1]}"
+	await_cpu_time "${JITS[1]}" 300
+	finish_recording
+	expect_some "^fake_jit-${JITS[0]} .sleeping.;" 5
+	expect_some "^fake_jit-${JITS[1]} .running.;" 5
+	expect_none "^fake_jit-${JITS[1]} .(sleeping|runnable).;"
+}
+
 # The verifier gives up at a million, and other kernels count differently.
 test_verifier_has_headroom() {
 	local options processed

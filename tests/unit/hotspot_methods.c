@@ -1,0 +1,209 @@
+/* The limits on what is read of a Java method, over a made-up JVM that has only one. */
+#include <unistd.h>
+
+#include "tests/unit/unit.h"
+#include "user/runtime/hotspot/methods.h"
+#include "user/runtime/hotspot/sites.h"
+
+#define AT(member) offsetof(struct memory, member)
+#define FIELD(type, member)                                                                        \
+	{                                                                                          \
+		true, sizeof(((struct type *)NULL)->member), offsetof(struct type, member)         \
+	}
+#define SIZE(size)                                                                                 \
+	{                                                                                          \
+		.exists = true, .offset = (size)                                                   \
+	}
+
+#define MEMORY_SIZE (256 * MIB)
+#define LINE_TABLE (AT(body) + sizeof(struct body))
+#define SEGMENT_MAP (1 * MIB)
+#define PC_TABLE (2 * MIB)
+#define CODE_HEAP (32 * MIB)
+#define BLOB (CODE_HEAP + sizeof(uint64_t))
+#define CODE (BLOB + KIB)
+#define PC_OFFSET 16
+#define SCOPE_SIZE 4
+
+/* An entry in a line table: one bytecode and one line further. */
+#define NEXT_LINE (1 << 3 | 1)
+
+struct symbol {
+	uint16_t length;
+	char text[2 * KIB];
+};
+
+struct pool {
+	uint64_t class;
+	uint64_t symbols[2];
+};
+
+struct body {
+	uint64_t pool, name, words, flags;
+};
+
+struct nmethod {
+	uint64_t name, size, code, method, pc_table, pc_table_end, scopes, metadata;
+};
+
+struct pc_entry {
+	uint64_t offset, scope;
+};
+
+/* It lies at address 0. A class, a method and the metadata are each a single pointer. */
+struct memory {
+	char blob_name[8];
+	struct symbol class_name;
+	struct symbol method_name;
+	uint64_t class;
+	struct pool pool;
+	uint64_t method;
+	uint64_t metadata;
+	uint8_t scopes[66][SCOPE_SIZE];
+	struct body body;
+};
+
+static const struct hotspot_layout layout = {
+	.block_size = SIZE(sizeof(uint64_t)),
+	.block_is_used = { true, 1, 0 },
+	.blob_name = FIELD(nmethod, name),
+	.blob_size = FIELD(nmethod, size),
+	.code_begin = FIELD(nmethod, code),
+	.method = FIELD(nmethod, method),
+	.pc_table = FIELD(nmethod, pc_table),
+	.pc_table_end = FIELD(nmethod, pc_table_end),
+	.scopes = FIELD(nmethod, scopes),
+	.metadata = FIELD(nmethod, metadata),
+	.pc_entry_size = SIZE(sizeof(struct pc_entry)),
+	.pc_entry_offset = FIELD(pc_entry, offset),
+	.pc_entry_scope = FIELD(pc_entry, scope),
+	.method_body = { true, sizeof(uint64_t), 0 },
+	.body_size = SIZE(sizeof(struct body)),
+	.body_pool = FIELD(body, pool),
+	.body_name = FIELD(body, name),
+	.body_words = FIELD(body, words),
+	.body_flags = FIELD(body, flags),
+	.has_biased_numbers.exists = true,
+	.pool_size = SIZE(offsetof(struct pool, symbols)),
+	.pool_class = FIELD(pool, class),
+	.class_name = { true, sizeof(uint64_t), 0 },
+	.symbol_length = FIELD(symbol, length),
+	.symbol_text.offset = offsetof(struct symbol, text),
+};
+
+/* The class is "ccc..." and the method "mmm...". Scope n is the method, n deep in itself. */
+static struct jvm *open_jvm(uint16_t name_length)
+{
+	struct process *process = process_new(0, NULL);
+	struct jvm *jvm = jvm_new(process, &(struct vm_exports){ 0 });
+	struct memory memory = {
+		.blob_name = "nmethod",
+		.class_name.length = name_length,
+		.method_name.length = name_length,
+		.class = AT(class_name),
+		.pool = { AT(class), { 0, AT(method_name) } },
+		.method = AT(body),
+		.metadata = AT(method),
+		.body = { AT(pool), 1, 128 * KIB / WORD_SIZE, 1 },
+	};
+
+	memset(memory.class_name.text, 'c', name_length);
+	memset(memory.method_name.text, 'm', name_length);
+	for (size_t i = 1; i < G_N_ELEMENTS(memory.scopes); i++) {
+		size_t caller = (i - 1) * SCOPE_SIZE;
+		/* Each byte is 1 too high, and one from 192 on has another after it. */
+		uint8_t in_one_byte[SCOPE_SIZE] = { (uint8_t)(caller + 1), 2, 2 };
+		uint8_t in_two_bytes[SCOPE_SIZE] = { (uint8_t)(193 + caller % 64),
+						     (uint8_t)(caller / 64 - 2), 2, 2 };
+
+		memcpy(memory.scopes[i], caller < 192 ? in_one_byte : in_two_bytes, SCOPE_SIZE);
+	}
+	process->memory_fd = memory_file(&memory, sizeof(memory));
+	ck_assert_int_eq(ftruncate(process->memory_fd, MEMORY_SIZE), 0);
+	jvm->layout = layout;
+	jvm->heaps[jvm->heap_count++] =
+		(struct code_heap){ CODE_HEAP, MEMORY_SIZE, SEGMENT_MAP, 16 };
+	return jvm;
+}
+
+static void close_jvm(struct jvm *jvm)
+{
+	process_unref(jvm->process);
+	jvm_free(jvm);
+}
+
+static const struct method *the_method(struct jvm *jvm)
+{
+	struct method *method;
+
+	ck_assert_int_eq(method_find(jvm, AT(method), &method), METHOD_FOUND);
+	return method;
+}
+
+TEST_ROUNDS(a_long_name_is_cut, 2)
+{
+	struct jvm *jvm = open_jvm((uint16_t)(1024 + round));
+	g_autofree char *class = repeated("c", 1024);
+	g_autofree char *method = repeated("m", 1024);
+	g_autofree char *whole = g_strconcat(class, ".", method, NULL);
+
+	ck_assert_str_eq(the_method(jvm)->name, whole);
+	close_jvm(jvm);
+}
+
+/* In round 1 the limit falls within an entry of three bytes. */
+TEST_ROUNDS(a_long_line_table_is_cut, 2)
+{
+	static const uint8_t long_entry[] = { 0xff, 3, 3 };
+	g_autofree char *table = g_strnfill(100 * KIB, NEXT_LINE);
+	size_t whole_entries = round ? 64 * KIB - 2 : 64 * KIB;
+	struct jvm *jvm = open_jvm(1);
+
+	memcpy(table + whole_entries, long_entry, sizeof(long_entry));
+	overwrite(jvm->process->memory_fd, LINE_TABLE, table, 100 * KIB);
+	ck_assert_uint_eq(method_at(the_method(jvm), 100 * KIB).line, whole_entries);
+	close_jvm(jvm);
+}
+
+/* How many functions a pc in such code is named with. It has the last entry of the table. */
+static size_t named_depth(uint64_t code_size, uint64_t pc_table_size, size_t depth)
+{
+	const struct nmethod nmethod = {
+		AT(blob_name), code_size,    CODE, AT(method), PC_TABLE, PC_TABLE + pc_table_size,
+		AT(scopes),    AT(metadata),
+	};
+	const struct pc_entry entry = { PC_OFFSET, depth * SCOPE_SIZE };
+	const bool is_used = true;
+	struct jvm *jvm = open_jvm(1);
+	int memory = jvm->process->memory_fd;
+
+	overwrite(memory, CODE_HEAP, &is_used, sizeof(is_used));
+	overwrite(memory, BLOB, &nmethod, sizeof(nmethod));
+	overwrite(memory, nmethod.pc_table_end - sizeof(entry), &entry, sizeof(entry));
+
+	struct blob *blob = blob_find(jvm, CODE + PC_OFFSET);
+	const struct named_site *site =
+		blob ? code_site_name(jvm, blob, CODE + PC_OFFSET, false) : NULL;
+	size_t named = site ? site->depth : 0;
+
+	close_jvm(jvm);
+	return named;
+}
+
+TEST(huge_code_has_no_name)
+{
+	ck_assert_uint_eq(named_depth(64 * MIB, KIB, 3), 3);
+	ck_assert_uint_eq(named_depth(64 * MIB + 1, KIB, 3), 0);
+}
+
+TEST(code_with_a_huge_table_of_pcs_has_no_name)
+{
+	ck_assert_uint_eq(named_depth(MIB, 16 * MIB, 3), 3);
+	ck_assert_uint_eq(named_depth(MIB, 16 * MIB + sizeof(struct pc_entry), 3), 0);
+}
+
+TEST(inlining_that_is_too_deep_has_no_name)
+{
+	ck_assert_uint_eq(named_depth(MIB, KIB, 64), 64);
+	ck_assert_uint_eq(named_depth(MIB, KIB, 65), 0);
+}

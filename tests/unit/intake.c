@@ -1,0 +1,66 @@
+#include "user/record/intake.h"
+
+#include "tests/unit/profiles.h"
+
+/* A process with samples in generated code that no table has listed yet. */
+static struct observer *add_waiting(struct recorder *recorder, uint32_t pid, size_t count)
+{
+	struct process *process = process_table_find(recorder->processes, pid, 0, NULL);
+	struct observer *observer = intake_observer(recorder, process);
+	struct frame frame = {
+		.process = process,
+		.mapping = mapping_new(
+			&(struct mapping){ .end = MIB, .path = "//anon", .backing = BACKING_JIT }),
+		.may_change = true,
+	};
+	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(frame));
+	struct unwound_sample unwound = {
+		.frames = g_array_append_val(frames, frame),
+		.is_whole = true,
+		.thread = add_process(recorder->builder->profile, pid, "process"),
+		.count = 1,
+	};
+	struct pending_sample sample =
+		sample_queue_prepare(&observer->samples, recorder->builder, &unwound);
+
+	while (count--)
+		sample_queue_add(&observer->samples, recorder->builder, &sample);
+	mapping_unref(frame.mapping);
+	return observer;
+}
+
+static void take_empty_batch(struct recorder *recorder)
+{
+	struct capture_batch batch = { .time = SECOND,
+				       .changes = g_ptr_array_new(),
+				       .samples = g_ptr_array_new() };
+
+	intake_batch(recorder, g_memdup2(&batch, sizeof(batch)));
+}
+
+TEST_ROUNDS(too_many_waiting_samples_end_the_longest_wait, 2)
+{
+	struct recorder recorder = {
+		.options.capture.event = perf_event_kind_find("cpu"),
+		.processes = process_table_new(true, intake_retire, &recorder),
+		.observers = g_hash_table_new(NULL, NULL),
+		.refiner = refiner_new(false, DWARF_OF_NONE),
+		.notes = notes_new(),
+	};
+
+	recorder.builder = builder_new(cpu_profile_new(), NULL, recorder.refiner);
+
+	/* No real process can have these pids. */
+	const struct observer *many = add_waiting(&recorder, INT32_MAX, 262000);
+	const struct observer *few = add_waiting(&recorder, INT32_MAX - 1, 144 + (size_t)round);
+
+	take_empty_batch(&recorder);
+	ck_assert_uint_eq(many->samples.waiting->len, round ? 0 : 262000);
+	ck_assert_uint_eq(many->samples.tally.unnamed, round ? 262000 : 0);
+	ck_assert_uint_eq(few->samples.tally.samples, 0);
+	process_table_free(recorder.processes);
+	profile_free(builder_finish(recorder.builder, 0));
+	refiner_free(recorder.refiner);
+	notes_free(recorder.notes);
+	g_hash_table_unref(recorder.observers);
+}

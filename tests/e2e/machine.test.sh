@@ -38,10 +38,6 @@ make_root() {
 		done
 }
 
-next_pid_is() {
-	echo $(($1 - 1)) >/proc/sys/kernel/ns_last_pid
-}
-
 # overwrite FILE OFFSET BYTES, with the bytes as printf's escapes.
 overwrite() {
 	printf '%b' "$3" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
@@ -184,19 +180,20 @@ test_containers_with_the_same_pid_and_a_decoy() {
 
 record_in_a_namespace() {
 	record_all --native --split pid
-	run_as_pid 500 fake_jit rename beside compile 0 beside_code run 0 150
-	unshare --pid --fork fake_jit rename deeper compile 0 deeper_code run 0 150
+	with_pid 500 fake_jit rename beside compile 0 beside_code run 0 150
+	# This /proc is still the one of jitprof's namespace.
+	unshare --pid --fork sh -c 'read -r pid rest </proc/self/stat && echo "$pid" >deeper_pid &&
+		exec fake_jit rename deeper compile 0 deeper_code run 0 150'
 	finish_recording
 }
 
 test_pid_namespaces_beside_deeper_and_outside() {
 	# The one outside has the same pid as the one beside.
-	next_pid_is 500
-	fake_jit rename outside map . compile 0 outside_code touch ready run 0 100000 &
+	with_pid 500 fake_jit rename outside map . compile 0 outside_code touch ready run 0 100000 &
 	await test -e ready
 	"${CONTAINER[@]}" bash -ec "$(declare -f); record_in_a_namespace"
 	expect_named beside-500 beside_code
-	expect_named 'deeper-50[0-9]' deeper_code
+	expect_named "deeper-$(<deeper_pid)" deeper_code
 	expect_none outside
 }
 
@@ -281,21 +278,13 @@ test_exec_leaves_the_old_names_behind() {
 	expect_unnamed unlisted
 }
 
-# run_as_pid PID COMMAND...
-run_as_pid() {
-	next_pid_is "$1"
-	"${@:2}" &
-	expect "the pid to be reused" "$! == $1"
-	wait $!
-}
-
 test_reused_pid_with_a_leftover_map() {
 	record_all
-	run_as_pid 500 fake_jit rename first compile 0 first_code compile 1 first_code run 0 120
-	run_as_pid 500 fake_jit rename silent emit 0 run 0 120
-	run_as_pid 500 native chain 120
-	run_as_pid 500 fake_jit rename appends compile 0 new_code run 0 120 rename unlisted emit 1 run 1 120
-	run_as_pid 500 fake_jit rename rewrites emit 0 sh 'echo 10000000 40 last_code >/tmp/perf-500.map' run 0 120
+	with_pid 500 fake_jit rename first compile 0 first_code compile 1 first_code run 0 120
+	with_pid 500 fake_jit rename silent emit 0 run 0 120
+	with_pid 500 native chain 120
+	with_pid 500 fake_jit rename appends compile 0 new_code run 0 120 rename unlisted emit 1 run 1 120
+	with_pid 500 fake_jit rename rewrites emit 0 sh 'echo 10000000 40 last_code >/tmp/perf-500.map' run 0 120
 	finish_recording
 	expect_named first first_code
 	expect_unnamed silent

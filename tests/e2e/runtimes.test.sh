@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016 # $$ is for the shell that a test starts.
 # Real runtimes, each with only its naming switch. Node and Java have suites of their own.
 
 # Most of libc's functions have names only where its debug file is installed.
@@ -18,6 +19,13 @@ warm_up() {
 	TARGET=$!
 	disown
 	await has_used "$TARGET" "$1"
+}
+
+# The same, with the map of an earlier process at its pid.
+warm_up_on_old_map() {
+	echo '10000000 40 old_code' >/tmp/old.map
+	sleep 0.1
+	warm_up 300 sh -c 'mv /tmp/old.map /tmp/perf-$$.map && exec "$@"' sh "$@"
 }
 
 # Records a second of TARGET's CPU time. With start-up over, every sample belongs to the chain.
@@ -138,6 +146,26 @@ test_cpython() {
 	# It buffers its dump, and writes the end of it when it exits.
 	record -F 999 -p "$TARGET"
 	expect_cpython_chain
+}
+
+test_cpython_appending_to_an_old_map_is_warned_of() {
+	use_runtime python
+	warm_up_on_old_map python -X perf /tmp/app/chain.py 100
+	record_target
+	expect_cpython_chain
+	expect_said "/tmp/perf-$TARGET.map is older than the process, and old lines"
+	kill "$TARGET"
+
+	record_warm 300 python -X perf /tmp/app/chain.py 100
+	expect_not_in messages 'older than'
+}
+
+test_node_emptying_an_old_map_is_not_warned_of() {
+	warm_up_on_old_map node --perf-basic-prof /tmp/app/steady.js
+	record_target
+	expect_some wl_leaf 100
+	expect_not_in "/tmp/perf-$TARGET.map" old_code
+	expect_not_in messages 'older than'
 }
 
 test_erlang() {

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/process/old_maps.h"
 #include "user/process/table_search.h"
 
 /* So that one huge table does not hold up the other processes. */
@@ -144,6 +145,11 @@ static void search_for_map(struct process *process)
 
 		uint64_t left_over = left_over_length(process, fd);
 
+		if (!left_over && may_start_with_old_lines(process, fd))
+			process_warn(
+				process,
+				"%s is older than the process, and old lines in it may misname code; delete it before the next start",
+				*path);
 		tables->own_map = live_table_new(steal_fd(&fd), TABLE_PERF_MAP, *path,
 						 process->born_at || tables->searched_at);
 		if (left_over)

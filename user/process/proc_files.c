@@ -99,6 +99,16 @@ bool proc_read_status(uint32_t id, struct proc_status *status)
 	return status->pid;
 }
 
+int proc_read_open_flags(uint32_t id, int descriptor)
+{
+	static const char label[] = "\nflags:";
+	g_autofree char *name = g_strdup_printf("fdinfo/%d", descriptor);
+	g_autoptr(GString) text = proc_read(proc_open(id, name, O_RDONLY));
+	const char *line = text ? strstr(text->str, label) : NULL;
+
+	return line ? (int)g_ascii_strtoull(line + strlen(label), NULL, 8) : -1;
+}
+
 GArray *proc_list(const char *directory)
 {
 	GArray *ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));

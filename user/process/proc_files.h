@@ -31,6 +31,9 @@ GString *proc_read(int fd);
 bool proc_read_stat(uint32_t id, struct proc_stat *stat);
 bool proc_read_status(uint32_t id, struct proc_status *status);
 
+/* The flags that a descriptor was opened with, or -1. */
+int proc_read_open_flags(uint32_t id, int descriptor);
+
 /* The numeric entries of a directory, as an array of uint32_t. */
 GArray *proc_list(const char *directory);
 

@@ -7,8 +7,8 @@
 #include "user/process/cgroup.h"
 #include "user/process/jit_tables.h"
 #include "user/process/mappings.h"
+#include "user/process/old_maps.h"
 #include "user/process/proc_files.h"
-#include "user/process/table_search.h"
 
 #define MAX_WARNINGS 8
 #define MEMORY_UNAVAILABLE (-2)

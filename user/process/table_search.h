@@ -1,4 +1,4 @@
-/* Finds a process's perf map and jitdumps, and decides whether to believe them. */
+/* Finds a process's perf map and jitdumps, and checks who owns them. */
 #pragma once
 
 #include "user/process/process.h"
@@ -11,13 +11,3 @@ int open_perf_map(struct process *process, const char *path);
 
 /* A descriptor if the mapping is of a jitdump, as its writers keep one; else -1. */
 int open_mapped_jitdump(struct process *process, struct mapping *mapping);
-
-/* Whether all of the file's contents were left behind by an earlier process or image. */
-bool is_left_over(struct process *process, int fd);
-
-/* Some runtimes append to the map that they find, and then its time no longer gives it away. */
-GHashTable *seen_maps_new(void);
-void remember_map(struct process *process, int fd);
-
-/* How much of the file is remembered from before the process. */
-uint64_t left_over_length(struct process *process, int fd);

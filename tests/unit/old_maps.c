@@ -1,4 +1,4 @@
-#include "user/process/table_search.h"
+#include "user/process/old_maps.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>

@@ -78,6 +78,15 @@ TEST_ROUNDS(a_long_expression_gives_no_rule, 2)
 	ck_assert_int_eq(offset_after(program), round ? NO_RULE : 0);
 }
 
+TEST_ROUNDS(a_huge_expression_gives_no_rule, 2)
+{
+	g_autofree char *zeroes = repeated("\x30", KIB + (size_t)round);
+	/* expression rbx, of that many bytes */
+	g_autofree char *program = g_strdup_printf("\x10\x03%c\x08%s", 0x80 + round, zeroes);
+
+	ck_assert_int_eq(offset_after(program), round ? NO_RULE : 8);
+}
+
 static struct mapped_file *open_self(struct file_cache *cache)
 {
 	return file_cache_get(cache, open("/proc/self/exe", O_RDONLY | O_CLOEXEC), "self");
@@ -156,6 +165,49 @@ TEST(another_build_in_a_files_place_gives_no_rule)
 
 	overwrite(copy->elf->fd, copy->elf->build_id_offset, "another", 7);
 	ck_assert_uint_eq(count_rules(copy), 0);
+	mapped_file_unref(copy);
+	file_cache_free(cache);
+}
+
+/* Returns the function's start. Its entry has one byte of code, and `skip` before its program. */
+static uint64_t put_entry(const struct elf_file *elf, size_t index, uint32_t offset, uint32_t size,
+			  uint8_t skip)
+{
+	const GElf_Shdr *table = elf_file_section(elf, ".eh_frame_hdr");
+	const GElf_Shdr *frames = elf_file_section(elf, ".eh_frame");
+	struct frame_table_entry listed;
+	uint64_t row =
+		table->sh_offset + sizeof(struct frame_table_header) + index * sizeof(listed);
+
+	ck_assert(read_at(elf->fd, row, &listed, sizeof(listed)));
+	listed.description = (int32_t)(frames->sh_addr + offset - table->sh_addr);
+	overwrite(elf->fd, row, &listed, sizeof(listed));
+
+	uint64_t start = table->sh_addr + (uint64_t)listed.start;
+	const uint32_t entry[] = { size - 4, offset + 4,
+				   (uint32_t)(start - (frames->sh_addr + offset + 8)), 1, skip };
+
+	overwrite(elf->fd, frames->sh_offset + offset, entry, 17);
+	return start;
+}
+
+TEST(an_entry_inside_another_gives_no_rule)
+{
+	struct file_cache *cache = file_cache_new();
+	struct mapped_file *copy = open_copy_of_self(cache, false);
+	uint64_t frames = elf_file_section(copy->elf, ".eh_frame")->sh_offset;
+	uint32_t first;
+
+	ck_assert(read_at(copy->elf->fd, frames, &first, sizeof(first)));
+	first += sizeof(first);
+
+	uint64_t outer = put_entry(copy->elf, 0, first, 42, 21);
+	uint64_t inner = put_entry(copy->elf, 1, first + 20, 22, 0);
+
+	/* val_expression r15, rsp + 8; from the second byte on, def_cfa_expression rsp + 8 */
+	overwrite(copy->elf->fd, frames + first + 37, "\x16\x0f\x02\x77\x08", 5);
+	ck_assert_ptr_nonnull(cfi_rule_in_file(copy, outer));
+	ck_assert_ptr_null(cfi_rule_in_file(copy, inner));
 	mapped_file_unref(copy);
 	file_cache_free(cache);
 }

@@ -7,6 +7,7 @@
 
 #define MAX_REGISTER 255
 #define MAX_REMEMBERED_STATES 256
+#define MAX_BLOCK_SIZE KIB
 #define OPCODE_MASK 0xc0 /* with any of these set, the rest is an operand */
 #define SIZE_MASK 7
 #define BASE_MASK 0x70
@@ -57,10 +58,14 @@ static bool take_operand(struct byte_reader *program, char kind, size_t address_
 {
 	if (kind == 'r')
 		return byte_reader_leb128(program) <= MAX_REGISTER;
+	if (kind == 'b') {
+		uint64_t size = byte_reader_leb128(program);
+
+		byte_reader_take(program, size);
+		return size <= MAX_BLOCK_SIZE;
+	}
 	if (kind == 'n')
 		byte_reader_leb128(program);
-	else if (kind == 'b')
-		byte_reader_take(program, byte_reader_leb128(program));
 	else
 		byte_reader_take(program, kind == 'a' ? address_size : (size_t)(kind - '0'));
 	return true;

@@ -28,6 +28,7 @@ struct cfi_image {
 	const struct elf_file *file;
 	uint64_t frames_offset; /* in the file */
 	bool *block_was_read;	/* NULL if all were read and checked at once */
+	GTree *entries;		/* the places in the frames of those that were read */
 };
 
 struct place {
@@ -133,6 +134,16 @@ static struct cfi_image *open_checked(struct wrapper *wrapper)
 	return open_image(wrapper);
 }
 
+/* Places that overlap are equal. */
+static int compare_places(const void *left, const void *right, void *unused G_GNUC_UNUSED)
+{
+	const struct place *first = left;
+	const struct place *second = right;
+
+	return (first->address >= second->address + second->size) -
+	       (second->address >= first->address + first->size);
+}
+
 struct cfi_image *cfi_image_of_file(const struct elf_file *file)
 {
 	const GElf_Shdr *section = elf_file_section(file, ".eh_frame");
@@ -172,6 +183,7 @@ struct cfi_image *cfi_image_of_file(const struct elf_file *file)
 	image->file = file;
 	image->frames_offset = frames.sh_offset;
 	image->block_was_read = g_new0(bool, frames.sh_size / BLOCK_SIZE + 1);
+	image->entries = g_tree_new_full(compare_places, NULL, g_free, NULL);
 	return image;
 }
 
@@ -197,6 +209,7 @@ void cfi_image_free(struct cfi_image *image)
 	elf_end(image->elf);
 	g_free(image->wrapper);
 	g_free(image->block_was_read);
+	g_clear_pointer(&image->entries, g_tree_unref);
 	g_free(image);
 }
 
@@ -220,12 +233,28 @@ static bool read_frames(struct cfi_image *image, uint64_t offset, uint64_t size)
 	return true;
 }
 
+/* libdw keeps expressions by their address, and aborts if two entries read one differently. */
+static bool claim_place(struct cfi_image *image, struct place place)
+{
+	const struct place *other = g_tree_lookup(image->entries, &place);
+
+	if (other)
+		return other->address == place.address;
+
+	struct place *claimed = g_memdup2(&place, sizeof(place));
+
+	g_tree_insert(image->entries, claimed, claimed);
+	return true;
+}
+
 static bool read_entry(struct cfi_image *image, uint64_t offset, struct frame_entry_header *header)
 {
 	if (!read_frames(image, offset, sizeof(*header)))
 		return false;
 	memcpy(header, frames_in(image->wrapper) + offset, sizeof(*header));
-	return read_frames(image, offset + sizeof(header->length), header->length);
+	return read_frames(image, offset + sizeof(header->length), header->length) &&
+	       claim_place(image,
+			   (struct place){ offset, sizeof(header->length) + header->length });
 }
 
 static bool read_safe_entry_for(struct cfi_image *image, uint64_t address)

@@ -13,6 +13,8 @@
 #define MAX_RUN_LINES 64
 #define MAX_PADDING 256
 #define MAX_RUN_SPAN (16 * MIB)
+/* One search may have to read all the runs. */
+#define MAX_BYTES_IN_RUNS GIB
 
 struct map_line {
 	uint64_t start;
@@ -111,7 +113,7 @@ static void add_lines(struct table_file *file, const struct map_part *part,
 {
 	const struct map_state *state = file->reader_state;
 
-	if (count >= MIN_RUN_LINES && part->offset < state->first_size &&
+	if (count >= MIN_RUN_LINES && part->offset < MIN(state->first_size, MAX_BYTES_IN_RUNS) &&
 	    state->lines_in_runs + count <= CODE_INDEX_MAX_ENTRIES) {
 		add_run(file, part, lines, count);
 		return;

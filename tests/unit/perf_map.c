@@ -204,6 +204,23 @@ TEST(a_run_that_was_changed_before_its_use_gives_no_name)
 	ck_assert_str_eq(name_at(table, 0x2300), "anew");
 }
 
+/* A change to one line of a run takes the names of all. */
+TEST_ROUNDS(lines_far_into_a_map_are_not_kept_as_runs, 2)
+{
+	g_autoptr(GString) text = g_string_new("\n");
+	g_autoptr(code_table_t) table = table_of("");
+	uint64_t start = (round ? 1040 : 1000) * MIB;
+
+	for (int i = 0; i < 20; i++)
+		g_string_append_printf(text, "%x 40 name\n", 0x1000 + i * 0x100);
+	for (uint64_t at = 0; at < start; at += 16 * KIB)
+		overwrite(code_table_fd(table), at, "\n", 1);
+	overwrite(code_table_fd(table), start, text->str, text->len);
+	table_refresh(table);
+	overwrite(code_table_fd(table), start + text->len - strlen("name\n"), "anew", 4);
+	ck_assert_str_eq(name_at(table, 0x1000), round ? "name" : AMBIGUOUS);
+}
+
 TEST(leading_zeroes_do_not_make_a_number_too_long)
 {
 	g_autoptr(code_table_t) table = table_of("00000000000000000001000 40 padded\n");

@@ -380,8 +380,7 @@ struct jit_answer jit_tables_find(struct process *process, const struct mapping 
 
 uint64_t jit_tables_version(const struct process *process, const struct moment *moment)
 {
-	uint64_t version = hash_pair(hash_pair(moment->table_id, moment->table_size),
-				     1 + process->was_replaced);
+	uint64_t version = hash_pair(moment->table_id, 1 + process->was_replaced);
 
 	for (size_t i = 0; i < jit_tables_count(process); i++) {
 		const struct live_table *live = use_at(process, i)->live;

@@ -30,7 +30,10 @@ bool jit_tables_are_behind(const struct process *process);
 struct jit_answer jit_tables_find(struct process *process, const struct mapping *mapping,
 				  uint64_t address, const struct moment *moment, bool is_retry);
 
-/* As long as this is the same, and not 0, so is every answer of jit_tables_find. */
+/*
+ * As long as this and the moment's table_size are the same, and this is not 0, so is every answer
+ * of jit_tables_find. The size stays out of the hash, or a target could choose one that collides.
+ */
 uint64_t jit_tables_version(const struct process *process, const struct moment *moment);
 
 /* No sample from before this moment is still to be named. */

@@ -4,13 +4,14 @@
 
 struct cached_frame {
 	uint64_t version;
+	uint64_t table_size;
 	struct frame frame;
 };
 
 struct frame_cache {
 	struct process *process;
 	const struct moment *moment;
-	uint64_t version; /* of all that a frame depends on; 0 if that includes the exact time */
+	uint64_t version; /* of the tables and mappings; 0 if a frame depends on the exact time */
 	struct cached_frame frames[CACHED_FRAMES];
 };
 
@@ -38,9 +39,9 @@ struct frame frame_cache_locate(struct frame_cache *cache, uint64_t address)
 		&cache->frames[hash_pair(address, cache->process->pid) % CACHED_FRAMES];
 
 	if (!cache->version || cached->version != cache->version ||
-	    cached->frame.address != address)
-		*cached =
-			(struct cached_frame){ cache->version, frame_locate(cache->process, address,
-									    cache->moment) };
+	    cached->table_size != cache->moment->table_size || cached->frame.address != address)
+		*cached = (struct cached_frame){ cache->version, cache->moment->table_size,
+						 frame_locate(cache->process, address,
+							      cache->moment) };
 	return cached->frame;
 }

@@ -10,7 +10,7 @@ struct frame_cache *frame_cache_new(void);
 
 /*
  * The process must not change, nor the moment go, while its frames are located. Returns a number
- * that is the same only for moments with the same frames, or 0.
+ * that, with the moment's table_size, is the same only for moments with the same frames, or 0.
  */
 uint64_t frame_cache_enter(struct frame_cache *cache, struct process *process,
 			   const struct moment *moment);

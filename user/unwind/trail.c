@@ -32,6 +32,7 @@ struct path {
 /* All else that the steps depend on. */
 struct setting {
 	uint64_t version;
+	uint64_t table_size;
 	uint64_t stack_top;
 	uint64_t tid;
 	uint64_t probed_word;
@@ -134,7 +135,8 @@ static bool reads_the_same(const struct cursor *cursor, const struct stack_read 
 void trail_begin(struct trail *trail, struct cursor *cursor, uint64_t version)
 {
 	const struct snapshot *snapshot = cursor->snapshot;
-	struct setting setting = { version, snapshot->stack_top, snapshot->tid,
+	struct setting setting = { version, snapshot->moment.table_size, snapshot->stack_top,
+				   snapshot->tid,
 				   snapshot->has_probed_word ? snapshot->probed_word : UINT64_MAX };
 	uint64_t floor = take_probed_frames(trail, snapshot);
 	struct path *known = trail->known;

@@ -295,6 +295,18 @@ test_reused_pid_with_a_leftover_map() {
 	expect_named rewrites last_code
 }
 
+test_map_that_grew_after_its_last_sample_is_warned_of() {
+	record_all
+	with_pid 500 fake_jit rename first compile 0 first_code run 0 120 sh 'sleep 0.5' compile 1 late_code
+	# Or it might see the map before the next process appends, and then it would know.
+	kill -STOP "$RECORDER"
+	sleep 0.1
+	with_pid 500 fake_jit rename appends compile 0 new_code sh "kill -CONT $RECORDER" run 0 120
+	finish_recording
+	expect_named appends new_code
+	expect_said 'appends, pid .*: /tmp/perf-500.map is older than the process, and old lines'
+}
+
 test_fifos_and_directories_in_place_of_files() {
 	local make pids=()
 	for make in mkfifo mkdir; do

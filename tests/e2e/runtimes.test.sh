@@ -160,6 +160,18 @@ test_cpython_appending_to_an_old_map_is_warned_of() {
 	expect_not_in messages 'older than'
 }
 
+test_old_map_of_an_idle_parent_is_warned_of() {
+	echo '10000100 40 old_code' >/tmp/old.map
+	sleep 0.1
+	sh -c 'mv /tmp/old.map /tmp/perf-$$.map && exec "$@"' sh \
+		fake_jit compile 0 new_code fork rename child touch ready run 0 100000 end wait &
+	TARGET=$!
+	await test -e ready
+	record -d 0.5 -p "$TARGET"
+	expect_some '^child;.*;new_code'
+	expect_said "/tmp/perf-$TARGET.map is older than the process, and old lines"
+}
+
 test_node_emptying_an_old_map_is_not_warned_of() {
 	warm_up_on_old_map node --perf-basic-prof /tmp/app/steady.js
 	record_target

@@ -144,14 +144,13 @@ static void search_for_map(struct process *process)
 			continue;
 
 		uint64_t left_over = left_over_length(process, fd);
+		/* A length from the earlier process's lifetime may not have been its last. */
+		bool knows_old_end = left_over && tables->left_over_path == *path;
+		bool may_have_old_lines = !knows_old_end && may_start_with_old_lines(process, fd);
 
-		if (!left_over && may_start_with_old_lines(process, fd))
-			process_warn(
-				process,
-				"%s is older than the process, and old lines in it may misname code; delete it before the next start",
-				*path);
 		tables->own_map = live_table_new(steal_fd(&fd), TABLE_PERF_MAP, *path,
 						 process->born_at || tables->searched_at);
+		tables->own_map->may_have_old_lines = may_have_old_lines;
 		if (left_over)
 			code_table_skip_contents(tables->own_map->table, left_over);
 		add_own(process, tables->own_map);
@@ -456,6 +455,11 @@ void jit_tables_warn(struct process *process)
 		const struct table_status *status = code_table_status(live->table);
 		const char *unit = status->format == TABLE_JITDUMP ? "record" : "line";
 
+		if (live->may_have_old_lines)
+			process_warn(
+				process,
+				"%s is older than the process, and old lines in it may misname code; delete it before the next start",
+				live->path);
 		if (use_at(process, i)->is_inherited)
 			continue;
 		if (status->problem)

@@ -38,6 +38,7 @@ struct live_table {
 	uint64_t rewritten_after;
 	uint64_t rewritten_before;
 	uint64_t grown_at;
+	bool may_have_old_lines;		  /* of an earlier process */
 	struct seen_length lengths[KEPT_LENGTHS]; /* the newest first */
 };
 

@@ -13,5 +13,5 @@ void remember_map(struct process *process, int fd);
 /* How much of the file is remembered from before the process. */
 uint64_t left_over_length(struct process *process, int fd);
 
-/* Of a file that is not remembered: it is older than the process, which may be appending. */
+/* Whether the file is older than the process, which may be appending. */
 bool may_start_with_old_lines(struct process *process, int fd);

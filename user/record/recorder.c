@@ -16,7 +16,7 @@
 
 #define SAMPLES_TO_JUDGE_BY 200
 #define UNCLASSIFIED_WORTH_A_NOTE 20
-#define MAX_START_DELAY (50 * MILLISECOND)
+#define MAX_START_DELAY (25 * MILLISECOND)
 /* After this long, a profile is saved with the names that it has. */
 #define WAIT_FOR_DEBUG_FILES (30 * SECOND)
 #define WAIT_FOR_DEBUGINFOD (300 * SECOND)

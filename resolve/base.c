@@ -114,11 +114,14 @@ static uint64_t hash_block(const char *block, uint64_t place)
 /* Every line of a map goes through this, so each 16 bytes take one independent multiplication. */
 uint64_t hash_bytes(const char *bytes, size_t length)
 {
-	uint64_t hash =
-		length < HASH_BLOCK_SIZE ? 0 : hash_block(bytes + length - HASH_BLOCK_SIZE, length);
+	uint64_t hash = 0;
 
-	for (size_t at = 0; length < HASH_BLOCK_SIZE && at < length; at++)
-		hash = hash_pair(hash, (uint8_t)bytes[at]);
+	if (length < HASH_BLOCK_SIZE) {
+		for (size_t at = 0; at < length; at++)
+			hash = hash_pair(hash, (uint8_t)bytes[at]);
+		return hash_pair(length, hash);
+	}
+	hash = hash_block(bytes + length - HASH_BLOCK_SIZE, length);
 #pragma GCC unroll 4
 	for (size_t at = 0; at + HASH_BLOCK_SIZE < length; at += HASH_BLOCK_SIZE)
 		hash += hash_block(bytes + at, at);

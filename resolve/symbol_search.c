@@ -66,12 +66,20 @@ void elf_symbols_visit(const struct elf_file *file, uint32_t table_type, enum sy
 	if (!names || names->sh_size > ELF_MAX_SECTION_SIZE)
 		return;
 
-	g_autofree GElf_Sym *symbols = g_new(GElf_Sym, symbol_table_count(file, table));
-	g_autofree uint32_t *next = g_new(uint32_t, symbol_table_count(file, table));
+	size_t count = symbol_table_count(file, table);
+	g_autofree GElf_Sym *symbols = g_new(GElf_Sym, count);
+	g_autofree uint32_t *next = g_new(uint32_t, count);
 	g_autofree uint32_t *firsts = g_new0(uint32_t, names->sh_size / NAMES_PER_READ + 1);
 	g_autofree char *part = g_malloc(NAMES_PER_READ + ELF_MAX_STRING_SIZE + 1);
-	struct name_search search = { file, kinds,	    symbols,  next, firsts,
-				      0,    names->sh_size, prefixes, { 0 } };
+	struct name_search search = {
+		.file = file,
+		.kinds = kinds,
+		.symbols = symbols,
+		.next = next,
+		.firsts = firsts,
+		.names_size = names->sh_size,
+		.prefixes = prefixes,
+	};
 
 	for (; *prefixes; prefixes++)
 		search.may_be_second[(uint8_t)(*prefixes)[1]] = true;

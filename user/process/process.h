@@ -21,8 +21,7 @@ struct process_facts {
 struct process_caches {
 	struct file_cache *files;
 	GHashTable *roots;
-	struct target_root
-		*own_root; /* held for the processes that are gone before they are seen */
+	struct target_root *own_root; /* for processes that are gone before they are seen */
 	GHashTable *seen_maps;
 	uint64_t reading_debt_until; /* see jit_tables_refresh */
 };

@@ -23,9 +23,9 @@ warm_up() {
 
 # The same, with the map of an earlier process at its pid.
 warm_up_on_old_map() {
-	echo '10000000 40 old_code' >/tmp/old.map
+	echo '10000100 40 old_code' >/tmp/old.map
 	sleep 0.1
-	warm_up 300 sh -c 'mv /tmp/old.map /tmp/perf-$$.map && exec "$@"' sh "$@"
+	warm_up "$1" sh -c 'mv /tmp/old.map /tmp/perf-$$.map && exec "$@"' sh "${@:2}"
 }
 
 # Records a second of TARGET's CPU time. With start-up over, every sample belongs to the chain.
@@ -150,7 +150,7 @@ test_cpython() {
 
 test_cpython_appending_to_an_old_map_is_warned_of() {
 	use_runtime python
-	warm_up_on_old_map python -X perf /tmp/app/chain.py 100
+	warm_up_on_old_map 300 python -X perf /tmp/app/chain.py 100
 	record_target
 	expect_cpython_chain
 	expect_said "/tmp/perf-$TARGET.map is older than the process, and old lines"
@@ -161,11 +161,7 @@ test_cpython_appending_to_an_old_map_is_warned_of() {
 }
 
 test_old_map_of_an_idle_parent_is_warned_of() {
-	echo '10000100 40 old_code' >/tmp/old.map
-	sleep 0.1
-	sh -c 'mv /tmp/old.map /tmp/perf-$$.map && exec "$@"' sh \
-		fake_jit compile 0 new_code fork rename child touch ready run 0 100000 end wait &
-	TARGET=$!
+	warm_up_on_old_map 0 fake_jit compile 0 new_code fork rename child touch ready run 0 100000 end wait
 	await test -e ready
 	record -d 0.5 -p "$TARGET"
 	expect_some '^child;.*;new_code'
@@ -173,7 +169,7 @@ test_old_map_of_an_idle_parent_is_warned_of() {
 }
 
 test_node_emptying_an_old_map_is_not_warned_of() {
-	warm_up_on_old_map node --perf-basic-prof /tmp/app/steady.js
+	warm_up_on_old_map 300 node --perf-basic-prof /tmp/app/steady.js
 	record_target
 	expect_some wl_leaf 100
 	expect_not_in "/tmp/perf-$TARGET.map" old_code

@@ -21,14 +21,12 @@ static struct target open_target(void)
 {
 	g_autofree char *calls = repeated(CALL, CALL_COUNT);
 	struct process *process = process_new(0, NULL);
-	struct mapping *mapping = mapping_new(
-		&(struct mapping){ .end = GIB, .path = "//anon", .backing = BACKING_JIT });
 	struct live_table *table = live_table_new(text_file(TABLE), TABLE_PERF_MAP, "map", false);
 
 	process->memory_fd = text_file(calls);
 	ck_assert_int_eq(ftruncate(process->memory_fd, MEMORY_SIZE), 0);
-	address_space_map(&process->space, mapping);
-	mapping_unref(mapping);
+	add_mapping(process,
+		    (struct mapping){ .end = GIB, .path = "//anon", .backing = BACKING_JIT });
 	live_table_refresh(table, MIB);
 	jit_tables_add(process, table);
 	live_table_unref(table);

@@ -5,16 +5,12 @@ static void map_runtime(struct process *process, const struct runtime *runtime)
 {
 	uint64_t start = ++process->mappings_version * MIB;
 	struct mapped_file file = { .references = 1, .runtime_is_known = true, .runtime = runtime };
-	struct mapping *mapping = mapping_new(&(struct mapping){
-		.start = start,
-		.end = start + MIB,
-		.path = "/library",
-		.backing = BACKING_ELF,
-		.file = g_memdup2(&file, sizeof(file)),
-	});
 
-	address_space_map(&process->space, mapping);
-	mapping_unref(mapping);
+	add_mapping(process, (struct mapping){ .start = start,
+					       .end = start + MIB,
+					       .path = "/library",
+					       .backing = BACKING_ELF,
+					       .file = g_memdup2(&file, sizeof(file)) });
 }
 
 TEST(a_fifth_runtime_is_not_recognised)

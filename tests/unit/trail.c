@@ -51,16 +51,12 @@ static bool step_frame(void *context, struct unwinder *unwinder G_GNUC_UNUSED,
 
 static void map_code(struct thread *thread, uint64_t inode)
 {
-	struct mapping *mapping =
-		mapping_new(&(struct mapping){ .start = CODE_START,
-					       .end = CODE_START + CODE_SIZE,
-					       .inode = inode,
-					       .created_at = thread->snapshot.moment.time,
-					       .path = "",
-					       .backing = BACKING_JIT });
-
-	address_space_map(&thread->process->space, mapping);
-	mapping_unref(mapping);
+	add_mapping(thread->process, (struct mapping){ .start = CODE_START,
+						       .end = CODE_START + CODE_SIZE,
+						       .inode = inode,
+						       .created_at = thread->snapshot.moment.time,
+						       .path = "",
+						       .backing = BACKING_JIT });
 }
 
 static void stop_in_frame(struct thread *thread, size_t number)

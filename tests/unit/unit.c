@@ -37,6 +37,14 @@ void overwrite(int fd, uint64_t offset, const void *bytes, size_t size)
 		"cannot set the time");
 }
 
+void add_mapping(struct process *process, struct mapping template)
+{
+	struct mapping *mapping = mapping_new(&template);
+
+	address_space_map(&process->space, mapping);
+	mapping_unref(mapping);
+}
+
 const char *kept(const char *text)
 {
 	static GStringChunk *texts;

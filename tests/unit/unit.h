@@ -4,7 +4,7 @@
 #include <check.h>
 #undef fail /* Check's deprecated macro has the name of a function in base.h. */
 
-#include "resolve/base.h"
+#include "user/process/process.h"
 
 void unit_register(const TTest *test, int rounds);
 
@@ -37,6 +37,9 @@ void append_text(int fd, const char *text);
 
 /* Writes in place, and moves the file's time on however coarse the file system's clock is. */
 void overwrite(int fd, uint64_t offset, const void *bytes, size_t size);
+
+/* Maps a copy of the template into a made-up process. */
+void add_mapping(struct process *process, struct mapping template);
 
 /* A copy that lasts as long as the test. */
 const char *kept(const char *text);

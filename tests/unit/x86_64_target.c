@@ -33,15 +33,11 @@ size_t target_write(struct target *target, uint64_t address, const char *hex)
 static struct process *process_with_code(void)
 {
 	struct process *process = process_new(0, NULL);
-	struct mapping *mapping = mapping_new(&(struct mapping){
-		.start = CODE_START,
-		.end = CODE_START + CODE_SIZE,
-		.path = "",
-		.backing = BACKING_JIT,
-	});
 
-	address_space_map(&process->space, mapping);
-	mapping_unref(mapping);
+	add_mapping(process, (struct mapping){ .start = CODE_START,
+					       .end = CODE_START + CODE_SIZE,
+					       .path = "",
+					       .backing = BACKING_JIT });
 	process->memory_fd = text_file("");
 	require(!ftruncate(process->memory_fd, CODE_START + CODE_SIZE), "cannot make memory");
 	return process;

@@ -22,6 +22,7 @@ struct cpu_set {
 	int epoll_fd;
 	int hotplug_fd;
 	int count;
+	bool has_just_reopened;
 	struct cpu cpus[];
 };
 
@@ -95,7 +96,7 @@ struct cpu_set *cpu_set_open(const struct capture_options *options, int program_
 	int count = MAX(libbpf_num_possible_cpus(), 1);
 	struct cpu_set *set = g_malloc(sizeof(*set) + (size_t)count * sizeof(struct cpu));
 
-	*set = (struct cpu_set){ *options, program_fd, epoll_fd, cpu_hotplug_open(), count };
+	*set = (struct cpu_set){ *options, program_fd, epoll_fd, cpu_hotplug_open(), count, false };
 	watch_for_input(set->epoll_fd, set->hotplug_fd);
 	for (int i = 0; i < count; i++)
 		set->cpus[i] = (struct cpu){ .event_fd = -1 };
@@ -171,6 +172,8 @@ void cpu_set_drain(struct cpu_set *set, struct capture_batch *batch)
 			batch->changes_were_lost = true;
 	}
 	g_ptr_array_sort(batch->changes, compare_times);
-	if (reopen_new_cpus(set))
-		batch->changes_were_lost = true;
+	/* The loss goes on until the last CPU is open again, and so reaches into the next batch. */
+	batch->changes_were_lost |= set->has_just_reopened;
+	set->has_just_reopened = reopen_new_cpus(set);
+	batch->changes_were_lost |= set->has_just_reopened;
 }

@@ -141,3 +141,27 @@ TEST_ROUNDS(code_that_is_listed_only_after_the_exit_keeps_its_rule, 2)
 	target_free(target);
 	code_stepper_free(stepper);
 }
+
+/* With --unwind fp, this is all that is ever asked of the stepper. */
+TEST(checks_of_return_addresses_do_not_fill_the_cache_for_ever)
+{
+	const uint64_t start = 0x20000000;
+	const uint64_t end = start + 70000;
+	struct code_stepper *stepper = code_stepper_new();
+	struct target *target = target_new((struct listing_line[]){ { .hex = "c3" }, { 0 } });
+
+	add_mapping(
+		target->process,
+		(struct mapping){ .start = start, .end = end, .path = "", .backing = BACKING_JIT });
+
+	struct cursor cursor = target_cursor(target, false);
+
+	ck_assert(code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY));
+	target_write(target, TARGET_DECOY - 5, "90 90 90 90");
+	ck_assert(code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY));
+	for (uint64_t address = start + 1; address < end; address++)
+		code_stepper_is_return_address(stepper, &cursor, address);
+	ck_assert(!code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY));
+	target_free(target);
+	code_stepper_free(stepper);
+}

@@ -126,8 +126,15 @@ static struct site *site_of(struct code_stepper *stepper, struct code_reader *co
 	return site;
 }
 
-bool code_stepper_is_return_address(struct code_stepper *stepper, const struct cursor *cursor,
-				    uint64_t address)
+/* Only for the entry points: further in, a site or one of its rules may be in use. */
+static void limit_cache(struct code_stepper *stepper)
+{
+	if (g_hash_table_size(stepper->sites) > MAX_CACHED_SITES)
+		g_hash_table_remove_all(stepper->sites);
+}
+
+static bool is_return_address(struct code_stepper *stepper, const struct cursor *cursor,
+			      uint64_t address)
 {
 	struct frame frame = frame_locate(cursor->process, address - 1, &cursor->snapshot->moment);
 	struct code_reader code;
@@ -156,17 +163,30 @@ static bool is_signal_return(const struct cursor *cursor)
 	return rule && rule->is_signal_frame;
 }
 
-enum step code_stepper_try(struct code_stepper *stepper, struct cursor *cursor,
-			   const struct rule *rule)
+static enum step try_rule(struct code_stepper *stepper, struct cursor *cursor,
+			  const struct rule *rule)
 {
 	struct cursor caller = *cursor;
 
 	if (rule_apply(rule, &caller) != STEP_CALLER || cursor_sp(&caller) < cursor_sp(cursor) ||
-	    (!code_stepper_is_return_address(stepper, cursor, cursor_pc(&caller)) &&
-	     !is_signal_return(&caller)))
+	    (!is_return_address(stepper, cursor, cursor_pc(&caller)) && !is_signal_return(&caller)))
 		return STEP_FAILED;
 	*cursor = caller;
 	return STEP_CALLER;
+}
+
+bool code_stepper_is_return_address(struct code_stepper *stepper, const struct cursor *cursor,
+				    uint64_t address)
+{
+	limit_cache(stepper);
+	return is_return_address(stepper, cursor, address);
+}
+
+enum step code_stepper_try(struct code_stepper *stepper, struct cursor *cursor,
+			   const struct rule *rule)
+{
+	limit_cache(stepper);
+	return try_rule(stepper, cursor, rule);
 }
 
 /* Both are 0 if they are not known. */
@@ -222,8 +242,7 @@ enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 
 	if (keeps_frame_pointer && !cursor->was_interrupted)
 		return step_by_frame_pointer(cursor);
-	if (g_hash_table_size(stepper->sites) > MAX_CACHED_SITES)
-		g_hash_table_remove_all(stepper->sites);
+	limit_cache(stepper);
 	code_reader_init(&code, cursor, frame);
 
 	struct site *site = site_of(stepper, &code, cursor_pc(cursor));
@@ -233,12 +252,12 @@ enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 			site->rules[method] =
 				derive_rule(method, &code, cursor_pc(cursor), keeps_frame_pointer);
 		site->tried[method] = true;
-		if (code_stepper_try(stepper, cursor, site->rules[method]) == STEP_CALLER)
+		if (try_rule(stepper, cursor, site->rules[method]) == STEP_CALLER)
 			return STEP_CALLER;
 	}
 	/* With a return address on top of the stack, rbp may well be the caller's still. */
 	if (!keeps_frame_pointer || !cursor_read(cursor, cursor_sp(cursor), &top) ||
-	    code_stepper_is_return_address(stepper, cursor, top))
+	    is_return_address(stepper, cursor, top))
 		return STEP_FAILED;
 	return step_by_frame_pointer(cursor);
 }

@@ -142,7 +142,11 @@ bool wrapper_way_out(struct code_reader *code, const struct blob *blob, uint64_t
 /* From the interpreter: the return address waits in rax while sp is aligned. */
 static struct way_out to_compiled_way_out(const uint8_t *code, size_t size, size_t offset)
 {
-	size_t push = search_code(code, size, 0, "48 83 e4 f0 50") + 4;
+	size_t push = search_code(code, size, 0, "48 83 e4 f0 50") + 4; /* and rsp, -16; push rax */
+
+	if (push >= size)
+		return way_out_on_stack(0, false);
+
 	size_t start = MIN(search_code(code, push, 0, "48 8b 04 24"),
 			   search_code(code, push, 0, "4c 8b dc"));
 

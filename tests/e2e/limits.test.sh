@@ -235,9 +235,51 @@ test_line_in_the_filter() {
 }
 
 test_input_size() {
-	cap 3
-	truncate -s 1025M huge
-	expect_refusal 1 'over the limit of 1 GiB' jitprof report huge
+	cap 2
+	# Each line is a comment of 1,000 bytes.
+	expect_refusal 1 'over the limit of 1 GiB' jitprof report - < <(yes "#$(printf %998s '')")
+}
+
+test_endless_inputs() {
+	cap 2
+	expect_refusal 1 'cannot read /dev/zero: .*neither pprof nor folded' jitprof report /dev/zero
+	expect_refusal 1 'cannot read /dev/urandom: ' jitprof report /dev/urandom
+	expect_refusal 1 'cannot read -: .*neither pprof nor folded' jitprof report - </dev/zero
+	expect_refusal 1 '64 million lines' jitprof report - < <(yes '')
+	expect_refusal 1 'a line over the limit' jitprof report - < <(tr '\0' x </dev/zero)
+	expect_refusal 1 'expands far more' jitprof report - < <(yes '' | gzip -1)
+	expect_refusal 1 'cannot use /dev/zero' jitprof resolve /dev/zero 1000
+	expect_refusal 1 'cannot read /dev/zero' jitprof --map /dev/zero -- true
+}
+
+test_packed_nothing() {
+	cap 2
+	head -c 16M /dev/zero | gzip >zeros.gz
+	head -c 1M /dev/zero | tr '\0' '\n' | gzip >newlines.gz
+	printf '\n# nothing\n' >blank.folded
+	gzip </dev/null >empty.gz
+	for _ in {1..20}; do
+		cat empty.gz empty.gz >twice && mv twice empty.gz
+	done
+	expect_refusal 1 'cannot read zeros.gz: .*neither pprof nor folded' jitprof report zeros.gz
+	expect_refusal 1 'cannot read newlines.gz: it expands far more' jitprof report newlines.gz
+	expect_refusal 1 'cannot read blank.folded: it has no stacks' jitprof report blank.folded
+	expect_refusal 1 'cannot read empty.gz: .*unpack to almost nothing' jitprof report empty.gz
+}
+
+test_sums_of_counts() {
+	seq -f "app;f%g $((1 << 48))" 20000 >half.folded
+	cat half.folded half.folded half.folded half.folded >over.folded
+	jitprof diff half.folded half.folded >/dev/null
+	expect_refusal 1 'cannot read over.folded: .*add up past' jitprof report over.folded
+	expect_refusal 1 'cannot read over.folded: .*add up past' jitprof diff half.folded over.folded
+	expect_refusal 1 'files before it add up past' jitprof report half.folded half.folded
+}
+
+test_memory_for_a_report() {
+	seq -f 'app;%.0f;a;b;c;d;e;f;g;h 1' 1000000 >large.folded
+	expect_refusal 1 'cannot (read|show) large.folded: out of memory' \
+		prlimit --as=$((100 << 20)) jitprof report large.folded
 }
 
 test_functions_on_a_terminal() {

@@ -99,13 +99,24 @@ test_bad_inputs() {
 	expect_refusal 1 'cut short or corrupt' jitprof report cut.pb
 	expect_refusal 1 'it is (corrupt|cut short)' jitprof report corrupt.pb.gz
 	expect_refusal 1 'line 2 does not end in a whole count' jitprof report cut.folded
-	expect_refusal 1 'over the limit of 1 GiB' jitprof report huge.gz
+	expect_refusal 1 'neither pprof nor folded' jitprof report huge.gz
 	expect_refusal 1 'it is empty' jitprof report empty
 	mkdir none
 	expect_refusal 1 'found no profile' jitprof report none
 	expect_refusal 1 'it measures samples .* the files before it measure cpu' jitprof report whole small.folded
 	expect_refusal 2 'diff needs two files' jitprof diff whole
 	expect_refusal 2 'a diff has no pprof format' jitprof diff whole whole -o x.pb.gz
+}
+
+test_bad_file_in_a_directory_leaves_no_trace() {
+	local status=0
+	mkdir files
+	printf 'app;kept 1\n' | tee files/1.folded >files/3.folded
+	printf 'app;dropped 5\napp;cut' | tee files/0.folded >files/2.folded
+	jitprof report files -f folded >out.folded 2>messages || status=$?
+	expect "exit status 1" "$status == 1"
+	expect_said 'warning: cannot read files/2.folded: line 2'
+	cmp out.folded <(echo 'app;kept 2')
 }
 
 test_page_zooms_searches_and_inverts() {

@@ -1,61 +1,6 @@
 /* The limits on saved profiles. Round 0 of each test is at the limit, and round 1 beyond it. */
 #include "user/export/input_file.h"
-#include "tests/unit/unit.h"
-
-enum field {
-	SAMPLE_TYPE = 1,
-	SAMPLE = 2,
-	LOCATION = 4,
-	FUNCTION = 5,
-	STRING = 6,
-	EXTRAS = 70800,
-};
-
-struct shape {
-	size_t types;
-	size_t name_size;
-	size_t lines; /* in the one location */
-	size_t depth; /* of the one sample */
-};
-
-static void put_number(GString *out, uint64_t number)
-{
-	for (; number >= 0x80; number >>= 7)
-		g_string_append_c(out, (char)(number | 0x80));
-	g_string_append_c(out, (char)number);
-}
-
-static void put_head(GString *out, uint64_t field, size_t size)
-{
-	put_number(out, field << 3 | 2);
-	put_number(out, size);
-}
-
-/* A field that holds the start, and then the part again and again. */
-static void put_field(GString *out, uint64_t field, const char *start, const char *part,
-		      size_t times)
-{
-	put_head(out, field, strlen(start) + strlen(part) * times);
-	g_string_append(out, start);
-	while (times--)
-		g_string_append(out, part);
-}
-
-/* Every id, value and string index in it is 1. */
-static GString *pprof_of(struct shape shape)
-{
-	g_autofree char *values = repeated("\x10\x01", shape.types);
-	GString *out = g_string_new(NULL);
-
-	put_field(out, STRING, "", "", 0);
-	put_field(out, STRING, "", "n", shape.name_size);
-	for (size_t i = 0; i < shape.types; i++)
-		put_field(out, SAMPLE_TYPE, "\x08\x01", "", 0);
-	put_field(out, FUNCTION, "\x08\x01\x10\x01", "", 0);
-	put_field(out, LOCATION, "\x08\x01", "\x22\x02\x08\x01", shape.lines);
-	put_field(out, SAMPLE, values, "\x08\x01", shape.depth);
-	return out;
-}
+#include "tests/unit/pprof_bytes.h"
 
 /* Frees the file. */
 static bool is_refused(GString *file)
@@ -74,18 +19,20 @@ TEST_ROUNDS(a_deep_stack_is_refused, 2)
 
 	g_string_printf(folded, "process%s 1\n", frames);
 	ck_assert_int_eq(is_refused(folded), round);
-	ck_assert_int_eq(is_refused(pprof_of((struct shape){ 1, 1, 1, 65536 + (size_t)round })),
-			 round);
-	ck_assert_int_eq(is_refused(pprof_of((struct shape){ 1, 1, 1024, 64 + (size_t)round })),
-			 round);
+	ck_assert_int_eq(
+		is_refused(pprof_of((struct pprof_shape){ 1, 1, 1, 65536 + (size_t)round })),
+		round);
+	ck_assert_int_eq(
+		is_refused(pprof_of((struct pprof_shape){ 1, 1, 1024, 64 + (size_t)round })),
+		round);
 }
 
 TEST_ROUNDS(too_many_types_or_inlined_functions_are_refused, 2)
 {
-	ck_assert_int_eq(is_refused(pprof_of((struct shape){ 64 + (size_t)round, 1, 1, 1 })),
+	ck_assert_int_eq(is_refused(pprof_of((struct pprof_shape){ 64 + (size_t)round, 1, 1, 1 })),
 			 round);
-	ck_assert_int_eq(is_refused(pprof_of((struct shape){ 1, 1, 1024 + (size_t)round, 1 })),
-			 round);
+	ck_assert_int_eq(
+		is_refused(pprof_of((struct pprof_shape){ 1, 1, 1024 + (size_t)round, 1 })), round);
 }
 
 TEST_ROUNDS(a_huge_count_is_refused, 2)
@@ -98,7 +45,7 @@ TEST_ROUNDS(a_huge_count_is_refused, 2)
 
 TEST(a_long_string_is_cut)
 {
-	g_autoptr(GString) file = pprof_of((struct shape){ 1, MIB, 1, 1 });
+	g_autoptr(GString) file = pprof_of((struct pprof_shape){ 1, MIB, 1, 1 });
 	g_autoptr(profile_t) profile = NULL;
 
 	ck_assert(input_parse((const uint8_t *)file->str, file->len, &profile, NULL));
@@ -108,7 +55,7 @@ TEST(a_long_string_is_cut)
 /* The element is all one field that no reader knows. */
 TEST_ROUNDS(a_huge_element_is_refused, 2)
 {
-	g_autoptr(GString) start = pprof_of((struct shape){ 1, 1, 1, 1 });
+	g_autoptr(GString) start = pprof_of((struct pprof_shape){ 1, 1, 1, 1 });
 	g_autoptr(profile_t) profile = NULL;
 	size_t size = 256 * MIB + (size_t)round;
 

@@ -1,5 +1,7 @@
 /* jitprof report and jitprof diff: views of saved profiles. */
+#include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
@@ -8,6 +10,33 @@
 #include "user/profile/call_tree.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
+#include "user/view/view_limits.h"
+
+/* Made beforehand, since there may be no memory for it when it is needed. */
+static char *out_of_memory_line;
+
+static void note_task(const char *verb, const char *subject)
+{
+	g_autofree char *safe = printable(subject);
+	char *line = g_strdup_printf(
+		"jitprof: cannot %s %s: out of memory; allow more, or give fewer files\n", verb,
+		safe);
+
+	g_free(out_of_memory_line);
+	out_of_memory_line = line;
+}
+
+/* GLib ends the program when an allocation fails, and would dump core. */
+static void on_fatal_error(const char *domain, GLogLevelFlags level, const char *message,
+			   void *context)
+{
+	if (!out_of_memory_line || !strstr(message, "failed to allocate")) {
+		g_log_default_handler(domain, level, message, context);
+		return;
+	}
+	fputs(out_of_memory_line, stderr);
+	_exit(EXIT_FAILURE);
+}
 
 /* What follows "--" is a file too. */
 static void gather_files(struct options *options)
@@ -16,18 +45,31 @@ static void gather_files(struct options *options)
 		g_ptr_array_add(options->operands, *options->command);
 }
 
-/* A file of the agent's need not be read to tell. One that cannot be read is left to the reader. */
-static bool is_in_span(const struct options *options, const char *path)
+static bool is_in_span(const struct options *options, uint64_t started_at)
 {
-	uint64_t started_at = profile_file_date(path);
-	g_autoptr(profile_t) profile = NULL;
-
-	if (!options->since && options->until == UINT64_MAX)
-		return true;
-	if (!started_at && (!strcmp(path, "-") || !input_file_read(path, &profile, NULL)))
-		return true;
-	started_at = profile ? profile->started_at : started_at;
 	return options->since <= started_at && started_at < options->until;
+}
+
+/* The name of an agent's file tells when it started, so that it need not be read to be left out. */
+static bool read_file(const struct options *options, const char *path, struct profile **profile,
+		      GError **error)
+{
+	uint64_t date = profile_file_date(path);
+
+	if (date && !is_in_span(options, date))
+		return true;
+	note_task("read", path);
+
+	g_autoptr(profile_t) loaded = input_file_load(path, error);
+
+	if (!loaded)
+		return false;
+
+	bool has_span = options->since || options->until < UINT64_MAX;
+
+	if (has_span && !date && strcmp(path, "-") != 0 && !is_in_span(options, loaded->started_at))
+		return true;
+	return input_file_merge(path, g_steal_pointer(&loaded), profile, error);
 }
 
 /* One bad file among thousands, or one that the agent has just deleted, costs only itself. */
@@ -40,8 +82,7 @@ static bool read_directory(const struct options *options, const char *path,
 		const struct dated_file *file = files->pdata[i];
 		g_autoptr(GError) problem = NULL;
 
-		if (is_in_span(options, file->path) &&
-		    !input_file_read(file->path, profile, &problem) &&
+		if (!read_file(options, file->path, profile, &problem) &&
 		    g_file_test(file->path, G_FILE_TEST_EXISTS)) {
 			say("warning: %s", problem->message);
 			*is_complete = false;
@@ -58,7 +99,7 @@ static bool read_files(const struct options *options, size_t first, size_t end,
 
 		if (g_file_test(path, G_FILE_TEST_IS_DIR)
 			    ? !read_directory(options, path, profile, is_complete, error)
-			    : is_in_span(options, path) && !input_file_read(path, profile, error))
+			    : !read_file(options, path, profile, error))
 			return false;
 	}
 	if (*profile && options->record.capture.states)
@@ -81,6 +122,39 @@ static bool are_comparable(const struct profile *before, const struct profile *a
 		    before->value_type, after->value_type);
 }
 
+static bool may_write(const struct options *options, const char *name)
+{
+	const struct format *format = format_find(name);
+
+	for (guint i = 0; i < options->output_paths->len; i++) {
+		g_autofree char *path = g_ascii_strdown(options->output_paths->pdata[i], -1);
+
+		if (g_str_has_suffix(path, format->extensions[0]))
+			return true;
+	}
+	return options->format == format;
+}
+
+/* The profile, if there is one, is from these operands. */
+static bool can_show(const struct options *options, size_t first, size_t end,
+		     const struct profile *profile, GError **error)
+{
+	if (!profile)
+		return true;
+
+	unsigned int split = options->rendering.split;
+	g_autofree char *subject =
+		g_strconcat(options->operands->pdata[first],
+			    end - first > 1 ? " and the files after it" : "", NULL);
+
+	note_task("show", subject);
+	if (check_tree_size(profile, may_write(options, "html") ? SPLIT_DETAILS : split, error) &&
+	    (!may_write(options, "folded") || check_folded_size(profile, split, error)))
+		return true;
+	g_prefix_error(error, "cannot show %s: ", subject);
+	return false;
+}
+
 static void say_quality(const char *label, const struct profile *profile)
 {
 	g_autofree char *quality = quality_line(profile);
@@ -98,6 +172,7 @@ static int show_files(struct options *options, size_t earlier)
 	bool is_complete = true;
 	int status;
 
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_error, NULL);
 	options->compares = earlier;
 	if (!outputs_plan(&outputs, options, NULL, &error)) {
 		status = exit_with_usage(error);
@@ -105,7 +180,9 @@ static int show_files(struct options *options, size_t earlier)
 		   !read_files(options, 0, earlier, &before, &is_complete, &error) ||
 		   !read_files(options, earlier, options->operands->len, &profile, &is_complete,
 			       &error) ||
-		   !are_comparable(before, profile, &error)) {
+		   !are_comparable(before, profile, &error) ||
+		   !can_show(options, 0, earlier, before, &error) ||
+		   !can_show(options, earlier, options->operands->len, profile, &error)) {
 		status = exit_with_failure(error);
 	} else {
 		outputs.rendering.before = before;

@@ -1,26 +1,21 @@
 #include "user/export/input_file.h"
 
-#include <errno.h>
-#include <unistd.h>
-#include <zlib.h>
-
 #include "resolve/text_lines.h"
 #include "user/export/folded.h"
+#include "user/export/input_stream.h"
 #include "user/export/pprof.h"
+#include "user/profile/merge.h"
 
 #define CHUNK_SIZE (256 * KIB)
 #define SNIFFED_SIZE 4096
 
-bool input_expect_type(struct profile **profile, const char *type, const char *unit, GError **error)
-{
-	if (!*profile)
-		*profile = profile_new(type, unit);
-	if (profile_string(*profile, type) == (*profile)->value_type &&
-	    profile_string(*profile, unit) == (*profile)->value_unit)
-		return true;
-	return fail(error, "it measures %s in %s, but the files before it measure %s in %s", type,
-		    unit, (*profile)->value_type, (*profile)->value_unit);
-}
+struct input {
+	const uint8_t *bytes;
+	size_t size;
+	bool is_binary;
+	struct input_scan scan;
+	struct input_budget budget;
+};
 
 /* Every pprof file has a NUL in it, for its empty first string, and starts with small numbers. */
 static bool is_binary(const uint8_t *bytes, size_t size)
@@ -32,48 +27,117 @@ static bool is_binary(const uint8_t *bytes, size_t size)
 	return memchr(bytes, '\0', size);
 }
 
-bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GError **error)
+/* Takes note of `size` more bytes, and refuses a file that nothing after them could save. */
+static bool accept_bytes(struct input *input, size_t size, GError **error)
 {
-	if (!size)
-		return fail(error, "it is empty");
-	if (text_is_utf16((const char *)bytes, size))
+	uint64_t earlier = input->scan.elements;
+
+	if (!input->size)
+		input->is_binary = is_binary(input->bytes, size);
+	input->size += size;
+	if (input->size > MAX_INPUT_SIZE)
+		return fail(error, "it is over the limit of 1 GiB, unpacked");
+	if (text_is_utf16((const char *)input->bytes, input->size))
 		return fail(error, UTF16_PROBLEM);
-	return is_binary(bytes, size) ? pprof_read(bytes, size, profile, error)
-				      : folded_read((const char *)bytes, size, profile, error);
+	if (!(input->is_binary ? pprof_scan : folded_scan)(input->bytes, input->size, &input->scan,
+							   error))
+		return false;
+	if (input->scan.elements > MAX_INPUT_ELEMENTS)
+		return fail(error, "it is over the limit of 64 million %s",
+			    input->is_binary ? "fields" : "lines");
+	return budget_spend(&input->budget, size * COST_OF_BYTE + (input->scan.elements - earlier) *
+									  COST_OF_ELEMENT) ||
+	       fail(error, BUDGET_PROBLEM);
 }
 
-/* zlib passes a file that is not packed straight through. */
-static bool read_unpacked(gzFile file, GByteArray *bytes, GError **error)
+static struct profile *parse(struct input *input, GError **error)
 {
-	int size;
-	int status;
+	if (!input->size) {
+		fail(error, "it is empty");
+		return NULL;
+	}
+
+	g_autoptr(profile_t) profile =
+		(is_binary(input->bytes, input->size) ? pprof_read : folded_read)(
+			input->bytes, input->size, &input->budget, error);
+
+	if (!profile || !profile_check_sums(profile, error))
+		return NULL;
+	profile->file_size = input->budget.file_size;
+	return g_steal_pointer(&profile);
+}
+
+static struct profile *read_stream(struct input_stream *stream, GError **error)
+{
+	g_autofree uint8_t *bytes = NULL;
+	struct input input = { 0 };
+	size_t capacity = 0;
+	size_t size;
 
 	do {
-		guint length = bytes->len;
+		if (input.size + CHUNK_SIZE > capacity) {
+			/* Doubling once more at the limit would ask for 2 GiB. */
+			capacity = MIN(2 * capacity, MAX_INPUT_SIZE) + CHUNK_SIZE;
+			input.bytes = bytes = g_realloc(bytes, capacity);
+		}
+		size = CHUNK_SIZE;
+		if (!input_stream_read(stream, bytes + input.size, &size, error))
+			return NULL;
+		input.budget.file_size = input_stream_file_size(stream);
+		if (!accept_bytes(&input, size, error))
+			return NULL;
+	} while (size == CHUNK_SIZE);
+	return parse(&input, error);
+}
 
-		if (length > MAX_INPUT_SIZE)
-			return fail(error, "it is over the limit of 1 GiB, unpacked");
-		g_byte_array_set_size(bytes, length + CHUNK_SIZE);
-		size = gzread(file, bytes->data + length, CHUNK_SIZE);
-		g_byte_array_set_size(bytes, length + (guint)MAX(size, 0));
-	} while (size > 0);
-	gzerror(file, &status);
-	if (status == Z_ERRNO)
-		return fail(error, "%s", g_strerror(errno));
-	return status == Z_OK ||
-	       fail(error, "it is %s", status == Z_BUF_ERROR ? "cut short" : "corrupt");
+struct profile *input_file_load(const char *path, GError **error)
+{
+	struct input_stream *stream = input_stream_open(path, error);
+	struct profile *profile = stream ? read_stream(stream, error) : NULL;
+
+	input_stream_close(stream);
+	if (!profile)
+		g_prefix_error(error, "cannot read %s: ", path);
+	return profile;
+}
+
+static bool merge(struct profile *loaded, struct profile **profile, GError **error)
+{
+	if (!*profile) {
+		*profile = loaded;
+		return true;
+	}
+
+	bool succeeded = profile_merge(*profile, loaded, error);
+
+	profile_free(loaded);
+	return succeeded;
+}
+
+bool input_file_merge(const char *path, struct profile *loaded, struct profile **profile,
+		      GError **error)
+{
+	if (merge(loaded, profile, error))
+		return true;
+	g_prefix_error(error, "cannot read %s: ", path);
+	return false;
 }
 
 bool input_file_read(const char *path, struct profile **profile, GError **error)
 {
-	gzFile file = strcmp(path, "-") ? gzopen(path, "rbe") : gzdopen(dup(STDIN_FILENO), "rb");
-	g_autoptr(GByteArray) bytes = g_byte_array_new();
-	bool succeeded =
-		file ? read_unpacked(file, bytes, error) : fail(error, "%s", g_strerror(errno));
+	struct profile *loaded = input_file_load(path, error);
 
-	gzclose(file);
-	if (succeeded && input_parse(bytes->data, bytes->len, profile, error))
-		return true;
-	g_prefix_error(error, "cannot read %s: ", path);
-	return false;
+	return loaded && input_file_merge(path, loaded, profile, error);
+}
+
+bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GError **error)
+{
+	struct input input = { .bytes = bytes, .budget.file_size = size };
+
+	if (size && !accept_bytes(&input, size, error))
+		return false;
+
+	struct profile *loaded = parse(&input, error);
+
+	return loaded && merge(loaded, profile, error);
 }

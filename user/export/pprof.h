@@ -1,6 +1,7 @@
 /* pprof, the format in which profiles are stored. */
 #pragma once
 
+#include "user/export/input_budget.h"
 #include "user/profile/rendering.h"
 
 #define PPROF_FORMAT_VERSION 1
@@ -22,5 +23,9 @@ struct pprof_part {
 /* Gives the number of samples that it has taken. */
 size_t pprof_write_part(const struct profile *profile, const struct pprof_part *part, GString *out);
 
-/* From unpacked bytes; see input_file_read. */
-bool pprof_read(const uint8_t *bytes, size_t size, struct profile **profile, GError **error);
+/* Checks and counts the outermost fields that have arrived since the last call. */
+bool pprof_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error);
+
+/* From unpacked bytes; see input_file_load. */
+struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
+			   GError **error);

@@ -4,6 +4,32 @@
 #include "user/profile/code_versions.h"
 #include "user/profile/tier_buckets.h"
 
+/* Listings spell out each instruction, and may have long names in the smallest code. */
+#define COST_OF_CODE_BYTE 64
+#define COST_OF_LISTING MAX_STRING_SIZE
+#define COST_OF_TIMELINE_STEP 64
+
+static void read_code(struct pprof_parts *parts, const Pprof__CodeVersion *saved,
+		      struct code_version *version)
+{
+	parts->is_corrupt |= saved->code.len != saved->size || saved->size > MAX_KEPT_CODE_SIZE;
+	if (!pprof_spend(parts, COST_OF_LISTING + saved->code.len * COST_OF_CODE_BYTE +
+					saved->n_target * COST_OF_ELEMENT))
+		return;
+	version->bytes = g_bytes_new(saved->code.data, saved->code.len);
+	version->targets = g_array_new(FALSE, FALSE, sizeof(struct code_target));
+	for (size_t i = 0; i < saved->n_target; i++) {
+		const char *whole = saved->target[i]->name;
+		g_autofree char *name = g_strndup(whole, strnlen(whole, MAX_STRING_SIZE));
+		struct code_target target = { .address = saved->target[i]->address,
+					      .location =
+						      profile_add_marker(parts->profile, name) };
+
+		g_array_append_val(version->targets, target);
+	}
+	g_array_sort(version->targets, compare_leading_u64);
+}
+
 static void read_version(struct pprof_parts *parts, const Pprof__CodeVersion *saved)
 {
 	struct profile *profile = parts->profile;
@@ -22,40 +48,38 @@ static void read_version(struct pprof_parts *parts, const Pprof__CodeVersion *sa
 		key.function = i ? key.function : profile_outer_function_number(profile, location);
 		version = profile_set_version(profile, number, key);
 	}
-	if (!version || version->bytes || !saved->code.len)
-		return;
-	parts->is_corrupt |= saved->code.len != saved->size || saved->size > MAX_KEPT_CODE_SIZE;
-	version->bytes = g_bytes_new(saved->code.data, saved->code.len);
-	version->targets = g_array_new(FALSE, FALSE, sizeof(struct code_target));
-	for (size_t i = 0; i < saved->n_target; i++) {
-		struct code_target target = { saved->target[i]->address,
-					      profile_add_marker(profile, saved->target[i]->name) };
+	if (version && !version->bytes && saved->code.len)
+		read_code(parts, saved, version);
+}
 
-		g_array_append_val(version->targets, target);
+static void read_timeline(struct pprof_parts *parts, const Pprof__TierTimeline *series)
+{
+	const struct tier *tier =
+		*series->runtime ? tier_find(series->runtime, series->tier) : NULL;
+
+	parts->is_corrupt |= series->n_step != series->n_count;
+	pprof_spend(parts, series->n_step * COST_OF_TIMELINE_STEP);
+	for (size_t i = 0; i < series->n_step && !parts->is_corrupt; i++) {
+		parts->is_corrupt = series->step[i] > UINT64_MAX / TIMELINE_STEP;
+		profile_add_to_timeline(parts->profile,
+					(struct timeline_entry){ .step = series->step[i],
+								 .tier = tier,
+								 .count = series->count[i] });
 	}
-	g_array_sort(version->targets, compare_leading_u64);
 }
 
 void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras)
 {
 	struct quality *quality = &parts->profile->quality;
 
-	quality->taken += extras->taken;
-	quality->lost += extras->lost;
-	quality->degraded += extras->degraded;
-	quality->ambiguous += extras->ambiguous;
-	quality->skipped_entries += extras->skipped_entries;
-	for (size_t i = 0; i < extras->n_timeline; i++) {
-		const Pprof__TierTimeline *series = extras->timeline[i];
-		const struct tier *tier =
-			*series->runtime ? tier_find(series->runtime, series->tier) : NULL;
-
-		parts->is_corrupt |= series->n_step != series->n_count;
-		for (size_t j = 0; j < MIN(series->n_step, series->n_count); j++)
-			profile_add_to_timeline(
-				parts->profile,
-				(struct timeline_entry){ series->step[j], tier, series->count[j] });
-	}
+	quality->taken = saturating_add(quality->taken, extras->taken);
+	quality->lost = saturating_add(quality->lost, extras->lost);
+	quality->degraded = saturating_add(quality->degraded, extras->degraded);
+	quality->ambiguous = saturating_add(quality->ambiguous, extras->ambiguous);
+	quality->skipped_entries =
+		saturating_add(quality->skipped_entries, extras->skipped_entries);
+	for (size_t i = 0; i < extras->n_timeline && !parts->is_corrupt; i++)
+		read_timeline(parts, extras->timeline[i]);
 	for (size_t i = 0; i < extras->n_version && !parts->is_corrupt; i++)
 		read_version(parts, extras->version[i]);
 }

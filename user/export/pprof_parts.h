@@ -2,7 +2,11 @@
 #pragma once
 
 #include "profile.pb-c.h"
+#include "user/export/input_budget.h"
 #include "user/profile/profile.h"
+
+/* Any number of functions and frames can share one string. */
+#define MAX_STRING_SIZE (16 * KIB)
 
 struct pprof_parts {
 	struct profile *profile;
@@ -11,8 +15,15 @@ struct pprof_parts {
 	GHashTable *modules;
 	GHashTable *functions;
 	GHashTable *locations;
-	bool is_corrupt;
+	struct input_budget *budget;
+	bool is_corrupt; /* or beyond a limit; either way the reading stops */
 };
+
+static inline bool pprof_spend(struct pprof_parts *parts, uint64_t cost)
+{
+	parts->is_corrupt |= !budget_spend(parts->budget, cost);
+	return !parts->is_corrupt;
+}
 
 /* A bad id gives 0, and marks the file as corrupt. */
 uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id);

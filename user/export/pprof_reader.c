@@ -6,15 +6,18 @@
 
 #include "resolve/byte_reader.h"
 #include "resolve/demangle.h"
-#include "user/export/input_file.h"
 #include "user/export/pprof.h"
 #include "user/export/pprof_parts.h"
 
 #define MAX_ELEMENT_SIZE (256 * MIB)
 #define MAX_SAMPLE_TYPES 64
 #define MAX_INLINED_LINES 1024
-/* Any number of functions and frames can share one string. */
-#define MAX_STRING_SIZE (16 * KIB)
+/* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
+#define MAX_ELEMENT_MEMORY (16 * MIB)
+#define MAX_FIELD_HEAD_SIZE 20
+#define COST_OF_ALLOCATION 32
+#define COST_OF_REFUSED_SYMBOL (64 * KIB)
+#define NOT_PPROF "it is cut short or corrupt, or is neither pprof nor folded stacks"
 
 enum wire_type {
 	WIRE_NUMBER = 0,
@@ -25,8 +28,15 @@ enum wire_type {
 
 struct field {
 	uint64_t number;
+	enum wire_type type;
 	uint64_t value;
 	const uint8_t *bytes; /* `value` of them, or NULL */
+};
+
+/* A sample's labels, whose strings are still the file's. */
+struct known_thread {
+	struct thread labels;
+	uint32_t number; /* in the profile, + 1 */
 };
 
 struct reader {
@@ -35,10 +45,10 @@ struct reader {
 	Pprof__ValueType types[MAX_SAMPLE_TYPES];
 	size_t type_count;
 	size_t value_index;
-	size_t count_index;   /* type_count if there is none */
-	size_t objects_index; /* the same */
-	uint32_t earlier_locations;
-	uint64_t period;
+	size_t count_index;	     /* type_count if there is none */
+	size_t objects_index;	     /* the same */
+	struct intern_table threads; /* of known_thread */
+	uint64_t element_memory;     /* what is left for the element at hand */
 	uint32_t newer_version;
 	bool has_negative_values;
 	const char *program; /* stands in for a process label */
@@ -48,6 +58,23 @@ static const char *pprof_string(struct pprof_parts *parts, int64_t index)
 {
 	parts->is_corrupt |= (uint64_t)index >= parts->strings->len;
 	return parts->is_corrupt ? "" : parts->strings->pdata[index];
+}
+
+/* For a string that is about to be hashed or copied once more. */
+static const char *paid_for(struct pprof_parts *parts, const char *text)
+{
+	return text && pprof_spend(parts, strlen(text)) ? text : "";
+}
+
+static const char *used_string(struct pprof_parts *parts, int64_t index)
+{
+	return paid_for(parts, pprof_string(parts, index));
+}
+
+/* GLib's own hash drops the upper half of an id. */
+static guint hash_id(const void *id)
+{
+	return (guint)hash_pair(0, GPOINTER_TO_SIZE(id));
 }
 
 uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id)
@@ -66,6 +93,40 @@ static void note_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t
 		!id;
 }
 
+/* Stops before the field's bytes, if it has any. False if there can be no such field. */
+static bool read_field_head(struct byte_reader *file, struct field *field)
+{
+	uint64_t key = byte_reader_leb128(file);
+
+	*field = (struct field){ .number = key >> 3, .type = key & 7 };
+	if (field->type == WIRE_NUMBER || field->type == WIRE_BYTES)
+		field->value = byte_reader_leb128(file);
+	else if (field->type == WIRE_64_BITS || field->type == WIRE_32_BITS)
+		byte_reader_take(file, field->type == WIRE_64_BITS ? 8 : 4);
+	else
+		return false;
+	return !file->failed && field->number;
+}
+
+bool pprof_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
+{
+	while (scan->position + MAX_FIELD_HEAD_SIZE <= size) {
+		struct byte_reader file = { .bytes = bytes,
+					    .size = size,
+					    .position = scan->position };
+		struct field field;
+
+		if (!read_field_head(&file, &field))
+			return fail(error, NOT_PPROF);
+		if (field.type == WIRE_BYTES && field.value > MAX_ELEMENT_SIZE)
+			return fail(error,
+				    "it is corrupt, or has a field over the limit of 256 MiB");
+		scan->position = file.position + (field.type == WIRE_BYTES ? field.value : 0);
+		scan->elements++;
+	}
+	return true;
+}
+
 static bool next_field(struct reader *reader, struct byte_reader *file, const char *name,
 		       struct field *field)
 {
@@ -74,20 +135,11 @@ static bool next_field(struct reader *reader, struct byte_reader *file, const ch
 			->id;
 
 	while (!reader->parts.is_corrupt && byte_reader_left(file)) {
-		uint64_t key = byte_reader_leb128(file);
-		enum wire_type type = key & 7;
-
-		*field = (struct field){ .number = key >> 3 };
-		if (type == WIRE_NUMBER || type == WIRE_BYTES)
-			field->value = byte_reader_leb128(file);
-		else
-			byte_reader_take(file, type == WIRE_64_BITS   ? 8
-					       : type == WIRE_32_BITS ? 4
-								      : SIZE_MAX);
-		if (type == WIRE_BYTES)
+		reader->parts.is_corrupt |= !read_field_head(file, field);
+		if (field->type == WIRE_BYTES)
 			field->bytes = byte_reader_take(file, field->value);
-		reader->parts.is_corrupt |= file->failed || !field->number;
-		if (!file->failed && field->number == wanted)
+		reader->parts.is_corrupt |= file->failed;
+		if (!reader->parts.is_corrupt && field->number == wanted)
 			return true;
 	}
 	return false;
@@ -101,26 +153,49 @@ static uint64_t number_field(struct reader *reader, const char *name)
 	return next_field(reader, &file, name, &field) && !field.bytes ? field.value : 0;
 }
 
+/* protobuf-c makes a structure of a hundred bytes out of an empty message of two. */
+static void *allocate(void *context, size_t size)
+{
+	struct reader *reader = context;
+
+	if (!pprof_spend(&reader->parts,
+			 size > reader->element_memory ? UINT64_MAX : COST_OF_ALLOCATION))
+		return NULL;
+	reader->element_memory -= size;
+	return g_malloc(MAX(size, 1));
+}
+
+static void release(void *context G_GNUC_UNUSED, void *memory)
+{
+	g_free(memory);
+}
+
 static void read_all(struct reader *reader, const char *name,
 		     void (*add)(struct reader *, const void *))
 {
 	const ProtobufCMessageDescriptor *descriptor =
 		protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name)
 			->descriptor;
+	ProtobufCAllocator allocator = { .alloc = allocate,
+					 .free = release,
+					 .allocator_data = reader };
 	struct byte_reader file = reader->file;
 	struct field field;
 
 	while (next_field(reader, &file, name, &field)) {
+		reader->element_memory = descriptor == &pprof__extras__descriptor
+						 ? MIN(budget_left(reader->parts.budget), GIB)
+						 : MAX_ELEMENT_MEMORY;
+
 		ProtobufCMessage *message =
-			field.bytes && field.value <= MAX_ELEMENT_SIZE
-				? protobuf_c_message_unpack(descriptor, NULL, field.value,
-							    field.bytes)
-				: NULL;
+			field.bytes ? protobuf_c_message_unpack(descriptor, &allocator, field.value,
+								field.bytes)
+				    : NULL;
 
 		reader->parts.is_corrupt |= !message;
 		if (message)
 			add(reader, message);
-		protobuf_c_message_free_unpacked(message, NULL);
+		protobuf_c_message_free_unpacked(message, &allocator);
 	}
 }
 
@@ -150,8 +225,8 @@ static void add_mapping(struct reader *reader, const void *message)
 {
 	const Pprof__Mapping *mapping = message;
 	struct pprof_parts *parts = &reader->parts;
-	struct module module = { .name = pprof_string(parts, mapping->filename),
-				 .build_id = pprof_string(parts, mapping->build_id),
+	struct module module = { .name = used_string(parts, mapping->filename),
+				 .build_id = used_string(parts, mapping->build_id),
 				 .start = mapping->memory_start,
 				 .limit = mapping->memory_limit,
 				 .offset = mapping->file_offset };
@@ -161,17 +236,29 @@ static void add_mapping(struct reader *reader, const void *message)
 	note_number(parts, parts->modules, mapping->id, profile_add_module(parts->profile, module));
 }
 
+/* A symbol can take long to demangle, and longest when that is given up. */
+static char *demangle(struct pprof_parts *parts, const char *symbol)
+{
+	char *name = demangle_symbol(symbol);
+	bool is_mangled = g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
+
+	pprof_spend(parts, is_mangled && !strcmp(name, symbol)
+				   ? COST_OF_REFUSED_SYMBOL
+				   : 8 * (strlen(symbol) + strlen(name)));
+	return name;
+}
+
 static void add_function(struct reader *reader, const void *message)
 {
 	const Pprof__Function *saved = message;
 	struct pprof_parts *parts = &reader->parts;
-	struct function function = { pprof_string(parts, saved->name),
-				     pprof_string(parts, saved->system_name),
-				     pprof_string(parts, saved->filename),
+	struct function function = { used_string(parts, saved->name),
+				     used_string(parts, saved->system_name),
+				     used_string(parts, saved->filename),
 				     (uint64_t)saved->start_line };
 	/* Other tools leave demangling to the reader. */
 	g_autofree char *demangled = !*function.name || !strcmp(function.name, function.raw_name)
-					     ? demangle_symbol(function.raw_name)
+					     ? demangle(parts, function.raw_name)
 					     : NULL;
 
 	function.name = demangled ? demangled : function.name;
@@ -192,6 +279,20 @@ static void name_by_address(struct profile *profile, uint32_t number)
 	profile_set_name(profile, number, name);
 }
 
+/* Views make a label for each line, out of its function's name and file. */
+static void pay_for_labels(struct pprof_parts *parts, uint32_t number)
+{
+	const struct location *location = profile_location(parts->profile, number);
+	const struct source_line *lines = profile_lines(parts->profile, location);
+
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		const struct function *function =
+			profile_function(parts->profile, lines[i].function);
+
+		pprof_spend(parts, strlen(function->name) + strlen(function->file));
+	}
+}
+
 static void add_location(struct reader *reader, const void *message)
 {
 	const Pprof__Location *saved = message;
@@ -200,9 +301,7 @@ static void add_location(struct reader *reader, const void *message)
 				  ? pprof_number(parts, parts->modules, saved->mapping_id)
 				  : profile_add_module(parts->profile,
 						       (struct module){ .limit = UINT64_MAX });
-	struct location location = { saved->address, module,
-				     .line_count = (uint32_t)saved->n_line };
-	uint32_t number;
+	uint32_t number = profile_add_location(parts->profile, module, saved->address);
 	struct source_line lines[MAX_INLINED_LINES];
 
 	parts->is_corrupt |= saved->n_line > MAX_INLINED_LINES;
@@ -210,13 +309,15 @@ static void add_location(struct reader *reader, const void *message)
 		lines[i] = (struct source_line){ pprof_number(parts, parts->functions,
 							      saved->line[i]->function_id),
 						 (uint32_t)MAX(saved->line[i]->line, 0) };
-	if (saved->n_line && !parts->is_corrupt) {
-		number = profile_add_read_location(parts->profile, reader->earlier_locations,
-						   location, lines);
+	if (parts->is_corrupt)
+		return;
+	if (saved->n_line) {
+		profile_set_lines(parts->profile, number, lines, saved->n_line);
 	} else {
-		number = profile_add_location(parts->profile, module, saved->address);
+		paid_for(parts, profile_module(parts->profile, module)->name);
 		name_by_address(parts->profile, number);
 	}
+	pay_for_labels(parts, number);
 	note_number(parts, parts->locations, saved->id, number);
 }
 
@@ -242,7 +343,23 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
 					pprof_string(&reader->parts, sample->label[i]->str);
 		}
 	}
-	return profile_add_thread(reader->parts.profile, thread);
+
+	struct known_thread *known = intern_table_at(
+		&reader->threads,
+		intern_table_add(&reader->threads, &(struct known_thread){ .labels = thread }));
+
+	if (known->number)
+		return known->number - 1;
+	for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+		paid_for(&reader->parts, *labels[i].text);
+	known->number = profile_add_thread(reader->parts.profile, thread) + 1;
+	return known->number - 1;
+}
+
+static uint64_t value_at(struct reader *reader, const Pprof__Sample *sample, size_t index)
+{
+	reader->has_negative_values |= sample->value[index] < 0;
+	return (uint64_t)sample->value[index];
 }
 
 static void add_sample(struct reader *reader, const void *message)
@@ -250,6 +367,7 @@ static void add_sample(struct reader *reader, const void *message)
 	const Pprof__Sample *saved = message;
 	struct pprof_parts *parts = &reader->parts;
 	struct sample sample = { .thread = add_thread(reader, saved) };
+	uint64_t earlier_nodes = intern_table_count(&parts->profile->stacks);
 	size_t depth = 0;
 
 	parts->is_corrupt |= saved->n_value != reader->type_count;
@@ -263,15 +381,16 @@ static void add_sample(struct reader *reader, const void *message)
 		parts->is_corrupt = depth > MAX_INPUT_DEPTH;
 		sample.stack = profile_add_call(parts->profile, sample.stack, location);
 	}
-	if (parts->is_corrupt)
+	if (!pprof_spend(parts, (intern_table_count(&parts->profile->stacks) - earlier_nodes) *
+					COST_OF_STACK_NODE))
 		return;
-	reader->has_negative_values |= saved->value[reader->value_index] < 0;
-	sample.value = (uint64_t)saved->value[reader->value_index];
-	sample.count = reader->count_index < reader->type_count
-			       ? (uint64_t)MAX(saved->value[reader->count_index], 0)
-			       : MAX(sample.value / MAX(reader->period, 1), sample.value != 0);
+	sample.value = value_at(reader, saved, reader->value_index);
+	sample.count =
+		reader->count_index < reader->type_count
+			? value_at(reader, saved, reader->count_index)
+			: MAX(sample.value / MAX(parts->profile->period, 1), sample.value != 0);
 	if (reader->objects_index < reader->type_count)
-		sample.objects = (uint64_t)MAX(saved->value[reader->objects_index], 0);
+		sample.objects = value_at(reader, saved, reader->objects_index);
 	if (sample.count || sample.value)
 		profile_add_sample(parts->profile, sample);
 }
@@ -310,54 +429,65 @@ static void choose_types(struct reader *reader)
 	}
 }
 
-static void read_times(struct reader *reader)
+static void read_contents(struct reader *reader)
 {
-	struct profile *profile = reader->parts.profile;
-	uint64_t started_at = number_field(reader, "time_nanos");
+	struct pprof_parts *parts = &reader->parts;
+	const Pprof__ValueType *type = &reader->types[reader->value_index];
 
-	reader->period = number_field(reader, "period");
-	profile->period = MAX(profile->period, reader->period);
-	profile->duration += number_field(reader, "duration_nanos");
-	if (started_at && (!profile->started_at || started_at < profile->started_at))
-		profile->started_at = started_at;
+	parts->profile =
+		profile_new(pprof_string(parts, type->type), pprof_string(parts, type->unit));
+	parts->profile->started_at = number_field(reader, "time_nanos");
+	parts->profile->period = number_field(reader, "period");
+	parts->profile->duration = number_field(reader, "duration_nanos");
+	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(struct thread));
+	read_all(reader, "mapping", add_mapping);
+	read_all(reader, "function", add_function);
+	read_all(reader, "location", add_location);
+	read_all(reader, "sample", add_sample);
+	read_all(reader, "jitprof", add_extras);
+	intern_table_clear(&reader->threads);
 }
 
-bool pprof_read(const uint8_t *bytes, size_t size, struct profile **profile, GError **error)
+static bool check_outcome(const struct reader *reader, GError **error)
 {
-	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
-	g_autoptr(GPtrArray) strings = g_ptr_array_new();
-	g_autoptr(GHashTable) modules = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) functions = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) locations = g_hash_table_new(NULL, NULL);
-	struct reader reader = { .parts = { NULL, strings, modules, functions, locations, false },
-				 .file = { .bytes = bytes, .size = size } };
-	struct pprof_parts *parts = &reader.parts;
-
-	read_strings(&reader, storage);
-	read_all(&reader, "sample_type", add_type);
-	if (parts->is_corrupt || !reader.type_count)
-		return fail(error,
-			    "it is cut short or corrupt, or is neither pprof nor folded stacks");
-	choose_types(&reader);
-	if (!input_expect_type(profile, pprof_string(parts, reader.types[reader.value_index].type),
-			       pprof_string(parts, reader.types[reader.value_index].unit), error))
-		return false;
-	parts->profile = *profile;
-	reader.earlier_locations = (*profile)->locations->len;
-	read_times(&reader);
-	read_all(&reader, "mapping", add_mapping);
-	read_all(&reader, "function", add_function);
-	read_all(&reader, "location", add_location);
-	read_all(&reader, "sample", add_sample);
-	read_all(&reader, "jitprof", add_extras);
-	if (reader.newer_version)
+	if (reader->parts.budget->is_exceeded)
+		return fail(error, BUDGET_PROBLEM);
+	if (!reader->parts.profile)
+		return fail(error, NOT_PPROF);
+	if (reader->newer_version)
 		return fail(error, "it has format version %u; upgrade jitprof",
-			    reader.newer_version);
-	if (reader.has_negative_values)
+			    reader->newer_version);
+	if (reader->has_negative_values)
 		return fail(
 			error,
 			"it has negative values; give the two profiles to jitprof diff instead");
-	return !parts->is_corrupt ||
+	return !reader->parts.is_corrupt ||
 	       fail(error, "it is a corrupt pprof file, or one with a stack over %d frames",
 		    MAX_INPUT_DEPTH);
+}
+
+struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
+			   GError **error)
+{
+	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
+	g_autoptr(GPtrArray) strings = g_ptr_array_new();
+	g_autoptr(GHashTable) modules = g_hash_table_new(hash_id, NULL);
+	g_autoptr(GHashTable) functions = g_hash_table_new(hash_id, NULL);
+	g_autoptr(GHashTable) locations = g_hash_table_new(hash_id, NULL);
+	struct reader reader = { .parts = { .strings = strings,
+					    .modules = modules,
+					    .functions = functions,
+					    .locations = locations,
+					    .budget = budget },
+				 .file = { .bytes = bytes, .size = size } };
+
+	read_strings(&reader, storage);
+	read_all(&reader, "sample_type", add_type);
+	if (!reader.parts.is_corrupt && reader.type_count) {
+		choose_types(&reader);
+		read_contents(&reader);
+	}
+	if (!check_outcome(&reader, error))
+		g_clear_pointer(&reader.parts.profile, profile_free);
+	return reader.parts.profile;
 }

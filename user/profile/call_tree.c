@@ -45,7 +45,7 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 
 	/* Member by member, since the padding is part of the key. */
 	memset(&label, 0, sizeof(label));
-	label.text = g_string_chunk_insert_const(tree->texts, safe);
+	label.text = string_pool_add(&tree->texts, safe);
 	label.is_process = wanted.is_process;
 	if (split & SPLIT_DETAILS) {
 		label.is_inlined = wanted.is_inlined;
@@ -53,9 +53,7 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 		label.tier = wanted.tier;
 		label.pid = wanted.pid;
 		label.tid = wanted.tid;
-		label.thread = wanted.thread
-				       ? g_string_chunk_insert_const(tree->texts, wanted.thread)
-				       : NULL;
+		label.thread = wanted.thread ? string_pool_add(&tree->texts, wanted.thread) : NULL;
 	}
 	return intern_table_add(&tree->labels, &label);
 }
@@ -167,7 +165,7 @@ static uint32_t add_stack(struct builder *builder, uint32_t process_node, uint32
 
 struct call_tree call_tree_new(void)
 {
-	struct call_tree tree = { .texts = g_string_chunk_new(16 * KIB) };
+	struct call_tree tree = { .texts = string_pool_new() };
 
 	intern_table_init(&tree.labels, sizeof(struct call_label), sizeof(struct call_label));
 	intern_table_init(&tree.nodes, sizeof(struct call_node), offsetof(struct call_node, self));
@@ -220,7 +218,7 @@ struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
 
 void call_tree_clear(struct call_tree *tree)
 {
-	g_string_chunk_free(tree->texts);
+	string_pool_clear(&tree->texts);
 	intern_table_clear(&tree->labels);
 	intern_table_clear(&tree->nodes);
 }

@@ -40,7 +40,7 @@ struct call_node {
 };
 
 struct call_tree {
-	GStringChunk *texts;
+	struct string_pool texts;
 	struct intern_table labels;
 	struct intern_table nodes;
 };

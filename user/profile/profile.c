@@ -8,23 +8,17 @@
 #define JIT_MODULE_PREFIX "[jit:"
 #define ANY_ADDRESS_LIMIT (UINT64_C(1) << 62)
 
-struct read_location {
-	uint64_t address;
-	uint64_t hash; /* of its module and lines */
-	uint32_t number;
-};
-
 struct profile *profile_new(const char *value_type, const char *value_unit)
 {
 	struct profile *profile = g_new0(struct profile, 1);
 
-	profile->strings = g_string_chunk_new(16 * KIB);
+	profile->strings = string_pool_new();
 	intern_table_init(&profile->modules, sizeof(struct module), offsetof(struct module, kind));
 	intern_table_init(&profile->functions, sizeof(struct function), sizeof(struct function));
 	profile->lines = g_array_new(FALSE, FALSE, sizeof(struct source_line));
 	profile->locations = g_array_new(FALSE, FALSE, sizeof(struct location));
-	intern_table_init(&profile->read_locations, sizeof(struct read_location),
-			  offsetof(struct read_location, number));
+	intern_table_init(&profile->location_index, sizeof(struct indexed_location),
+			  offsetof(struct indexed_location, number));
 	intern_table_init(&profile->stacks, sizeof(struct stack_node), sizeof(struct stack_node));
 	intern_table_init(&profile->threads, sizeof(struct thread),
 			  offsetof(struct thread, runtime));
@@ -44,12 +38,12 @@ void profile_free(struct profile *profile)
 {
 	if (!profile)
 		return;
-	g_string_chunk_free(profile->strings);
+	string_pool_clear(&profile->strings);
 	intern_table_clear(&profile->modules);
 	intern_table_clear(&profile->functions);
 	g_array_unref(profile->lines);
 	g_array_unref(profile->locations);
-	intern_table_clear(&profile->read_locations);
+	intern_table_clear(&profile->location_index);
 	intern_table_clear(&profile->stacks);
 	intern_table_clear(&profile->threads);
 	intern_table_clear(&profile->samples);
@@ -60,9 +54,14 @@ void profile_free(struct profile *profile)
 
 const char *profile_string(struct profile *profile, const char *text)
 {
+	const char *known = string_pool_find(&profile->strings, text ? text : "");
+
+	if (known)
+		return known;
+
 	g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
 
-	return g_string_chunk_insert_const(profile->strings, valid);
+	return string_pool_add(&profile->strings, valid);
 }
 
 /* Kinds and tiers ride in module names, so that they survive any tool that handles pprof. */
@@ -144,6 +143,9 @@ uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t loc
 
 void profile_add_sample(struct profile *profile, struct sample sample)
 {
+	profile->sums.count = saturating_add(profile->sums.count, sample.count);
+	profile->sums.value = saturating_add(profile->sums.value, sample.value);
+	profile->sums.objects = saturating_add(profile->sums.objects, sample.objects);
 	samples_add(&profile->samples, sample);
 }
 
@@ -172,24 +174,6 @@ uint32_t profile_add_marker(struct profile *profile, const char *name)
 
 	profile_set_name(profile, location, name);
 	return location;
-}
-
-uint32_t profile_add_read_location(struct profile *profile, uint32_t reusable,
-				   struct location location, const struct source_line *lines)
-{
-	struct read_location key = { location.address, location.module, profile->locations->len };
-
-	for (uint32_t i = 0; i < location.line_count; i++)
-		key.hash = hash_pair(key.hash, (uint64_t)lines[i].function << 32 | lines[i].line);
-
-	const struct read_location *known = intern_table_at(
-		&profile->read_locations, intern_table_add(&profile->read_locations, &key));
-
-	if (known->number < reusable)
-		return known->number;
-	profile_add_location(profile, location.module, location.address);
-	profile_set_lines(profile, key.number, lines, location.line_count);
-	return key.number;
 }
 
 void profile_set_lines(struct profile *profile, uint32_t number, const struct source_line *lines,

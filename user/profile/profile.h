@@ -3,6 +3,7 @@
 
 #include "resolve/tiers.h"
 #include "user/profile/intern_table.h"
+#include "user/profile/string_pool.h"
 
 #define SHORT_CONTAINER_ID 12
 #define EMPTY_STACK 0
@@ -84,13 +85,28 @@ struct quality {
 	uint64_t skipped_entries;
 };
 
+/* Of all that was added. Each stops at UINT64_MAX, so that an overflow shows. */
+struct sums {
+	uint64_t count;
+	uint64_t value;
+	uint64_t objects;
+	uint64_t timeline;
+};
+
+struct indexed_location {
+	uint64_t address;
+	uint64_t hash; /* of its module and lines */
+	uint32_t number;
+};
+
 struct profile {
-	GStringChunk *strings;
+	struct string_pool strings;
 	struct intern_table modules;
 	struct intern_table functions;
 	GArray *lines;
 	GArray *locations;
-	struct intern_table read_locations; /* see profile_add_read_location */
+	struct intern_table location_index; /* by which merged profiles share locations */
+	uint32_t indexed_locations;
 	struct intern_table stacks;
 	struct intern_table threads;
 	struct intern_table samples;
@@ -103,7 +119,14 @@ struct profile {
 	uint64_t started_at; /* CLOCK_REALTIME */
 	uint64_t duration;
 	struct quality quality;
+	struct sums sums;
+	uint64_t file_size; /* of the files that it was read from */
 };
+
+static inline uint64_t saturating_add(uint64_t first, uint64_t second)
+{
+	return first > UINT64_MAX - second ? UINT64_MAX : first + second;
+}
 
 struct profile *profile_new(const char *value_type, const char *value_unit);
 void profile_free(struct profile *profile);
@@ -129,10 +152,6 @@ void samples_add(struct intern_table *samples, struct sample sample);
 /* These add a new location each time. */
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address);
 uint32_t profile_add_marker(struct profile *profile, const char *name);
-
-/* Gives an equal location with a number below `reusable`, so that merged files share theirs. */
-uint32_t profile_add_read_location(struct profile *profile, uint32_t reusable,
-				   struct location location, const struct source_line *lines);
 
 void profile_set_lines(struct profile *profile, uint32_t number, const struct source_line *lines,
 		       size_t count);

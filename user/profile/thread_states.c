@@ -32,6 +32,7 @@ bool profile_keep_states(struct profile *profile, unsigned int states, GError **
 	struct intern_table all = profile->samples;
 	bool has_states = !intern_table_count(&all);
 
+	profile->sums = (struct sums){ 0 };
 	intern_table_init(&profile->samples, sizeof(struct sample), offsetof(struct sample, count));
 	for (uint32_t i = 0; i < intern_table_count(&all); i++) {
 		const struct sample *sample = intern_table_at(&all, i);

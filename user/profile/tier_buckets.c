@@ -33,6 +33,7 @@ void profile_add_to_timeline(struct profile *profile, struct timeline_entry entr
 		intern_table_at(&profile->timeline, intern_table_add(&profile->timeline, &empty));
 
 	total->count += entry.count;
+	profile->sums.timeline = saturating_add(profile->sums.timeline, entry.count);
 }
 
 char *tier_title(const struct tier *tier)

@@ -7,6 +7,10 @@
 #include "user/profile/summary.h"
 
 #define DEFAULT_FUNCTIONS 10
+/* Code that is nothing but calls could repeat one long name a hundred thousand times. */
+#define CALLEE_NAMES_PER_LISTING (16 * KIB)
+#define CALLEE_NAMES_PER_BYTE 64
+#define SHORT_CALLEE_NAME 64
 
 struct placed_location {
 	uint64_t address;
@@ -161,9 +165,20 @@ static bool *find_jump_targets(const struct code_version *version)
 	return is_target;
 }
 
+/* `room` is what the listing may still spend on names that are not cut. */
+static void write_callee(const char *name, size_t *room, GString *out)
+{
+	size_t length = strnlen(name, MAX(*room, SHORT_CALLEE_NAME));
+	g_autofree char *shown = g_strndup(name, length);
+
+	*room -= MIN(*room, length);
+	write_text(out, "  ; ", shown);
+	g_string_append(out, name[length] ? "..." : "");
+}
+
 static void write_instruction(const struct listings *listings, const struct code_version *version,
 			      uint64_t address, const struct listed_instruction *instruction,
-			      GString *out)
+			      size_t *room, GString *out)
 {
 	bool stays_inside = instruction->target - version->start < version->size;
 	const struct function *callee = instruction->target && !stays_inside
@@ -172,7 +187,7 @@ static void write_instruction(const struct listings *listings, const struct code
 
 	g_string_append_printf(out, "%" PRIx64 ":  %s", address, instruction->text);
 	if (callee)
-		write_text(out, "  ; ", callee->name);
+		write_callee(callee->name, room, out);
 	else if (instruction->is_jump && stays_inside && instruction->target <= address)
 		g_string_append(out, "  ; back");
 	g_string_append_c(out, '\n');
@@ -197,6 +212,7 @@ void listings_write(const struct listings *listings, const struct version_weight
 	const uint8_t *bytes = g_bytes_get_data(version->bytes, NULL);
 	g_autofree bool *is_target = find_jump_targets(version);
 	struct source_line last = { 0 };
+	size_t room = CALLEE_NAMES_PER_LISTING + CALLEE_NAMES_PER_BYTE * version->size;
 	guint next = 0;
 
 	write_heading(listings, hot, out);
@@ -218,7 +234,7 @@ void listings_write(const struct listings *listings, const struct version_weight
 		if (weight)
 			g_string_append_printf(out, "%6.1f%%", percent(weight, hot->weight));
 		g_string_append_printf(out, "%*c ", weight ? 2 : 9, is_target[offset] ? '>' : ' ');
-		write_instruction(listings, version, address, &instruction, out);
+		write_instruction(listings, version, address, &instruction, &room, out);
 		offset += instruction.length;
 	}
 }

@@ -13,11 +13,11 @@
 
 /* A node in any of the view's trees. */
 struct row {
-	char *name;
+	const char *name;
 	const struct tier *tier;
 	uint64_t weight;
 	bool was_optimised;
-	GHashTable *children; /* by name, or NULL */
+	GHashTable *children; /* by the address of their names, which may be long; or NULL */
 };
 
 struct report {
@@ -32,7 +32,6 @@ struct report {
 
 static void clear_row(struct row *row)
 {
-	g_free(row->name);
 	g_clear_pointer(&row->children, g_hash_table_unref);
 }
 
@@ -42,17 +41,18 @@ static void free_row(void *row)
 	g_free(row);
 }
 
+/* The name must outlast the row, and be the one copy of its text. */
 static struct row *add_to(struct row *parent, const char *name, uint64_t weight)
 {
 	if (!parent->children)
-		parent->children = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_row);
+		parent->children = g_hash_table_new_full(NULL, NULL, NULL, free_row);
 
 	struct row *row = g_hash_table_lookup(parent->children, name);
 
 	if (!row) {
 		row = g_new0(struct row, 1);
-		row->name = g_strdup(name);
-		g_hash_table_insert(parent->children, row->name, row);
+		row->name = name;
+		g_hash_table_insert(parent->children, (void *)name, row);
 	}
 	row->weight += weight;
 	return row;
@@ -61,7 +61,7 @@ static struct row *add_to(struct row *parent, const char *name, uint64_t weight)
 static struct row *add_to_tier(struct row *parent, const struct tier *tier, uint64_t weight)
 {
 	g_autofree char *title = tier_title(tier);
-	struct row *row = add_to(parent, title, weight);
+	struct row *row = add_to(parent, g_intern_string(title), weight);
 
 	row->tier = tier;
 	return row;
@@ -79,8 +79,11 @@ static int compare_heaviest_first(const void *left, const void *right)
 
 static int compare_lowest_tier_first(const void *left, const void *right)
 {
-	return (int)((const struct row *)left)->tier->level -
-	       (int)((const struct row *)right)->tier->level;
+	const struct row *first = left;
+	const struct row *second = right;
+	int order = (int)first->tier->level - (int)second->tier->level;
+
+	return order ? order : strcmp(first->name, second->name);
 }
 
 static GList *children_of(const struct row *row, GCompareFunc compare)
@@ -247,7 +250,8 @@ static void write_by_tier(const struct report *report, const char *heading,
  * Only the versions that a sample fell in, or under, can be known. Overloads share a name, so each
  * is counted apart and the name gets the highest count. Java's lambdas have no line to tell by.
  */
-static void count_compilations(const struct profile *profile, struct row *names)
+static void count_compilations(const struct profile *profile, struct row *names,
+			       struct string_pool *texts)
 {
 	g_autofree bool *is_counted = g_new0(bool, intern_table_count(&profile->versions) + 1);
 
@@ -267,8 +271,8 @@ static void count_compilations(const struct profile *profile, struct row *names)
 
 		g_autofree char *name = g_strdup_printf("%s [%s]", function->name, tier->name);
 		g_autofree char *overload = g_strdup_printf("%p", (const void *)function);
-		struct row *row = add_to(names, name, 0);
-		uint64_t count = add_to(row, overload, 1)->weight;
+		struct row *row = add_to(names, string_pool_add(texts, name), 0);
+		uint64_t count = add_to(row, string_pool_add(texts, overload), 1)->weight;
 
 		row->weight = MAX(row->weight, count);
 	}
@@ -276,10 +280,11 @@ static void count_compilations(const struct profile *profile, struct row *names)
 
 static void write_recompiled(const struct report *report)
 {
+	struct string_pool texts = string_pool_new();
 	struct row all = { 0 };
 	size_t listed = 0;
 
-	count_compilations(report->profile, &all);
+	count_compilations(report->profile, &all, &texts);
 
 	g_autoptr(GList) rows = children_of(&all, compare_heaviest_first);
 
@@ -294,6 +299,7 @@ static void write_recompiled(const struct report *report)
 	}
 	g_string_append(report->out, listed ? "" : "   none\n");
 	clear_row(&all);
+	string_pool_clear(&texts);
 }
 
 void tiers_view(const struct profile *profile, const struct render_options *options, GString *out)

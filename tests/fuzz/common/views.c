@@ -11,6 +11,7 @@
 #include "user/view/listing.h"
 #include "user/view/text.h"
 #include "user/view/tiers.h"
+#include "user/view/view_limits.h"
 
 static void render_text(render_function *render, const struct profile *profile,
 			const struct render_options *options)
@@ -29,7 +30,8 @@ static void render_diffs(const struct profile *profile, const struct profile *be
 	render_text(folded_write_diff, profile, &options);
 }
 
-void fuzz_views(const struct profile *profile, size_t variant)
+/* The variant chooses the options. */
+static void render_all(const struct profile *profile, size_t variant)
 {
 	static const uint8_t stacks[] = "node;main;hot 3\nnode;main 1\n";
 	static render_function *const views[] = { text_view, folded_write, tiers_view, asm_view,
@@ -40,6 +42,9 @@ void fuzz_views(const struct profile *profile, size_t variant)
 	g_autoptr(profile_t) other = NULL;
 	g_autoptr(GString) out = g_string_new(NULL);
 
+	if (!check_tree_size(profile, SPLIT_DETAILS, NULL) ||
+	    !check_folded_size(profile, options.split, NULL))
+		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
 		render_text(views[i], profile, &options);
 	g_free(quality_line(profile));
@@ -49,4 +54,40 @@ void fuzz_views(const struct profile *profile, size_t variant)
 	render_diffs(other, profile, options);
 	options.before = variant % 5 ? NULL : other;
 	render_text(html_view, profile, &options);
+}
+
+static GString *saved(const struct profile *profile)
+{
+	GString *out = g_string_new(NULL);
+
+	if (profile)
+		pprof_write(profile, &(struct render_options){ 0 }, out);
+	return out;
+}
+
+/* A file that is refused must say why, and leave no trace. */
+static void merge_file(const uint8_t *bytes, size_t size, struct profile **profile)
+{
+	g_autoptr(GString) before = saved(*profile);
+	g_autoptr(GError) error = NULL;
+
+	if (input_parse(bytes, size, profile, &error))
+		return;
+
+	g_autoptr(GString) after = saved(*profile);
+
+	require(error && g_string_equal(before, after));
+}
+
+void fuzz_files(const uint8_t *bytes, size_t size)
+{
+	g_autoptr(profile_t) profile = NULL;
+
+	merge_file(bytes, size, &profile);
+	if (size % 3 == 0) {
+		merge_file(bytes, size - size / 8, &profile);
+		merge_file(bytes, size, &profile);
+	}
+	if (profile)
+		render_all(profile, size);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tests/fuzz/common/fuzz.h"
-#include "user/profile/profile.h"
 
-/* Renders the profile in every format. The variant chooses the options. */
-void fuzz_views(const struct profile *profile, size_t variant);
+/* Merges the file, a part of it and the file again as `report DIR` does, and renders every format.
+ */
+void fuzz_files(const uint8_t *bytes, size_t size);

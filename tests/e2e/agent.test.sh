@@ -409,6 +409,7 @@ test_bad_options() {
 test_a_full_disk_is_said_once() {
 	mkdir profiles
 	mount -t tmpfs -o size=16k small profiles
+	head -c 16k /dev/zero >profiles/filler
 	start_jit app
 	jitprof agent -p "$JIT" "${QUICKLY[@]}" --dir profiles 2>messages &
 	AGENT=$!
@@ -418,4 +419,73 @@ test_a_full_disk_is_said_once() {
 	mount -o remount,size=1m profiles
 	await_intervals 2
 	stop_agent
+}
+
+start_saving() {
+	start_jit app
+	jitprof agent -p "$JIT" "${QUICKLY[@]}" --dir profiles 2>messages &
+	AGENT=$!
+	await is_sampling "$AGENT"
+}
+
+is_gone() {
+	[[ ! -e $1 ]]
+}
+
+test_a_full_disk_loses_the_oldest_files() {
+	local limit newest
+	mkdir profiles
+	for limit in size=20k nr_inodes=6; do
+		mount -t tmpfs -o "$limit" small profiles
+		start_saving
+		await grep -q 'the disk is full, so the oldest' messages
+		newest=$(files_in profiles | tail -n 1)
+		await is_gone "$newest"
+		stop_agent
+		expect "newer files in its place" "$(files_in profiles | wc -l) >= 3"
+		expect "one warning" "$(grep -c 'the disk is full' messages) == 1"
+		expect_not_in messages 'being lost'
+		merge profiles
+		expect_some code_of_app 1
+		kill "$JIT"
+		umount profiles
+	done
+}
+
+# The links stand in for a snapshot.
+test_deleting_stops_when_it_frees_nothing() {
+	mkdir profiles
+	mount -t tmpfs -o size=80k small profiles
+	mkdir profiles/snapshot
+	echo old | tee profiles/jitprof-200102{01..20}T040506.000Z.pb.gz >/dev/null
+	ln profiles/*.pb.gz profiles/snapshot
+	start_saving
+	await grep -q 'profiles are being lost' messages
+	sleep 0.5
+	expect "nearly all files" "$(files_in profiles | wc -l) >= 16"
+	rm -r profiles/snapshot
+	await_intervals 1
+	stop_agent
+}
+
+test_one_agent_to_a_directory_until_it_is_killed() {
+	jitprof agent --dir profiles "${QUICKLY[@]}" -- sh -c 'touch started; exec sleep 100' 2>first_messages &
+	AGENT=$!
+	await test -e started
+	ln -s profiles link
+	expect_refusal 1 'another agent uses link; stop it' jitprof agent --dir link -- touch ran
+	kill -KILL "$AGENT"
+	wait "$AGENT" 2>/dev/null || true
+	touch profiles/.jitprof-Ab12Cd
+	jitprof agent --dir profiles -- true 2>messages
+	[[ ! -e ran && ! -e profiles/.jitprof-Ab12Cd ]]
+}
+
+test_files_are_synced_before_the_oldest_goes() {
+	mkdir profiles
+	echo old >profiles/jitprof-20010203T040506.000Z.pb.gz
+	cc -shared -fPIC -D_GNU_SOURCE -o call_log.so "$ROOT/tests/e2e/call_log.c"
+	LD_PRELOAD=$PWD/call_log.so jitprof agent --dir profiles --keep 1h -- true 2>messages
+	tr '\n' ' ' <calls >sequence
+	expect_in sequence 'fsync [^ ]*/\.jitprof-[^ ]* rename profiles/jitprof-[^ ]* fsync [^ ]*/profiles unlink profiles/jitprof-2001'
 }

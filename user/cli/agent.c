@@ -59,24 +59,19 @@ static char *default_spool(const struct agent_options *options)
 	return g_strdup_printf("%s/jitprof/spool-%.12s", g_get_user_state_dir(), hash);
 }
 
-static struct output_file file_at(const char *path)
+static bool open_directory(struct agent_options *options, GError **error)
 {
-	struct output_file file = { .path = path, .is_plain = true };
+	struct profile_directory *directory = &options->directory;
+	g_autoptr(GError) failure = NULL;
 
-	find_invoker(&file.owner, &file.group);
-	return file;
-}
-
-static bool open_directory(struct profile_directory *directory, GError **error)
-{
-	g_autofree char *path = profile_file_path(directory->path, clock_now(CLOCK_REALTIME));
-	struct output_file file = file_at(path);
-
-	if (!profile_directory_open(directory, error))
-		return false;
-	/* The disk may be full. */
-	profile_directory_prune(directory);
-	return output_file_check(&file, error);
+	find_invoker(&directory->owner, &directory->group);
+	if (profile_directory_open(directory, &failure))
+		return true;
+	/* A full disk stops no agent that can push, or that has old files to delete. */
+	if (is_disk_full(failure) && (options->push.target.url || directory->files->len))
+		return true;
+	g_propagate_error(error, g_steal_pointer(&failure));
+	return false;
 }
 
 /* Takes over the client. */
@@ -95,19 +90,19 @@ static bool open_pusher(struct agent *agent, struct push_client *client, GError 
 static void save(struct agent *agent, const struct profile *profile)
 {
 	struct profile_directory *directory = &agent->options->directory;
-	g_autofree char *path = profile_file_path(directory->path, profile->started_at);
-	struct output_file file = file_at(path);
+	bool had_evicted = directory->evicted;
 	g_autoptr(GString) contents = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
 
 	pprof_write(profile, &(struct render_options){ .labels = agent->options->labels },
 		    contents);
-	if (output_file_write(&file, contents, &error))
-		profile_directory_add(directory, profile->started_at, contents->len);
-	else if (!agent->last_save_failed)
+	if (!profile_directory_save(directory, profile->started_at, contents, &error) &&
+	    !agent->last_save_failed)
 		say("warning: profiles are being lost: %s", error->message);
 	agent->last_save_failed = error;
-	profile_directory_prune(directory);
+	if (directory->evicted && !had_evicted)
+		say("warning: the disk is full, so the oldest profiles in %s are deleted to make room; free some space, or lower --keep",
+		    directory->path);
 }
 
 static void check(struct agent *agent, const struct recorder *recorder)
@@ -194,7 +189,7 @@ int agent_command(struct options *options)
 	    (target->url && !(client = push_client_new(target, &error))))
 		return exit_with_usage(error);
 
-	bool is_ready = (!directory->path || open_directory(directory, &error)) &&
+	bool is_ready = (!directory->path || open_directory(&options->agent, &error)) &&
 			(!client || open_pusher(&agent, g_steal_pointer(&client), &error));
 	int status = is_ready ? run(&agent, options) : exit_with_failure(error);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,8 +16,10 @@ static bool explain(const struct output_file *file, GError **error)
 				  : "choose another path";
 
 	if (!strcmp(file->path, STANDARD_OUTPUT))
-		return fail(error, "cannot write to standard output: %s", g_strerror(number));
-	return fail(error, "cannot write %s: %s; %s", file->path, g_strerror(number), fix);
+		return fail_with_errno(error, number, "cannot write to standard output: %s",
+				       g_strerror(number));
+	return fail_with_errno(error, number, "cannot write %s: %s; %s", file->path,
+			       g_strerror(number), fix);
 }
 
 /* A device, a pipe or /dev/stdout has to be written to, and not replaced. */
@@ -42,12 +45,50 @@ static char *behind_links(const struct output_file *file)
 	return target ? target : g_strdup(file->path);
 }
 
-static int create_beside(const char *path, char **temporary)
+static int create_beside(const struct output_file *file, const char *path, char **temporary)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 
 	*temporary = g_build_filename(directory, TEMPORARY_PREFIX "XXXXXX", NULL);
-	return g_mkstemp_full(*temporary, O_WRONLY | O_CLOEXEC, 0666);
+
+	int fd = g_mkstemp_full(*temporary, O_WRONLY | O_CLOEXEC, file->is_private ? 0600 : 0666);
+
+	/* The lock tells remove_temporary_files that the writer is alive. */
+	if (fd >= 0)
+		flock(fd, LOCK_EX | LOCK_NB);
+	return fd;
+}
+
+static bool is_abandoned(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+
+	autoclose int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+
+	return fd >= 0 && (!flock(fd, LOCK_SH | LOCK_NB) || errno != EWOULDBLOCK);
+}
+
+void remove_temporary_files(const char *directory)
+{
+	g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
+
+	for (const char *name; entries && (name = g_dir_read_name(entries));) {
+		g_autofree char *path = g_build_filename(directory, name, NULL);
+
+		if (g_pattern_match_simple(TEMPORARY_PREFIX "??????", name) && is_abandoned(path))
+			unlink(path);
+	}
+}
+
+bool sync_directory(const char *path)
+{
+	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	/* A directory may be writable and not readable, and some file systems cannot sync one. */
+	return fd < 0 || !fsync(fd) || errno == EINVAL || errno == EOPNOTSUPP;
 }
 
 bool output_file_check(const struct output_file *file, GError **error)
@@ -65,7 +106,7 @@ bool output_file_check(const struct output_file *file, GError **error)
 
 	g_autofree char *path = behind_links(file);
 	g_autofree char *temporary = NULL;
-	autoclose int fd = create_beside(path, &temporary);
+	autoclose int fd = create_beside(file, path, &temporary);
 
 	return (fd >= 0 && !unlink(temporary)) || explain(file, error);
 }
@@ -85,6 +126,7 @@ static bool write_all(int fd, const GString *contents)
 static bool replace(const struct output_file *file, int fd, const char *temporary, const char *path)
 {
 	g_autofree char *old = g_strconcat(path, ".old", NULL);
+	g_autofree char *directory = g_path_get_dirname(path);
 	struct stat before;
 
 	if (!lstat(path, &before) && S_ISREG(before.st_mode))
@@ -96,7 +138,7 @@ static bool replace(const struct output_file *file, int fd, const char *temporar
 		return false;
 	if (file->keeps_old)
 		rename(path, old);
-	return !rename(temporary, path);
+	return !rename(temporary, path) && sync_directory(directory);
 }
 
 bool output_file_write(const struct output_file *file, const GString *contents, GError **error)
@@ -112,7 +154,7 @@ bool output_file_write(const struct output_file *file, const GString *contents, 
 
 	g_autofree char *path = behind_links(file);
 	g_autofree char *temporary = NULL;
-	autoclose int fd = create_beside(path, &temporary);
+	autoclose int fd = create_beside(file, path, &temporary);
 
 	if (fd >= 0 && write_all(fd, contents) && replace(file, fd, temporary, path))
 		return true;

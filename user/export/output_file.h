@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "resolve/base.h"
+#include "user/export/disk_space.h"
 
 #define STANDARD_OUTPUT "-"
 #define TEMPORARY_PREFIX ".jitprof-"
@@ -14,8 +14,17 @@ struct output_file {
 	gid_t group;
 	bool keeps_old; /* the file that it replaces becomes PATH.old */
 	bool is_plain;	/* no user chose the name, so a link or a pipe that has it is replaced */
+	bool is_private;
 };
 
 /* Finds out beforehand whether it can be written, and leaves nothing behind. */
 bool output_file_check(const struct output_file *file, GError **error);
+
+/* Succeeds once the file and its name are synced. An error's code is an errno. */
 bool output_file_write(const struct output_file *file, const GString *contents, GError **error);
+
+/* Sets errno if it fails. */
+bool sync_directory(const char *path);
+
+/* Removes what writers that were killed have left in the directory. */
+void remove_temporary_files(const char *directory);

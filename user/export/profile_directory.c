@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "user/export/output_file.h"
+#include "user/export/directory_lock.h"
 
 #define NAME_PATTERN "jitprof-????????T??????.???Z.pb.gz"
 #define PREFIX "jitprof-"
 #define SUFFIX ".pb.gz"
-#define ABANDONED_AGE (60 * SECOND)
 
 /* With no path, since there may be months of them. */
 struct kept_file {
@@ -83,52 +83,45 @@ GPtrArray *profile_files_in(const char *directory, GError **error)
 	return files;
 }
 
-/* What an agent was writing when it was killed. */
-static void remove_abandoned_files(const char *directory)
+static void enlist(struct profile_directory *directory, uint64_t started_at, uint64_t size)
 {
-	g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
-	struct stat status;
-
-	for (const char *name; entries && (name = g_dir_read_name(entries));) {
-		g_autofree char *path = g_build_filename(directory, name, NULL);
-
-		if (g_pattern_match_simple(TEMPORARY_PREFIX "??????", name) &&
-		    !lstat(path, &status) &&
-		    timespec_ns(status.st_mtim) + ABANDONED_AGE < clock_now(CLOCK_REALTIME))
-			unlink(path);
-	}
-}
-
-void profile_directory_add(struct profile_directory *directory, uint64_t started_at, uint64_t size)
-{
-	struct kept_file file = { started_at, size };
+	struct kept_file file = { .started_at = started_at, .size = size };
 
 	g_array_append_val(directory->files, file);
 	directory->size += size;
 }
 
-bool profile_directory_open(struct profile_directory *directory, GError **error)
+static bool take_directory(struct profile_directory *directory, GError **error)
 {
-	if (g_mkdir_with_parents(directory->path, 0777))
-		return fail(error, "cannot create %s: %s; choose another directory",
-			    directory->path, g_strerror(errno));
+	directory_unlock(&directory->lock_fd);
+	g_array_set_size(directory->files, 0);
+	directory->size = 0;
+	directory->lock_fd = directory_lock(directory->path, 0777);
+
+	int number = errno;
+
+	if (directory->lock_fd < 0 && number == EWOULDBLOCK)
+		return fail(error, "another agent uses %s; stop it, or give each its own --dir",
+			    directory->path);
+	if (directory->lock_fd < 0)
+		return fail_with_errno(error, number,
+				       "cannot create %s: %s; choose another directory",
+				       directory->path, g_strerror(number));
 
 	g_autoptr(GPtrArray) files = profile_files_in(directory->path, error);
 
-	directory->files = g_array_new(FALSE, FALSE, sizeof(struct kept_file));
-	for (guint i = 0; files && i < files->len; i++) {
+	if (!files) {
+		directory_unlock(&directory->lock_fd);
+		return false;
+	}
+	for (guint i = 0; i < files->len; i++) {
 		const struct dated_file *file = files->pdata[i];
 
 		if (file->started_at)
-			profile_directory_add(directory, file->started_at, file->size);
+			enlist(directory, file->started_at, file->size);
 	}
-	remove_abandoned_files(directory->path);
-	return files;
-}
-
-void profile_directory_close(struct profile_directory *directory)
-{
-	g_clear_pointer(&directory->files, g_array_unref);
+	remove_temporary_files(directory->path);
+	return true;
 }
 
 static bool has_too_much(const struct profile_directory *directory, const struct kept_file *oldest)
@@ -138,7 +131,7 @@ static bool has_too_much(const struct profile_directory *directory, const struct
 		oldest->started_at + directory->max_age < clock_now(CLOCK_REALTIME));
 }
 
-void profile_directory_prune(struct profile_directory *directory)
+static void prune(struct profile_directory *directory)
 {
 	const struct kept_file *files = &g_array_index(directory->files, struct kept_file, 0);
 	guint gone = 0;
@@ -150,4 +143,101 @@ void profile_directory_prune(struct profile_directory *directory)
 		directory->size -= files[gone].size;
 	}
 	g_array_remove_range(directory->files, 0, gone);
+}
+
+static struct output_file file_at(const struct profile_directory *directory, const char *path)
+{
+	return (struct output_file){
+		.path = path, .owner = directory->owner, .group = directory->group, .is_plain = true
+	};
+}
+
+bool profile_directory_open(struct profile_directory *directory, GError **error)
+{
+	g_autofree char *path = profile_file_path(directory->path, clock_now(CLOCK_REALTIME));
+	struct output_file file = file_at(directory, path);
+
+	directory->lock_fd = -1;
+	directory->files = g_array_new(FALSE, FALSE, sizeof(struct kept_file));
+	if (!take_directory(directory, error))
+		return false;
+	prune(directory);
+	return output_file_check(&file, error);
+}
+
+void profile_directory_close(struct profile_directory *directory)
+{
+	if (directory->files)
+		directory_unlock(&directory->lock_fd);
+	g_clear_pointer(&directory->files, g_array_unref);
+}
+
+struct new_file {
+	struct profile_directory *directory;
+	struct output_file file;
+	const GString *contents;
+};
+
+static bool write_new_file(void *context, GError **error)
+{
+	const struct new_file *new = context;
+
+	return output_file_write(&new->file, new->contents, error);
+}
+
+/* Whether the disk would hold the file if all the others were gone. */
+static bool could_fit(const struct new_file *new)
+{
+	const struct profile_directory *directory = new->directory;
+	uint64_t taken = directory->size + directory->files->len * DISK_BLOCK_SIZE;
+	struct statvfs disk;
+
+	return fstatvfs(directory->lock_fd, &disk) ||
+	       disk.f_bfree * disk.f_frsize + taken >= new->contents->len;
+}
+
+static uint64_t delete_oldest(void *context, bool is_first)
+{
+	const struct new_file *new = context;
+	struct profile_directory *directory = new->directory;
+	/* The last file goes only if it is the only one, as on a disk with room for no more. */
+	guint spared = is_first && !directory->pause.length ? 0 : 1;
+
+	while (directory->files->len > spared && could_fit(new)) {
+		struct kept_file oldest = g_array_index(directory->files, struct kept_file, 0);
+		g_autofree char *path = profile_file_path(directory->path, oldest.started_at);
+		bool is_deleted = !unlink(path);
+
+		if (!is_deleted && errno != ENOENT)
+			return 0;
+		g_array_remove_index(directory->files, 0);
+		directory->size -= oldest.size;
+		directory->evicted += is_deleted;
+		if (is_deleted)
+			return MAX(oldest.size, 1);
+	}
+	return 0;
+}
+
+bool profile_directory_save(struct profile_directory *directory, uint64_t started_at,
+			    const GString *contents, GError **error)
+{
+	g_autofree char *path = profile_file_path(directory->path, started_at);
+	struct new_file new = { .directory = directory,
+				.file = file_at(directory, path),
+				.contents = contents };
+	struct eviction eviction = { .write = write_new_file,
+				     .delete_oldest = delete_oldest,
+				     .context = &new };
+
+	if (!directory_is_at(directory->lock_fd, directory->path) &&
+	    !take_directory(directory, error))
+		return false;
+
+	bool is_saved = write_with_eviction(&eviction, &directory->pause, contents->len, error);
+
+	if (is_saved)
+		enlist(directory, started_at, contents->len);
+	prune(directory);
+	return is_saved;
 }

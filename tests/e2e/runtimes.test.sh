@@ -290,20 +290,21 @@ test_stripped_go() {
 
 test_environment_switches() {
 	local setting
+	use_runtime bun
 	record -- sh -c 'env >seen'
 	for setting in BUN_JSC_useJITDump=1 DENO_V8_FLAGS=--perf-basic-prof DOTNET_PerfMapEnabled=1 \
-		DOTNET_PerfMapStubGranularity=2 ENABLE_JITPROFILING=1 JITDUMPDIR=/tmp MONO_ENV_OPTIONS=--jitmap PYTHONPERFSUPPORT=1; do
+		DOTNET_PerfMapStubGranularity=2 ENABLE_JITPROFILING=1 JITDUMPDIR=/tmp/jitprof- MONO_ENV_OPTIONS=--jitmap; do
 		expect_in seen "^$setting"
 		expect_said "set .*$setting"
 	done
-	expect_not_in seen ERL_AFLAGS
+	expect_not_in seen 'ERL_AFLAGS|PYTHONPERFSUPPORT'
 
-	DOTNET_PerfMapEnabled=0 PYTHONPERFSUPPORT='' JITDUMPDIR=/mine record -- sh -c 'env >seen'
+	DOTNET_PerfMapEnabled=0 MONO_ENV_OPTIONS='' JITDUMPDIR=/mine record -- sh -c 'env >seen'
 	expect_in seen '^DOTNET_PerfMapEnabled=0$'
-	expect_in seen '^PYTHONPERFSUPPORT=$'
+	expect_in seen '^MONO_ENV_OPTIONS=$'
 	expect_in seen '^JITDUMPDIR=/mine$'
 	expect_not_in seen StubGranularity
-	expect_not_in messages 'DOTNET|PYTHON|JITDUMPDIR'
+	expect_not_in messages 'DOTNET|MONO|JITDUMPDIR'
 
 	record --no-env -- sh -c 'env >seen'
 	expect_not_in seen '^(BUN_|DENO_V8|DOTNET_|ENABLE_JIT|JITDUMPDIR|MONO_ENV|PYTHONPERF)'
@@ -322,7 +323,7 @@ test_environment_switches_name_debian_runtimes() {
 
 test_environment_switches_name_other_runtimes() {
 	local command
-	for command in 'bun chain.js' 'deno chain.js' 'python chain.py' 'julia chain.jl'; do
+	for command in 'bun chain.js' 'deno chain.js' 'julia chain.jl'; do
 		use_runtime "${command% *}"
 		record -- "${command% *}" "/tmp/app/${command#* }" 1
 		expect_some ';wl_(outer|middle|leaf)'

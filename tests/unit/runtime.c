@@ -32,3 +32,55 @@ TEST(a_fifth_runtime_is_not_recognised)
 	runtime_set_clear(&set);
 	process_unref(process);
 }
+
+static void want_word(void *state G_GNUC_UNUSED, struct process *process G_GNUC_UNUSED,
+		      struct runtime_probe *probe)
+{
+	*probe = (struct runtime_probe){ .kind = PROBE_WORD, .word_address = 64 };
+}
+
+static void want_classes(void *state G_GNUC_UNUSED, struct process *process G_GNUC_UNUSED,
+			 struct runtime_probe *probe)
+{
+	probe->hotspot.class_name = 24;
+}
+
+static void want_frames(void *state G_GNUC_UNUSED, struct process *process G_GNUC_UNUSED,
+			struct runtime_probe *probe)
+{
+	*probe = (struct runtime_probe){ .kind = PROBE_V8_FRAMES };
+}
+
+static const struct runtime guest = { .name = "guest", .plan_probe = want_frames };
+
+TEST(a_runtime_that_gets_no_probe_is_warned_of_once)
+{
+	const struct runtime host = { .name = "host", .plan_probe = want_word };
+	struct runtime_set set = { .instances = { { .runtime = &host }, { .runtime = &guest } },
+				   .count = 2 };
+	struct process *process = process_new(0, NULL);
+
+	for (int i = 0; i < 2; i++) {
+		struct runtime_probe probe = runtime_set_probe(&set, process);
+
+		ck_assert_uint_eq(probe.kind, PROBE_WORD);
+		ck_assert_uint_eq(probe.word_address, 64);
+	}
+	ck_assert_uint_eq(process->warnings->len, 1);
+	ck_assert_ptr_nonnull(strstr(process->warnings->pdata[0], "frames of guest"));
+	process_unref(process);
+}
+
+TEST(a_second_runtimes_probe_keeps_the_firsts_class_layout)
+{
+	const struct runtime host = { .name = "host", .plan_probe = want_classes };
+	struct runtime_set set = { .instances = { { .runtime = &host }, { .runtime = &guest } },
+				   .count = 2 };
+	struct process *process = process_new(0, NULL);
+	struct runtime_probe probe = runtime_set_probe(&set, process);
+
+	ck_assert_uint_eq(probe.kind, PROBE_V8_FRAMES);
+	ck_assert_uint_eq(probe.hotspot.class_name, 24);
+	ck_assert_uint_eq(process->warnings->len, 0);
+	process_unref(process);
+}

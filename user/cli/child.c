@@ -2,18 +2,20 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "user/cli/descendants.h"
 #include "user/cli/invoker.h"
+#include "user/cli/messages.h"
 
 #define EXIT_NOT_EXECUTABLE 126
 #define EXIT_NOT_FOUND 127
-#define EXIT_SIGNAL_BASE 128
-#define TERMINATION_GRACE_MS 5000
+#define INTERRUPTION_GRACE_MS 2000
 
 static void G_GNUC_NORETURN run_when_released(int socket_fd, char *const *arguments,
 					      bool stdout_to_stderr)
@@ -46,15 +48,11 @@ bool child_prepare(struct child *child, char *const *arguments, char **extra_env
 		putenv(*extra_environment);
 	if (!child->pid)
 		run_when_released(sockets[1], arguments, stdout_to_stderr);
+	/* If it were ignored, the exit status would be lost. */
+	signal(SIGCHLD, SIG_DFL);
 	child->socket_fd = sockets[0];
 	child->name = arguments[0];
 	return true;
-}
-
-static int exit_status(int wait_status)
-{
-	return WIFSIGNALED(wait_status) ? EXIT_SIGNAL_BASE + WTERMSIG(wait_status)
-					: WEXITSTATUS(wait_status);
 }
 
 bool child_release(struct child *child, int *status, GError **error)
@@ -67,23 +65,32 @@ bool child_release(struct child *child, int *status, GError **error)
 	if (recv(socket_fd, &number, sizeof(number), MSG_WAITALL) != sizeof(number))
 		return true;
 	waitpid(child->pid, status, 0);
-	*status = exit_status(*status);
+	*status = shell_status(*status);
 	return fail(error, "cannot run %s: %s%s", child->name, g_strerror(number),
 		    number == ENOENT ? "; give its full path, since sudo resets PATH" : "");
 }
 
-bool child_end(struct child *child, int *status)
+static void await_exit(const struct child *child, int milliseconds)
 {
-	bool had_ended = waitpid(child->pid, status, WNOHANG) == child->pid;
+	autoclose int pid_fd = pidfd_open(child->pid, 0);
 
-	if (!had_ended) {
-		autoclose int pid_fd = pidfd_open(child->pid, 0);
+	poll(&(struct pollfd){ .fd = pid_fd, .events = POLLIN }, 1, milliseconds);
+}
 
-		kill(child->pid, SIGTERM);
-		if (poll(&(struct pollfd){ pid_fd, POLLIN, 0 }, 1, TERMINATION_GRACE_MS) != 1)
-			kill(child->pid, SIGKILL);
-		waitpid(child->pid, status, 0);
+int child_end(struct child *child, enum interruption interruption)
+{
+	int status;
+
+	/* The terminal has interrupted the command too, and SIGTERM would cut its handler short. */
+	if (interruption == INTERRUPTED_BY_TERMINAL && getpgid(child->pid) == getpgrp())
+		await_exit(child, INTERRUPTION_GRACE_MS);
+	if (interruption != NOT_INTERRUPTED ||
+	    waitpid(child->pid, &status, WNOHANG) != child->pid) {
+		descendants_end();
+		return EXIT_SUCCESS;
 	}
-	*status = exit_status(*status);
-	return had_ended;
+	if (WIFSIGNALED(status))
+		say("%s died of signal %d (%s)", child->name, WTERMSIG(status),
+		    g_strsignal(WTERMSIG(status)));
+	return shell_status(status);
 }

@@ -7,13 +7,14 @@
 #include <sys/pidfd.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 #include "resolve/debug_files.h"
+#include "user/cli/descendants.h"
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
-#include "user/runtime/runtime.h"
 
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_COMMAND_FREQUENCY 999
@@ -21,6 +22,7 @@
 
 enum watched_index {
 	WATCHED_SIGNALS,
+	WATCHED_CHILDREN,
 	WATCHED_RECORDER,
 	WATCHED_TARGETS,
 };
@@ -107,7 +109,17 @@ static int take_over_signals(void)
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static int watch_children(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 /* Each process in a recording takes a few descriptors. */
@@ -147,6 +159,20 @@ static bool start_recording(struct session *session, struct options *options, GE
 	       child_release(&session->child, &session->failure_status, error);
 }
 
+static bool prepare_command(struct session *session, struct options *options, bool stdout_is_taken,
+			    GStrv *switches, GError **error)
+{
+	descendants_adopt();
+	if (!options->leaves_environment) {
+		session->leftovers = leftovers_new(options->command);
+		*switches = leftovers_environment(session->leftovers);
+	}
+	if (!child_prepare(&session->child, options->command, *switches, stdout_is_taken, error))
+		return false;
+	g_array_append_val(options->pids, session->child.pid);
+	return true;
+}
+
 bool session_start(struct session *session, struct options *options, bool stdout_is_taken,
 		   GError **error)
 {
@@ -154,20 +180,22 @@ bool session_start(struct session *session, struct options *options, bool stdout
 
 	*session = (struct session){ .failure_status = EXIT_FAILURE };
 	/* First of all, so that the command inherits none of what follows. */
-	if (options->command) {
-		if (!options->leaves_environment)
-			switches = runtime_environment_for(options->command[0]);
-		if (!child_prepare(&session->child, options->command, switches, stdout_is_taken,
-				   error))
-			return false;
-		g_array_append_val(options->pids, session->child.pid);
+	if (options->command &&
+	    !prepare_command(session, options, stdout_is_taken, &switches, error)) {
+		session_close(session);
+		return false;
 	}
 	raise_descriptor_limit();
 	session->watched = g_array_new(FALSE, TRUE, sizeof(struct pollfd));
 	g_array_set_size(session->watched, WATCHED_TARGETS);
 	*watched_at(session, WATCHED_SIGNALS) = (struct pollfd){ take_over_signals(), POLLIN, 0 };
+	*watched_at(session, WATCHED_CHILDREN) =
+		(struct pollfd){ .fd = options->command ? watch_children() : -1, .events = POLLIN };
+	if (session->leftovers)
+		leftovers_watch(session->leftovers);
 	if (!start_recording(session, options, error)) {
 		close_watched(session);
+		session_close(session);
 		return false;
 	}
 	if (switches && *switches) {
@@ -176,6 +204,34 @@ bool session_start(struct session *session, struct options *options, bool stdout
 		say("set %s (--no-env sets none)", list);
 	}
 	return true;
+}
+
+static bool take_signal(const struct session *session, enum watched_index index,
+			struct signalfd_siginfo *info)
+{
+	return read(watched_at(session, index)->fd, info, sizeof(*info)) == sizeof(*info);
+}
+
+static bool note_interruption(struct session *session)
+{
+	struct signalfd_siginfo info;
+
+	if (!take_signal(session, WATCHED_SIGNALS, &info))
+		return false;
+	session->interruption = info.ssi_signo == SIGINT && info.ssi_code == SI_KERNEL
+					? INTERRUPTED_BY_TERMINAL
+					: INTERRUPTED_BY_PROCESS;
+	return true;
+}
+
+/* Alone, they would have gone to init, which reaps at once. */
+static void reap_orphans(const struct session *session)
+{
+	struct signalfd_siginfo info;
+
+	if (watched_at(session, WATCHED_CHILDREN)->revents &&
+	    take_signal(session, WATCHED_CHILDREN, &info))
+		descendants_reap(session->child.pid);
 }
 
 /* False if the last one has. */
@@ -200,9 +256,11 @@ bool session_run_for(struct session *session, uint64_t time)
 		if (poll(watched_at(session, 0), session->watched->len,
 			 (int)((until - now) / MILLISECOND) + 1) <= 0)
 			continue;
-		session->was_signalled = watched_at(session, WATCHED_SIGNALS)->revents;
-		if (session->was_signalled || !note_exits(session))
+		if (watched_at(session, WATCHED_SIGNALS)->revents && note_interruption(session))
 			return false;
+		if (!note_exits(session))
+			return false;
+		reap_orphans(session);
 		recorder_work(session->recorder);
 	}
 	return now < session->deadline;
@@ -210,16 +268,17 @@ bool session_run_for(struct session *session, uint64_t time)
 
 int session_end(struct session *session)
 {
-	int status = EXIT_SUCCESS;
-
+	/* The command's exit may have been seen just before the signal that caused it. */
+	if (session->interruption == NOT_INTERRUPTED)
+		note_interruption(session);
 	close_watched(session);
-	if (!session->child.pid)
-		return EXIT_SUCCESS;
+	return session->child.pid ? child_end(&session->child, session->interruption)
+				  : EXIT_SUCCESS;
+}
 
-	/* A command that is stopped because the recording is over has not failed. */
-	bool had_ended = child_end(&session->child, &status);
-
-	return had_ended && !session->was_signalled ? status : EXIT_SUCCESS;
+void session_close(struct session *session)
+{
+	g_clear_pointer(&session->leftovers, leftovers_remove);
 }
 
 int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *))

@@ -2,18 +2,21 @@
 #pragma once
 
 #include "user/cli/child.h"
+#include "user/cli/leftovers.h"
 #include "user/cli/outputs.h"
 
 #define DEFAULT_OUTPUT "jitprof.pb.gz"
 
 struct session {
 	struct recorder *recorder;
-	struct child child; /* its pid is 0 if there is no command */
-	GArray *watched;    /* pollfds: the signals, the recorder, and a pidfd for each target */
+	struct child child;	     /* its pid is 0 if there is no command */
+	struct leftovers *leftovers; /* NULL if the command gets no switches */
+	GArray *watched; /* pollfds: signals, exits of children, the recorder, and a pidfd for each
+			    target */
 	unsigned int targets_left;
 	uint64_t started_at;
 	uint64_t deadline;
-	bool was_signalled;
+	enum interruption interruption;
 	int failure_status; /* what to exit with if session_start fails */
 };
 
@@ -26,8 +29,13 @@ bool session_start(struct session *session, struct options *options, bool stdout
 /* Works until a time has passed. False once the recording is over. */
 bool session_run_for(struct session *session, uint64_t time);
 
-/* Ends the command if it is still running, and gives the status to exit with. */
+/* Ends the command and its descendants if it is still running, and gives the status to exit with.
+ */
 int session_end(struct session *session);
+
+/* After recorder_finish, their last reader: removes the files that the command's switches caused.
+ */
+void session_close(struct session *session);
 
 /* For the commands that sample: checks the targets and the outputs, and then runs. */
 int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *));

@@ -7,22 +7,33 @@ static bool is_deno(const struct mapped_file *file)
 	return !strcmp(mapped_file_short_name(file), "deno");
 }
 
+static bool wants_no_v8_log(char *const *command)
+{
+	return !command_mentions(command, "--v8-flags") ||
+	       !(command_mentions(command, "--prof") || command_mentions(command, "--log"));
+}
+
 const struct runtime deno_runtime = {
 	.name = "v8",
 	.recognises = is_deno,
 	.naming_switch =
 		"start Deno with --v8-flags=--perf-basic-prof,--interpreted-frames-native-stack",
-	.environment = { { "DENO_V8_FLAGS", "--perf-basic-prof,--interpreted-frames-native-stack",
-			   NULL } },
+	.environment = {
+		/* V8 also starts a log. "+" is a file with no name; /dev/null would send it to stdout. */
+		.variables = { { "DENO_V8_FLAGS", "--perf-basic-prof,--interpreted-frames-native-stack,--logfile=+,--no-logfile-per-isolate" } },
+		.suits = wants_no_v8_log,
+		.writer_pattern = "/deno$",
+		.flag = "--perf-",
+	},
 };
 
+/* jitprof does not set the switch, which slows calls and makes deep recursion fail. */
 const struct runtime cpython_runtime = {
 	.name = "cpython",
 	.marker = "_PyRuntime",
 	.may_not_generate_code = true,
 	.naming_switch = "start Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1",
 	.hides_functions_without_table = true,
-	.environment = { { "PYTHONPERFSUPPORT", "1", NULL } },
 };
 
 /* A task's stack starts in a function whose unwind information gives no usable rule. */
@@ -48,7 +59,7 @@ const struct runtime julia_runtime = {
 	.name = "julia",
 	.marker = "ijl_gc_collect",
 	.naming_switch = "start Julia with ENABLE_JITPROFILING=1",
-	.environment = { { "ENABLE_JITPROFILING", "1", NULL }, { "JITDUMPDIR", "/tmp", NULL } },
+	.environment = { .variables = { { "ENABLE_JITPROFILING", "1" }, { "JITDUMPDIR", NULL } } },
 	.step = step_in_julia,
 };
 
@@ -57,7 +68,11 @@ const struct runtime mono_runtime = {
 	.marker = "mono_pmip",
 	.naming_switch =
 		"start Mono with --jitmap; it writes its map 4 KiB at a time, and the rest at exit",
-	.environment = { { "MONO_ENV_OPTIONS", "--jitmap", NULL } },
+	.environment = {
+		.variables = { { "MONO_ENV_OPTIONS", "--jitmap" } },
+		.writer_pattern = "/(mono(-sgen|-boehm)?|libmono[^/]*)$",
+		.flag = "--jitmap",
+	},
 };
 
 const struct runtime postgresql_runtime = {

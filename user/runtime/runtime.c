@@ -11,6 +11,11 @@ static const struct runtime *const runtimes[] = {
 	&ruby_runtime,	  &php_runtime,	   &postgresql_runtime, &cpython_runtime, &go_runtime,
 };
 
+const struct runtime *runtime_at(size_t index)
+{
+	return index < G_N_ELEMENTS(runtimes) ? runtimes[index] : NULL;
+}
+
 static size_t rank_of(const struct runtime *runtime)
 {
 	size_t rank = 0;
@@ -137,18 +142,48 @@ static void find_code_bounds(struct runtime_set *set, const struct process *proc
 	}
 }
 
+static void warn_of_probes(struct runtime_set *set, struct process *process,
+			   const struct runtime *served, const struct runtime *unserved)
+{
+	if (set->has_warned_of_probes)
+		return;
+	set->has_warned_of_probes = true;
+	process_warn(
+		process,
+		"it has both %s and %s, and only the first can be read at the instant of a sample; frames of %s that cannot be proved later are [jit] or [truncated]",
+		served->name, unserved->name, unserved->name);
+}
+
 struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *process)
 {
 	struct runtime_probe probe = { .kind = PROBE_NONE };
+	struct hotspot_probe classes = { 0 };
+	const struct runtime *served = NULL;
 
-	for (size_t i = 0; i < set->count && probe.kind == PROBE_NONE; i++) {
-		if (!set->instances[i].runtime->plan_probe)
+	for (size_t i = 0; i < set->count; i++) {
+		const struct runtime *runtime = set->instances[i].runtime;
+
+		if (!runtime->plan_probe)
 			continue;
 		find_code_bounds(set, process);
-		probe.code_start = set->code_start;
-		probe.code_end = set->code_end;
-		set->instances[i].runtime->plan_probe(set->instances[i].state, process, &probe);
+
+		struct runtime_probe wanted = { .code_start = set->code_start,
+						.code_end = set->code_end };
+
+		runtime->plan_probe(set->instances[i].state, process, &wanted);
+		if (wanted.hotspot.class_name)
+			classes = wanted.hotspot;
+		if (wanted.kind == PROBE_NONE)
+			continue;
+		if (served) {
+			warn_of_probes(set, process, served, runtime);
+			continue;
+		}
+		served = runtime;
+		probe = wanted;
 	}
+	/* The allocation hooks read this, whatever the kind. */
+	probe.hotspot = classes;
 	return probe;
 }
 
@@ -200,36 +235,4 @@ bool is_jit_process(const struct runtime_set *set, struct process *process)
 	autoclose int same_image = process_open_proc(process, "stat", O_PATH);
 
 	return same_image >= 0 || process->ended_at;
-}
-
-static bool suits(const struct environment_switch *setting, const char *program)
-{
-	g_auto(GStrv) programs =
-		g_strsplit(setting->only_for ? setting->only_for : program, ",", -1);
-
-	return !setting->only_for || g_strv_contains((const char *const *)programs, program);
-}
-
-GStrv runtime_environment_for(const char *command)
-{
-	g_autoptr(GStrvBuilder) settings = g_strv_builder_new();
-	g_autofree char *program = g_path_get_basename(command);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(runtimes); i++) {
-		const struct environment_switch *setting = runtimes[i]->environment;
-		const struct environment_switch *end =
-			setting + G_N_ELEMENTS(runtimes[i]->environment);
-
-		/* Whoever has set the first switch has decided for that runtime. */
-		if (!setting->name || g_getenv(setting->name))
-			continue;
-		for (; setting < end && setting->name; setting++) {
-			g_autofree char *text =
-				g_strconcat(setting->name, "=", setting->value, NULL);
-
-			if (!g_getenv(setting->name) && suits(setting, program))
-				g_strv_builder_add(settings, text);
-		}
-	}
-	return g_strv_builder_end(settings);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bpf/probes.h"
+#include "user/runtime/switches.h"
 #include "user/unwind/unwinder.h"
 
 /* A JVM may embed Python, and PostgreSQL may embed V8. */
@@ -9,13 +10,6 @@
 
 #define UNKNOWN_RUNTIME_ADVICE                                                                     \
 	"have its runtime list all of its code in /tmp/perf-PID.map, or in a jitdump"
-
-struct environment_switch {
-	const char *name;
-	const char *value;
-	/* If it could keep other programs from starting: the commands to set it for, as A,B. */
-	const char *only_for;
-};
 
 #define MAX_HOOKS 4
 
@@ -41,7 +35,7 @@ struct runtime {
 
 	/* What makes it write a table. */
 	const char *naming_switch;
-	struct environment_switch environment[2];
+	struct environment_switch environment;
 	bool (*ask_for_table)(struct process *process, GError **error);
 	/* Without a table its stacks look healthy, but show only the interpreter. */
 	bool hides_functions_without_table;
@@ -80,7 +74,11 @@ struct runtime_set {
 	uint64_t code_start;
 	uint64_t code_end;
 	uint64_t bounded_version;
+	bool has_warned_of_probes;
 };
+
+/* Each runtime that jitprof knows, and then NULL. */
+const struct runtime *runtime_at(size_t index);
 
 /* Looks at the files that were mapped since the last call. */
 void runtime_set_detect(struct runtime_set *set, struct process *process);
@@ -91,6 +89,8 @@ void runtime_set_forget(struct runtime_set *set);
 const struct runtime *runtime_set_main(const struct runtime_set *set);
 struct stepper runtime_set_stepper(struct runtime_set *set);
 
+/* BPF makes one kind of probe in a process. The first runtime gets it, and a warning names the
+ * other. */
 struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *process);
 
 /* Whether the main runtime's code is being named from the process's memory. */
@@ -101,6 +101,3 @@ char *runtime_set_advise(const struct runtime_set *set, const struct process *pr
 
 /* Whether it has a table, a JIT runtime, or executable memory that no ELF file backs. */
 bool is_jit_process(const struct runtime_set *set, struct process *process);
-
-/* "NAME=value" for each switch that is not set yet and suits the command. */
-GStrv runtime_environment_for(const char *command);

@@ -1,4 +1,6 @@
 /* Bun: JavaScriptCore in a program that keeps frame pointers and has no unwind information. */
+#include <fcntl.h>
+
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"
 
@@ -43,10 +45,25 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	return true;
 }
 
+/* Bun refuses to start with an option that it does not know. */
+static bool knows_switch(char *const *command)
+{
+	g_autofree char *name = g_path_get_basename(command[0]);
+	bool is_bun = !strcmp(name, "bun") || !strcmp(name, "bunx");
+	g_autofree char *path = g_find_program_in_path(is_bun ? command[0] : "bun");
+
+	return path && file_contains(open(path, O_PATH | O_CLOEXEC), "useJITDump");
+}
+
 const struct runtime bun_runtime = {
 	.name = "jsc",
 	.recognises = recognises,
 	.naming_switch = "start Bun with BUN_JSC_useJITDump=1",
-	.environment = { { "BUN_JSC_useJITDump", "1", NULL } },
+	.environment = {
+		.variables = { { "BUN_JSC_useJITDump", "1" } },
+		.suits = knows_switch,
+		.directory_variable = "TMPDIR",
+		.file_pattern = "^jit-[0-9]+-[0-9]",
+	},
 	.step = step_frame,
 };

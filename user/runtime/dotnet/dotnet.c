@@ -12,6 +12,7 @@
 #define MAP_AND_JITDUMP 1
 #define OSR_SUFFIX "[OptimizedTier1OSR]"
 #define MAX_PROLOGUE_SIZE 64
+#define OLDER_SWITCH "COMPlus_PerfMapEnabled"
 
 struct __attribute__((packed)) request {
 	char magic[14];
@@ -120,13 +121,25 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	return true;
 }
 
+static bool has_no_older_switch(char *const *command)
+{
+	return !g_getenv(OLDER_SWITCH) && !command_mentions(command, OLDER_SWITCH);
+}
+
 const struct runtime dotnet_runtime = {
 	.name = "dotnet",
 	.marker = "g_dacTable",
-	.naming_switch = "add --enable-maps to jitprof, or start .NET with DOTNET_PerfMapEnabled=1",
-	/* At the default granularity, .NET 10's jitdump breaks off in its second record. */
-	.environment = { { "DOTNET_PerfMapEnabled", "1", NULL },
-			 { "DOTNET_PerfMapStubGranularity", "2", NULL } },
+	.naming_switch = "add --enable-maps to jitprof, or start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
+	.environment = {
+		/*
+		 * At the default granularity .NET 10.0.0 lists blocks of stubs. That breaks its jitdump
+		 * off, and is done under a lock that can deadlock with the collector.
+		 */
+		.variables = { { "DOTNET_PerfMapEnabled", "1" }, { "DOTNET_PerfMapStubGranularity", "2" } },
+		.suits = has_no_older_switch,
+		.directory_variable = "DOTNET_PerfMapJitDumpPath",
+		.writer_pattern = "/libcoreclr\\.so$|/memfd:doublemapper",
+	},
 	.ask_for_table = ask_for_table,
 	.step = step_frame,
 };

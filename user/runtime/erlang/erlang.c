@@ -2,6 +2,10 @@
  * Erlang with +JPperf, which also turns frame pointers on. Each Erlang process has a stack of its
  * own on its heap, and leaves it for the scheduler's to call into C.
  */
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+
 #include "user/runtime/runtimes.h"
 
 static bool is_named(const struct frame *frame, const char *name)
@@ -40,12 +44,51 @@ static void plan_probe(void *state G_GNUC_UNUSED, struct process *process,
 		probe->kind = PROBE_SECOND_STACK;
 }
 
+/* Looks at the emulators of the installation that a launcher, ROOT/bin/NAME, belongs to. */
+static bool has_jit(const char *launcher)
+{
+	g_autofree char *found = g_find_program_in_path(launcher);
+	g_autofree char *path = found ? realpath(found, NULL) : NULL;
+
+	if (!path)
+		return false;
+
+	g_autofree char *directory = g_path_get_dirname(path);
+	g_autofree char *pattern = g_build_filename(directory, "../erts-*/bin/beam.smp", NULL);
+	glob_t emulators = { 0 };
+	bool all_have = !glob(pattern, 0, NULL, &emulators);
+
+	for (size_t i = 0; all_have && i < emulators.gl_pathc; i++)
+		all_have = file_contains(open(emulators.gl_pathv[i], O_PATH | O_CLOEXEC),
+					 erlang_runtime.marker);
+	globfree(&emulators);
+	return all_have;
+}
+
+/* An Erlang with no JIT refuses the flag, and a release may bring an Erlang of its own. */
+static bool starts_erlang_with_jit(char *const *command)
+{
+	static const char *const tools[] = { "rebar3", "elixir", "iex", "mix", NULL };
+	g_autofree char *name = g_path_get_basename(command[0]);
+
+	if (command_mentions(command, "-emu_flavor") || command_mentions(command, "JPperf"))
+		return false;
+	if (!strcmp(name, "erl") || !strcmp(name, "escript"))
+		return has_jit(command[0]);
+	return g_strv_contains(tools, name) && has_jit("erl");
+}
+
 const struct runtime erlang_runtime = {
 	.name = "erlang",
 	.marker = "beamasm_codegen",
 	.naming_switch = "start Erlang with +JPperf true",
-	/* An Erlang with no JIT refuses the flag. */
-	.environment = { { "ERL_AFLAGS", "+JPperf true", "erl,escript,rebar3,elixir,iex,mix" } },
+	.environment = {
+		.variables = { { "ERL_AFLAGS", "+JPperf true" } },
+		.suits = starts_erlang_with_jit,
+		.writer_pattern = "/beam\\.[^/]*$",
+		.flag = "JPperf",
+		.variable_becomes_flag = true,
+	},
 	.step = step_frame,
 	.plan_probe = plan_probe,
 };

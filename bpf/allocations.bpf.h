@@ -9,10 +9,19 @@
 #define MIN_SAMPLES_IN_WINDOW 8
 #define MAX_HITS_IN_WINDOW 2500
 #define MAX_BUSY_WINDOWS 10
+#define MAX_HOOK_STACK_DEPTH (3 * STACK_PAGE_SIZE) /* a kernel stack has four pages or more */
 
 const volatile __u64 allocation_interval = 0; /* between samples, on average, at the least */
 
 bool takes_allocations = false;
+bool hooks_share_stack = false;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u32);
+} no_programs SEC(".maps");
 
 /* A race between CPUs only changes the rate: a sample's weight follows from its own threshold. */
 struct {
@@ -91,9 +100,32 @@ static __always_inline bool send_preemptibly(struct sample *sample)
 	return was_sent;
 }
 
+/*
+ * Since Linux 6.13, the JIT gives a program one stack for each CPU, unless it makes a tail call.
+ * A hook can be preempted, and two threads would then overwrite each other's kernel pointers. So
+ * this makes a tail call that leads nowhere, and then checks that the stack is the thread's own.
+ */
+static __always_inline bool claim_thread_stack(struct user_registers *arguments)
+{
+	bpf_tail_call(arguments, &no_programs, 0);
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	const char *top = (const char *)registers_of(task);
+	char here;
+	__u64 depth = top - &here;
+
+	if (depth < MAX_HOOK_STACK_DEPTH)
+		return true;
+	hooks_share_stack = true;
+	return false;
+}
+
 SEC("uprobe")
 int note_allocation(struct user_registers *arguments)
 {
+	if (!claim_thread_stack(arguments))
+		return 0;
+
 	__u64 cookie = bpf_get_attach_cookie(arguments);
 	enum hook_kind kind = cookie % (1 << HOOK_KIND_BITS);
 

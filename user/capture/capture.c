@@ -95,6 +95,7 @@ static void select_programs(struct sampler_bpf *programs, const struct capture_o
 	bpf_map__set_autocreate(programs->maps.drafts, is_wall);
 	bpf_program__set_autoload(programs->progs.note_allocation, is_alloc);
 	bpf_map__set_autocreate(programs->maps.allocating_threads, is_alloc);
+	bpf_map__set_autocreate(programs->maps.no_programs, is_alloc);
 	/* Filling these in advance takes milliseconds, but older kernels insist on it. */
 	if (kernel_is_at_least(6, 1)) {
 		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
@@ -291,12 +292,11 @@ char *capture_name_kernel_code(struct capture *capture, uint64_t address, uint64
 	return g_strndup(answer, (gsize)(plus - answer));
 }
 
-void capture_configure(struct capture *capture, const struct process_key *process,
+bool capture_configure(struct capture *capture, const struct process_key *process,
 		       const struct process_settings *settings)
 {
-	/* If the map is full, the process's samples just come without a stamp. */
-	bpf_map_update_elem(bpf_map__fd(capture->programs->maps.settings), process, settings,
-			    BPF_ANY);
+	return !bpf_map_update_elem(bpf_map__fd(capture->programs->maps.settings), process,
+				    settings, BPF_ANY);
 }
 
 void capture_forget(struct capture *capture, const struct process_key *process)
@@ -346,6 +346,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 	struct capture_totals totals = {
 		.descendants_missed = capture->programs->bss->descendants_missed,
 		.pid_with_unfound_buffer = capture->programs->bss->pid_with_unfound_buffer,
+		.hooks_share_stack = capture->programs->bss->hooks_share_stack,
 	};
 	uint32_t zero = 0;
 

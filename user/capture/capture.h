@@ -39,6 +39,7 @@ struct capture_totals {
 	uint64_t passes; /* over the threads that are off their CPUs */
 	uint64_t passes_due;
 	bool passes_lack_priority;
+	bool hooks_share_stack;		  /* between threads, so that they have done nothing */
 	uint32_t pid_with_unfound_buffer; /* of a V8 allocator's; the latest, or 0 */
 };
 
@@ -75,7 +76,8 @@ uint64_t capture_find_inode(struct capture *capture, int fd);
 /* The kernel function at an address, or NULL if it is not known or kallsyms hides addresses. */
 char *capture_name_kernel_code(struct capture *capture, uint64_t address, uint64_t *offset);
 
-void capture_configure(struct capture *capture, const struct process_key *process,
+/* False if the map is full or the kernel is short of memory: call it again later. */
+bool capture_configure(struct capture *capture, const struct process_key *process,
 		       const struct process_settings *settings);
 void capture_forget(struct capture *capture, const struct process_key *process);
 

@@ -46,8 +46,13 @@ bool allocations_check_targets(struct recorder *recorder, GError **error)
 
 bool allocations_check_result(const struct recorder *recorder, GError **error)
 {
-	if (recorder->hooked_count == 1 &&
-	    capture_totals(recorder->capture).pid_with_unfound_buffer)
+	struct capture_totals totals = capture_totals(recorder->capture);
+
+	if (totals.hooks_share_stack)
+		return fail(
+			error,
+			"no allocations were sampled, as this kernel lets threads share a uprobe's stack, which could crash it; use another kernel, and report this one's version");
+	if (recorder->hooked_count == 1 && totals.pid_with_unfound_buffer)
 		return fail(error, UNFOUND_BUFFER_TEXT);
 	if (recorder->hooked_count)
 		return true;

@@ -1,12 +1,18 @@
 #include "resolve/base.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "resolve/clocks.h"
+
 #define HASH_BLOCK_SIZE 16
+
+static _Thread_local uint64_t passing_failure_count;
+static const struct remote_files *remote_files;
 
 void close_fd(int *fd)
 {
@@ -40,9 +46,44 @@ bool fail(GError **error, const char *format, ...)
 	return false;
 }
 
+void note_failure(int number)
+{
+	passing_failure_count += number == EMFILE || number == ENFILE || number == ENOMEM ||
+				 number == EAGAIN || number == ETIMEDOUT;
+}
+
+uint64_t passing_failures(void)
+{
+	return passing_failure_count;
+}
+
+void set_remote_files(const struct remote_files *files)
+{
+	remote_files = files;
+}
+
+bool is_remote_file(int fd)
+{
+	return remote_files && fd >= 0 && (fcntl(fd, F_GETFL) & O_PATH);
+}
+
+ssize_t read_some_at(int fd, uint64_t offset, void *buffer, size_t size)
+{
+	ssize_t result = pread(fd, buffer, size, (off_t)offset);
+
+	if (result < 0 && errno == EBADF && is_remote_file(fd))
+		return remote_files->read(fd, offset, buffer, size);
+	return result;
+}
+
+bool file_status(int fd, struct stat *status)
+{
+	return is_remote_file(fd) ? remote_files->stat(fd, status) : !fstat(fd, status);
+}
+
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size)
 {
-	return pread(fd, buffer, size, (off_t)offset) == (ssize_t)size;
+	return read_some_at(fd, offset, buffer, size) == (ssize_t)size;
 }
 
 bool is_same_file(int first, int second)
@@ -50,8 +91,8 @@ bool is_same_file(int first, int second)
 	struct stat one;
 	struct stat other;
 
-	return !fstat(first, &one) && !fstat(second, &other) && one.st_ino == other.st_ino &&
-	       one.st_dev == other.st_dev;
+	return file_status(first, &one) && file_status(second, &other) &&
+	       one.st_ino == other.st_ino && one.st_dev == other.st_dev;
 }
 
 void prefer_huge_pages(void *buffer, size_t size)
@@ -67,6 +108,8 @@ int memory_file(const void *bytes, size_t size)
 {
 	autoclose int fd = memfd_create("jitprof", MFD_CLOEXEC);
 
+	if (fd < 0)
+		note_failure(errno);
 	return fd >= 0 && write(fd, bytes, size) == (ssize_t)size ? steal_fd(&fd) : -1;
 }
 
@@ -80,6 +123,10 @@ uint64_t clock_now(clockid_t clock)
 	struct timespec now;
 
 	clock_gettime(clock, &now);
+	if (clock == CLOCK_MONOTONIC)
+		return timespec_ns(now) - own_clock_offsets()->monotonic;
+	if (clock == CLOCK_BOOTTIME)
+		return timespec_ns(now) - own_clock_offsets()->boottime;
 	return timespec_ns(now);
 }
 

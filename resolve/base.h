@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #define MICROSECOND UINT64_C(1000)
@@ -29,6 +30,26 @@ void watch_for_input(int epoll_fd, int fd);
 /* Sets *error and returns false. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/*
+ * A failure that may not happen again, such as EMFILE or a timeout, is counted for its thread.
+ * Whoever keeps a result compares the count before and after, and tries again later if it moved.
+ */
+void note_failure(int number);
+uint64_t passing_failures(void);
+
+/* A file that could hang is held by an O_PATH descriptor, and reached through these. */
+struct remote_files {
+	ssize_t (*read)(int fd, uint64_t offset, void *buffer, size_t size);
+	bool (*stat)(int fd, struct stat *status);
+};
+
+void set_remote_files(const struct remote_files *files);
+bool is_remote_file(int fd);
+
+/* As pread and fstat, for remote files too. */
+ssize_t read_some_at(int fd, uint64_t offset, void *buffer, size_t size);
+bool file_status(int fd, struct stat *status);
+
 /* True only if all of the bytes were there. */
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
@@ -40,6 +61,7 @@ void prefer_huge_pages(void *buffer, size_t size);
 /* An unnamed file that holds these bytes, or -1. */
 int memory_file(const void *bytes, size_t size);
 
+/* As the kernel has it, outside any time namespace. */
 uint64_t clock_now(clockid_t clock);
 uint64_t timespec_ns(struct timespec time);
 

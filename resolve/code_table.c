@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "resolve/clocks.h"
 #include "resolve/table_reader.h"
 #include "resolve/text_lines.h"
 
@@ -22,6 +23,7 @@ struct code_table {
 	/* Checksums of what was read, by which a rewrite is told from an append. */
 	uint64_t edges_checksum;
 	uint64_t whole_checksum;
+	bool lacks_edges_checksum;
 	bool has_whole_checksum;
 	bool is_all_skipped;
 	bool was_contradicted;
@@ -78,6 +80,7 @@ struct code_table *code_table_new(int fd, enum table_format format)
 	struct code_table *table = g_new0(struct code_table, 1);
 
 	table->file.fd = fd;
+	table->file.clock_offset = own_clock_offsets()->monotonic;
 	table->requested_format = format;
 	table->codes = g_hash_table_new_full(hash_entry, is_same_entry, g_free,
 					     (GDestroyNotify)jit_code_free);
@@ -93,6 +96,11 @@ void code_table_free(struct code_table *table)
 	g_hash_table_unref(table->codes);
 	close(table->file.fd);
 	g_free(table);
+}
+
+void code_table_set_clock_offset(struct code_table *table, uint64_t offset)
+{
+	table->file.clock_offset = offset;
 }
 
 int code_table_fd(const struct code_table *table)
@@ -164,7 +172,9 @@ static bool was_rewritten(const struct code_table *table, const struct stat *now
 		return true;
 	if (size == status->size && timespec_ns(now->st_mtim) == table->modified_at)
 		return false;
-	if (table->took_unfinished_line || checksum_edges(table) != table->edges_checksum)
+	if (table->took_unfinished_line)
+		return true;
+	if (!table->lacks_edges_checksum && checksum_edges(table) != table->edges_checksum)
 		return true;
 	/* Skipped lines that are written anew count, even if they are the very same. */
 	if (size == status->size && table->is_all_skipped)
@@ -277,7 +287,7 @@ void code_table_skip_contents(struct code_table *table, uint64_t length)
 {
 	struct stat now;
 
-	if (fstat(table->file.fd, &now))
+	if (!file_status(table->file.fd, &now))
 		return;
 	note_file_state(table, &now);
 	table->file.status.consumed = MIN(table->file.status.size, length);
@@ -294,10 +304,17 @@ void code_table_refresh(struct code_table *table, uint64_t budget)
 {
 	struct table_status *status = &table->file.status;
 	struct stat now;
+	uint64_t failures = passing_failures();
+	bool has_status = file_status(table->file.fd, &now);
+	bool is_new = has_status && was_rewritten(table, &now);
 
-	if (fstat(table->file.fd, &now))
+	/* A file that does not answer may have any number of new lines. */
+	if (!has_status || passing_failures() != failures) {
+		status->behind = true;
+		status->version = unique_id();
 		return;
-	if (was_rewritten(table, &now))
+	}
+	if (is_new)
 		start_generation(table, status->generation + 1);
 	else if (!status->behind && (uint64_t)now.st_size == status->size &&
 		 timespec_ns(now.st_mtim) == table->modified_at)
@@ -308,6 +325,8 @@ void code_table_refresh(struct code_table *table, uint64_t budget)
 		status->problem = "it is over 64 GiB long";
 	read_on(table, budget);
 	table->edges_checksum = checksum_edges(table);
+	table->lacks_edges_checksum = passing_failures() != failures;
+	status->behind |= table->lacks_edges_checksum;
 }
 
 void code_table_take_unfinished_line(struct code_table *table)
@@ -337,9 +356,12 @@ static struct jit_code *describe(struct code_table *table, const struct code_ent
 		return code;
 	code = g_new(struct jit_code, 1);
 	*code = (struct jit_code){ .id = unique_id(), .start = entry->start, .size = entry->size };
+
+	uint64_t failures = passing_failures();
+
 	if (!readers[table->file.status.format]->describe(&table->file, entry, code)) {
 		jit_code_free(code);
-		table->was_contradicted = true;
+		table->was_contradicted |= passing_failures() == failures;
 		return NULL;
 	}
 	g_hash_table_insert(table->codes, g_memdup2(entry, sizeof(*entry)), code);

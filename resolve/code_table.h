@@ -20,7 +20,7 @@ struct table_status {
 	enum table_format format;
 	uint64_t size;	   /* of the file, at the last refresh */
 	uint64_t consumed; /* up to the end of the last whole line or record */
-	bool behind;	   /* the last refresh ran out of budget */
+	bool behind;	   /* the last refresh ran out of budget, or got no answer */
 	uint64_t entries;
 	uint64_t skipped; /* lines or records that could not be used */
 	/* Entries are ordered by CLOCK_MONOTONIC time, and not by their place in the file. */
@@ -38,6 +38,9 @@ struct code_table *code_table_new(int fd, enum table_format format);
 void code_table_free(struct code_table *table);
 int code_table_fd(const struct code_table *table);
 const struct table_status *code_table_status(const struct code_table *table);
+
+/* What the writer's time namespace adds to its clock, if that is not the reader's namespace. */
+void code_table_set_clock_offset(struct code_table *table, uint64_t offset);
 
 /* Leaves out the file's first `length` bytes, until it is rewritten. */
 void code_table_skip_contents(struct code_table *table, uint64_t length);

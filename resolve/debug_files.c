@@ -64,8 +64,12 @@ static struct elf_file *find_by_build_id(const char *build_id, const struct debu
 	struct elf_file *file =
 		open_if_build_id(search->open_in_root(search->root_fd, path), build_id);
 
-	return file ? file
-		    : open_if_build_id(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK), build_id);
+	if (file)
+		return file;
+
+	autoclose int host = open("/", O_PATH | O_CLOEXEC);
+
+	return open_if_build_id(search->open_in_root(host, path), build_id);
 }
 
 static struct elf_file *find_on_server(const char *build_id, const struct debug_search *search)

@@ -19,14 +19,19 @@ struct debug_info *debug_info_new(const struct elf_file *file, const struct debu
 	return info;
 }
 
+static void unload(struct debug_info *info)
+{
+	g_clear_pointer(&info->lines, dwarf_lines_free);
+	g_clear_pointer(&info->symbols, elf_symbols_free);
+	g_clear_pointer(&info->shared_file, elf_file_free);
+	g_clear_pointer(&info->debug_file, elf_file_free);
+}
+
 void debug_info_free(struct debug_info *info)
 {
 	if (!info)
 		return;
-	dwarf_lines_free(info->lines);
-	elf_symbols_free(info->symbols);
-	elf_file_free(info->shared_file);
-	elf_file_free(info->debug_file);
+	unload(info);
 	close_fd(&info->search.root_fd);
 	g_free(info);
 }
@@ -34,10 +39,10 @@ void debug_info_free(struct debug_info *info)
 static void load(struct debug_info *info)
 {
 	const struct elf_file *with_dwarf = info->file;
+	uint64_t failures = passing_failures();
 
 	if (info->is_loaded)
 		return;
-	info->is_loaded = true;
 	if (!elf_has_dwarf(info->file))
 		info->debug_file = find_debug_file(info->file, &info->search);
 	if (info->debug_file)
@@ -52,7 +57,11 @@ static void load(struct debug_info *info)
 		if (!elf_file_is_unchanged(with_dwarf))
 			g_clear_pointer(&info->lines, dwarf_lines_free);
 	}
-	close_fd(&info->search.root_fd);
+	info->is_loaded = passing_failures() == failures;
+	if (info->is_loaded)
+		close_fd(&info->search.root_fd);
+	else
+		unload(info);
 }
 
 bool debug_info_find_symbol(struct debug_info *info, uint64_t address, struct native_symbol *found)

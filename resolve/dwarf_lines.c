@@ -68,7 +68,7 @@ static bool is_within_limit(Elf *elf)
 static struct dwarf_handle open_handle(const struct elf_file *file)
 {
 	Elf *elf = file && file->is_64_bit && file->sections->len
-			   ? elf_begin(file->fd, ELF_C_READ, NULL)
+			   ? elf_file_open_debug_sections(file, DWARF_MAX_SIZE)
 			   : NULL;
 
 	return (struct dwarf_handle){ elf, elf && is_within_limit(elf)

@@ -1,6 +1,7 @@
 #include "resolve/elf_file.h"
 
-#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
 
 #include "resolve/byte_reader.h"
 
@@ -9,6 +10,10 @@
 #define MAX_BUILD_ID_SIZE 64
 #define MAX_DYNAMIC_ENTRIES 1024
 #define MAX_SECTION_NAMES_SIZE (4 * MIB)
+#define FINGERPRINT_PIECE_SIZE (16 * KIB)
+#define PIECES_WITH_BUILD_ID 2
+#define PIECES_WITHOUT_BUILD_ID 64
+#define COPY_SIZE (256 * KIB)
 
 bool elf_has_magic(int fd)
 {
@@ -17,20 +22,72 @@ bool elf_has_magic(int fd)
 	return read_at(fd, 0, magic, sizeof(magic)) && !memcmp(magic, ELFMAG, SELFMAG);
 }
 
+static bool copy_for_libelf(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+	g_autofree char *bytes = g_malloc(COPY_SIZE);
+	uint64_t end = offset < file->size ? offset + MIN(size, file->size - offset) : 0;
+
+	for (; offset < end; offset += COPY_SIZE) {
+		size_t part = MIN(end - offset, COPY_SIZE);
+
+		if (!read_at(file->fd, offset, bytes, part) ||
+		    pwrite(file->copy_fd, bytes, part, (off_t)offset) != (ssize_t)part)
+			return false;
+	}
+	return true;
+}
+
+static bool copy_headers(struct elf_file *file, const Elf64_Ehdr *header)
+{
+	file->copy_fd = memory_file("", 0);
+	return !ftruncate(file->copy_fd, (off_t)file->size) &&
+	       copy_for_libelf(file, 0, sizeof(*header)) &&
+	       copy_for_libelf(file, header->e_phoff, header->e_phnum * sizeof(Elf64_Phdr)) &&
+	       copy_for_libelf(file, header->e_shoff, header->e_shnum * sizeof(Elf64_Shdr));
+}
+
 /* libelf allocates for every section at once, so the escape to a larger count is refused first. */
-static bool has_sane_header(int fd)
+static Elf *open_headers(struct elf_file *file)
 {
 	union {
 		Elf32_Ehdr small;
 		Elf64_Ehdr large;
-	} header;
+	} read;
 
-	if (!read_at(fd, 0, &header, sizeof(header)) ||
-	    header.large.e_ident[EI_DATA] != ELFDATA2LSB)
-		return false;
-	if (header.large.e_ident[EI_CLASS] == ELFCLASS32)
-		return header.small.e_shnum || !header.small.e_shoff;
-	return header.large.e_shnum || !header.large.e_shoff;
+	if (!read_at(file->fd, 0, &read, sizeof(read)) ||
+	    memcmp(read.large.e_ident, ELFMAG, SELFMAG) != 0 ||
+	    read.large.e_ident[EI_DATA] != ELFDATA2LSB)
+		return NULL;
+
+	Elf64_Ehdr header = read.large;
+
+	if (header.e_ident[EI_CLASS] == ELFCLASS32)
+		header = (Elf64_Ehdr){ .e_phoff = read.small.e_phoff,
+				       .e_shoff = read.small.e_shoff,
+				       .e_phnum = read.small.e_phnum,
+				       .e_shnum = read.small.e_shnum };
+	if (header.e_shoff && !header.e_shnum)
+		return NULL;
+	if (!is_remote_file(file->fd))
+		return elf_begin(file->fd, ELF_C_READ, NULL);
+	return copy_headers(file, &header) ? elf_begin(file->copy_fd, ELF_C_READ, NULL) : NULL;
+}
+
+Elf *elf_file_open_debug_sections(const struct elf_file *file, uint64_t max_size)
+{
+	if (file->copy_fd < 0)
+		return elf_begin(file->fd, ELF_C_READ, NULL);
+	for (guint i = 0; i < file->sections->len; i++) {
+		const GElf_Shdr *section = elf_file_section_at(file, i);
+
+		if (!section || (section->sh_flags & SHF_ALLOC))
+			continue;
+		if (section->sh_size > max_size ||
+		    !copy_for_libelf(file, section->sh_offset, section->sh_size))
+			return NULL;
+		max_size -= section->sh_size;
+	}
+	return elf_begin(file->copy_fd, ELF_C_READ, NULL);
 }
 
 static size_t padded(size_t size)
@@ -149,32 +206,60 @@ static void clear_section(void *section)
 	g_free(((struct elf_section *)section)->name);
 }
 
+static uint64_t add_piece(const struct elf_file *file, uint64_t checksum, uint64_t offset,
+			  size_t size)
+{
+	uint8_t piece[FINGERPRINT_PIECE_SIZE];
+
+	return read_at(file->fd, offset, piece, size) ? crc32_z(checksum, piece, size) : UINT64_MAX;
+}
+
+/* The build id, and pieces that are spread evenly from the file's start to its end. */
+static uint64_t take_fingerprint(const struct elf_file *file)
+{
+	size_t size = MIN(file->size, FINGERPRINT_PIECE_SIZE);
+	uint64_t gaps = MIN((file->size - 1) / size,
+			    (file->build_id ? PIECES_WITH_BUILD_ID : PIECES_WITHOUT_BUILD_ID) - 1);
+	uint64_t checksum = add_piece(file, 0, 0, size);
+
+	for (uint64_t i = 1; i <= gaps; i++)
+		checksum = add_piece(file, checksum, (file->size - size) * i / gaps, size);
+	if (file->build_id)
+		return add_piece(file, checksum, file->build_id_offset, strlen(file->build_id) / 2);
+	return checksum;
+}
+
 struct elf_file *elf_file_open(int fd)
 {
 	struct elf_file *file = g_new0(struct elf_file, 1);
+	uint64_t failures = passing_failures();
 	struct stat status;
 	GElf_Ehdr header;
 
 	file->fd = fd;
+	file->copy_fd = -1;
 	file->segments = g_array_new(FALSE, FALSE, sizeof(struct elf_segment));
 	file->sections = g_array_new(FALSE, FALSE, sizeof(struct elf_section));
 	g_array_set_clear_func(file->sections, clear_section);
 	elf_version(EV_CURRENT);
-	if (elf_has_magic(fd) && has_sane_header(fd))
-		file->elf = elf_begin(fd, ELF_C_READ, NULL);
-	if (fstat(fd, &status) || !gelf_getehdr(file->elf, &header) ||
-	    header.e_phnum > MAX_SEGMENTS) {
+	if (file_status(fd, &status)) {
+		file->size = (uint64_t)status.st_size;
+		file->modified_at = timespec_ns(status.st_mtim);
+		file->elf = file->size ? open_headers(file) : NULL;
+	}
+	if (!gelf_getehdr(file->elf, &header) || header.e_phnum > MAX_SEGMENTS) {
 		elf_file_free(file);
 		return NULL;
 	}
-	file->size = (uint64_t)status.st_size;
-	file->modified_at = timespec_ns(status.st_mtim);
 	file->is_64_bit = header.e_ident[EI_CLASS] == ELFCLASS64;
 	file->entry = header.e_entry;
 	read_segments(file, header.e_phnum);
 	read_sections(file, header.e_shstrndx);
 	read_build_id_section(file);
 	read_soname(file);
+	file->fingerprint = take_fingerprint(file);
+	if (passing_failures() != failures)
+		g_clear_pointer(&file, elf_file_free);
 	return file;
 }
 
@@ -184,6 +269,7 @@ void elf_file_free(struct elf_file *file)
 		return;
 	elf_end(file->elf);
 	close_fd(&file->fd);
+	close_fd(&file->copy_fd);
 	g_array_unref(file->segments);
 	g_array_unref(file->sections);
 	g_free(file->build_id);
@@ -195,23 +281,15 @@ bool elf_file_is_unchanged(const struct elf_file *file)
 {
 	struct stat status;
 
-	return !fstat(file->fd, &status) && (uint64_t)status.st_size == file->size &&
-	       timespec_ns(status.st_mtim) == file->modified_at;
-}
-
-bool elf_file_is_same_build(const struct elf_file *file)
-{
-	uint8_t id[MAX_BUILD_ID_SIZE];
-
-	if (elf_file_is_unchanged(file))
-		return true;
-	if (!file->build_id ||
-	    !read_at(file->fd, file->build_id_offset, id, strlen(file->build_id) / 2))
+	if (!file_status(file->fd, &status) || (uint64_t)status.st_size != file->size)
 		return false;
-
-	g_autofree char *now = build_id_text(id, strlen(file->build_id) / 2);
-
-	return !strcmp(now, file->build_id);
+	if (timespec_ns(status.st_mtim) == file->modified_at)
+		return true;
+	if (take_fingerprint(file) != file->fingerprint)
+		return false;
+	/* The time is only a note of this comparison, so the file still counts as constant. */
+	((struct elf_file *)file)->modified_at = timespec_ns(status.st_mtim);
+	return true;
 }
 
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset)

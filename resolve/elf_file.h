@@ -22,6 +22,8 @@ struct elf_section {
 
 struct elf_file {
 	int fd;
+	int copy_fd; /* for libelf, which cannot read a remote file: the parts that it needs; or -1
+		      */
 	Elf *elf;
 	bool is_64_bit;
 	uint64_t entry;
@@ -32,7 +34,8 @@ struct elf_file {
 	GArray *sections; /* by index; one that cannot be read within the limits is SHT_NULL */
 	uint64_t frame_table_address; /* of .eh_frame_hdr, or 0 */
 	uint64_t size;
-	uint64_t modified_at;
+	_Atomic uint64_t modified_at; /* as of the last look that found the same contents */
+	uint64_t fingerprint;
 };
 
 /* Takes over fd. NULL if it is not a usable ELF file. */
@@ -42,11 +45,11 @@ void elf_file_free(struct elf_file *file);
 bool elf_has_magic(int fd);
 char *build_id_text(const uint8_t *id, size_t size);
 
-/* False once the file has been written to: what is read from it then describes other code. */
+/* False once the file has other contents, which describe other code. A new time alone is none. */
 bool elf_file_is_unchanged(const struct elf_file *file);
 
-/* Also true of a file that has been touched, and has its build id still. */
-bool elf_file_is_same_build(const struct elf_file *file);
+/* A handle of its own on the sections that are not loaded, unless they are too large; or NULL. */
+Elf *elf_file_open_debug_sections(const struct elf_file *file, uint64_t max_size);
 
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
 

@@ -75,11 +75,14 @@ static bool parse_load(struct byte_reader *body, struct load *load)
 }
 
 /* The specification only recommends CLOCK_MONOTONIC, so the first record has to look like it. */
-static uint64_t order_of(struct table_status *status, const struct record *record, uint64_t end)
+static uint64_t order_of(struct table_file *file, const struct record *record, uint64_t end)
 {
-	if (!status->entries && (!record->time || record->time > clock_now(CLOCK_MONOTONIC)))
+	struct table_status *status = &file->status;
+	uint64_t time = record->time ? record->time - file->clock_offset : 0;
+
+	if (!status->entries && (!time || time > clock_now(CLOCK_MONOTONIC)))
 		status->timed = false;
-	return status->timed ? MAX(record->time, status->newest_order) : end;
+	return status->timed ? MAX(time, status->newest_order) : end;
 }
 
 static void add_load(struct table_file *file, struct record *record, uint64_t offset)
@@ -89,7 +92,7 @@ static void add_load(struct table_file *file, struct record *record, uint64_t of
 
 	if (parse_load(&record->body, &load))
 		table_file_add(file, load.address, load.size,
-			       order_of(&file->status, record, offset + record->size),
+			       order_of(file, record, offset + record->size),
 			       dump->group_start ? dump->group_start : offset,
 			       code_name_hash(load.name, load.name_length));
 	else
@@ -110,8 +113,7 @@ static void add_move(struct table_file *file, struct record *record, uint64_t of
 	if (record->body.failed || !moved || moved->start != from)
 		file->status.skipped++;
 	else
-		table_file_add(file, to, size,
-			       order_of(&file->status, record, offset + record->size),
+		table_file_add(file, to, size, order_of(file, record, offset + record->size),
 			       moved->record, moved->name_hash);
 }
 

@@ -5,6 +5,7 @@
 
 struct table_file {
 	int fd;
+	uint64_t clock_offset; /* of the writer's time namespace */
 	struct table_status status;
 	struct code_index *index;
 	void *reader_state; /* cleared with each generation */

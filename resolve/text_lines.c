@@ -1,7 +1,5 @@
 #include "resolve/text_lines.h"
 
-#include <unistd.h>
-
 #define USUAL_LINE_SIZE 256
 
 const uint8_t hex_digits_plus_1[UINT8_MAX + 1] = {
@@ -24,10 +22,10 @@ struct text_lines text_lines_of(const char *bytes, size_t size)
 struct text_line text_line_read(int fd, uint64_t offset, char *buffer, size_t size)
 {
 	/* Nearly every line fits a short read. */
-	ssize_t result = pread(fd, buffer, MIN(size, USUAL_LINE_SIZE), (off_t)offset);
+	ssize_t result = read_some_at(fd, offset, buffer, MIN(size, USUAL_LINE_SIZE));
 
 	if (result == USUAL_LINE_SIZE && !memchr(buffer, '\n', USUAL_LINE_SIZE))
-		result = pread(fd, buffer, size, (off_t)offset);
+		result = read_some_at(fd, offset, buffer, size);
 
 	size_t length = result > 0 ? (size_t)result : 0;
 	struct text_lines lines = text_lines_of(buffer, length);

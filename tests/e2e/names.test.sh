@@ -128,11 +128,14 @@ test_library_in_place_of_generated_code() {
 	expect_none stale
 }
 
-test_touched_program_keeps_its_callers() {
-	cp /tmp/bin/fake_jit touched
-	record -- ./touched spin 100 sh 'touch touched' compile 0 hot run 0 200
-	expect_share 99 '^touched;[^[]*;hot' ';hot'
-	expect_said 'touched was written to during the recording'
+test_touched_program_keeps_its_names() {
+	local options
+	for options in --keep-section=.text --remove-section=.note.gnu.build-id; do
+		objcopy "$options" /tmp/bin/fake_jit touched
+		record -- ./touched spin 100 sh 'touch touched' compile 0 hot run 0 200
+		expect_share 99 "^touched;$FROM_MAIN;.*run;hot" ';hot'
+		expect_not_in messages 'was written to'
+	done
 }
 
 test_remapped_text() {

@@ -225,6 +225,18 @@ TEST(a_file_overwritten_while_open_gives_no_name)
 	elf_file_free(file);
 }
 
+TEST(a_file_that_is_only_touched_keeps_its_names)
+{
+	struct elf_file *file = open_image(&intact, sizeof(intact));
+	struct native_names *names = native_names_new(file);
+
+	overwrite(file->fd, 0, ELFMAG, SELFMAG);
+	ck_assert(elf_file_is_unchanged(file));
+	ck_assert_str_eq(name_from(names, 0), "spin");
+	native_names_free(names);
+	elf_file_free(file);
+}
+
 TEST(random_damage_leaks_nothing)
 {
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);

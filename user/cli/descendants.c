@@ -90,11 +90,11 @@ bool is_descendant(uint32_t pid)
 
 	for (int i = 0; i < MAX_ANCESTORS && proc_read_stat(pid, &stat); i++) {
 		/* A parent that is younger than its child is another process with the same pid. */
-		if (stat.start_ticks > child_start)
+		if (stat.start_time > child_start)
 			return false;
 		if (stat.parent_pid == (uint32_t)getpid())
 			return has_child(P_PID, pid);
-		child_start = stat.start_ticks;
+		child_start = stat.start_time;
 		pid = stat.parent_pid;
 	}
 	return false;

@@ -21,6 +21,7 @@ struct mapping {
 	char *path;
 	bool shared;
 	bool was_searched; /* for the jitdump magic */
+	bool may_hang;	   /* its file is not known to be a local one */
 	enum backing backing;
 	struct mapped_file *file; /* with BACKING_ELF */
 };

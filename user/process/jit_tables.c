@@ -1,5 +1,6 @@
 #include "user/process/jit_tables.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -107,7 +108,7 @@ static bool refuse_if_left_over(struct process *process, int fd, const char *pat
 	struct jit_tables *tables = process->tables;
 	struct stat status;
 
-	if (fstat(fd, &status))
+	if (!file_status(fd, &status))
 		return true;
 	if (path == tables->left_over_path && timespec_ns(status.st_mtim) == tables->left_over_time)
 		return true;
@@ -121,9 +122,11 @@ static bool refuse_if_left_over(struct process *process, int fd, const char *pat
 
 static void follow_replacement(struct process *process, struct live_table *map)
 {
+	uint64_t failures = passing_failures();
 	autoclose int fd = open_perf_map(process, map->path);
 
-	if (fd >= 0 && !is_same_file(code_table_fd(map->table), fd))
+	if (fd >= 0 && !is_same_file(code_table_fd(map->table), fd) &&
+	    passing_failures() == failures)
 		live_table_replace(map, steal_fd(&fd));
 }
 
@@ -137,7 +140,7 @@ static void search_for_map(struct process *process)
 	}
 	if (!tables->map_paths)
 		tables->map_paths = perf_map_paths(process);
-	for (char **path = tables->map_paths; *path && !tables->own_map; path++) {
+	for (char **path = tables->map_paths; path && *path && !tables->own_map; path++) {
 		autoclose int fd = open_perf_map(process, *path);
 
 		if (fd < 0 || refuse_if_left_over(process, fd, *path))
@@ -172,9 +175,14 @@ static void search_for_dumps(struct process *process)
 		struct mapping *mapping = address_space_at(&process->space, i);
 		autoclose int fd = open_mapped_jitdump(process, mapping);
 
-		if (fd >= 0 && jit_tables_count(process) < MAX_TABLES && !is_in_use(process, fd))
-			add_own(process,
-				live_table_new(steal_fd(&fd), TABLE_JITDUMP, mapping->path, false));
+		if (fd < 0 || jit_tables_count(process) >= MAX_TABLES || is_in_use(process, fd))
+			continue;
+
+		struct live_table *dump =
+			live_table_new(steal_fd(&fd), TABLE_JITDUMP, mapping->path, false);
+
+		code_table_set_clock_offset(dump->table, process_clock_offsets(process).monotonic);
+		add_own(process, dump);
 	}
 }
 
@@ -235,7 +243,7 @@ static bool is_search_due(const struct process *process, uint64_t now)
 	    now - tables->searched_at >= SEARCH_INTERVAL)
 		return true;
 	if (tables->own_map)
-		return !fstat(code_table_fd(tables->own_map->table), &map) && !map.st_nlink;
+		return file_status(code_table_fd(tables->own_map->table), &map) && !map.st_nlink;
 	/* Until a child's own map is found, its new code would get its parent's names. */
 	return now - process->born_at < YOUNG_PROCESS_AGE || (process->parent && tables->uses->len);
 }
@@ -259,13 +267,14 @@ void jit_tables_search(struct process *process, enum refresh_mode mode)
 
 /*
  * Large backlogs share half of the time, and may run into debt for a while. Huge ones reach their
- * limit first, so they cannot use up the time of the others. False if the table has to wait.
+ * limit first, so they cannot use up the time of the others. False if it got no further.
  */
 static bool read_backlog(struct process_caches *caches, struct live_table *live,
 			 enum refresh_mode mode)
 {
 	const struct table_status *status = code_table_status(live->table);
-	uint64_t backlog = status->size - status->consumed;
+	uint64_t consumed = status->consumed;
+	uint64_t backlog = status->size - consumed;
 	uint64_t limit = (mode == REFRESH_LAST ? LAST_READING_DEBT : ROUTINE_READING_DEBT) +
 			 (backlog < HUGE_BACKLOG ? SECOND : 0);
 	uint64_t start = clock_now(CLOCK_MONOTONIC);
@@ -276,7 +285,7 @@ static bool read_backlog(struct process_caches *caches, struct live_table *live,
 	if (backlog > SMALL_BACKLOG)
 		caches->reading_debt_until = MAX(caches->reading_debt_until, start) +
 					     2 * (clock_now(CLOCK_MONOTONIC) - start);
-	return true;
+	return status->consumed != consumed;
 }
 
 static bool is_behind(const struct live_table *live)
@@ -471,8 +480,10 @@ void jit_tables_warn(struct process *process)
 					     ? "; each should be \"START SIZE name\", in hex"
 					     : "");
 		else if (status->behind)
-			process_warn(process, "did not finish reading %s: it is too long",
-				     live->path);
+			process_warn(process, "did not finish reading %s: %s", live->path,
+				     is_remote_file(code_table_fd(live->table))
+					     ? open_failure_text(ETIMEDOUT)
+					     : "it is too long");
 		else if (status->skipped)
 			process_warn(process, "skipped %" PRIu64 " unusable %s%s of %s",
 				     status->skipped, unit, status->skipped == 1 ? "" : "s",

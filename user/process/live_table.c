@@ -32,7 +32,7 @@ static struct stat status_of(const struct live_table *live)
 {
 	struct stat status = { 0 };
 
-	fstat(code_table_fd(live->table), &status);
+	file_status(code_table_fd(live->table), &status);
 	return status;
 }
 

@@ -63,7 +63,7 @@ struct mapped_file *file_cache_get(struct file_cache *cache, int fd, const char 
 {
 	struct stat status = { 0 };
 
-	fstat(fd, &status);
+	file_status(fd, &status);
 
 	struct file_identity identity = { status.st_dev, status.st_ino, (uint64_t)status.st_size,
 					  timespec_ns(status.st_mtim),
@@ -127,6 +127,17 @@ void file_cache_forget_unwind_rules(struct file_cache *cache)
 	g_hash_table_iter_init(&iterator, cache->files);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&file))
 		forget_unwind_rules(file);
+}
+
+void mapped_file_reload(struct mapped_file *file)
+{
+	if (!elf_file_is_unchanged(file->elf))
+		return;
+	forget_unwind_rules(file);
+	native_names_free(file->names);
+	file->names = native_names_new(file->elf);
+	file->id = unique_id();
+	file->runtime_is_known = false;
 }
 
 struct mapped_file *mapped_file_ref(struct mapped_file *file)

@@ -37,6 +37,9 @@ void file_cache_trim(struct file_cache *cache);
 /* They grow with each new address that is sampled, for as long as a file is in use. */
 void file_cache_forget_unwind_rules(struct file_cache *cache);
 
+/* Forgets what has been read from the file, if it can be read again. */
+void mapped_file_reload(struct mapped_file *file);
+
 struct mapped_file *mapped_file_ref(struct mapped_file *file);
 void mapped_file_unref(struct mapped_file *file);
 

@@ -62,10 +62,12 @@ static bool scan_proc(struct process *process)
 void process_scan_mappings(struct process *process)
 {
 	struct process *parent = process->parent;
+	uint64_t failures = passing_failures();
+	bool was_read = scan_proc(process);
 
-	process->needs_scan = false;
+	process->needs_scan = passing_failures() != failures;
 	process->mappings_version++;
-	if (scan_proc(process) || !parent)
+	if (was_read || !parent)
 		return;
 	if (parent->needs_scan && process_identify(parent) &&
 	    parent->facts.start_stack == process->facts.start_stack)
@@ -91,7 +93,7 @@ static int keep_if_same_inode(int open_fd, const struct mapping *mapping, bool m
 	autoclose int fd = open_fd;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status))
+	if (fd < 0 || !file_status(fd, &status))
 		return -1;
 
 	uint64_t mapped_at =
@@ -145,10 +147,12 @@ static enum backing open_backing(struct process *process, struct mapping *mappin
 	if (*mapping->path == '[')
 		return mapping->file ? BACKING_ELF : BACKING_UNREADABLE;
 
+	uint64_t failures = passing_failures();
 	autoclose int fd = process_open_mapped_file(process, mapping, false);
 
 	if (fd < 0 && g_str_has_prefix(mapping->path, "/memfd:"))
 		return BACKING_JIT;
+	mapping->may_hang = fd < 0 || is_remote_file(fd);
 	if (fd < 0) {
 		process_warn(process, "cannot read %s: %s", mapping->path,
 			     errno == ESTALE || errno == ESRCH || errno == ENOENT
@@ -156,13 +160,36 @@ static enum backing open_backing(struct process *process, struct mapping *mappin
 				     : open_failure_text(errno));
 		return BACKING_UNREADABLE;
 	}
-	if (!elf_has_magic(fd))
+	if (!elf_has_magic(fd) && passing_failures() == failures)
 		return BACKING_JIT;
 	mapping->file = file_cache_get(files, steal_fd(&fd), mapping->path);
 	if (mapping->file)
 		return BACKING_ELF;
-	process_warn(process, "cannot read %s: it is a damaged ELF file", mapping->path);
+	process_warn(process, "cannot read %s: %s", mapping->path,
+		     passing_failures() == failures ? "it is a damaged ELF file"
+						    : open_failure_text(ETIMEDOUT));
 	return BACKING_UNREADABLE;
+}
+
+static bool has_remote_file(const struct mapping *mapping)
+{
+	return mapping->file && mapping->may_hang;
+}
+
+void process_recheck_mappings(struct process *process)
+{
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		struct mapping *mapping = address_space_at(&process->space, i);
+
+		if (has_remote_file(mapping))
+			mapped_file_reload(mapping->file);
+		if (mapping->backing == BACKING_ELF)
+			continue;
+		mapping->backing = BACKING_UNCHECKED;
+		mapping->was_searched = false;
+	}
+	process->mappings_version++;
+	process->space.version = unique_id();
 }
 
 enum backing process_check_file(struct process *process, struct mapping *mapping)
@@ -178,6 +205,8 @@ enum backing process_check_backing(struct process *process, struct mapping *mapp
 	    process_check_file(process, mapping) == BACKING_JIT &&
 	    recognise_remapped_code(process, mapping))
 		mapping->backing = BACKING_ELF;
+	if (!process->remote_file && has_remote_file(mapping))
+		process->remote_file = mapped_file_ref(mapping->file);
 	return mapping->backing;
 }
 

@@ -12,6 +12,9 @@ enum backing process_check_file(struct process *process, struct mapping *mapping
 /* The same, but a copy of a file's code counts as that file. */
 enum backing process_check_backing(struct process *process, struct mapping *mapping);
 
+/* After a passing failure: has every file that it may have touched opened or read again. */
+void process_recheck_mappings(struct process *process);
+
 /* Whether the path alone shows that no file on a disk is behind the mapping. */
 bool mapping_is_anonymous(const struct mapping *mapping);
 

@@ -51,7 +51,7 @@ bool is_left_over(struct process *process, int fd)
 	struct stat status;
 
 	/* The wall clock may have been set since an old process wrote its map. */
-	return !fstat(fd, &status) && status.st_size && is_before(process, status.st_mtim) &&
+	return file_status(fd, &status) && status.st_size && is_before(process, status.st_mtim) &&
 	       (process->born_at || descriptor_of(process, &status) < 0);
 }
 
@@ -69,8 +69,8 @@ bool may_start_with_old_lines(struct process *process, int fd)
 	struct statx birth;
 	struct stat status;
 
-	return !fstat(fd, &status) && status.st_size &&
-	       !statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &birth) &&
+	return file_status(fd, &status) && status.st_size &&
+	       !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &birth) &&
 	       (birth.stx_mask & STATX_BTIME) &&
 	       is_before(process,
 			 (struct timespec){ birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec }) &&
@@ -95,8 +95,8 @@ static bool look_at_map(int fd, struct seen_map *map)
 {
 	struct statx status;
 
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_SIZE | STATX_MTIME | STATX_BTIME,
-		  &status))
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
+		  STATX_INO | STATX_SIZE | STATX_MTIME | STATX_BTIME, &status))
 		return false;
 
 	uint64_t file =

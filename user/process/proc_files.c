@@ -1,7 +1,10 @@
 #include "user/process/proc_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
+
+#include "resolve/clocks.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
 #define PF_EXITING 0x4
@@ -23,7 +26,12 @@ int proc_open(uint32_t id, const char *name, int flags)
 	char path[128];
 
 	g_snprintf(path, sizeof(path), "/proc/%u/%s", id, name);
-	return open(path, flags | O_CLOEXEC);
+
+	int fd = open(path, flags | O_CLOEXEC);
+
+	if (fd < 0)
+		note_failure(errno);
+	return fd;
 }
 
 GString *proc_read(int open_fd)
@@ -68,12 +76,18 @@ bool proc_read_stat(uint32_t id, struct proc_stat *stat)
 		.has_memory = decimal(fields[STAT_MEMORY_SIZE]),
 		.parent_pid = (uint32_t)decimal(fields[STAT_PARENT]),
 		.thread_count = (uint32_t)decimal(fields[STAT_THREADS]),
-		.start_ticks = decimal(fields[STAT_START_TIME]),
+		.start_time = decimal(fields[STAT_START_TIME]) * CLOCK_TICK -
+			      own_clock_offsets()->boottime,
 		.start_stack = decimal(fields[STAT_START_STACK]),
 	};
 	*name_end = '\0';
 	g_strlcpy(stat->name, name + 1, sizeof(stat->name));
 	return true;
+}
+
+bool proc_started_at(const struct proc_stat *stat, uint64_t start_time)
+{
+	return start_time - stat->start_time < CLOCK_TICK;
 }
 
 static uint32_t last_number(const char *status, const char *label)

@@ -13,7 +13,7 @@ struct proc_stat {
 	bool has_memory;
 	uint32_t parent_pid;
 	uint32_t thread_count;
-	uint64_t start_ticks;
+	uint64_t start_time;  /* CLOCK_BOOTTIME, early by less than a tick */
 	uint64_t start_stack; /* 0 for a zombie, or without the right to trace the task */
 };
 
@@ -29,6 +29,7 @@ int proc_open(uint32_t id, const char *name, int flags);
 GString *proc_read(int fd);
 
 bool proc_read_stat(uint32_t id, struct proc_stat *stat);
+bool proc_started_at(const struct proc_stat *stat, uint64_t start_time);
 bool proc_read_status(uint32_t id, struct proc_status *status);
 
 /* The flags that a descriptor was opened with, or -1. */

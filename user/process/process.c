@@ -5,18 +5,21 @@
 #include <unistd.h>
 
 #include "user/process/cgroup.h"
+#include "user/process/file_proxy.h"
 #include "user/process/jit_tables.h"
 #include "user/process/mappings.h"
 #include "user/process/old_maps.h"
 #include "user/process/proc_files.h"
 
 #define MAX_WARNINGS 8
-#define MEMORY_UNAVAILABLE (-2)
+#define UNAVAILABLE (-2)
+#define PAGE_IS_PRESENT (UINT64_C(1) << 63) /* in /proc/PID/pagemap */
 
 struct process_caches *process_caches_new(void)
 {
 	struct process_caches *caches = g_new0(struct process_caches, 1);
 
+	file_proxy_install();
 	caches->files = file_cache_new();
 	caches->roots = target_roots_new();
 	caches->own_root = target_root_adopt(caches->roots, open("/", O_PATH | O_CLOEXEC));
@@ -39,7 +42,7 @@ struct process *process_new(uint32_t pid, struct process_caches *caches)
 
 	process->pid = pid;
 	process->caches = caches;
-	process->memory_fd = -1;
+	process->memory_fd = process->pagemap_fd = -1;
 	process->needs_scan = true;
 	process->mappings_version = 1;
 	process->warnings = g_ptr_array_new_with_free_func(g_free);
@@ -61,6 +64,8 @@ static void clear_process(void *data)
 	g_clear_pointer(&process->root, target_root_unref);
 	address_space_clear(&process->space);
 	close_fd(&process->memory_fd);
+	close_fd(&process->pagemap_fd);
+	g_clear_pointer(&process->remote_file, mapped_file_unref);
 	g_free(process->cgroup);
 	g_ptr_array_unref(process->warnings);
 }
@@ -88,7 +93,7 @@ bool process_identify(struct process *process)
 	    !proc_read_status(process->pid, &status))
 		return false;
 	process->facts = (struct process_facts){
-		.start_time = stat.start_ticks * CLOCK_TICK,
+		.start_time = stat.start_time,
 		.start_stack = stat.start_stack,
 		.inner_pid = status.inner_pid,
 		.parent_pid = stat.parent_pid,
@@ -115,7 +120,7 @@ static int open_through_thread(struct process *process, uint32_t tid, const char
 		return -1;
 	if (tid != process->pid && !proc_read_stat(process->pid, &stat))
 		return -1;
-	return stat.start_ticks == process->facts.start_time / CLOCK_TICK ? steal_fd(&fd) : -1;
+	return proc_started_at(&stat, process->facts.start_time) ? steal_fd(&fd) : -1;
 }
 
 int process_open_proc(struct process *process, const char *name, int flags)
@@ -171,8 +176,11 @@ static void pin_root(struct process *process)
 
 static void read_cgroup(struct process *process)
 {
+	uint64_t failures = passing_failures();
 	g_autoptr(GString) text = proc_read(process_open_proc(process, "cgroup", O_RDONLY));
 
+	if (passing_failures() != failures)
+		return;
 	/* A process that has gone already was in its parent's, if it had its parent's root. */
 	if (!text && process->root && process->facts.parent_pid) {
 		struct target_root *parents =
@@ -208,18 +216,83 @@ void process_attach(struct process *process)
 		process_scan_mappings(process);
 }
 
+/* Opens the file the first time, and again only after a passing failure. */
+static int keep_open(struct process *process, int *fd, const char *name)
+{
+	uint64_t failures = passing_failures();
+
+	if (*fd != -1)
+		return *fd;
+	*fd = process_open_proc(process, name, O_RDONLY);
+	if (*fd < 0 && passing_failures() == failures)
+		*fd = UNAVAILABLE;
+	return *fd;
+}
+
+/* Only executable mappings are known, and a remote program's data may be anywhere. */
+static bool may_hang(const struct process *process, uint64_t address)
+{
+	if (process->remote_file)
+		return true;
+
+	const struct mapping *mapping = address_space_find(&process->space, address, UINT64_MAX);
+
+	return mapping && mapping->may_hang;
+}
+
+static bool is_resident(struct process *process, uint64_t address, size_t size)
+{
+	uint64_t page_size = (uint64_t)getpagesize();
+	int fd = keep_open(process, &process->pagemap_fd, "pagemap");
+	uint64_t entry;
+
+	for (uint64_t page = address / page_size; page * page_size < address + size; page++) {
+		if (!read_at(fd, page * sizeof(entry), &entry, sizeof(entry)))
+			return false;
+		if (!(entry & PAGE_IS_PRESENT))
+			return false;
+	}
+	return true;
+}
+
+bool process_is_on_hung_mount(const struct process *process)
+{
+	struct statfs file_system;
+
+	return process->remote_file &&
+	       !file_proxy_statfs(process->remote_file->elf->fd, &file_system);
+}
+
+/* A fault that hangs holds a lock of the target's, so the file system has to answer first. */
+static ssize_t read_with_faults(struct process *process, uint64_t address, void *buffer,
+				size_t size)
+{
+	if (!process->remote_file || process_is_on_hung_mount(process))
+		return -1;
+	return file_proxy_read_memory(device_of(process->remote_file->elf->fd), process->memory_fd,
+				      address, buffer, size);
+}
+
 size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size)
 {
 	/* Unlike process_vm_readv, this is bound to one image, and userfaultfd cannot stall it. */
-	if (process->memory_fd == -1) {
-		int fd = process_open_proc(process, "mem", O_RDONLY);
+	int fd = keep_open(process, &process->memory_fd, "mem");
 
-		process->memory_fd = fd >= 0 ? fd : MEMORY_UNAVAILABLE;
-	}
+	if (fd < 0)
+		return 0;
 
-	ssize_t result = pread(process->memory_fd, buffer, size, (off_t)address);
+	ssize_t result = may_hang(process, address) && !is_resident(process, address, size)
+				 ? read_with_faults(process, address, buffer, size)
+				 : pread(fd, buffer, size, (off_t)address);
 
 	return result > 0 ? (size_t)result : 0;
+}
+
+struct clock_offsets process_clock_offsets(struct process *process)
+{
+	g_autoptr(GString) text = proc_read(process_open_proc(process, "timens_offsets", O_RDONLY));
+
+	return text && text->len ? parse_clock_offsets(text->str) : *own_clock_offsets();
 }
 
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size)

@@ -1,6 +1,7 @@
 /* One program image in one process, and safe access to its files and memory. */
 #pragma once
 
+#include "resolve/clocks.h"
 #include "user/process/address_space.h"
 #include "user/process/target_root.h"
 
@@ -44,7 +45,9 @@ struct process {
 	struct process_caches *caches;
 	struct target_root *root;
 	int memory_fd;
-	struct jit_tables *tables; /* NULL until first asked for */
+	int pagemap_fd;
+	struct mapped_file *remote_file; /* one that it maps, if any: reading its memory can hang */
+	struct jit_tables *tables;	 /* NULL until first asked for */
 	char *cgroup;
 	GPtrArray *warnings;
 	void *observer; /* for the layers above */
@@ -70,9 +73,15 @@ void process_attach(struct process *process);
 /* A file in the process's /proc directory, or -1. Never one of a later image with the same pid. */
 int process_open_proc(struct process *process, const char *name, int flags);
 
+/* Whether a file that it maps has stopped answering. */
+bool process_is_on_hung_mount(const struct process *process);
+
 /* How many bytes could be read. */
 size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size);
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
+
+/* Those of its time namespace; once it has gone, jitprof's own. */
+struct clock_offsets process_clock_offsets(struct process *process);
 
 /* The value that the process started with, or NULL. */
 char *process_getenv(struct process *process, const char *name);

@@ -293,11 +293,14 @@ struct process *process_table_find(struct process_table *table, uint32_t pid, ui
 /* False while the process may still be on its way out. */
 static bool check_for_exit(struct process *process)
 {
+	uint64_t failures = passing_failures();
 	struct proc_stat stat;
+	bool exists = proc_read_stat(process->pid, &stat);
 
-	if (!proc_read_stat(process->pid, &stat) || (stat.state == 'Z' && stat.thread_count <= 1) ||
-	    (process->is_identified &&
-	     stat.start_ticks != process->facts.start_time / CLOCK_TICK)) {
+	if (passing_failures() != failures)
+		return false;
+	if (!exists || (stat.state == 'Z' && stat.thread_count <= 1) ||
+	    (process->is_identified && !proc_started_at(&stat, process->facts.start_time))) {
 		process->ended_at = clock_now(CLOCK_MONOTONIC);
 		return false;
 	}

@@ -14,6 +14,7 @@ GStrv perf_map_paths(struct process *process)
 	g_autofree char *name = g_strdup_printf("perf-%u.map", process->facts.inner_pid);
 	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
 	g_autofree char *usual = g_build_filename("/tmp", name, NULL);
+	uint64_t failures = passing_failures();
 
 	g_strv_builder_add(paths, usual);
 	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
@@ -23,7 +24,7 @@ GStrv perf_map_paths(struct process *process)
 		if (*path == '/' && strlen(path) < PATH_MAX && strcmp(path, usual) != 0)
 			g_strv_builder_add(paths, path);
 	}
-	return g_strv_builder_end(paths);
+	return passing_failures() == failures ? g_strv_builder_end(paths) : NULL;
 }
 
 /* A container's root writes the map before the runtime drops to another user. */
@@ -41,7 +42,7 @@ static int keep_if_trusted(struct process *process, int open_fd, const char *pat
 	autoclose int fd = open_fd;
 	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status))
+	if (fd < 0 || !file_status(fd, &status))
 		return -1;
 	/* Anyone can link to a file of root's, so through a link only the process's own counts. */
 	if (status.st_uid == process->facts.uid ||

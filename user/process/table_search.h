@@ -3,7 +3,7 @@
 
 #include "user/process/process.h"
 
-/* The paths at which the process's perf map may be, from inside its root. */
+/* Where the process's perf map may be, from inside its root. NULL after a passing failure. */
 GStrv perf_map_paths(struct process *process);
 
 /* A descriptor, or -1. A file that is there but refused leaves a warning. */

@@ -2,14 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <linux/openat2.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
+
+#include "user/process/file_systems.h"
 
 #define TMP_PREFIX "/tmp/"
 #define MAX_OPEN_ATTEMPTS 8
@@ -50,10 +48,12 @@ static int pin(int directory_fd, const char *path, uint64_t flags, uint64_t reso
 
 	/* A rename or a mount anywhere makes a walk through ".." ask for another try. */
 	for (int attempt = 0; attempt < MAX_OPEN_ATTEMPTS; attempt++) {
-		fd = (int)syscall(SYS_openat2, directory_fd, path, &how, sizeof(how));
+		fd = open_without_hanging(directory_fd, path, how);
 		if (fd >= 0 || errno != EAGAIN)
 			break;
 	}
+	if (fd < 0)
+		note_failure(errno);
 	return fd;
 }
 
@@ -71,7 +71,7 @@ struct target_root *target_root_adopt(GHashTable *roots, int path_fd)
 	autoclose int fd = path_fd;
 	struct statx status;
 
-	if (statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status))
+	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
 		return NULL;
 
 	struct root_identity identity = { status.stx_mnt_id, status.stx_ino };
@@ -101,48 +101,55 @@ struct root_identity target_root_identity(const struct target_root *root)
 	return root->identity;
 }
 
-/* Their files look regular, but reading one can block or have an effect. */
-static bool is_kernel_interface(int fd)
-{
-	static const long types[] = { PROC_SUPER_MAGIC,	  SYSFS_MAGIC,	    DEBUGFS_MAGIC,
-				      TRACEFS_MAGIC,	  SECURITYFS_MAGIC, CGROUP_SUPER_MAGIC,
-				      CGROUP2_SUPER_MAGIC };
-	struct statfs filesystem;
-
-	if (fstatfs(fd, &filesystem))
-		return true;
-	for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
-		if (filesystem.f_type == types[i])
-			return true;
-	}
-	return false;
-}
-
-int open_pinned_file(int path_fd)
+static bool is_regular(int path_fd, enum file_system_kind kind)
 {
 	struct stat status;
+
+	if (kind == FILE_SYSTEM_UNKNOWN)
+		return false;
+	if (kind == FILE_SYSTEM_REMOTE ? !file_status(path_fd, &status) : fstat(path_fd, &status))
+		return false;
+	errno = EMEDIUMTYPE;
+	return S_ISREG(status.st_mode) && kind != FILE_SYSTEM_INTERFACE;
+}
+
+static int reopen(int path_fd)
+{
 	char path[32];
-	int number = EMEDIUMTYPE;
-	int fd = -1;
+
+	g_snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
+
+	/* Without O_NONBLOCK, a lease on the file would hold the open up. */
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	if (fd < 0)
+		note_failure(errno);
+	return fd;
+}
+
+int open_pinned_file(int pinned_fd)
+{
+	autoclose int path_fd = pinned_fd;
+	char nothing;
 
 	if (path_fd < 0)
 		return -1;
-	if (!fstat(path_fd, &status) && S_ISREG(status.st_mode) && !is_kernel_interface(path_fd)) {
-		g_snprintf(path, sizeof(path), "/proc/self/fd/%d", path_fd);
-		/* Without O_NONBLOCK, a lease on the file would hold the open up. */
-		fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-		number = errno;
-	}
-	close(path_fd);
-	errno = number;
-	return fd;
+
+	enum file_system_kind kind = file_system_of(path_fd);
+
+	if (!is_regular(path_fd, kind))
+		return -1;
+	if (kind == FILE_SYSTEM_LOCAL)
+		return reopen(path_fd);
+	/* Even closing a remote file can hang, so only a file server opens it. */
+	return read_at(path_fd, 0, &nothing, 0) ? steal_fd(&path_fd) : -1;
 }
 
 static bool is_on_root_mount(const struct target_root *root, int fd)
 {
 	struct statx status;
 
-	return !statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status) &&
+	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) &&
 	       status.stx_mnt_id == root->identity.mount;
 }
 
@@ -201,6 +208,8 @@ const char *open_failure_text(int number)
 		return "it is not a regular file";
 	if (number == EACCES || number == EPERM)
 		return "permission denied; run with sudo or CAP_DAC_READ_SEARCH";
+	if (number == ETIMEDOUT)
+		return "its file system did not answer in time; check the mount";
 	if (number == EMFILE)
 		return "jitprof is out of descriptors; raise the hard limit with ulimit -n";
 	return g_strerror(number);

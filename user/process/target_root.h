@@ -22,7 +22,8 @@ struct root_identity target_root_identity(const struct target_root *root);
 
 /*
  * Opens a regular file for reading. No link or ".." leads out of the root. -1 with errno set on
- * failure; errno is EMEDIUMTYPE for anything but a regular file.
+ * failure; errno is EMEDIUMTYPE for anything but a regular file. The file may be a remote one, so
+ * only read_at and file_status may be used on it.
  */
 int target_root_open(struct target_root *root, const char *path, bool follow_last_link);
 

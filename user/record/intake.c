@@ -226,6 +226,33 @@ void intake_end_profile(struct recorder *recorder)
 		count_all(recorder, observer);
 }
 
+void intake_forget_unwinding(struct recorder *recorder)
+{
+	last_stacks_forget(&recorder->last_stacks);
+	unwinder_free(recorder->unwinder);
+	recorder->unwinder = unwinder_new();
+}
+
+static void retry_failures(struct recorder *recorder, uint64_t time)
+{
+	GHashTableIter iterator;
+	struct observer *observer;
+	bool has_retried = false;
+
+	g_hash_table_iter_init(&iterator, recorder->observers);
+	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
+		if (!observer->retry_at || time < observer->retry_at || observer->process->ended_at)
+			continue;
+		/* What has been learnt is better than what could be now. */
+		if (process_is_on_hung_mount(observer->process))
+			continue;
+		observer_retry(observer, recorder->capture);
+		has_retried = true;
+	}
+	if (has_retried)
+		intake_forget_unwinding(recorder);
+}
+
 static void sweep(struct recorder *recorder, uint64_t time)
 {
 	GHashTableIter iterator;
@@ -235,6 +262,7 @@ static void sweep(struct recorder *recorder, uint64_t time)
 
 	recorder->swept_at = time;
 	process_table_sweep(recorder->processes, time);
+	retry_failures(recorder, time);
 	g_hash_table_iter_init(&iterator, recorder->observers);
 	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
 		sample_queue_settle(&observer->samples, recorder->builder);
@@ -254,10 +282,18 @@ void intake_batch(struct recorder *recorder, struct capture_batch *batch)
 	if (batch->changes_were_lost)
 		process_table_changes_lost(recorder->processes);
 	/* Every process is opened before any is unwound, which can take longer than it lives. */
-	for (guint i = 0; i < batch->samples->len; i++)
+	for (guint i = 0; i < batch->samples->len; i++) {
+		uint64_t failures = passing_failures();
+
 		observers[i] = observe(recorder, batch->samples->pdata[i], batch->time);
-	for (guint i = 0; i < batch->samples->len; i++)
+		observer_check_failures(observers[i], failures);
+	}
+	for (guint i = 0; i < batch->samples->len; i++) {
+		uint64_t failures = passing_failures();
+
 		take_sample(recorder, observers[i], batch->samples->pdata[i]);
+		observer_check_failures(observers[i], failures);
+	}
 	refiner_collect(recorder->refiner, recorder->builder->profile);
 	if (batch->repeats)
 		wall_time_repeat(recorder, batch);

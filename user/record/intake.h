@@ -16,3 +16,6 @@ void intake_end_profile(struct recorder *recorder);
 
 /* Its context is the recorder. */
 retire_function intake_retire;
+
+/* Empties the caches that point to unwind rules and to what runtimes have read. */
+void intake_forget_unwinding(struct recorder *recorder);

@@ -1,8 +1,13 @@
 #include "user/record/observer.h"
 
+#include <errno.h>
+
 #include "resolve/jit_names.h"
 #include "user/process/cgroup.h"
+#include "user/process/mappings.h"
 
+#define FIRST_RETRY_DELAY (250 * MILLISECOND)
+#define MAX_RETRY_DELAY (30 * SECOND)
 #define INCOMPLETE_TABLE_ADVICE                                                                    \
 	"its table does not list that code yet, or not for certain; a buffered writer, such as Mono or Python -X perf_jit, catches up only at exit"
 #define TRUNCATION_ADVICE                                                                          \
@@ -76,9 +81,12 @@ static void ask_for_table(struct observer *observer)
 
 void observer_anticipate(struct observer *observer)
 {
+	uint64_t failures = passing_failures();
+
 	process_attach(observer->process);
 	runtime_set_detect(&observer->runtimes, observer->process);
 	runtime_set_probe(&observer->runtimes, observer->process);
+	observer_check_failures(observer, failures);
 }
 
 void observer_prepare(struct observer *observer, struct capture *capture,
@@ -108,6 +116,29 @@ void observer_prepare(struct observer *observer, struct capture *capture,
 			takes_native || is_jit_process(&observer->runtimes, process);
 	configure(observer, capture, !observer->is_included);
 	jit_tables_refresh(process, REFRESH_ROUTINE);
+}
+
+void observer_check_failures(struct observer *observer, uint64_t failures_before)
+{
+	if (passing_failures() == failures_before || observer->retry_at)
+		return;
+
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (now - observer->failed_at > 2 * MAX_RETRY_DELAY || !observer->failed_at)
+		observer->failing_since = now;
+	observer->failed_at = now;
+	observer->retry_at = now + CLAMP((now - observer->failing_since) / 4, FIRST_RETRY_DELAY,
+					 MAX_RETRY_DELAY);
+}
+
+void observer_retry(struct observer *observer, struct capture *capture)
+{
+	observer->retry_at = 0;
+	observer->has_tried_hooks = observer->hooks[0];
+	runtime_set_clear(&observer->runtimes);
+	process_recheck_mappings(observer->process);
+	observer_reconsider(observer, capture);
 }
 
 void observer_reconsider(struct observer *observer, struct capture *capture)
@@ -191,8 +222,14 @@ static void warn_of_changed_files(struct process *process)
 {
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		const struct mapped_file *file = address_space_at(&process->space, i)->file;
+		uint64_t failures = passing_failures();
 
-		if (file && !elf_file_is_unchanged(file->elf))
+		if (!file || elf_file_is_unchanged(file->elf))
+			continue;
+		if (passing_failures() != failures)
+			process_warn(process, "cannot read %s: %s", file->path,
+				     open_failure_text(ETIMEDOUT));
+		else
 			process_warn(
 				process,
 				"%s was written to during the recording, so frames in it may lack names or callers; record again",

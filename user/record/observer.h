@@ -18,6 +18,11 @@ struct observer {
 	bool is_included;
 	uint64_t prepared_for; /* the time of a batch */
 
+	/* Of passing failures. The longer they go on, the rarer the retries. */
+	uint64_t failing_since;
+	uint64_t failed_at;
+	uint64_t retry_at; /* or 0 */
+
 	/* With -e alloc. */
 	struct hook *hooks[MAX_HOOKS];
 	bool has_tried_hooks;
@@ -39,6 +44,10 @@ void observer_prepare(struct observer *observer, struct capture *capture,
 		      const struct sample_event *event, const struct record_options *options);
 
 void observer_unhook(struct observer *observer, struct capture *capture);
+
+/* A passing failure may have spoilt anything that was learnt, so the retry learns all anew. */
+void observer_check_failures(struct observer *observer, uint64_t failures_before);
+void observer_retry(struct observer *observer, struct capture *capture);
 
 /* Has the process sampled again if it was being ignored, so that it is classified again. */
 void observer_reconsider(struct observer *observer, struct capture *capture);

@@ -288,8 +288,7 @@ static void forget_code(struct recorder *recorder)
 	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL))
 		runtime_set_forget(&observer->runtimes);
 	file_cache_forget_unwind_rules(process_table_files(recorder->processes));
-	unwinder_free(recorder->unwinder);
-	recorder->unwinder = unwinder_new();
+	intake_forget_unwinding(recorder);
 	/* The heap would otherwise stay at the largest size that it has ever had. */
 	malloc_trim(0);
 }

@@ -1,10 +1,12 @@
 #include "user/record/refiner.h"
 
 #include "resolve/demangle.h"
+#include "user/process/file_proxy.h"
 #include "user/process/mappings.h"
 #include "user/unwind/frame.h"
 
 #define SEND_INTERVAL (500 * MILLISECOND)
+#define MAX_WAIT_TO_END (100 * MILLISECOND)
 
 struct refiner {
 	GThreadPool *worker;
@@ -14,7 +16,8 @@ struct refiner {
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
 	_Atomic uint64_t profile_number;
-	size_t awaited; /* requests for the current profile */
+	size_t awaited;	   /* requests for the current profile */
+	size_t unfinished; /* for any */
 };
 
 struct request {
@@ -46,6 +49,7 @@ static void look_up_all(void *data, void *refiner)
 {
 	g_autoptr(GPtrArray) requests = data;
 
+	file_proxy_be_patient();
 	g_ptr_array_foreach(requests, look_up, refiner);
 }
 
@@ -88,6 +92,7 @@ void refiner_request(struct refiner *refiner, struct process *process, struct ma
 		.frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame)),
 	};
 	refiner->awaited++;
+	refiner->unfinished++;
 	g_ptr_array_add(refiner->unsent, request);
 }
 
@@ -127,6 +132,7 @@ static void complete(struct refiner *refiner, struct request *request, struct pr
 		if (request->frames->len || request->symbol.name)
 			apply(request, profile);
 	}
+	refiner->unfinished--;
 	mapped_file_unref(request->file);
 	g_array_unref(request->frames);
 	g_free(request->symbol.name);
@@ -141,28 +147,43 @@ void refiner_collect(struct refiner *refiner, struct profile *profile)
 		complete(refiner, request, profile);
 }
 
-void refiner_finish_profile(struct refiner *refiner, struct profile *profile, uint64_t max_wait)
+static void collect_one(struct refiner *refiner, struct profile *profile, uint64_t deadline)
+{
+	uint64_t left = deadline - MIN(deadline, clock_now(CLOCK_MONOTONIC));
+	struct request *request = g_async_queue_timeout_pop(refiner->finished, left / MICROSECOND);
+
+	if (request)
+		complete(refiner, request, profile);
+}
+
+bool refiner_wait(struct refiner *refiner, struct profile *profile, uint64_t max_wait)
 {
 	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + max_wait;
 
 	send_requests(refiner);
-	while (refiner->awaited) {
-		uint64_t left = deadline - MIN(deadline, clock_now(CLOCK_MONOTONIC));
-		struct request *request =
-			g_async_queue_timeout_pop(refiner->finished, left / MICROSECOND);
+	while (refiner->awaited && clock_now(CLOCK_MONOTONIC) < deadline)
+		collect_one(refiner, profile, deadline);
+	return !refiner->awaited;
+}
 
-		if (!request)
-			break;
-		complete(refiner, request, profile);
-	}
+void refiner_finish_profile(struct refiner *refiner, struct profile *profile, uint64_t max_wait)
+{
+	refiner_wait(refiner, profile, max_wait);
+	refiner_collect(refiner, profile);
 	refiner->profile_number++;
 	refiner->awaited = 0;
 }
 
 void refiner_free(struct refiner *refiner)
 {
+	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + MAX_WAIT_TO_END;
+
+	while (refiner->unfinished && clock_now(CLOCK_MONOTONIC) < deadline)
+		collect_one(refiner, NULL, deadline);
+	/* A download cannot be cut short, so its thread keeps the refiner until jitprof exits. */
+	if (refiner->unfinished)
+		return;
 	g_thread_pool_free(refiner->worker, FALSE, TRUE);
-	refiner_collect(refiner, NULL);
 	g_ptr_array_unref(refiner->unsent);
 	g_async_queue_unref(refiner->finished);
 	g_free(refiner);

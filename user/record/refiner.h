@@ -12,7 +12,10 @@ struct refiner;
 struct refiner *refiner_new(bool asks_debuginfod, enum dwarf_use dwarf);
 void refiner_free(struct refiner *refiner);
 
-/* Puts into the profile what gets ready within a time, and drops the other requests. */
+/* Puts into the profile what gets ready within a time. True if that was all. */
+bool refiner_wait(struct refiner *refiner, struct profile *profile, uint64_t max_wait);
+
+/* The same, but it then drops the other requests. */
 void refiner_finish_profile(struct refiner *refiner, struct profile *profile, uint64_t max_wait);
 
 /* The location must have its name from the file's own symbols already, if has_symbol. */

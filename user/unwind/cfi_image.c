@@ -226,7 +226,7 @@ static bool read_frames(struct cfi_image *image, uint64_t offset, uint64_t size)
 		*was_read = *was_read ||
 			    (read_at(image->file->fd, image->frames_offset + at,
 				     frames_in(image->wrapper) + at, MIN(BLOCK_SIZE, end - at)) &&
-			     elf_file_is_same_build(image->file));
+			     elf_file_is_unchanged(image->file));
 		if (!*was_read)
 			return false;
 	}

@@ -1,0 +1,15 @@
+/* A time namespace shifts the clocks that a process sees, but not those that BPF and perf use. */
+#pragma once
+
+#include <stdint.h>
+
+/* What a namespace adds, in nanoseconds and modulo 2^64. */
+struct clock_offsets {
+	uint64_t monotonic;
+	uint64_t boottime;
+};
+
+/* From the text of /proc/PID/timens_offsets, which may be NULL. */
+struct clock_offsets parse_clock_offsets(const char *text);
+
+const struct clock_offsets *own_clock_offsets(void);

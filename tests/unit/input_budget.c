@@ -80,7 +80,7 @@ static void put_stacks(GString *file, size_t count, size_t depth)
 
 static void put_deep_stacks(GString *file)
 {
-	put_stacks(file, 200, 65000);
+	put_stacks(file, 400, 65000);
 }
 
 static void put_uses_of_a_long_name(GString *file)
@@ -121,11 +121,21 @@ static void put_much_code(GString *file)
 	put_message(file, EXTRAS, extras);
 }
 
-TEST_ROUNDS(a_file_that_is_made_to_expand_is_refused, 7)
+static void put_deep_folded_stacks(GString *file)
+{
+	g_autofree char *frames = repeated(";f", 65000);
+
+	g_string_truncate(file, 0);
+	for (int i = 0; i < 400; i++)
+		g_string_append_printf(file, "app;%d%s 1\n", i, frames);
+}
+
+TEST_ROUNDS(a_file_that_is_made_to_expand_is_refused, 8)
 {
 	static void (*const makers[])(GString *) = {
-		put_empty_fields,	 put_empty_labels,  put_empty_versions, put_deep_stacks,
-		put_uses_of_a_long_name, put_long_timeline, put_much_code,
+		put_empty_fields, put_empty_labels,	   put_empty_versions,
+		put_deep_stacks,  put_uses_of_a_long_name, put_long_timeline,
+		put_much_code,	  put_deep_folded_stacks,
 	};
 	g_autoptr(GString) file = pprof_of((struct pprof_shape){ 1, 16 * KIB, 1, 1 });
 	g_autoptr(GError) error = NULL;

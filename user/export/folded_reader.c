@@ -1,5 +1,6 @@
 #include "resolve/text_lines.h"
 #include "user/export/folded.h"
+#include "user/export/node_forecast.h"
 
 #define MAX_COUNT (UINT64_C(1) << 48)
 #define MAX_LINE_SIZE (64 * MIB)
@@ -135,6 +136,27 @@ static bool add_lines(struct reader *reader, const char *text, size_t size, GErr
 	       fail(error, "it has no stacks, only blank lines or comments");
 }
 
+/* Processes share nodes, so a line's hash starts after its first name. */
+static bool stacks_may_fit(const uint8_t *bytes, size_t size, struct input_budget *budget)
+{
+	struct node_forecast forecast;
+	bool is_in_stack = false;
+	uint64_t hash = 0;
+
+	if (!node_forecast_is_needed(budget, size))
+		return true;
+	node_forecast_init(&forecast, budget);
+	for (size_t i = 0; i < size; i++) {
+		hash = is_in_stack ? hash_pair(hash, bytes[i]) : 0;
+		if (bytes[i] == ';' && !node_forecast_add(&forecast, hash))
+			break;
+		is_in_stack =
+			bytes[i] == ';' || (is_in_stack && bytes[i] != '\n' && bytes[i] != '\r');
+	}
+	node_forecast_clear(&forecast);
+	return !budget->is_exceeded;
+}
+
 struct profile *folded_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
 			    GError **error)
 {
@@ -143,6 +165,10 @@ struct profile *folded_read(const uint8_t *bytes, size_t size, struct input_budg
 	g_autoptr(profile_t) profile = profile_new(FOLDED_TYPE, "count");
 	struct reader reader = { .profile = profile, .budget = budget, .locations = locations };
 
+	if (!stacks_may_fit(bytes, size, budget)) {
+		fail(error, BUDGET_PROBLEM);
+		return NULL;
+	}
 	if (!add_lines(&reader, (const char *)bytes, size, error))
 		return NULL;
 	return g_steal_pointer(&profile);

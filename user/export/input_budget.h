@@ -19,7 +19,7 @@
 /* jitprof's own gzip level packs at most 229 bytes into one, which takes under half the budget. */
 #define COST_OF_BYTE 2
 #define COST_OF_ELEMENT 256
-#define COST_OF_STACK_NODE 32
+#define COST_OF_STACK_NODE 16
 
 struct input_budget {
 	uint64_t file_size; /* so far, and before unpacking */

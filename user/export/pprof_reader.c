@@ -6,6 +6,7 @@
 
 #include "resolve/byte_reader.h"
 #include "resolve/demangle.h"
+#include "user/export/node_forecast.h"
 #include "user/export/pprof.h"
 #include "user/export/pprof_parts.h"
 
@@ -49,6 +50,7 @@ struct reader {
 	size_t objects_index;	     /* the same */
 	struct intern_table threads; /* of known_thread */
 	uint64_t element_memory;     /* what is left for the element at hand */
+	struct node_forecast forecast;
 	uint32_t newer_version;
 	bool has_negative_values;
 	const char *program; /* stands in for a process label */
@@ -395,6 +397,31 @@ static void add_sample(struct reader *reader, const void *message)
 		profile_add_sample(parts->profile, sample);
 }
 
+static void forecast_sample(struct reader *reader, const void *message)
+{
+	const Pprof__Sample *saved = message;
+	uint64_t hash = 0;
+
+	for (size_t i = saved->n_location_id; i-- > 0 && !reader->parts.is_corrupt;) {
+		hash = hash_pair(hash, saved->location_id[i]);
+		reader->parts.is_corrupt = !node_forecast_add(&reader->forecast, hash);
+	}
+}
+
+static void forecast_samples(struct reader *reader)
+{
+	struct input_budget *budget = reader->parts.budget;
+	uint64_t spent = budget->spent;
+
+	if (!node_forecast_is_needed(budget, reader->file.size))
+		return;
+	node_forecast_init(&reader->forecast, budget);
+	read_all(reader, "sample", forecast_sample);
+	node_forecast_clear(&reader->forecast);
+	/* The samples are paid for when they are added. */
+	budget->spent = spent;
+}
+
 static void add_extras(struct reader *reader, const void *message)
 {
 	const Pprof__Extras *extras = message;
@@ -443,6 +470,7 @@ static void read_contents(struct reader *reader)
 	read_all(reader, "mapping", add_mapping);
 	read_all(reader, "function", add_function);
 	read_all(reader, "location", add_location);
+	forecast_samples(reader);
 	read_all(reader, "sample", add_sample);
 	read_all(reader, "jitprof", add_extras);
 	intern_table_clear(&reader->threads);

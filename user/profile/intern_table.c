@@ -37,19 +37,14 @@ static bool is_same_key(const char *left, const char *right, size_t size)
 	return true;
 }
 
-static inline uint64_t hash_key(const struct intern_table *table, const char *key)
+static inline uint32_t *find_slot(const struct intern_table *table, const char *key)
 {
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < table->key_size; i += sizeof(uint64_t))
 		hash = hash_pair(hash, word_at(key, i));
 	/* Without one more round, keys that differ only in their top bits would share a slot. */
-	return hash_pair(0, hash);
-}
-
-static inline uint32_t *find_slot(const struct intern_table *table, const char *key)
-{
-	for (uint64_t hash = hash_key(table, key);; hash++) {
+	for (hash = hash_pair(0, hash);; hash++) {
 		uint32_t *slot = &table->slots[hash & (table->slot_count - 1)];
 
 		if (!*slot || is_same_key(intern_table_at(table, *slot - 1), key, table->key_size))
@@ -57,20 +52,13 @@ static inline uint32_t *find_slot(const struct intern_table *table, const char *
 	}
 }
 
-/* The keys all differ, so none is compared: in a large table, each comparison misses the cache. */
 static void grow(struct intern_table *table)
 {
 	g_free(table->slots);
 	table->slot_count *= 2;
 	table->slots = g_new0(uint32_t, table->slot_count);
-	prefer_huge_pages(table->slots, table->slot_count * sizeof(*table->slots));
-	for (uint32_t i = 0; i < intern_table_count(table); i++) {
-		uint64_t hash = hash_key(table, intern_table_at(table, i));
-
-		while (table->slots[hash & (table->slot_count - 1)])
-			hash++;
-		table->slots[hash & (table->slot_count - 1)] = i + 1;
-	}
+	for (uint32_t i = 0; i < intern_table_count(table); i++)
+		*find_slot(table, intern_table_at(table, i)) = i + 1;
 }
 
 uint32_t intern_table_add(struct intern_table *table, const void *element)

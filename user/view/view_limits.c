@@ -8,6 +8,7 @@
 #define FRAMES_PER_BYTE 64
 #define BASE_FOLDED_SIZE (512 * MIB)
 #define FOLDED_SIZE_PER_BYTE 4096
+#define MAX_LABEL_SUFFIX 48 /* a line, a tier and a kind; or a pid and a tid */
 #define SPLITS_OF_PROCESSES (SPLIT_PID | SPLIT_THREAD | SPLIT_STATE | SPLIT_DETAILS)
 
 struct rooted_stack {
@@ -75,13 +76,55 @@ static uint64_t folded_size(const struct call_tree *tree)
 	return size;
 }
 
+static uint64_t max_location_size(const struct profile *profile, const struct location *location)
+{
+	uint64_t size = 0;
+
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		const struct function *function =
+			profile_function(profile, profile_lines(profile, location)[i].function);
+
+		size += strlen(function->name) + strlen(function->file) + MAX_LABEL_SUFFIX;
+	}
+	return size;
+}
+
+/* As if no two samples shared a line. This spares most profiles the building of a second tree. */
+static uint64_t max_folded_size(const struct profile *profile)
+{
+	g_autofree uint64_t *locations = g_new0(uint64_t, profile->locations->len + 1);
+	g_autofree uint64_t *paths = g_new0(uint64_t, intern_table_count(&profile->stacks));
+	uint64_t size = 0;
+
+	for (uint32_t i = 0; i < profile->locations->len; i++)
+		locations[i] = max_location_size(profile, profile_location(profile, i));
+	for (uint32_t i = EMPTY_STACK + 1; i < intern_table_count(&profile->stacks); i++) {
+		const struct stack_node *node = profile_stack(profile, i);
+
+		paths[i] = paths[node->caller] + locations[node->location];
+	}
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		const struct thread *thread = profile_thread(profile, sample->thread);
+
+		size += paths[sample->stack] + strlen(thread->process) + strlen(thread->name) +
+			strlen(thread->state) + MAX_LABEL_SUFFIX;
+	}
+	return size;
+}
+
 bool check_folded_size(const struct profile *profile, unsigned int split, GError **error)
 {
+	uint64_t limit = BASE_FOLDED_SIZE + FOLDED_SIZE_PER_BYTE * profile->file_size;
+
+	if (max_folded_size(profile) <= limit)
+		return true;
+
 	struct call_tree tree = call_tree_of(profile, split);
 	uint64_t size = folded_size(&tree);
 
 	call_tree_clear(&tree);
-	return size <= BASE_FOLDED_SIZE + FOLDED_SIZE_PER_BYTE * profile->file_size ||
+	return size <= limit ||
 	       fail(error,
 		    "it expands to %" PRIu64
 		    " MiB of folded stacks, over the limit for its size; choose another format",

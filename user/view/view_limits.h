@@ -9,5 +9,5 @@
 /* Counts the frames of the call tree without building it. */
 bool check_tree_size(const struct profile *profile, unsigned int split, GError **error);
 
-/* Builds the call tree, so check_tree_size goes first. */
+/* May build the call tree, so check_tree_size goes first. */
 bool check_folded_size(const struct profile *profile, unsigned int split, GError **error);

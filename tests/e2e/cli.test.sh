@@ -92,6 +92,106 @@ test_full_disk_leaves_the_old_file() {
 	expect_in disk/p.folded '^old$'
 	expect "no stray file" "$(find disk -type f | wc -l) == 2"
 	expect_some wl_leaf
+	expect_rescued /tmp
+}
+
+# expect_rescued DIRECTORY [OWNER]
+expect_rescued() {
+	local file
+	expect_said "saved the recording as $1/jitprof-[^ /]*\.pb\.gz instead"
+	file=$(sed -n 's/.*saved the recording as \(.*\) instead.*/\1/p' messages)
+	expect "a private file" "$(stat -c %a "$file") == 600 && $(stat -c %u "$file") == ${2:-0}"
+	jitprof report "$file" -o out.folded 2>/dev/null
+	expect_some wl_leaf
+	rm "$file"
+}
+
+test_a_recording_outlives_its_outputs() {
+	mkdir -m 777 gone frozen
+	! SUDO_UID=$NOBODY SUDO_GID=$NOBODY jitprof -o gone/p.pb.gz -- sh -c 'rmdir gone; native chain 100' 2>messages ||
+		fail "no failure"
+	expect_rescued /tmp "$NOBODY"
+	mount -t tmpfs frozen frozen
+	! TMPDIR=$PWD/frozen jitprof -o frozen/p.html -- sh -c 'mount -o remount,ro frozen; native chain 100' 2>messages ||
+		fail "no failure"
+	expect_rescued /tmp
+	(
+		ulimit -S -f 0
+		TMPDIR=$PWD jitprof -o p.txt -- native chain 100 2>&1 || true
+	) | cat >messages
+	expect_said 'cannot write p.txt: File too large'
+	expect_rescued /tmp/work
+}
+
+test_a_closed_pipe_is_no_failure_and_loses_nothing() {
+	local command=(sh -c 'until test -e closed; do sleep 0.01; done; native chain 100')
+	jitprof -f folded -- "${command[@]}" 2>messages | {
+		exec <&-
+		touch closed
+	}
+	expect "success" "${PIPESTATUS[0]} == 0"
+	expect_rescued /tmp
+}
+
+test_no_rescue_beside_a_saved_pprof_or_for_a_report() {
+	! jitprof -o /dev/full -o p.pb.gz -- native chain 100 2>messages || fail "no failure"
+	! jitprof report p.pb.gz -o /dev/full 2>>messages || fail "no failure"
+	expect_said 'cannot write /dev/full'
+	expect_not_in messages 'saved the recording'
+}
+
+test_top_says_where_a_failed_save_went() {
+	mkdir gone
+	native chain 100000 &
+	local target=$!
+	{
+		await grep -q wl_leaf screen
+		await_cpu_time "$target" 100
+		rmdir gone
+		printf s
+		await grep -q 'Could not save' screen
+		printf q
+	} | TERM=xterm script -qefc "jitprof top -F 999 -p $target -o gone/p.pb.gz 2>messages" screen >/dev/null
+	expect_rescued /tmp
+}
+
+record_nothing() {
+	jitprof -p "$IDLE" -d 0.05 "$@" >/dev/null 2>messages
+}
+
+start_idle() {
+	sleep 100 &
+	IDLE=$!
+	await grep -q '(sleep) S' "/proc/$IDLE/stat"
+}
+
+test_an_empty_recording_sets_earlier_files_aside() {
+	local file files=(p.pb.gz p.folded p.txt p.html p.json)
+	local options=(-o p.pb.gz -o p.folded -o p.txt -o p.html --stats p.json)
+	start_idle
+	jitprof "${options[@]}" -- native chain 100 2>messages
+	mkdir before
+	cp "${files[@]}" before
+	record_nothing "${options[@]}"
+	expect_said 'the earlier p.html is kept as p.html.old$'
+	record_nothing "${options[@]}" -d 0.2
+	for file in "${files[@]}"; do
+		cmp "before/$file" "$file.old"
+		[[ -e $file && ! -e $file.old.1 ]]
+	done
+	expect_in p.json '"samples": 0,'
+}
+
+test_an_empty_recording_pushes_no_old_file_out() {
+	start_idle
+	echo first >jitprof.pb.gz.old
+	echo second >jitprof.pb.gz
+	record_nothing
+	record_nothing
+	jitprof -- native chain 100 >/dev/null 2>messages
+	expect_in jitprof.pb.gz.old first
+	expect_in jitprof.pb.gz.old.1 second
+	[[ ! -e jitprof.pb.gz.old.2 ]]
 }
 
 test_pipes_and_links_are_written_through() {

@@ -1,9 +1,12 @@
 #include "user/cli/outputs.h"
 
+#include <errno.h>
 #include <unistd.h>
 
+#include "user/cli/earlier_file.h"
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/rescue.h"
 #include "user/export/folded.h"
 #include "user/export/pprof.h"
 #include "user/export/stats.h"
@@ -18,6 +21,7 @@
 struct output {
 	struct output_file file;
 	render_function *render;
+	bool is_default; /* so the file that it replaces becomes PATH.old */
 };
 
 static const struct format formats[] = {
@@ -66,15 +70,14 @@ static bool is_stdout(const char *path)
 	return !strcmp(path, STANDARD_OUTPUT);
 }
 
-static bool add(struct outputs *outputs, struct output_file file, render_function *render,
-		GError **error)
+static bool add(struct outputs *outputs, struct output output, GError **error)
 {
-	struct output output = { file, render };
+	const char *path = output.file.path;
 
 	for (guint i = 0; i < outputs->list->len; i++) {
-		if (!strcmp(g_array_index(outputs->list, struct output, i).file.path, file.path))
+		if (!strcmp(g_array_index(outputs->list, struct output, i).file.path, path))
 			return fail(error, "two outputs would go to %s; give each its own file",
-				    is_stdout(file.path) ? "standard output" : file.path);
+				    is_stdout(path) ? "standard output" : path);
 	}
 	find_invoker(&output.file.owner, &output.file.group);
 	g_array_append_val(outputs->list, output);
@@ -102,21 +105,26 @@ static bool add_path(struct outputs *outputs, const char *path, const struct for
 		return fail(error, "a diff has no %s format; choose from text, folded, html",
 			    format->name);
 	outputs->data_goes_to_stdout |= is_stdout(path);
-	return add(outputs, (struct output_file){ .path = path },
-		   outputs->compares ? format->render_diff : format->render, error);
+
+	render_function *render = outputs->compares ? format->render_diff : format->render;
+
+	return add(outputs, (struct output){ .file.path = path, .render = render }, error);
 }
 
 static bool add_defaults(struct outputs *outputs, const struct options *options,
 			 const char *default_path, GError **error)
 {
-	if (default_path &&
-	    !add(outputs, (struct output_file){ .path = default_path, .keeps_old = true },
-		 pprof_write, error))
+	struct output pprof = { .file.path = default_path,
+				.render = pprof_write,
+				.is_default = true };
+	struct output text = { .file.path = STANDARD_OUTPUT,
+			       .render = outputs->compares ? diff_view : text_view };
+
+	if (default_path && !add(outputs, pprof, error))
 		return false;
 	if (options->stats_path && is_stdout(options->stats_path))
 		return true;
-	return add(outputs, (struct output_file){ .path = STANDARD_OUTPUT },
-		   outputs->compares ? diff_view : text_view, error);
+	return add(outputs, text, error);
 }
 
 bool outputs_plan(struct outputs *outputs, const struct options *options, const char *default_path,
@@ -126,6 +134,8 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 		.list = g_array_new(FALSE, FALSE, sizeof(struct output)),
 		.rendering = options->rendering,
 		.compares = options->compares,
+		.is_of_recording = default_path,
+		.last_words = g_ptr_array_new_with_free_func(g_free),
 		.data_goes_to_stdout = options->stats_path && is_stdout(options->stats_path),
 	};
 	for (guint i = 0; i < options->output_paths->len; i++) {
@@ -137,12 +147,16 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 			      : add_defaults(outputs, options, default_path, error)))
 		return false;
 	return !options->stats_path ||
-	       add(outputs, (struct output_file){ .path = options->stats_path }, stats_write,
+	       add(outputs,
+		   (struct output){ .file.path = options->stats_path, .render = stats_write },
 		   error);
 }
 
 void outputs_clear(struct outputs *outputs)
 {
+	for (guint i = 0; outputs->last_words && i < outputs->last_words->len; i++)
+		say("%s", (const char *)outputs->last_words->pdata[i]);
+	g_clear_pointer(&outputs->last_words, g_ptr_array_unref);
 	g_clear_pointer(&outputs->list, g_array_unref);
 }
 
@@ -155,25 +169,70 @@ bool outputs_check(const struct outputs *outputs, GError **error)
 	return true;
 }
 
+static bool write_output(const struct outputs *outputs, const struct output *output,
+			 const struct profile *profile, GError **error)
+{
+	struct render_options rendering = outputs->rendering;
+	struct output_file file = output->file;
+	g_autoptr(GString) contents = g_string_new(NULL);
+	bool is_empty = outputs->is_of_recording && !profile_sample_count(profile);
+	g_autofree char *old_path = NULL;
+
+	if (is_stdout(file.path) && isatty(STDOUT_FILENO))
+		rendering.max_rows = ROWS_ON_A_TERMINAL;
+	output->render(profile, &rendering, contents);
+	if (is_empty || output->is_default)
+		file.old_path = old_path = earlier_file_new_path(&file, is_empty ? contents : NULL);
+	if (!output_file_write(&file, contents, error))
+		return false;
+	if (output->is_default)
+		say("saved %s", file.path);
+	if (is_empty && old_path)
+		g_ptr_array_add(
+			outputs->last_words,
+			g_strdup_printf("there are no samples, so the earlier %s is kept as %s",
+					file.path, old_path));
+	return true;
+}
+
+static void rescue(const struct outputs *outputs, const struct profile *profile)
+{
+	g_autoptr(GString) contents = g_string_new(NULL);
+	g_autoptr(GError) error = NULL;
+
+	pprof_write(profile, &outputs->rendering, contents);
+
+	g_autofree char *path = rescue_pprof(contents, &error);
+
+	g_ptr_array_add(
+		outputs->last_words,
+		path ? g_strdup_printf("saved the recording as %s instead; jitprof report reads it",
+				       path)
+		     : g_strdup(error->message));
+}
+
 bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 {
-	bool all_written = true;
+	bool has_failed = false;
+	bool is_cut_short = false;
+	bool has_pprof = false;
 
 	for (guint i = 0; i < outputs->list->len; i++) {
 		const struct output *output = &g_array_index(outputs->list, struct output, i);
-		struct render_options rendering = outputs->rendering;
-		g_autoptr(GString) contents = g_string_new(NULL);
 		g_autoptr(GError) error = NULL;
 
-		if (is_stdout(output->file.path) && isatty(STDOUT_FILENO))
-			rendering.max_rows = ROWS_ON_A_TERMINAL;
-		output->render(profile, &rendering, contents);
-		if (!output_file_write(&output->file, contents, &error)) {
+		if (write_output(outputs, output, profile, &error)) {
+			has_pprof |= output->render == pprof_write;
+		} else if (is_stdout(output->file.path) && error->code == EPIPE) {
+			/* A reader that has seen enough, such as head, is no failure. */
+			is_cut_short = true;
+		} else {
 			say("%s", error->message);
-			all_written = false;
-		} else if (output->file.keeps_old) {
-			say("saved %s", output->file.path);
+			has_failed = true;
 		}
 	}
-	return all_written;
+	if ((has_failed || is_cut_short) && !has_pprof && outputs->is_of_recording &&
+	    profile_sample_count(profile))
+		rescue(outputs, profile);
+	return !has_failed;
 }

@@ -20,11 +20,13 @@ struct outputs {
 	struct render_options rendering;
 	bool data_goes_to_stdout;
 	bool compares;
+	bool is_of_recording;
+	GPtrArray *last_words; /* said at the end, when no screen or command is in the way */
 };
 
 /*
  * Fails on wrong usage. With neither -o nor -f, the text view goes to stdout and a pprof file to
- * default_path, if there is one.
+ * default_path, if there is one. Only a recording has one.
  */
 bool outputs_plan(struct outputs *outputs, const struct options *options, const char *default_path,
 		  GError **error);
@@ -32,5 +34,9 @@ void outputs_clear(struct outputs *outputs);
 
 bool outputs_check(const struct outputs *outputs, GError **error);
 
-/* Writes as many as it can, and says why for each that fails. */
+/*
+ * Writes as many as it can, and says why for each that fails. If one fails and a recording is then
+ * in no pprof output, it is saved elsewhere. An empty recording sets earlier files aside.
+ * outputs_clear says where these went.
+ */
 bool outputs_write(const struct outputs *outputs, const struct profile *profile);

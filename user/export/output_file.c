@@ -45,13 +45,25 @@ static char *behind_links(const struct output_file *file)
 	return target ? target : g_strdup(file->path);
 }
 
+char *output_file_replaced(const struct output_file *file)
+{
+	if (!strcmp(file->path, STANDARD_OUTPUT) || is_stream(file->path))
+		return NULL;
+	return g_file_test(file->path, G_FILE_TEST_IS_REGULAR) ? behind_links(file) : NULL;
+}
+
+static int create(const struct output_file *file, char *template)
+{
+	return g_mkstemp_full(template, O_WRONLY | O_CLOEXEC, file->is_private ? 0600 : 0666);
+}
+
 static int create_beside(const struct output_file *file, const char *path, char **temporary)
 {
 	g_autofree char *directory = g_path_get_dirname(path);
 
 	*temporary = g_build_filename(directory, TEMPORARY_PREFIX "XXXXXX", NULL);
 
-	int fd = g_mkstemp_full(*temporary, O_WRONLY | O_CLOEXEC, file->is_private ? 0600 : 0666);
+	int fd = create(file, *temporary);
 
 	/* The lock tells remove_temporary_files that the writer is alive. */
 	if (fd >= 0)
@@ -123,29 +135,45 @@ static bool write_all(int fd, const GString *contents)
 	return true;
 }
 
+static bool finish(const struct output_file *file, int fd)
+{
+	/* A file system without owners is no reason to lose the profile. */
+	if (fchown(fd, file->owner, file->group) && errno != EPERM && errno != EINVAL)
+		return false;
+	return !fsync(fd);
+}
+
 static bool replace(const struct output_file *file, int fd, const char *temporary, const char *path)
 {
-	g_autofree char *old = g_strconcat(path, ".old", NULL);
 	g_autofree char *directory = g_path_get_dirname(path);
 	struct stat before;
 
 	if (!lstat(path, &before) && S_ISREG(before.st_mode))
 		fchmod(fd, before.st_mode & 0666);
-	/* A file system without owners is no reason to lose the profile. */
-	if (fchown(fd, file->owner, file->group) && errno != EPERM && errno != EINVAL)
+	if (!finish(file, fd))
 		return false;
-	if (fsync(fd))
+	if (file->old_path && rename(path, file->old_path) && errno != ENOENT)
 		return false;
-	if (file->keeps_old)
-		rename(path, old);
 	return !rename(temporary, path) && sync_directory(directory);
+}
+
+bool output_file_create(const struct output_file *file, char *template, const GString *contents)
+{
+	g_autofree char *directory = g_path_get_dirname(template);
+	autoclose int fd = create(file, template);
+
+	if (fd < 0)
+		return false;
+	if (write_all(fd, contents) && finish(file, fd) && sync_directory(directory))
+		return true;
+	unlink(template);
+	return false;
 }
 
 bool output_file_write(const struct output_file *file, const GString *contents, GError **error)
 {
-	/* A reader that has seen enough, such as head, is no failure. */
 	if (!strcmp(file->path, STANDARD_OUTPUT))
-		return write_all(STDOUT_FILENO, contents) || errno == EPIPE || explain(file, error);
+		return write_all(STDOUT_FILENO, contents) || explain(file, error);
 	if (!file->is_plain && is_stream(file->path)) {
 		autoclose int fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
 

@@ -12,8 +12,8 @@ struct output_file {
 	const char *path;
 	uid_t owner; /* of a new file, or -1 */
 	gid_t group;
-	bool keeps_old; /* the file that it replaces becomes PATH.old */
-	bool is_plain;	/* no user chose the name, so a link or a pipe that has it is replaced */
+	const char *old_path; /* where the file that it replaces goes, or NULL */
+	bool is_plain; /* no user chose the name, so a link or a pipe that has it is replaced */
 	bool is_private;
 };
 
@@ -22,6 +22,12 @@ bool output_file_check(const struct output_file *file, GError **error);
 
 /* Succeeds once the file and its name are synced. An error's code is an errno. */
 bool output_file_write(const struct output_file *file, const GString *contents, GError **error);
+
+/* Writes a file that did not exist, whose name is the template with its XXXXXX filled in. */
+bool output_file_create(const struct output_file *file, char *template, const GString *contents);
+
+/* The path, behind any links, of the regular file that a write would replace; or NULL. */
+char *output_file_replaced(const struct output_file *file);
 
 /* Sets errno if it fails. */
 bool sync_directory(const char *path);

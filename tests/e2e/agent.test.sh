@@ -4,65 +4,6 @@
 # shellcheck source=tests/e2e/agent_lib.sh
 source "$ROOT/tests/e2e/agent_lib.sh"
 
-QUICKLY=(-F 499 --interval 0.1)
-
-# start_jit NAME: it has samples in every interval, at a fraction of a core. Sets JIT.
-start_jit() {
-	local words
-	read -ra words <<<"$(printf 'run 0 10 sleep 20 %.0s' {1..5000})"
-	fake_jit rename "$1" compile 0 "code_of_$1" touch "$1.started" "${words[@]}" &
-	JIT=$!
-	await test -e "$1.started"
-}
-
-start_with_server() {
-	start_server
-	start_jit app
-	start_agent -p "$JIT" "${QUICKLY[@]}" "$@"
-}
-
-files_in() {
-	[[ ! -d $1 ]] || find "$1" -maxdepth 1 \( -name 'jitprof-*.pb.gz' -o -name '*.request' \) | sort
-}
-
-has_files() {
-	(($(files_in "$1" | wc -l) >= $2))
-}
-
-await_intervals() {
-	await has_files profiles $(($(files_in profiles | wc -l) + $1))
-}
-
-requests() {
-	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { n++ } END { print n + 0 }' server/requests
-}
-
-has_requests() {
-	(($(requests "$1") >= $2))
-}
-
-# await_requests PATTERN [COUNT]: that many more.
-await_requests() {
-	await has_requests "$1" $(($(requests "$1") + ${2:-1}))
-}
-
-set_mode() {
-	echo "$*" >server/mode.new
-	mv server/mode.new server/mode
-}
-
-is_spool_empty() {
-	! has_files profiles/.spool 1
-}
-
-# The agent has only a few seconds once it is told to stop, which a busy machine may not give it.
-finish_pushing() {
-	kill -STOP "$JIT"
-	await_intervals 2
-	await is_spool_empty
-	stop_agent
-}
-
 decode() {
 	gzip -dc "$1" | protoc-c --proto_path="$ROOT/user/export" --decode=pprof.Profile profile.proto
 }
@@ -168,7 +109,7 @@ test_nothing_is_lost_through_faults() {
 	await_intervals 3
 	start_server
 	await_requests ^200
-	for mode in 429:429 old-429:422 503:503 internal:422 401:401; do
+	for mode in 429:429 old-429:422 503:503 internal:422 alloy:422 401:401; do
 		set_mode "${mode%:*}"
 		await_requests "^${mode#*:}" 2
 		set_mode
@@ -406,86 +347,68 @@ test_bad_options() {
 	expect_refusal 1 'another agent' jitprof agent --dir profiles --push "$URL" -- true
 }
 
-test_a_full_disk_is_said_once() {
-	mkdir profiles
-	mount -t tmpfs -o size=16k small profiles
-	head -c 16k /dev/zero >profiles/filler
+# A busy machine only makes the wait longer, and without the header it is under 250 ms.
+test_retry_after_is_obeyed() {
+	local value
+	start_server
 	start_jit app
-	jitprof agent -p "$JIT" "${QUICKLY[@]}" --dir profiles 2>messages &
-	AGENT=$!
-	await grep -q 'profiles are being lost.*No space' messages
-	sleep 0.3
-	expect "one warning" "$(grep -c 'being lost' messages) == 1"
-	mount -o remount,size=1m profiles
-	await_intervals 2
-	stop_agent
-}
-
-start_saving() {
-	start_jit app
-	jitprof agent -p "$JIT" "${QUICKLY[@]}" --dir profiles 2>messages &
-	AGENT=$!
-	await is_sampling "$AGENT"
-}
-
-is_gone() {
-	[[ ! -e $1 ]]
-}
-
-test_a_full_disk_loses_the_oldest_files() {
-	local limit newest
-	mkdir profiles
-	for limit in size=20k nr_inodes=6; do
-		mount -t tmpfs -o "$limit" small profiles
-		start_saving
-		await grep -q 'the disk is full, so the oldest' messages
-		newest=$(files_in profiles | tail -n 1)
-		await is_gone "$newest"
+	for value in 1 'date 2'; do
+		echo "$value" >server/retry-after
+		: >server/times
+		set_mode 429
+		start_agent -p "$JIT" "${QUICKLY[@]}"
+		await test -s server/times
+		set_mode
+		await_requests ^200
 		stop_agent
-		expect "newer files in its place" "$(files_in profiles | wc -l) >= 3"
-		expect "one warning" "$(grep -c 'the disk is full' messages) == 1"
-		expect_not_in messages 'being lost'
-		merge profiles
-		expect_some code_of_app 1
-		kill "$JIT"
-		umount profiles
+		expect "a second's wait" "$(sed -n 2p server/times) - $(sed -n 1p server/times) >= 900"
 	done
-}
-
-# The links stand in for a snapshot.
-test_deleting_stops_when_it_frees_nothing() {
-	mkdir profiles
-	mount -t tmpfs -o size=80k small profiles
-	mkdir profiles/snapshot
-	echo old | tee profiles/jitprof-200102{01..20}T040506.000Z.pb.gz >/dev/null
-	ln profiles/*.pb.gz profiles/snapshot
-	start_saving
-	await grep -q 'profiles are being lost' messages
-	sleep 0.5
-	expect "nearly all files" "$(files_in profiles | wc -l) >= 16"
-	rm -r profiles/snapshot
-	await_intervals 1
+	echo 999999999999 >server/retry-after
+	: >server/times
+	set_mode 503
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	await test -s server/times
 	stop_agent
+	expect "no request as it stops" "$(wc -l <server/times) == 1"
+	set_mode
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	finish_pushing
+	expect_all_stored
 }
 
-test_one_agent_to_a_directory_until_it_is_killed() {
-	jitprof agent --dir profiles "${QUICKLY[@]}" -- sh -c 'touch started; exec sleep 100' 2>first_messages &
-	AGENT=$!
-	await test -e started
-	ln -s profiles link
-	expect_refusal 1 'another agent uses link; stop it' jitprof agent --dir link -- touch ran
-	kill -KILL "$AGENT"
-	wait "$AGENT" 2>/dev/null || true
-	touch profiles/.jitprof-Ab12Cd
-	jitprof agent --dir profiles -- true 2>messages
-	[[ ! -e ran && ! -e profiles/.jitprof-Ab12Cd ]]
+test_a_profile_that_is_too_large_is_halved_until_it_fits() {
+	start_server
+	echo 2000 >server/max-body
+	jitprof agent --dir profiles --push "$URL" -F 4999 --interval 1h -- paths 500 2>messages
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	finish_pushing
+	expect_all_stored
+	expect "halves of halves" "$(requests ^413) >= 3"
+	expect_not_in messages 'rejected|dropped'
+	expect_not_in server/requests '^(400|422)'
 }
 
-test_files_are_synced_before_the_oldest_goes() {
-	mkdir profiles
-	echo old >profiles/jitprof-20010203T040506.000Z.pb.gz
-	cc -shared -fPIC -D_GNU_SOURCE -o call_log.so "$ROOT/tests/e2e/call_log.c"
-	LD_PRELOAD=$PWD/call_log.so jitprof agent --dir profiles --keep 1h -- true 2>messages
-	tr '\n' ' ' <calls >sequence
-	expect_in sequence 'fsync [^ ]*/\.jitprof-[^ ]* rename profiles/jitprof-[^ ]* fsync [^ ]*/profiles unlink profiles/jitprof-2001'
+test_a_sample_that_never_fits_is_logged() {
+	start_server
+	echo 1 >server/max-body
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	await grep -q 'rejected a profile.*process=app.*status 413' messages
+	rm server/max-body
+	finish_pushing
+}
+
+test_a_422_without_a_reason_is_tried_again_but_not_for_ever() {
+	start_server
+	set_mode alloy bad
+	jitprof agent --dir profiles --push "$URL" -F 499 -- fake_jit rename bad spin 50 2>first_messages &
+	await has_requests '^422.*process=bad' 2
+	kill -KILL $!
+	wait $! 2>/dev/null || true
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	await grep -q 'rejected a profile.*process=bad.*Unprocessable' messages
+	expect "several tries" "$(requests process=bad) >= 5"
+	finish_pushing
 }

@@ -58,3 +58,62 @@ expect_right_generations() {
 	done
 	expect_share 99 ';gen_[0-3]$' 'call_gen_[0-3];(gen_|\[)[^;]*$'
 }
+
+QUICKLY=(-F 499 --interval 0.1)
+
+# start_jit NAME: it has samples in every interval, at a fraction of a core. Sets JIT.
+start_jit() {
+	local words
+	read -ra words <<<"$(printf 'run 0 10 sleep 20 %.0s' {1..5000})"
+	fake_jit rename "$1" compile 0 "code_of_$1" touch "$1.started" "${words[@]}" &
+	JIT=$!
+	await test -e "$1.started"
+}
+
+start_with_server() {
+	start_server
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}" "$@"
+}
+
+files_in() {
+	[[ ! -d $1 ]] || find "$1" -maxdepth 1 \( -name 'jitprof-*.pb.gz' -o -name '*.request' \) | sort
+}
+
+has_files() {
+	(($(files_in "$1" | wc -l) >= $2))
+}
+
+await_intervals() {
+	await has_files profiles $(($(files_in profiles | wc -l) + $1))
+}
+
+requests() {
+	PATTERN=$1 awk '$0 ~ ENVIRON["PATTERN"] { n++ } END { print n + 0 }' server/requests
+}
+
+has_requests() {
+	(($(requests "$1") >= $2))
+}
+
+# await_requests PATTERN [COUNT]: that many more.
+await_requests() {
+	await has_requests "$1" $(($(requests "$1") + ${2:-1}))
+}
+
+set_mode() {
+	echo "$*" >server/mode.new
+	mv server/mode.new server/mode
+}
+
+is_spool_empty() {
+	! has_files profiles/.spool 1
+}
+
+# The agent has only a few seconds once it is told to stop, which a busy machine may not give it.
+finish_pushing() {
+	kill -STOP "$JIT"
+	await_intervals 2
+	await is_spool_empty
+	stop_agent
+}

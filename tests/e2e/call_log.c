@@ -1,4 +1,5 @@
-/* Preloaded, this lists in the file "calls" the calls whose order decides what a power cut loses. */
+/* Preloaded, this lists in the file "calls" the calls whose order decides what a power cut loses.
+ */
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>

@@ -3,7 +3,10 @@
 // It reads these files in the directory, for each request:
 //   mode           hang, or a key of FAULTS, followed by a process's name if it is only for that one
 //   authorization  the header that it demands
+//   max-body       the size above which it answers 413, as a proxy would
+//   retry-after    that header, for each refusal; "date N" is the date N seconds ahead
 // and writes these:
+//   times          a line for each request: when it came, in milliseconds
 //   port           which it takes again after a restart
 //   requests       a line for each: status, tenant, labels
 //   stored/        a folded file for each series and millisecond, with the service as the process
@@ -155,8 +158,15 @@ const FAULTS = {
   'old-429': pushFailure(422, 'resource_exhausted: push rate limit exceeded'), // before Pyroscope 2.2
   internal: pushFailure(422, 'internal: something broke'),
   503: new Refusal(503, 'no healthy upstream'),
+  alloy: new Refusal(422, 'Unprocessable Entity'),
   reject: pushFailure(422, 'invalid_argument: not to my taste'),
 };
+
+function headersFor(status) {
+  const [value, ahead] = read('retry-after').split(' ');
+  if (status === 200 || !value) return {};
+  return { 'Retry-After': value === 'date' ? new Date(Date.now() + ahead * 1000).toUTCString() : value };
+}
 
 function answer(request, body, response) {
   const url = new URL(request.url, 'http://localhost');
@@ -165,8 +175,10 @@ function answer(request, body, response) {
 
   try {
     if (request.method !== 'POST' || url.pathname !== '/ingest') throw new Refusal(404, '404 page not found');
+    if (request.url.includes('#')) throw new Refusal(400, 'a fragment');
     labels = parseName(url.searchParams.get('name') ?? '');
     if ((request.headers.authorization ?? '') !== read('authorization')) throw FAULTS[401];
+    if (body.length > Number(read('max-body') || Infinity)) throw new Refusal(413, 'Request Entity Too Large');
     if (FAULTS[mode] && (!only || only === labels.process)) throw FAULTS[mode];
     ingest(labels, url.searchParams, body);
   } catch (error) {
@@ -175,10 +187,12 @@ function answer(request, body, response) {
 
   const pairs = Object.entries(labels).map((pair) => pair.join('='));
   const tenant = request.headers['x-scope-orgid'] ?? '-';
+  const headers = headersFor(status);
 
+  fs.appendFileSync(`${directory}/times`, `${Date.now()}\n`);
   fs.appendFileSync(`${directory}/requests`, `${mode === 'hang' ? mode : status} ${tenant} ${pairs.join(' ')}\n`);
   // A reply that hangs is of a profile that was stored, which is the harder case.
-  if (mode !== 'hang') response.writeHead(status).end(text);
+  if (mode !== 'hang') response.writeHead(status, headers).end(text);
 }
 
 function serve(request, response) {

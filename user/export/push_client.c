@@ -186,12 +186,24 @@ static enum push_verdict judge(long status, const char *answer)
 		return PUSH_BUSY;
 	if (status == 422 && strstr(answer, "pushing IngestInput"))
 		return PUSH_TROUBLE;
-	return status == 400 || status == 413 || status == 415 || status == 422 ? PUSH_REJECTED
-										: PUSH_TROUBLE;
+	if (status == 422)
+		return strstr(answer, "parsing IngestInput") ? PUSH_REJECTED : PUSH_UNEXPLAINED;
+	if (status == 413)
+		return PUSH_TOO_LARGE;
+	return status == 400 || status == 415 ? PUSH_REJECTED : PUSH_TROUBLE;
 }
 
-enum push_verdict push_client_send(struct push_client *client, const char *query, const void *body,
-				   size_t size, const _Atomic uint64_t *deadline, char **reason)
+/* libcurl turns a date into seconds, which are negative for one that has passed. */
+static uint64_t retry_after(CURL *curl)
+{
+	curl_off_t seconds = 0;
+
+	libcurl.easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
+	return (uint64_t)CLAMP(seconds, 0, (curl_off_t)(MAX_RETRY_AFTER / SECOND)) * SECOND;
+}
+
+struct push_answer push_client_send(struct push_client *client, const char *query, const void *body,
+				    size_t size, const _Atomic uint64_t *deadline)
 {
 	g_autofree char *url = g_strconcat(client->url, query, NULL);
 	g_autoptr(GString) answer = g_string_new(NULL);
@@ -222,19 +234,19 @@ enum push_verdict push_client_send(struct push_client *client, const char *query
 	CURLcode result = libcurl.easy_perform(curl);
 
 	libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+
+	struct push_answer outcome = { .verdict = status ? judge(status, answer->str) : PUSH_BUSY };
+
+	if (outcome.verdict != PUSH_ACCEPTED) {
+		outcome.retry_after = retry_after(curl);
+		outcome.reason =
+			status ? g_strdup_printf("status %ld: %s", status, g_strstrip(answer->str))
+			       : g_strdup(*failure ? failure : libcurl.easy_strerror(result));
+	}
 	libcurl.easy_reset(curl);
 	libcurl.slist_free_all(headers);
-
-	enum push_verdict verdict = status ? judge(status, answer->str) : PUSH_BUSY;
-
-	if (verdict == PUSH_ACCEPTED)
-		*reason = NULL;
-	else if (status)
-		*reason = g_strdup_printf("status %ld: %s", status, g_strstrip(answer->str));
-	else
-		*reason = g_strdup(*failure ? failure : libcurl.easy_strerror(result));
 	/* The secret may have been rotated. */
 	if (status == 401 || status == 403)
 		read_secret_file(client, NULL);
-	return verdict;
+	return outcome;
 }

@@ -10,6 +10,7 @@
 #define LAST_CHANCE (5 * SECOND)
 #define MAX_AGE (24 * 3600 * SECOND)
 #define MAX_STRIKES 5
+#define MAX_UNEXPLAINED_FAILURES 10
 #define LOG_INTERVAL (60 * SECOND)
 
 struct pusher {
@@ -24,9 +25,12 @@ struct pusher {
 	uint64_t accepted_at;
 	uint64_t back_off;
 	uint64_t retry_at;
+	uint64_t quiet_until;	    /* by Retry-After, which holds even when the agent stops */
 	uint64_t failure_logged_at; /* 0 while all is well */
 	uint64_t drop_logged_at;
 	uint64_t drops_logged;
+	uint64_t memory_logged_at;
+	bool is_in_memory;
 };
 
 struct pusher *pusher_new(struct push_client *client, const struct push_options *options,
@@ -72,6 +76,16 @@ static bool is_at_fault(struct pusher *pusher, struct spooled *request)
 	return request->strikes >= MAX_STRIKES;
 }
 
+static bool is_hopeless(struct pusher *pusher, struct spooled *request, enum push_verdict verdict)
+{
+	if (verdict == PUSH_REJECTED || request->id + MAX_AGE < clock_now(CLOCK_REALTIME))
+		return true;
+	if (verdict == PUSH_UNEXPLAINED &&
+	    ++request->unexplained_failures >= MAX_UNEXPLAINED_FAILURES)
+		return true;
+	return verdict != PUSH_BUSY && is_at_fault(pusher, request);
+}
+
 static void reject(struct pusher *pusher, GList *link, const char *query, const char *reason)
 {
 	g_autofree char *series = g_uri_unescape_segment(query, strchrnul(query, '&'), NULL);
@@ -95,8 +109,11 @@ static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict
 		pusher->accepted_at = clock_now(CLOCK_MONOTONIC);
 		pusher->back_off = 0;
 		spool_remove(&pusher->spool, link);
-	} else if (verdict == PUSH_REJECTED || request->id + MAX_AGE < clock_now(CLOCK_REALTIME) ||
-		   (verdict == PUSH_TROUBLE && is_at_fault(pusher, request))) {
+	} else if (verdict == PUSH_TOO_LARGE) {
+		reject(pusher, link, query, reason);
+		/* A server that finds everything too large must not be flooded with pieces. */
+		back_off(pusher, reason);
+	} else if (is_hopeless(pusher, request, verdict)) {
 		reject(pusher, link, query, reason);
 	} else {
 		/* While others pass, a row of refused series must not hold up those behind it. */
@@ -125,11 +142,15 @@ static GList *choose_request(const struct spool *spool)
 	return chosen;
 }
 
+static void add_piece(const char *query, const GString *body, void *spool)
+{
+	spool_add_piece(spool, query, body);
+}
+
 static void send_request(struct pusher *pusher, GList *link)
 {
 	uint64_t id = ((const struct spooled *)link->data)->id;
-	g_autoptr(GBytes) request = spool_read(&pusher->spool, id);
-	g_autofree char *reason = NULL;
+	g_autoptr(GBytes) request = spool_read(&pusher->spool, link->data);
 	gsize size;
 
 	if (!request) {
@@ -143,13 +164,22 @@ static void send_request(struct pusher *pusher, GList *link)
 
 	g_mutex_unlock(&pusher->lock);
 
-	enum push_verdict verdict = push_client_send(pusher->client, query, query + body,
-						     size - body, &pusher->deadline, &reason);
+	struct push_answer answer = push_client_send(pusher->client, query, query + body,
+						     size - body, &pusher->deadline);
+	g_autofree char *reason = answer.reason;
 
 	g_mutex_lock(&pusher->lock);
+	pusher->quiet_until =
+		answer.retry_after ? clock_now(CLOCK_MONOTONIC) + answer.retry_after : 0;
 	link = spool_find(&pusher->spool, id);
-	if (link)
-		act_on(pusher, link, verdict, query, reason);
+	if (!link)
+		return;
+	/* If the agent is killed before the removal, the next one makes the same halves again. */
+	if (answer.verdict == PUSH_TOO_LARGE &&
+	    series_split_request(query, query + body, size - body, add_piece, &pusher->spool))
+		spool_remove(&pusher->spool, link);
+	else
+		act_on(pusher, link, answer.verdict, query, reason);
 }
 
 static void *run(void *context)
@@ -159,16 +189,17 @@ static void *run(void *context)
 
 	for (uint64_t now; (now = clock_now(CLOCK_MONOTONIC)) < pusher->deadline;) {
 		bool is_empty = !pusher->spool.requests.head;
+		uint64_t next = MAX(pusher->retry_at, pusher->quiet_until);
 
 		if (is_empty && pusher->deadline != UINT64_MAX)
 			break;
+		if (pusher->quiet_until >= pusher->deadline)
+			break;
 		if (is_empty)
 			g_cond_wait(&pusher->changed, &pusher->lock);
-		else if (now < pusher->retry_at)
-			g_cond_wait_until(
-				&pusher->changed, &pusher->lock,
-				(gint64)(MIN(pusher->retry_at, pusher->deadline) / MICROSECOND) +
-					1);
+		else if (now < next)
+			g_cond_wait_until(&pusher->changed, &pusher->lock,
+					  (gint64)(MIN(next, pusher->deadline) / MICROSECOND) + 1);
 		else
 			send_request(pusher, choose_request(&pusher->spool));
 	}
@@ -183,9 +214,17 @@ void pusher_start(struct pusher *pusher)
 static void log_drops(struct pusher *pusher)
 {
 	pusher->log("warning: the spool is full, so its %" PRIu64
-		    " oldest profiles were dropped; see --spool-size",
+		    " oldest profiles were dropped; see --spool-size, and its disk's free space",
 		    pusher->spool.dropped - pusher->drops_logged);
 	pusher->drops_logged = pusher->spool.dropped;
+}
+
+static void log_vanished(struct pusher *pusher)
+{
+	if (pusher->spool.vanished)
+		pusher->log("warning: the spool was removed, with %" PRIu64 " profiles in it",
+			    pusher->spool.vanished);
+	pusher->spool.vanished = 0;
 }
 
 static void add_request(const char *query, const GString *body, void *context)
@@ -194,9 +233,11 @@ static void add_request(const char *query, const GString *body, void *context)
 	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
 	g_autoptr(GError) error = NULL;
 
-	if (!spool_add(&pusher->spool, query, body, &error))
-		pusher->log("warning: a profile is lost, as the spool cannot be written: %s",
-			    error->message);
+	if (!spool_add(&pusher->spool, query, body, &error) && !pusher->is_in_memory &&
+	    is_time_to_log(&pusher->memory_logged_at))
+		pusher->log("warning: profiles wait for the server in memory: %s", error->message);
+	pusher->is_in_memory = error;
+	log_vanished(pusher);
 	if (pusher->spool.dropped > pusher->drops_logged && is_time_to_log(&pusher->drop_logged_at))
 		log_drops(pusher);
 	g_cond_signal(&pusher->changed);
@@ -215,6 +256,8 @@ void pusher_free(struct pusher *pusher)
 	g_cond_signal(&pusher->changed);
 	g_mutex_unlock(&pusher->lock);
 	g_clear_pointer(&pusher->thread, g_thread_join);
+	spool_flush(&pusher->spool);
+	log_vanished(pusher);
 	if (pusher->spool.dropped > pusher->drops_logged)
 		log_drops(pusher);
 	if (pusher->spool.requests.length)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "user/export/pprof.h"
+#include "user/export/pprof_halves.h"
 
 /* Pyroscope's default limits. Its rate limiter never passes more than 2 MiB at once. */
 #define MAX_PART_SAMPLES 16000
@@ -11,6 +12,19 @@
 #define MAX_LABEL_SIZE 1024
 
 #define MAX_NEW_SERIES_OF_PROCESS 8
+
+/*
+ * Of a series' profiles with the same millisecond, Pyroscope keeps only one. So each request owns
+ * its own millisecond and every Nth after it, up to the next interval, and its halves take turns at
+ * those. N is the stride, and is kept in the URL's fragment, which is never sent. Once the
+ * interval has no millisecond left, the second half gets a label instead, and so a series of its
+ * own.
+ */
+#define STRIDE_MARK "#stride="
+#define PIECE_MARK "%2Cjitprof_piece%3D"
+#define END_OF_LABELS "%7D&"
+#define SHORTEST_INTERVAL (100 * MILLISECOND)
+#define PIECES_WITHOUT_STRIDE 128
 
 #define UNIT_SUFFIX ".service"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
@@ -49,10 +63,9 @@ char *service_name_of(const struct thread *thread)
 
 bool series_check_label(const char *key, const char *value, GError **error)
 {
-	static const char *const taken[] = { "pid",	"tid",	   "thread",
-					     "process", "runtime", "container_id",
-					     "cgroup",	"state",   "pyroscope_spy",
-					     NULL };
+	static const char *const taken[] = { "pid",	      "tid",	       "thread", "process",
+					     "runtime",	      "container_id",  "cgroup", "state",
+					     "pyroscope_spy", "jitprof_piece", NULL };
 
 	if (!g_ascii_isalpha(*key) || key[strspn(key, NAME_CHARACTERS)] ||
 	    strlen(key) > MAX_LABEL_SIZE)
@@ -138,35 +151,107 @@ static GHashTable *group_samples(struct profile *profile, const GPtrArray *label
 	return all;
 }
 
+static void free_body(void *body)
+{
+	g_string_free(body, TRUE);
+}
+
+static GPtrArray *write_parts(const struct profile *profile, const struct intern_table *samples,
+			      uint32_t truncated)
+{
+	GPtrArray *bodies = g_ptr_array_new_with_free_func(free_body);
+
+	for (uint32_t done = 0; done < intern_table_count(samples);) {
+		GString *body = g_string_new(NULL);
+		struct pprof_part part = {
+			.samples = intern_table_at(samples, done),
+			.count = MIN(intern_table_count(samples) - done, MAX_PART_SAMPLES),
+			.started_at = profile->started_at + bodies->len * MILLISECOND,
+			.max_size = MAX_PART_SIZE,
+			.max_depth = MAX_DEPTH,
+			.truncated = truncated,
+		};
+
+		done += (uint32_t)pprof_write_part(profile, &part, body);
+		g_ptr_array_add(bodies, body);
+	}
+	return bodies;
+}
+
 void series_visit_requests(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
 			   void *context)
 {
 	g_autoptr(GHashTable) all = group_samples(profile, labels);
-	struct pprof_part part = { .max_size = MAX_PART_SIZE,
-				   .max_depth = MAX_DEPTH,
-				   .truncated = profile_add_marker(profile, TRUNCATED_NAME) };
+	uint32_t truncated = profile_add_marker(profile, TRUNCATED_NAME);
 	GHashTableIter iterator;
 	struct intern_table *samples;
 	const char *series;
 
 	g_hash_table_iter_init(&iterator, all);
 	while (g_hash_table_iter_next(&iterator, (void **)&series, (void **)&samples)) {
+		g_autoptr(GPtrArray) bodies = write_parts(profile, samples, truncated);
 		g_autofree char *name = g_uri_escape_string(series, NULL, FALSE);
 		g_autofree char *query = g_strdup_printf(
-			"name=%s&from=%" PRIu64 "&until=%" PRIu64 "&format=pprof&spyName=jitprof",
+			"name=%s&from=%" PRIu64 "&until=%" PRIu64
+			"&format=pprof&spyName=jitprof" STRIDE_MARK "%u",
 			name, profile->started_at / SECOND,
-			(profile->started_at + profile->duration) / SECOND);
+			(profile->started_at + profile->duration) / SECOND, bodies->len);
 
-		/* Of a series' profiles with the same millisecond, Pyroscope keeps only one. */
-		part.started_at = profile->started_at;
-		for (uint32_t done = 0; done < intern_table_count(samples);
-		     part.started_at += MILLISECOND) {
-			g_autoptr(GString) body = g_string_new(NULL);
-
-			part.samples = intern_table_at(samples, done);
-			part.count = MIN(intern_table_count(samples) - done, MAX_PART_SAMPLES);
-			done += (uint32_t)pprof_write_part(profile, &part, body);
-			visit(query, body, context);
-		}
+		for (guint i = 0; i < bodies->len; i++)
+			visit(query, bodies->pdata[i], context);
 	}
+}
+
+/* A request that 0.1.0 spooled has none, so room is left for other parts of its series. */
+static uint64_t stride_of(const char *query, uint64_t milliseconds)
+{
+	const char *mark = strstr(query, STRIDE_MARK);
+
+	return MAX(mark ? g_ascii_strtoull(mark + strlen(STRIDE_MARK), NULL, 10)
+			: milliseconds / PIECES_WITHOUT_STRIDE,
+		   1);
+}
+
+/* Each split adds another stride to the label's number, so no two pieces have the same. */
+static void add_to_piece_label(GString *query, uint64_t stride)
+{
+	const char *end = strstr(query->str, END_OF_LABELS);
+	const char *mark = strstr(query->str, PIECE_MARK);
+
+	if (!end)
+		return;
+
+	bool has_label = mark && mark < end;
+	uint64_t number = has_label ? g_ascii_strtoull(mark + strlen(PIECE_MARK), NULL, 10) : 0;
+	g_autofree char *label = g_strdup_printf("%s%" PRIu64, PIECE_MARK, number + stride);
+	gssize start = (has_label ? mark : end) - query->str;
+
+	g_string_erase(query, start, end - query->str - start);
+	g_string_insert(query, start, label);
+}
+
+bool series_split_request(const char *query, const void *body, size_t size, request_visitor *visit,
+			  void *context)
+{
+	struct pprof_halves *halves = pprof_halves_new(body, size);
+
+	if (!halves)
+		return false;
+
+	uint64_t milliseconds = MAX(pprof_halves_duration(halves), SHORTEST_INTERVAL) / MILLISECOND;
+	uint64_t stride = stride_of(query, milliseconds);
+	/* A request starts less than a stride into its interval. */
+	bool has_room = stride <= milliseconds / 2;
+	g_autoptr(GString) new_query = g_string_new_len(query, (gssize)strcspn(query, "#"));
+	g_autoptr(GString) piece = g_string_new(NULL);
+
+	g_string_append_printf(new_query, STRIDE_MARK "%" PRIu64, 2 * stride);
+	pprof_halves_write(halves, 0, 0, piece);
+	visit(new_query->str, piece, context);
+	if (!has_room)
+		add_to_piece_label(new_query, stride);
+	pprof_halves_write(halves, 1, has_room ? stride * MILLISECOND : 0, piece);
+	visit(new_query->str, piece, context);
+	pprof_halves_free(halves);
+	return true;
 }

@@ -9,6 +9,13 @@ typedef void request_visitor(const char *query, const GString *body, void *conte
 void series_visit_requests(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
 			   void *context);
 
+/*
+ * Visits two requests that together have the samples of this one, and that Pyroscope takes for no
+ * repeat of any other. False if it cannot be split.
+ */
+bool series_split_request(const char *query, const void *body, size_t size, request_visitor *visit,
+			  void *context);
+
 /* From the thread's container, else its systemd unit, else its process's name. */
 char *service_name_of(const struct thread *thread);
 

@@ -5,6 +5,7 @@ export no_proxy='*'
 unset JITPROF_TOKEN JITPROF_BASIC_AUTH
 
 # start_server [CERTIFICATE KEY]: sets SERVER and URL.
+# shellcheck disable=SC2120 # Only some suites give arguments.
 start_server() {
 	rm -f server.out
 	node "$ROOT/tests/e2e/pyroscope.js" server "$@" >server.out &
@@ -70,6 +71,7 @@ start_jit() {
 	await test -e "$1.started"
 }
 
+# shellcheck disable=SC2120 # Only some suites give arguments.
 start_with_server() {
 	start_server
 	start_jit app

@@ -23,7 +23,8 @@ struct {
 	__type(value, __u32);
 } no_programs SEC(".maps");
 
-/* A race between CPUs only changes the rate: a sample's weight follows from its own threshold. */
+/* A race between threads only changes the rate: a sample's weight follows from its own threshold.
+ */
 struct {
 	__u64 started_at;
 	__u64 bytes;
@@ -51,7 +52,9 @@ struct {
 __noinline __u64 weigh(__u64 bytes, __u64 now)
 {
 	__u64 threshold = rate_window.threshold;
-	__u64 elapsed = now - rate_window.started_at + 1;
+	__u64 started_at = rate_window.started_at;
+	/* Another thread may have started a window since this one read the clock. */
+	__u64 elapsed = now > started_at ? now - started_at : 1;
 	__u64 random = (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
 	bool is_taken = bytes && random % (threshold + 1) <= bytes;
 	__u64 quota = RATE_WINDOW / allocation_interval + MIN_SAMPLES_IN_WINDOW;
@@ -83,21 +86,6 @@ static __always_inline bool is_too_frequent(struct allocating_thread *thread, __
 	}
 	thread->hits++;
 	return thread->busy_windows >= MAX_BUSY_WINDOWS;
-}
-
-/* Unlike an interrupt, a hook can lose its CPU, and with it the V8 walk, to another. */
-static __always_inline bool send_preemptibly(struct sample *sample)
-{
-	struct v8_walk *walk = current_v8_walk();
-
-	if (!walk)
-		return false;
-	__sync_fetch_and_add(&walk->users, 1);
-
-	bool was_sent = send(NULL, sample, frame_pointers_only);
-
-	__sync_fetch_and_add(&walk->users, -1);
-	return was_sent;
 }
 
 /*
@@ -177,7 +165,7 @@ int note_allocation(struct user_registers *arguments)
 	if (!sample.heading.period)
 		return 0;
 
-	bool was_sent = send_preemptibly(&sample);
+	bool was_sent = send(NULL, &sample, frame_pointers_only);
 
 	count_samples(&sample, 1, was_sent);
 	if (allocator && was_sent)

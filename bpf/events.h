@@ -14,6 +14,7 @@
 #define KERNEL_NAME_SIZE 256
 #define CPUS_PER_RING 16
 #define MAX_RINGS 16
+#define SPARE_V8_WALKS 64
 #define CLASS_NAME_SIZE 1016
 #define HOOK_KIND_BITS 8 /* of a uprobe's cookie; the process's exec_id is above them */
 

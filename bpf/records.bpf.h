@@ -56,6 +56,7 @@ struct sample {
 	__u64 object_size; /* these two are of an allocation */
 	__u64 source;	/* the symbol with its class's name in HotSpot, and its allocator in V8 */
 	__u64 ring_use; /* in bytes */
+	__u32 v8_walk;	/* the number of the one that is claimed, or 0 */
 	__u32 is_urgent;
 	__u32 wakeup; /* the flag for the ring */
 };
@@ -259,15 +260,16 @@ static __always_inline void run_probe(struct sample *sample, const struct user_r
 	plan_second_stack(plan, registers->sp, registers->bp, probe);
 	if (probe->kind != PROBE_V8_FRAMES)
 		return;
+	sample->v8_walk = claim_v8_walk();
 
-	const struct v8_walk *walk =
-		walk_v8_frames(&probe->v8, registers, plan->top, sample->heading.time);
+	struct v8_walk *walk = find_v8_walk(sample->v8_walk);
 
-	if (walk) {
-		plan->probed = (__u64)walk->frames;
-		plan->probed_frames = walk->count;
-		sample->is_urgent = walk->has_new_function;
-	}
+	if (!walk)
+		return;
+	walk_v8_frames(walk, &probe->v8, registers, plan->top);
+	plan->probed = (__u64)walk->frames;
+	plan->probed_frames = walk->count;
+	sample->is_urgent = walk->reader.has_new_function;
 }
 
 static __always_inline void *current_ring(void)
@@ -292,7 +294,7 @@ static __always_inline void count_samples(const struct sample *sample, __u64 sam
 	if (!count)
 		return;
 	__sync_fetch_and_add(&count->taken, samples);
-	count->time_spent += bpf_ktime_get_ns() - sample->heading.time;
+	__sync_fetch_and_add(&count->time_spent, bpf_ktime_get_ns() - sample->heading.time);
 	if (!were_sent)
 		__sync_fetch_and_add(&count->lost, samples);
 }
@@ -323,6 +325,11 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 	sample->wakeup = wakeup_flag(sample);
 	if (!has_stack)
 		return send_sized(context, sample, ring, 0, false);
-	return walks_chain ? send_sized(context, sample, ring, CHAIN_PAGES, true)
-			   : send_stack(context, sample, ring);
+	if (walks_chain)
+		return send_sized(context, sample, ring, CHAIN_PAGES, true);
+
+	bool was_sent = send_stack(context, sample, ring);
+
+	release_v8_walk(sample->v8_walk);
+	return was_sent;
 }

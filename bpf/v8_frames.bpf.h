@@ -13,62 +13,85 @@
 #define STEPS_PER_CALL 48
 
 struct v8_slots {
-	__u64 bytecode; /* unless the code is optimised */
-	__u64 argument_count;
 	__u64 function;
 	__u64 context;
 	__u64 caller; /* the one that rbp points to */
-	__u64 return_address;
 };
 
 struct v8_walk {
-	__u64 users; /* among the allocation hooks */
+	__u64 is_claimed;
 	__u64 sp;
 	__u64 top;
 	__u64 frame;	   /* 0 while searching for one */
-	__u64 pc;	   /* in that frame, or 0 */
 	__u64 search_from; /* no frame below this is still to be found */
-	__u32 count;
-	__u32 has_new_function;
-	__u64 has_searched; /* so that its frames may be dead ones, whose slots are stale */
+	__u64 count;
+	struct function_reader reader;
 	__u64 window_start;
 	__u64 window_size;
 	__u8 window[STACK_PAGE_SIZE + SEARCH_SIZE]; /* onto the stack */
 	struct probed_frame frames[PROBED_PAGES * STACK_PAGE_SIZE / sizeof(struct probed_frame)];
 };
 
+/*
+ * One for each CPU, and with allocation hooks SPARE_V8_WALKS more: unlike an interrupt, a hook can
+ * lose its CPU to another in the middle of a walk. Their numbers start at 1.
+ */
 struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__type(value, struct v8_walk);
 } v8_walks SEC(".maps");
 
-static __always_inline struct v8_walk *current_v8_walk(void)
+static __always_inline struct v8_walk *find_v8_walk(__u32 number)
 {
-	__u32 zero = 0;
+	__u32 index = number - 1;
 
-	return bpf_map_lookup_elem(&v8_walks, &zero);
+	return bpf_map_lookup_elem(&v8_walks, &index);
+}
+
+__noinline int try_to_claim(__u32 number)
+{
+	struct v8_walk *walk = find_v8_walk(number);
+
+	return walk && !__sync_lock_test_and_set(&walk->is_claimed, true);
+}
+
+/* The number of a walk that is now the caller's alone, or 0. */
+__noinline __u32 claim_v8_walk(void)
+{
+	__u32 first = bpf_get_smp_processor_id() + 1;
+
+#pragma unroll /* as in search_words */
+	for (__u32 i = 0; i <= SPARE_V8_WALKS; i++)
+		if (try_to_claim(first + i))
+			return first + i;
+	return 0;
+}
+
+__noinline int release_v8_walk(__u32 number)
+{
+	struct v8_walk *walk = find_v8_walk(number);
+
+	if (walk)
+		__sync_lock_test_and_set(&walk->is_claimed, false);
+	return 0;
 }
 
 /* False if it is no function. */
-__noinline int note_function(__u64 function, __u64 frame_address, __u64 code_mark)
+__noinline int note_function(struct v8_walk *walk, __u64 function, __u64 frame_address)
 {
-	struct v8_walk *walk = current_v8_walk();
-	struct function_reader *reader = current_function_reader();
+	struct probed_frame frame = { .address = frame_address };
 
-	if (!walk || !reader || !may_be_object(function))
+	if (!walk || !read_function(&walk->reader, function, &frame))
 		return false;
 
-	const struct known_frame *known =
-		identify_function(reader, function, frame_address, code_mark);
 	/* Checked just before its use: Linux 6.1 loses the bound of a value that is spilled. */
 	__u64 index = walk->count;
 
-	if (!known->shared || index >= sizeof(walk->frames) / sizeof(*walk->frames))
+	if (index >= sizeof(walk->frames) / sizeof(*walk->frames))
 		return false;
-	walk->frames[index] = (struct probed_frame){ frame_address, known->shared, known->script_id,
-						     known->literal_id };
+	walk->frames[index] = frame;
 	walk->count = index + 1;
 	return true;
 }
@@ -98,9 +121,8 @@ static __always_inline bool is_marker(__u64 word)
 }
 
 /* Below the saved rbp, a V8 frame has a small marker, or a context and a function. */
-__noinline int search_for_frame(void)
+__noinline int search_for_frame(struct v8_walk *walk)
 {
-	struct v8_walk *walk = current_v8_walk();
 	const __u64 *words = walk && walk->search_from < walk->top
 				     ? stack_words(walk, walk->search_from - 2 * WORD, SEARCH_SIZE)
 				     : NULL;
@@ -110,7 +132,6 @@ __noinline int search_for_frame(void)
 
 	__u64 address = walk->search_from;
 
-	walk->has_searched = true;
 	for (__u64 i = 2; i < WORDS_PER_SEARCH + 2; i++, address += WORD) {
 		__u64 below = words[i - 1];
 
@@ -125,29 +146,20 @@ __noinline int search_for_frame(void)
 	return true;
 }
 
-/* The pc tells compiled functions apart, and the bytecode interpreted ones. */
-static __always_inline __u64 mark_of_code(const struct v8_slots *slots, __u64 pc)
-{
-	return (pc * GOLDEN_RATIO + slots->bytecode) * GOLDEN_RATIO + slots->context;
-}
-
 /*
  * Follows rbp, and searches the stack where a library without frame pointers breaks the chain.
  * What is no real frame does no harm: user space asks only for the frames that it has unwound to.
  */
-__noinline int take_v8_step(void)
+__noinline int take_v8_step(struct v8_walk *walk)
 {
-	struct v8_walk *walk = current_v8_walk();
-
 	if (!walk)
 		return false;
 
 	__u64 frame = walk->frame;
-	__u64 pc = walk->pc;
 
 	if (!frame)
-		return search_for_frame();
-	walk->frame = walk->pc = 0;
+		return search_for_frame(walk);
+	walk->frame = 0;
 
 	const struct v8_slots *slots =
 		frame >= walk->sp && frame < walk->top
@@ -158,52 +170,38 @@ __noinline int take_v8_step(void)
 
 	if (!slots)
 		return true;
-
-	bool is_noted = frame - 2 * WORD >= walk->sp && may_be_object(slots->context) &&
-			note_function(slots->function, frame, pc ? mark_of_code(slots, pc) : 0);
-
-	if (is_noted)
+	if (frame - 2 * WORD >= walk->sp && may_be_object(slots->context) &&
+	    note_function(walk, slots->function, frame))
 		walk->search_from = frame + 2 * WORD;
 	if (slots->caller > frame)
 		walk->frame = slots->caller;
-	/* A native frame may return to code with no frame, which many functions call. */
-	if (walk->frame && !walk->has_searched && (is_noted || is_marker(slots->context)))
-		walk->pc = slots->return_address;
 	return walk->top - frame > ROOT_FRAMES_SIZE;
 }
 
 /* Two short loops cost the verifier their sum, and not their product. */
-__noinline int take_v8_steps(void)
+__noinline int take_v8_steps(struct v8_walk *walk)
 {
 #pragma unroll /* as in search_words */
 	for (int i = 0; i < STEPS_PER_CALL; i++)
-		if (!take_v8_step())
+		if (!take_v8_step(walk))
 			return false;
 	return true;
 }
 
 /* The first note, at address 0, is of the function in rdi, whose frame may not be built yet. */
-static __always_inline struct v8_walk *walk_v8_frames(const struct v8_probe *layout,
-						      const struct user_registers *registers,
-						      __u64 top, __u64 time)
+static __always_inline void walk_v8_frames(struct v8_walk *walk, const struct v8_probe *layout,
+					   const struct user_registers *registers, __u64 top)
 {
-	struct v8_walk *walk = current_v8_walk();
-	struct function_reader *reader = current_function_reader();
-
-	if (!walk || !reader || walk->users > 1)
-		return NULL;
-	start_reading_functions(reader, layout, time);
+	start_reading_functions(&walk->reader, layout);
 	walk->sp = walk->search_from = registers->sp;
 	walk->top = top ? top : registers->sp + FOREIGN_STACK_PAGES * STACK_PAGE_SIZE;
 	walk->frame = registers->bp;
-	walk->count = walk->window_size = walk->pc = walk->has_searched = 0;
+	walk->count = walk->window_size = 0;
 	/* It often holds a 32-bit number, and a read that faults takes microseconds. */
 	if (registers->di >> 32)
-		note_function(registers->di, 0, 0);
+		note_function(walk, registers->di, 0);
 #pragma unroll /* as in search_words */
 	for (int i = 0; i < MAX_WALK_STEPS / STEPS_PER_CALL; i++)
-		if (!take_v8_steps())
+		if (!take_v8_steps(walk))
 			break;
-	walk->has_new_function = reader->has_new_function;
-	return walk;
 }

@@ -7,31 +7,11 @@
 #define MAX_OBJECT_SIZE 128   /* of what is read of a function */
 #define SEEN_BITS 14
 #define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* of 2^64, for hashing */
-#define KNOWN_FRAMES 512
-#define MIN_FRAME_SIZE 32
-/*
- * Samples that are closer together use what the one before has read. To mislead them, a full
- * collection and a compilation must both fit in the gap, and reuse the frame's every address.
- */
-#define MAX_SAMPLE_GAP 1200000
-/* Then all is read again, since user space needs addresses that the collector may have changed. */
-#define MAX_SAMPLES_IN_RUN 64
 
-/* What a frame ran in one sample. Each read that this saves is a cache miss in the target. */
-struct known_frame {
-	__u64 sample_number;
-	__u64 function;
-	__u64 code_mark;
-	__u64 shared; /* 0 if it is no function */
-	__u32 script_id;
-	__u32 literal_id;
-};
-
+/* What it remembers holds for one sample only: the collector may run before the next. */
 struct function_reader {
 	struct v8_probe layout;
 	__u64 thread;
-	__u64 sampled_at;
-	__u64 sample_number;
 	__u64 has_new_function;
 	/* Neighbouring frames tend to share these. */
 	__u64 function_map;
@@ -39,41 +19,17 @@ struct function_reader {
 	__u64 script;
 	__u64 script_id;
 	__u64 object[MAX_OBJECT_SIZE / WORD];
-	struct known_frame known[KNOWN_FRAMES]; /* by their place on the stack */
 };
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct function_reader);
-} function_readers SEC(".maps");
 
 /* A function that is not here has its name read at once, before it can die. */
 __u32 seen_functions[1 << SEEN_BITS] = { 0 };
 
-static __always_inline struct function_reader *current_function_reader(void)
-{
-	__u32 zero = 0;
-
-	return bpf_map_lookup_elem(&function_readers, &zero);
-}
-
 static __always_inline void start_reading_functions(struct function_reader *reader,
-						    const struct v8_probe *layout, __u64 time)
+						    const struct v8_probe *layout)
 {
-	__u64 thread = bpf_get_current_pid_tgid();
-
-	if (thread != reader->thread || time - reader->sampled_at > MAX_SAMPLE_GAP ||
-	    reader->sample_number % MAX_SAMPLES_IN_RUN == 0) {
-		/* The number that is skipped leaves no known frame valid. */
-		reader->sample_number++;
-		reader->function_map = reader->script_map = 0;
-	}
 	reader->layout = *layout;
-	reader->thread = thread;
-	reader->sampled_at = time;
-	reader->sample_number++;
+	reader->thread = bpf_get_current_pid_tgid();
+	reader->function_map = reader->script_map = 0;
 	reader->has_new_function = reader->script = reader->script_id = 0;
 }
 
@@ -95,10 +51,8 @@ static __always_inline bool may_be_object(__u64 word)
  * Reads up to the end of a field, and gives the address, or 0. While the collector runs, an
  * object that it has moved has its new address in place of a map.
  */
-__noinline __u64 read_object(__u64 object, __u64 size)
+__noinline __u64 read_object(struct function_reader *reader, __u64 object, __u64 size)
 {
-	struct function_reader *reader = current_function_reader();
-
 	if (!reader || !may_be_object(object) || size > sizeof(reader->object) ||
 	    bpf_probe_read_user(reader->object, size, (const void *)(object - HEAP_TAG)))
 		return 0;
@@ -138,12 +92,13 @@ static __always_inline bool is_function(struct function_reader *reader)
 /* 0 unless it is a script. */
 static __always_inline __u32 id_of_script(struct function_reader *reader, __u64 script)
 {
-	script = read_object(script, WORD);
+	script = read_object(reader, script, WORD);
 	if (script && reader->object[0] != reader->script_map) {
 		__u64 type = type_of_object(reader);
 
 		if (type == reader->layout.debug_info_type) {
-			script = read_object(read_field(script, DEBUG_INFO_SCRIPT, WORD), WORD);
+			script = read_object(reader, read_field(script, DEBUG_INFO_SCRIPT, WORD),
+					     WORD);
 			type = type_of_object(reader);
 		}
 		if (!script || type != reader->layout.script_type)
@@ -154,7 +109,7 @@ static __always_inline __u32 id_of_script(struct function_reader *reader, __u64 
 }
 
 static __always_inline void note_if_new(struct function_reader *reader,
-					const struct known_frame *frame)
+					const struct probed_frame *frame)
 {
 	__u64 hash =
 		(reader->thread * 0x9e3779b1 + frame->script_id) * 0x9e3779b1 + frame->literal_id;
@@ -164,26 +119,21 @@ static __always_inline void note_if_new(struct function_reader *reader,
 	*slot = hash;
 }
 
-/* Reads the frame's function. A global function, which the verifier checks only once. */
-__noinline int read_function(struct known_frame *frame)
+/* False if it is no function. A global function, which the verifier checks only once. */
+__noinline int read_function(struct function_reader *reader, __u64 function,
+			     struct probed_frame *frame)
 {
-	struct function_reader *reader = current_function_reader();
-
 	if (!reader || !frame)
-		return 0;
+		return false;
 
 	const struct v8_probe *layout = &reader->layout;
-	bool is_read = read_object(frame->function, layout->function_shared + WORD);
-	__u64 shared = field_at(reader, layout->function_shared);
 
-	if (is_read && frame->script_id && shared == frame->shared)
-		return 0;
-	frame->script_id = 0;
-	frame->shared = is_read && is_function(reader)
-				? read_object(shared, layout->shared_literal_id + sizeof(__u32))
-				: 0;
+	if (!read_object(reader, function, layout->function_shared + WORD) || !is_function(reader))
+		return false;
+	frame->shared = read_object(reader, field_at(reader, layout->function_shared),
+				    layout->shared_literal_id + sizeof(__u32));
 	if (!frame->shared)
-		return 0;
+		return false;
 
 	__u64 script = field_at(reader, layout->shared_script);
 
@@ -194,23 +144,5 @@ __noinline int read_function(struct known_frame *frame)
 	}
 	frame->script_id = reader->script_id;
 	note_if_new(reader, frame);
-	return 0;
-}
-
-/*
- * A function's address alone proves nothing, as young objects take each other's places within a
- * millisecond. `code_mark` differs for other code, and is 0 where the stack does not show which.
- */
-static __always_inline const struct known_frame *
-identify_function(struct function_reader *reader, __u64 function, __u64 address, __u64 code_mark)
-{
-	struct known_frame *frame = &reader->known[address / MIN_FRAME_SIZE % KNOWN_FRAMES];
-
-	if (frame->sample_number + 1 != reader->sample_number || frame->function != function)
-		*frame = (struct known_frame){ .function = function };
-	if (!code_mark || code_mark != frame->code_mark || !frame->script_id)
-		read_function(frame);
-	frame->sample_number = reader->sample_number;
-	frame->code_mark = code_mark;
-	return frame;
+	return true;
 }

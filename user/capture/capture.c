@@ -60,9 +60,16 @@ static bool explain_load_failure(GError **error)
 		    host.release, g_strerror(number));
 }
 
+static uint32_t count_cpus(void)
+{
+	int count = libbpf_num_possible_cpus();
+
+	return count > 0 ? (uint32_t)count : 1;
+}
+
 static uint32_t count_rings(uint32_t ring_size)
 {
-	return drainer_count_rings((uint32_t)MAX(libbpf_num_possible_cpus(), 1), ring_size);
+	return drainer_count_rings(count_cpus(), ring_size);
 }
 
 static bool only_reminds(const struct capture_options *options)
@@ -96,6 +103,8 @@ static void select_programs(struct sampler_bpf *programs, const struct capture_o
 	bpf_program__set_autoload(programs->progs.note_allocation, is_alloc);
 	bpf_map__set_autocreate(programs->maps.allocating_threads, is_alloc);
 	bpf_map__set_autocreate(programs->maps.no_programs, is_alloc);
+	bpf_map__set_max_entries(programs->maps.v8_walks,
+				 count_cpus() + (is_alloc ? SPARE_V8_WALKS : 0));
 	/* Filling these in advance takes milliseconds, but older kernels insist on it. */
 	if (kernel_is_at_least(6, 1)) {
 		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
@@ -341,7 +350,7 @@ void capture_unhook(struct capture *capture, struct hook *hook)
 
 struct capture_totals capture_totals(const struct capture *capture)
 {
-	int cpus = MAX(libbpf_num_possible_cpus(), 1);
+	uint32_t cpus = count_cpus();
 	g_autofree struct sample_counters *counters = g_new0(struct sample_counters, cpus);
 	struct capture_totals totals = {
 		.descendants_missed = capture->programs->bss->descendants_missed,
@@ -351,7 +360,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 	uint32_t zero = 0;
 
 	bpf_map_lookup_elem(bpf_map__fd(capture->programs->maps.counters), &zero, counters);
-	for (int i = 0; i < cpus; i++) {
+	for (uint32_t i = 0; i < cpus; i++) {
 		totals.taken += counters[i].taken;
 		totals.lost += counters[i].lost;
 		totals.time_in_bpf += counters[i].time_spent;

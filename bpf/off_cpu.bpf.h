@@ -166,10 +166,13 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 	note_kernel_depth(event, bpf_get_task_stack(task, event->kernel_frames,
 						    sizeof(event->kernel_frames), 0));
 	bpf_probe_read_kernel(&event->registers, sizeof(event->registers), registers_of(task));
-	if (has_run_since(task, now->switches))
-		return false;
-	if (!(sample->heading.flags & SAMPLE_NO_USER_STACK))
+	/* The time still counts for its state, but nothing tells where the thread was. */
+	if (has_run_since(task, now->switches)) {
+		event->registers = (struct user_registers){ 0 };
+		event->kernel_depth = 0;
+	} else if (!(sample->heading.flags & SAMPLE_NO_USER_STACK)) {
 		copy_remote_stack(event, sample);
+	}
 	/* The copy is then of no single instant. */
 	if (has_run_since(task, now->switches))
 		event->low_pages = event->top_pages = event->chain_depth = 0;

@@ -12,6 +12,7 @@ int identify_loader(void *context __attribute__((unused)))
 
 	own_level = BPF_CORE_READ(pid, level);
 	own_namespace = (__u64)upid_at(pid, own_level).ns;
+	loaded_at = bpf_ktime_get_boot_ns();
 	return 0;
 }
 

@@ -8,6 +8,7 @@ const volatile enum target_scope scope = SCOPE_PROCESSES;
 /* Set by identify_loader before sampling starts. */
 __u64 own_namespace = 0;
 __u32 own_level = 0;
+__u64 loaded_at = 0; /* CLOCK_BOOTTIME */
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -82,6 +83,25 @@ static __always_inline struct process_key key_of(struct task_struct *task)
 	};
 }
 
+/*
+ * follow_fork can miss a child: the map may be full, and where the program can be preempted, the
+ * kernel skips it for other forks on that CPU meanwhile. So the child is looked for again.
+ */
+static __always_inline bool adopt_missed_child(struct task_struct *task, __u32 pid)
+{
+	struct task_struct *leader = task->group_leader;
+	__u32 start = TARGET_NOW;
+
+	if (leader->start_boottime < loaded_at)
+		return false;
+
+	__u32 parent = visible_pid(leader->real_parent);
+
+	if (!bpf_map_lookup_elem(&targets, &parent))
+		return false;
+	return !bpf_map_update_elem(&targets, &pid, &start, BPF_ANY);
+}
+
 static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
 {
 	__u32 *start = bpf_map_lookup_elem(&targets, &pid);
@@ -89,7 +109,7 @@ static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
 	if (start)
 		return *start == TARGET_NOW || !(task->group_leader->flags & PF_FORKNOEXEC);
 	if (!(task->flags & PF_EXITING))
-		return false;
+		return adopt_missed_child(task, pid);
 
 	__u64 *start_time = bpf_map_lookup_elem(&exiting_targets, &pid);
 
@@ -128,7 +148,8 @@ static __always_inline void inherit_target(__u32 parent, __u32 child)
 {
 	__u32 start = TARGET_NOW;
 
-	if (!bpf_map_lookup_elem(&targets, &parent))
+	if (!bpf_map_lookup_elem(&targets, &parent) &&
+	    !adopt_missed_child(bpf_get_current_task_btf(), parent))
 		bpf_map_delete_elem(&targets, &child);
 	else if (bpf_map_update_elem(&targets, &child, &start, BPF_ANY))
 		__sync_fetch_and_add(&descendants_missed, 1);

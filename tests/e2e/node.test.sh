@@ -81,7 +81,7 @@ test_closures_at_one_address() {
 		# shellcheck disable=SC2046 # One flag to a word.
 		churn 1 $(no_inlining) /tmp/app/closures.js
 	done
-	# The longest gap over which samples share what they have read.
+	# A millisecond is time for a young object to take the place of another.
 	# shellcheck disable=SC2046 # One flag to a word.
 	HZ=999 churn 3 $(no_inlining) /tmp/app/closures.js
 }

@@ -17,6 +17,7 @@
 
 #define REMINDER_FREQUENCY 99
 #define UNHOOKING_THREADS 8
+#define HOOK_RETRY_TIME SECOND
 #define VERIFIER_LOG_STATISTICS 4
 
 struct capture {
@@ -26,6 +27,7 @@ struct capture {
 	struct thread_passes *passes; /* or NULL */
 	GThreadPool *unhooker;	      /* NULL until it is needed */
 	uint64_t wakeup_interval;
+	uint64_t hooks_wait_until;
 	bool may_name_kernel_code;
 };
 
@@ -328,10 +330,19 @@ struct hook *capture_hook(struct capture *capture, const struct process_key *pro
 	struct bpf_link *link =
 		bpf_program__attach_uprobe_opts(capture->programs->progs.note_allocation,
 						(pid_t)process->pid, path, offset, &options);
+	int number = errno;
 
-	if (!link)
-		fail(error, "the kernel refused a uprobe: %s", g_strerror(errno));
-	return (struct hook *)link;
+	if (link)
+		return (struct hook *)link;
+	if (number == EMFILE || number == ENFILE || number == ENOMEM)
+		capture->hooks_wait_until = clock_now(CLOCK_MONOTONIC) + HOOK_RETRY_TIME;
+	fail(error, "the kernel refused a uprobe: %s", g_strerror(number));
+	return NULL;
+}
+
+bool capture_hooks_must_wait(const struct capture *capture)
+{
+	return clock_now(CLOCK_MONOTONIC) < capture->hooks_wait_until;
 }
 
 static void destroy_link(void *link, void *context G_GNUC_UNUSED)

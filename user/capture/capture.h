@@ -89,4 +89,7 @@ struct hook *capture_hook(struct capture *capture, const struct process_key *pro
 			  uint64_t offset, enum hook_kind kind, GError **error);
 void capture_unhook(struct capture *capture, struct hook *hook);
 
+/* True for a while after a hook has failed for want of descriptors or memory, which may pass. */
+bool capture_hooks_must_wait(const struct capture *capture);
+
 struct capture_totals capture_totals(const struct capture *capture);

@@ -6,14 +6,22 @@
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 
 #define MAX_TOTAL_RING_SIZE (256 * MIB)
 #define MAX_QUEUED_SIZE (64 * MIB)
 #define MAX_DRAIN_SIZE (4 * MIB)
 #define FULL_QUEUE_PAUSE_US 2000
 
+/* The first two pages of a ring's mapping. */
+struct ring_positions {
+	_Alignas(STACK_PAGE_SIZE) _Atomic uint64_t consumer;
+	_Alignas(STACK_PAGE_SIZE) _Atomic uint64_t producer;
+};
+
 struct ring {
 	int fd;
+	struct ring_positions *positions;
 	struct ring_buffer *buffer;
 };
 
@@ -83,6 +91,21 @@ uint32_t drainer_count_rings(uint32_t cpu_count, uint32_t ring_size)
 	return MIN(wanted, CLAMP(MAX_TOTAL_RING_SIZE / ring_size, 1, MAX_RINGS));
 }
 
+static bool open_ring(struct drainer *drainer, struct ring *ring, uint32_t size)
+{
+	ring->fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "jitprof_ring", 0, 0, size, NULL);
+	if (ring->fd < 0)
+		return false;
+
+	void *positions = mmap(NULL, sizeof(*ring->positions), PROT_READ, MAP_SHARED, ring->fd, 0);
+
+	if (positions == MAP_FAILED)
+		return false;
+	ring->positions = positions;
+	ring->buffer = ring_buffer__new(ring->fd, take_sample, drainer, NULL);
+	return ring->buffer;
+}
+
 struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_size, GError **error)
 {
 	struct drainer *drainer = g_new0(struct drainer, 1);
@@ -95,11 +118,8 @@ struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_si
 	for (uint32_t i = 0; i < ring_count; i++) {
 		struct ring *ring = &drainer->rings[drainer->ring_count++];
 
-		ring->fd =
-			bpf_map_create(BPF_MAP_TYPE_RINGBUF, "jitprof_ring", 0, 0, ring_size, NULL);
-		if (ring->fd >= 0 && !bpf_map_update_elem(rings_fd, &i, &ring->fd, BPF_ANY))
-			ring->buffer = ring_buffer__new(ring->fd, take_sample, drainer, NULL);
-		if (!ring->buffer) {
+		if (!open_ring(drainer, ring, ring_size) ||
+		    bpf_map_update_elem(rings_fd, &i, &ring->fd, BPF_ANY)) {
 			fail(error, "cannot create a ring buffer: %s; try a smaller --buffer",
 			     g_strerror(errno));
 			drainer_close(drainer);
@@ -117,6 +137,8 @@ void drainer_close(struct drainer *drainer)
 	drainer_stop(drainer);
 	for (uint32_t i = 0; i < drainer->ring_count; i++) {
 		ring_buffer__free(drainer->rings[i].buffer);
+		if (drainer->rings[i].positions)
+			munmap(drainer->rings[i].positions, sizeof(struct ring_positions));
 		close_fd(&drainer->rings[i].fd);
 	}
 	close_fd(&drainer->epoll_fd);
@@ -158,11 +180,17 @@ static bool drain(struct drainer *drainer)
 	batch->samples = g_ptr_array_new_with_free_func(g_free);
 	drainer->filling = batch;
 	for (uint32_t i = 0; i < drainer->ring_count; i++) {
+		const struct ring *ring = &drainer->rings[i];
+		uint64_t produced = ring->positions->producer;
+
 		drainer->drain_limit = batch->size + MAX_DRAIN_SIZE / drainer->ring_count;
-		more |= ring_buffer__consume(drainer->rings[i].buffer) < 0;
+		more |= ring_buffer__consume(ring->buffer) < 0;
+		/* A hook that is preempted in the middle of a record holds up all behind it. */
+		batch->is_partial |= ring->positions->consumer < produced;
 	}
 	batch->time = clock_now(CLOCK_MONOTONIC);
-	batch->is_partial = drainer->is_behind = more;
+	batch->is_partial |= more;
+	drainer->is_behind = more;
 	cpu_set_drain(drainer->cpus, batch);
 	batch->size += sizeof(*batch) + batch->changes->len * 2 * sizeof(struct process_change);
 	drainer->queued_size += batch->size;

@@ -94,6 +94,8 @@ void allocations_hook(struct recorder *recorder, struct observer *observer)
 
 	if (observer->has_tried_hooks || !observer->is_included)
 		return;
+	if (capture_hooks_must_wait(recorder->capture))
+		return;
 
 	const char *obstacle = allocation_obstacle(&observer->runtimes);
 
@@ -107,6 +109,7 @@ void allocations_hook(struct recorder *recorder, struct observer *observer)
 			recorder->hooked_count++;
 			return;
 		}
+		observer->has_tried_hooks = !capture_hooks_must_wait(recorder->capture);
 	}
 	note_refusal(recorder, observer, obstacle ? obstacle : error->message);
 	if (observer->runtimes.count && (error || !is_starting(observer->process)))

@@ -6,6 +6,7 @@
 #include "resolve/library/rewriter.h"
 
 #define MAX_PIPED_SIZE (4 * GIB)
+#define PIPE_TRIAL_SIZE (32 * MIB)
 
 struct jitresolve_table {
 	struct code_table *table;
@@ -52,6 +53,15 @@ static struct jitresolve_table *open_descriptor(int fd, const char *path,
 	return table;
 }
 
+static bool has_entries(int fd)
+{
+	struct jitresolve_table *table = open_descriptor(dup(fd), NULL, NULL);
+	bool is_table = table;
+
+	jitresolve_close(table);
+	return is_table;
+}
+
 /* Names are read back when they are needed, which a pipe does not allow. */
 static int copy_pipe(int from)
 {
@@ -65,6 +75,10 @@ static int copy_pipe(int from)
 		if ((total += (uint64_t)size) > MAX_PIPED_SIZE ||
 		    write(fd, chunk, (size_t)size) != size)
 			return -1;
+		/* The pipe may be endless, and its start is enough to say what is wrong. */
+		if (total >= PIPE_TRIAL_SIZE && total - (uint64_t)size < PIPE_TRIAL_SIZE &&
+		    !has_entries(fd))
+			return steal_fd(&fd);
 	}
 	return size ? -1 : steal_fd(&fd);
 }

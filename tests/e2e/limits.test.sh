@@ -249,6 +249,8 @@ test_endless_inputs() {
 	expect_refusal 1 'a line over the limit' jitprof report - < <(tr '\0' x </dev/zero)
 	expect_refusal 1 'expands far more' jitprof report - < <(yes '' | gzip -1)
 	expect_refusal 1 'cannot use /dev/zero' jitprof resolve /dev/zero 1000
+	expect_refusal 1 'a line of over 16 MiB' jitprof resolve <(cat /dev/zero) 1000
+	expect_refusal 1 'no usable line' jitprof resolve <(yes) 1000
 	expect_refusal 1 'cannot read /dev/zero' jitprof --map /dev/zero -- true
 }
 

@@ -129,6 +129,36 @@ test_agent_goes_on_and_names_return_with_the_mount() {
 	interrupt
 }
 
+# The server's socket accepts connections, and nothing more.
+start_silent_debuginfod() {
+	node -e 'const server = net.createServer(() => fs.writeFileSync("asked", "")).listen(0, "127.0.0.1",
+		() => fs.writeFileSync("port", String(server.address().port)))' &
+	await test -s port
+	DEBUGINFOD_URLS=http://127.0.0.1:$(<port)
+	export DEBUGINFOD_URLS DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy='*'
+}
+
+has_stopped_sampling() {
+	! is_sampling "$RECORDER"
+}
+
+# The first recording ends by itself, and the second by the same signal.
+test_signal_ends_the_wait_for_debug_files() {
+	local duration
+	start_silent_debuginfod
+	fake_jit rename healthy compile 0 healthy_code run 0 1000000 &
+	TARGET=$!
+	for duration in 1 1000; do
+		rm -f asked ended
+		start_piped --debuginfod -p "$TARGET" -F 999 -d "$duration" -o out.folded
+		await test -e asked
+		((duration > 1)) || await has_stopped_sampling
+		interrupt
+		expect_some "$HEALTHY" 5
+		expect_said 'stopped waiting for debug files'
+	done
+}
+
 # The lowest number that is free becomes the limit, so that no descriptor can be opened.
 exhaust_descriptors() {
 	local free=0

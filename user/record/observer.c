@@ -33,7 +33,7 @@ void observer_free(struct observer *observer, struct capture *capture)
 {
 	observer_unhook(observer, capture);
 	/* Before the process goes, and its perf map's inode with it. */
-	if (observer->is_configured)
+	if (observer->key.pid)
 		capture_forget(capture, &observer->key);
 	runtime_set_clear(&observer->runtimes);
 	sample_queue_clear(&observer->samples);
@@ -59,8 +59,8 @@ static void configure(struct observer *observer, struct capture *capture, bool i
 		return;
 	settings.reminded_at = clock_now(CLOCK_MONOTONIC);
 	observer->settings = settings;
-	observer->is_configured = true;
-	capture_configure(capture, &observer->key, &settings);
+	/* The map may be full, so the next batch tries again. */
+	observer->is_configured = capture_configure(capture, &observer->key, &settings);
 }
 
 static void ask_for_table(struct observer *observer)

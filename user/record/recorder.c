@@ -17,9 +17,6 @@
 #define SAMPLES_TO_JUDGE_BY 200
 #define UNCLASSIFIED_WORTH_A_NOTE 20
 #define MAX_START_DELAY (25 * MILLISECOND)
-/* After this long, a profile is saved with the names that it has. */
-#define WAIT_FOR_DEBUG_FILES (30 * SECOND)
-#define WAIT_FOR_DEBUGINFOD (300 * SECOND)
 #define WAIT_BETWEEN_PROFILES (100 * MILLISECOND)
 #define CACHE_LIFETIME (300 * SECOND)
 
@@ -119,13 +116,13 @@ static void start_profile(struct recorder *recorder)
 					recorder->capture, recorder->refiner);
 }
 
-static struct profile *finish_profile(struct recorder *recorder, uint64_t max_wait)
+static struct profile *finish_profile(struct recorder *recorder)
 {
 	if (recorder->builder->lacks_kernel_names && !shows_kernel_addresses(KALLSYMS_PATH))
 		notes_add(recorder->notes, "hint", "", 0, "kallsyms",
 			  "kernel frames have no names; " HIDDEN_KERNEL_ADVICE);
 
-	struct profile *profile = builder_finish(g_steal_pointer(&recorder->builder), max_wait);
+	struct profile *profile = builder_finish(g_steal_pointer(&recorder->builder), WAIT_BETWEEN_PROFILES);
 
 	last_stacks_forget(&recorder->last_stacks);
 	drop_cold_code(profile);
@@ -137,9 +134,7 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 {
 	process_table_free(recorder->processes);
 
-	struct profile *profile =
-		finish_profile(recorder, recorder->options.asks_debuginfod ? WAIT_FOR_DEBUGINFOD
-									   : WAIT_FOR_DEBUG_FILES);
+	struct profile *profile = finish_profile(recorder);
 
 	*notes = notes_take(recorder->notes);
 	refiner_free(recorder->refiner);
@@ -302,7 +297,7 @@ struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 	if (recorder->taken_until / CACHE_LIFETIME != recorder->started_at / CACHE_LIFETIME)
 		forget_code(recorder);
 
-	struct profile *profile = finish_profile(recorder, WAIT_BETWEEN_PROFILES);
+	struct profile *profile = finish_profile(recorder);
 
 	profile->duration = recorder->taken_until - recorder->started_at;
 	recorder->started_at = recorder->taken_until;
@@ -334,6 +329,11 @@ void recorder_stop(struct recorder *recorder)
 
 		notes_add(recorder->notes, "note", "", 0, "cost", text);
 	}
+}
+
+bool recorder_await_debug_files(struct recorder *recorder, uint64_t max_wait)
+{
+	return refiner_wait(recorder->refiner, recorder->builder->profile, max_wait);
 }
 
 bool recorder_check(const struct recorder *recorder, GError **error)

@@ -36,6 +36,9 @@ struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes);
 
 void recorder_stop(struct recorder *recorder);
 
+/* True once the debug files have given all that they have for the profile. */
+bool recorder_await_debug_files(struct recorder *recorder, uint64_t max_wait);
+
 /* Fails if what has been recorded would mislead, and should not be shown. */
 bool recorder_check(const struct recorder *recorder, GError **error);
 

@@ -79,12 +79,55 @@ static long follow_remote_link(__u64 index, struct remote_copy *copy)
 	return false;
 }
 
+struct area {
+	__u64 start;
+	__u64 end;
+	__u64 has_file;
+};
+
+static long note_area(struct task_struct *task, struct vm_area_struct *vma, struct area *area)
+{
+	(void)task;
+	*area = (struct area){ vma->vm_start, vma->vm_end, vma->vm_file != NULL };
+	return 0;
+}
+
+/* Empty if nothing is mapped there, or if the mappings are being changed. */
+static __always_inline struct area area_at(struct task_struct *task, __u64 address)
+{
+	struct area area = { 0 };
+
+	bpf_find_vma(task, address, note_area, &area, 0);
+	return area;
+}
+
+/* A page of a file may be on a hung mount, and the read would wait for it. */
+static __always_inline void copy_remote_code(struct sample_event *event, struct task_struct *task)
+{
+	__u64 code = event->registers.ip - CODE_WINDOW_SIZE / 2;
+	struct area area = area_at(task, event->registers.ip);
+
+	if (!area.has_file && code >= area.start && code + CODE_WINDOW_SIZE <= area.end &&
+	    read_task(task, event->code, CODE_WINDOW_SIZE, code))
+		event->code_address = code;
+}
+
+/* A stack with no known top is read blindly, and such a file may be its neighbour. */
+static __always_inline void keep_to_own_area(struct stack_plan *plan, struct task_struct *task,
+					     __u64 sp)
+{
+	struct area area = area_at(task, sp);
+	__u64 pages = area.end ? (area.end - plan->low_address) / STACK_PAGE_SIZE : 0;
+
+	if (pages < plan->low_pages)
+		plan->low_pages = pages;
+}
+
 static __always_inline void copy_remote_stack(struct sample_event *event, struct sample *sample)
 {
 	struct task_struct *task = sample->task;
 	const struct process_settings *known = sample->settings;
 	struct remote_copy copy = { task, event, { event->registers.sp, event->registers.bp }, 0 };
-	__u64 code = event->registers.ip - CODE_WINDOW_SIZE / 2;
 
 	event->stack_top = sample->stack.top = find_stack_top(task, event->registers.sp);
 	if (frame_pointers_only) {
@@ -94,9 +137,10 @@ static __always_inline void copy_remote_stack(struct sample_event *event, struct
 	if (known && known->probe.kind == PROBE_WORD &&
 	    read_task(task, &event->probed_word, sizeof(__u32), known->probe.word_address))
 		event->flags |= SAMPLE_HAS_PROBED_WORD;
-	if (read_task(task, event->code, CODE_WINDOW_SIZE, code))
-		event->code_address = code;
+	copy_remote_code(event, task);
 	plan_stack_copy(&sample->stack, event->registers.sp);
+	if (!sample->stack.top)
+		keep_to_own_area(&sample->stack, task, event->registers.sp);
 	adopt_plan(event, &sample->stack);
 	copy.stop_at_fault = sample->stack.stop_at_fault;
 	bpf_loop(STACK_MAX_PAGES + STACK_TOP_PAGES, copy_remote_page, &copy, 0);

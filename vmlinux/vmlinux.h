@@ -70,6 +70,12 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct vm_area_struct {
+	unsigned long vm_start;
+	unsigned long vm_end;
+	struct file *vm_file;
+};
+
 struct mm_struct {
 	unsigned long start_stack;
 };

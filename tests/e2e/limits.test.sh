@@ -81,13 +81,22 @@ test_full_queue() {
 	expect "the rings to overflow" "$(counter degraded) + $(counter lost) > 0"
 }
 
+with_bpftool() {
+	local on_ubuntu=(/usr/lib/linux-tools/*/bpftool)
+	PATH=${on_ubuntu[0]%/*}:$PATH bpftool "$@"
+}
+
+# Describes the recorder's map of that name, on one line.
+recorder_map() {
+	local id
+	while read -r id; do
+		with_bpftool map show id "$id"
+	done < <(sed -n 's/^map_id:\t//p' /proc/"$RECORDER"/fdinfo/*) | grep -A 1 " name $1 " | xargs
+}
+
 # fill_map NAME COUNT: adds keys that no process has to one of the recorder's BPF maps.
 fill_map() {
-	local id on_ubuntu=(/usr/lib/linux-tools/*/bpftool)
-	local PATH=${on_ubuntu[0]%/*}:$PATH
-	while read -r id; do
-		bpftool map show id "$id"
-	done < <(sed -n 's/^map_id:\t//p' /proc/"$RECORDER"/fdinfo/*) | grep -A 1 " name $1 " | xargs |
+	recorder_map "$1" |
 		awk -v count="$2" '
 			function zeroes(size, text) { while (size-- > 0) text = text " 0"; return text }
 			{ for (i = 1; i < NF; i++) field[$i] = $(i + 1) }
@@ -95,7 +104,7 @@ fill_map() {
 				rest = zeroes(field["key"] - 4) " value" zeroes(field["value"] + 0)
 				for (i = 0; i < count; i++)
 					print "map update id", $1 + 0, "key", i % 256, int(i / 256), "0 127" rest
-			}' | bpftool batch file - >/dev/null
+			}' | with_bpftool batch file - >/dev/null
 }
 
 # record_with_filled_map NAME COUNT WORD...: fake_jit does the words once the keys are in the map.
@@ -123,6 +132,23 @@ test_processes_with_stamps() {
 	record_with_filled_map settings 16384 churn 150 2
 	expect_none 'call_gen_0;gen_[123]|call_gen_1;gen_[023]|call_gen_2;gen_[013]|call_gen_3;gen_[012]'
 	expect "most to be ambiguous" "$(counter ambiguous) > $(counter samples) / 2"
+}
+
+test_process_gets_its_stamps_once_there_is_room() {
+	local id
+	mkfifo gate
+	fake_jit touch ready touch gate churn 100 2 touch full await room rename later churn 300 2 &
+	await test -e ready
+	start_recording -F 999 -p $!
+	fill_map settings 16384
+	: <gate
+	await test -e full
+	id=$(recorder_map settings | cut -d : -f 1)
+	with_bpftool map delete id "$id" key 0 0 0 127 0 0 0 0 0 0 0 0 0 0 0 0
+	touch room
+	wait "$RECORDER"
+	expect_none 'call_gen_0;gen_[123]|call_gen_1;gen_[023]|call_gen_2;gen_[013]|call_gen_3;gen_[012]'
+	expect_share 50 'call_gen_[0-3];gen_[0-3]' '^later;'
 }
 
 # No machine can look at this many threads this often.

@@ -7,6 +7,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "resolve/clocks.h"
+
 /* With more processes, it is cheaper to visit every thread and drop the others'. */
 #define MAX_SEPARATE_VISITS 32
 /* Passes may take a quarter of a core, and run this far ahead of that. */
@@ -79,8 +81,9 @@ static void set_timer(struct thread_passes *passes)
 	passes->due_at = passes->interval_start +
 			 (uint64_t)(erand48(passes->random) * (double)passes->interval);
 
-	struct itimerspec timer = { .it_value = { (time_t)(passes->due_at / SECOND),
-						  (long)(passes->due_at % SECOND) } };
+	uint64_t local = passes->due_at + own_clock_offsets()->monotonic;
+	struct itimerspec timer = { .it_value = { (time_t)(local / SECOND),
+						  (long)(local % SECOND) } };
 
 	timerfd_settime(passes->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
 }

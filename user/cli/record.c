@@ -56,6 +56,7 @@ static int record(struct options *options, const struct outputs *outputs)
 	g_auto(GStrv) notes = NULL;
 	g_autoptr(profile_t) profile = recorder_finish(session.recorder, &notes);
 
+	session_close(&session);
 	if (!is_sound)
 		return exit_with_failure(error);
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "resolve/debug_files.h"
+#include "user/cli/debug_wait.h"
 #include "user/cli/descendants.h"
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
@@ -178,7 +179,8 @@ bool session_start(struct session *session, struct options *options, bool stdout
 {
 	g_auto(GStrv) switches = NULL;
 
-	*session = (struct session){ .failure_status = EXIT_FAILURE };
+	*session = (struct session){ .failure_status = EXIT_FAILURE,
+				     .asks_debuginfod = options->record.asks_debuginfod };
 	/* First of all, so that the command inherits none of what follows. */
 	if (options->command &&
 	    !prepare_command(session, options, stdout_is_taken, &switches, error)) {
@@ -271,9 +273,15 @@ int session_end(struct session *session)
 	/* The command's exit may have been seen just before the signal that caused it. */
 	if (session->interruption == NOT_INTERRUPTED)
 		note_interruption(session);
+
+	int status = session->child.pid ? child_end(&session->child, session->interruption)
+					: EXIT_SUCCESS;
+
+	await_debug_files(session->recorder, watched_at(session, WATCHED_SIGNALS)->fd,
+			  debug_wait_limit(session->asks_debuginfod,
+					   session->interruption != NOT_INTERRUPTED));
 	close_watched(session);
-	return session->child.pid ? child_end(&session->child, session->interruption)
-				  : EXIT_SUCCESS;
+	return status;
 }
 
 void session_close(struct session *session)

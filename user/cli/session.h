@@ -17,6 +17,7 @@ struct session {
 	uint64_t started_at;
 	uint64_t deadline;
 	enum interruption interruption;
+	bool asks_debuginfod;
 	int failure_status; /* what to exit with if session_start fails */
 };
 
@@ -29,8 +30,7 @@ bool session_start(struct session *session, struct options *options, bool stdout
 /* Works until a time has passed. False once the recording is over. */
 bool session_run_for(struct session *session, uint64_t time);
 
-/* Ends the command and its descendants if it is still running, and gives the status to exit with.
- */
+/* Ends what is left of the command, waits for debug files, and gives the status to exit with. */
 int session_end(struct session *session);
 
 /* After recorder_finish, their last reader: removes the files that the command's switches caused.

@@ -29,11 +29,11 @@ static bool ask_for_table(struct process *process, GError **error)
 		"DOTNET_IPC_V1", sizeof(request), COMMAND_SET_PROCESS, COMMAND_ENABLE_PERF_MAP, 0,
 		MAP_AND_JITDUMP
 	};
+	uint64_t started_at = process->facts.start_time + process_clock_offsets(process).boottime;
 	g_autofree char *directory = process_getenv(process, "TMPDIR");
-	g_autofree char *path =
-		g_strdup_printf("%s/dotnet-diagnostic-%u-%" PRIu64 "-socket",
-				directory && *directory ? directory : "/tmp",
-				process->facts.inner_pid, process->facts.start_time / CLOCK_TICK);
+	g_autofree char *path = g_strdup_printf("%s/dotnet-diagnostic-%u-%" PRIu64 "-socket",
+						directory && *directory ? directory : "/tmp",
+						process->facts.inner_pid, started_at / CLOCK_TICK);
 	autoclose int fd = process->root ? target_root_connect(process->root, path) : -1;
 	struct ucred peer;
 	socklen_t size = sizeof(peer);

@@ -250,6 +250,7 @@ static const struct option_kind kinds[] = {
 	{ "map", 0, OPTIONS_SAMPLING, TEXT(record.table) },
 	{ "no-env", 0, OPTIONS_SAMPLING, SWITCH(leaves_environment) },
 	{ "enable-maps", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_tables) },
+	{ "precise", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_precision) },
 	{ "debuginfod", 0, OPTIONS_SAMPLING, SWITCH(record.asks_debuginfod) },
 	{ "buffer", 0, OPTIONS_SAMPLING, .parse = parse_buffer },
 	{ "force", 0, OPTIONS_SAMPLING, SWITCH(record.capture.ignore_kernel_bugs) },

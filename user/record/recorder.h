@@ -7,10 +7,11 @@
 
 struct record_options {
 	struct capture_options capture;
-	const GArray *pids;   /* with SCOPE_PROCESSES: these and their descendants */
-	bool awaits_exec;     /* they are sampled from their next exec on */
-	bool takes_native;    /* and not only JIT processes */
-	bool asks_for_tables; /* of runtimes that can start one while they run */
+	const GArray *pids;	 /* with SCOPE_PROCESSES: these and their descendants */
+	bool awaits_exec;	 /* they are sampled from their next exec on */
+	bool takes_native;	 /* and not only JIT processes */
+	bool asks_for_tables;	 /* of runtimes that can start one while they run */
+	bool asks_for_precision; /* of runtimes that can record what they inline everywhere */
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
 	bool keeps_code;

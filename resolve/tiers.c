@@ -15,6 +15,7 @@ static const struct tier tiers[] = {
 
 	{ "jsc", "thunk", TIER_STUB, true },
 	{ "jsc", "regexp", TIER_REGEXP, true },
+	{ "jsc", "interpreter", TIER_INTERPRETER, true },
 	{ "jsc", "baseline", TIER_BASELINE, true },
 	{ "jsc", "dfg", TIER_MIDDLE, true },
 	{ "jsc", "ftl", TIER_OPTIMIZED, true },

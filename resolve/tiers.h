@@ -3,6 +3,10 @@
 
 #include "resolve/base.h"
 
+/* The names of functions that are known only to be there. */
+#define INLINED_NAME "[inlined]"
+#define INTERPRETED_NAME "[interpreted]"
+
 enum tier_level {
 	TIER_UNKNOWN,
 	TIER_STUB,

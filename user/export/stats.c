@@ -19,6 +19,7 @@ void stats_write(const struct profile *profile, const struct render_options *opt
 		{ "truncated", summary.total.truncated },
 		{ "ambiguous", profile->quality.ambiguous },
 		{ "unnamed", summary.total.unnamed },
+		{ "inexact", summary.total.inexact },
 		{ "skipped_entries", profile->quality.skipped_entries },
 		{ "processes", summary.processes->len },
 		{ "duration_ns", profile->duration },

@@ -8,6 +8,15 @@
 #define JIT_MODULE_PREFIX "[jit:"
 #define ANY_ADDRESS_LIMIT (UINT64_C(1) << 62)
 
+void quality_add(struct quality *into, const struct quality *from)
+{
+	into->taken = saturating_add(into->taken, from->taken);
+	into->lost = saturating_add(into->lost, from->lost);
+	into->degraded = saturating_add(into->degraded, from->degraded);
+	into->ambiguous = saturating_add(into->ambiguous, from->ambiguous);
+	into->skipped_entries = saturating_add(into->skipped_entries, from->skipped_entries);
+}
+
 struct profile *profile_new(const char *value_type, const char *value_unit)
 {
 	struct profile *profile = g_new0(struct profile, 1);

@@ -128,6 +128,9 @@ static inline uint64_t saturating_add(uint64_t first, uint64_t second)
 	return first > UINT64_MAX - second ? UINT64_MAX : first + second;
 }
 
+/* Each sum stops at UINT64_MAX. */
+void quality_add(struct quality *into, const struct quality *from);
+
 struct profile *profile_new(const char *value_type, const char *value_unit);
 void profile_free(struct profile *profile);
 

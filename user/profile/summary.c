@@ -2,10 +2,7 @@
 
 #include <inttypes.h>
 
-enum flaw {
-	FLAW_TRUNCATED = 1 << 0,
-	FLAW_UNNAMED = 1 << 1,
-};
+#include "user/profile/flaws.h"
 
 struct process_row {
 	uint64_t pid;
@@ -13,31 +10,13 @@ struct process_row {
 	struct process_summary summary;
 };
 
-/* A caller's node always comes before its callees', so one pass does for all stacks. */
-static uint8_t *find_flaws(const struct profile *profile)
-{
-	uint32_t count = intern_table_count(&profile->stacks);
-	uint8_t *flaws = g_malloc0(count);
-
-	for (uint32_t i = EMPTY_STACK + 1; i < count; i++) {
-		const struct stack_node *node = profile_stack(profile, i);
-		const struct function *function = profile_outer_function(profile, node->location);
-
-		flaws[i] = flaws[node->caller];
-		if (function && !strcmp(function->name, TRUNCATED_NAME))
-			flaws[i] |= FLAW_TRUNCATED;
-		if (function && !strcmp(function->name, UNNAMED_JIT_NAME))
-			flaws[i] |= FLAW_UNNAMED;
-	}
-	return flaws;
-}
-
-static void count_sample(struct tally *tally, const struct sample *sample, uint8_t flaws)
+static void count_sample(struct tally *tally, const struct sample *sample, struct flaws flaws)
 {
 	tally->samples += sample->count;
 	tally->value += sample->value;
-	tally->truncated += flaws & FLAW_TRUNCATED ? sample->count : 0;
-	tally->unnamed += flaws & FLAW_UNNAMED ? sample->count : 0;
+	tally->truncated += flaws.is_truncated ? sample->count : 0;
+	tally->unnamed += flaws.has_unnamed_code || flaws.hides_function ? sample->count : 0;
+	tally->inexact += flaws.is_inexact ? sample->count : 0;
 }
 
 static int compare_busiest_first(const void *left, const void *right)
@@ -51,26 +30,29 @@ struct summary summary_of(const struct profile *profile)
 	struct summary summary = {
 		.processes = g_array_new(FALSE, FALSE, sizeof(struct process_summary)),
 	};
-	g_autofree uint8_t *flaws = find_flaws(profile);
+	struct flaw_finder finder;
 	struct intern_table rows;
 
+	flaw_finder_init(&finder, profile);
 	intern_table_init(&rows, sizeof(struct process_row), offsetof(struct process_row, summary));
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		const struct sample *sample = profile_sample(profile, i);
 		const struct thread *thread = profile_thread(profile, sample->thread);
 		struct process_row key = { thread->pid, thread->process, { .thread = thread } };
 		struct process_row *row = intern_table_at(&rows, intern_table_add(&rows, &key));
+		struct flaws flaws = flaws_of(&finder, sample);
 
 		if (*thread->runtime)
 			row->summary.thread = thread;
-		count_sample(&row->summary.tally, sample, flaws[sample->stack]);
-		count_sample(&summary.total, sample, flaws[sample->stack]);
+		count_sample(&row->summary.tally, sample, flaws);
+		count_sample(&summary.total, sample, flaws);
 	}
 	for (uint32_t i = 0; i < intern_table_count(&rows); i++)
 		g_array_append_val(summary.processes,
 				   ((struct process_row *)intern_table_at(&rows, i))->summary);
 	g_array_sort(summary.processes, compare_busiest_first);
 	intern_table_clear(&rows);
+	flaw_finder_clear(&finder);
 	return summary;
 }
 
@@ -107,6 +89,9 @@ char *quality_line(const struct profile *profile)
 		g_string_append_printf(line, ", %" PRIu64 " degraded", quality->degraded);
 	if (quality->ambiguous)
 		g_string_append_printf(line, ", %" PRIu64 " ambiguous", quality->ambiguous);
+	if (total->inexact)
+		g_string_append_printf(line, ", %.1f%% inexact",
+				       100 - percent_good(total->inexact, total->samples));
 	summary_clear(&summary);
 	return g_string_free(line, FALSE);
 }

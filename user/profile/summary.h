@@ -8,6 +8,7 @@ struct tally {
 	uint64_t value;
 	uint64_t truncated;
 	uint64_t unnamed;
+	uint64_t inexact;
 };
 
 struct process_summary {

@@ -80,7 +80,7 @@ static void count(struct sample_queue *queue, const struct builder *builder,
 		profile,
 		(struct timeline_entry){
 			step, tier_of_frame(profile, charged_frame(profile, sample->stack)),
-			sample->count });
+			sample->value });
 	profile_add_sample(profile, *sample);
 	profile->quality.ambiguous += pending->is_ambiguous * sample->count;
 	queue->tally.samples += sample->count;

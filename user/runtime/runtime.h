@@ -52,6 +52,8 @@ struct runtime {
 	const char *(*obstacle)(void *state);
 	/* If it does work, and a table would add nothing: why a frame may still have no name. */
 	const char *cause_of_gaps;
+	/* What gives it exact frames in place of [inlined]. */
+	const char *precision_switch;
 
 	/* For -e alloc: a row for each kind of build, used only whole; then an empty one. */
 	const struct hook_symbol (*hooks)[MAX_HOOKS];

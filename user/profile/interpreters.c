@@ -1,0 +1,93 @@
+#include "user/profile/interpreters.h"
+
+static const struct interpreter interpreters[] = {
+	{
+		.runtime = "cpython",
+		.language = "Python",
+		.loops = { "_PyEval_EvalFrameDefault", "PyEval_EvalFrameEx" },
+		.entries = { "PyEval_EvalCode", "_PyEval_Vector", "_PyFunction_Vectorcall" },
+	},
+	{
+		.runtime = "pypy",
+		.language = "Python",
+		.entries = { "pypy_main_startup" },
+		.library = "libpypy",
+	},
+	{
+		.runtime = "ruby",
+		.language = "Ruby",
+		.loops = { "vm_exec_core" },
+		.entries = { "ruby_run_node", "rb_vm_exec" },
+		.library = "libruby",
+	},
+	{
+		.runtime = "php",
+		.language = "PHP",
+		.loops = { "execute_ex" },
+		.entries = { "zend_execute", "zend_call_function" },
+	},
+	{
+		.runtime = "luajit",
+		.language = "Lua",
+		.loops = { "luaV_execute" },
+		.entries = { "lua_pcall", "lua_pcallk", "lua_call", "lua_callk", "lua_resume" },
+	},
+	{
+		.runtime = "jsc",
+		.language = "JavaScript",
+		.loops = { INTERPRETED_NAME },
+	},
+	{
+		.runtime = "",
+		.language = "Perl",
+		.loops = { "Perl_runops_standard" },
+		.entries = { "perl_run", "Perl_call_sv" },
+	},
+	{
+		.runtime = "",
+		.language = "Tcl",
+		.entries = { "TclNRRunCallbacks" },
+	},
+	{
+		.runtime = "",
+		.language = "R",
+		.entries = { "Rf_eval" },
+	},
+};
+
+G_STATIC_ASSERT(G_N_ELEMENTS(interpreters) == INTERPRETER_COUNT);
+
+const struct interpreter *interpreter_at(size_t index)
+{
+	return &interpreters[index];
+}
+
+/* A compiler names the parts that it splits off a function NAME.cold, NAME.lto_priv.0 and so on. */
+static bool is_among(const char *const *names, const char *function)
+{
+	for (; *names; names++) {
+		size_t length = strlen(*names);
+
+		if (!strncmp(function, *names, length) &&
+		    (!function[length] || function[length] == '.'))
+			return true;
+	}
+	return false;
+}
+
+struct interpreter_part interpreter_part_of(const struct module *module, const char *function)
+{
+	const char *slash = strrchr(module->name, '/');
+
+	for (uint8_t i = 0; i < INTERPRETER_COUNT; i++) {
+		const struct interpreter *interpreter = &interpreters[i];
+
+		if (is_among(interpreter->loops, function))
+			return (struct interpreter_part){ .role = ROLE_LOOP, .interpreter = i };
+		if (is_among(interpreter->entries, function) ||
+		    (slash && interpreter->library &&
+		     g_str_has_prefix(slash + 1, interpreter->library)))
+			return (struct interpreter_part){ .role = ROLE_ENTRY, .interpreter = i };
+	}
+	return (struct interpreter_part){ .role = ROLE_NONE };
+}

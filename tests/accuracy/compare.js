@@ -1,0 +1,36 @@
+// Prints a program's rows for tools/accuracy: node compare.js RUNTIME PROGRAM MARGIN LISTED
+const fs = require('fs');
+const { MARKERS, differences, distance, mean, readFolded, readJudge } = require('./shares');
+
+const MIN_SAMPLES = 200;
+const [runtimeName, program, margin, listed] = process.argv.slice(2);
+const runtime = require(`./${runtimeName}`);
+
+function report(measure, ours, judge, points, noise) {
+  const hasEnough = Math.min(ours.samples, judge.samples) >= MIN_SAMPLES;
+  const passes = hasEnough && points <= noise + Number(margin);
+  const figures = [points, noise, ours.get('[inlined]') ?? 0].map((figure) => figure.toFixed(1));
+  const verdict = passes ? 'ok' : hasEnough ? 'too far' : 'too few samples';
+
+  console.log(`| ${[program, measure, ours.samples, ...figures, verdict].join(' | ')} |`);
+  for (const { name } of differences(ours, judge).slice(0, Number(listed))) {
+    const [here, there] = [ours, judge].map((shares) => (shares.get(name) ?? 0).toFixed(2).padStart(6));
+    console.error(`    jitprof ${here}  judge ${there}  ${name}`);
+  }
+  if (!passes) process.exitCode = 1;
+}
+
+const runs = [`${program}-1`, `${program}-2`];
+const ours = runs.map((run) => readFolded(run, runtime));
+const judges = runs.map((run) => readJudge(run, runtime));
+const truth = mean(...judges);
+
+report('distance', mean(...ours), truth, (distance(ours[0], judges[0]) + distance(ours[1], judges[1])) / 2, distance(...judges));
+
+// Without its flag the judge is wrong too, so that run is compared with the other two.
+if (fs.existsSync(`${program}-plain.folded`)) {
+  const plain = readFolded(`${program}-plain`, runtime);
+  const worst = differences(plain, truth).find(({ name, points }) => points > 0 && !MARKERS.has(name));
+
+  report('largest overstatement, with no flag', plain, truth, worst?.points ?? 0, Math.abs(differences(...judges)[0].points));
+}

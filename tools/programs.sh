@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# The real programs that jitprof is measured on. Their drivers are in tests/real: each prints a
+# line after a round of work, and ends once the file "stop" exists.
+
+readonly RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
+readonly NODE=$RUNTIMES/${NODE_RUNTIME:-node24}/bin/node
+readonly JDK=$RUNTIMES/${JAVA_RUNTIME:-jdk25}/bin
+# shellcheck disable=SC2034 # The tools use it.
+declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java)
+declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [javac]=3 [h2]=10)
+
+# start_program NAME [RUNTIME OPTION...]: sets TARGET, and returns when the program is warm.
+start_program() {
+	local command
+	case $1 in
+	tsc | express) command=("$NODE" "${@:2}" "$DRIVERS/$1.js") ;;
+	javac) command=("$JDK/java" "${@:2}" "$DRIVERS/Javac.java") ;;
+	h2) command=("$JDK/java" "${@:2}" -cp /usr/share/java/h2.jar "$DRIVERS/H2.java") ;;
+	esac
+	rm -f stop
+	: >rounds
+	NODE_PATH=$RUNTIMES/npm/node_modules "${command[@]}" >>rounds &
+	TARGET=$!
+	until (($(grep -c round rounds) >= ${WARM:-${WARM_ROUNDS[$1]}})); do
+		if ! kill -0 "$TARGET" 2>/dev/null; then
+			echo "$1 ended before it was warm" >&2
+			exit 1
+		fi
+		sleep 0.1
+	done
+}
+
+stop_program() {
+	touch stop
+	wait "$TARGET"
+}

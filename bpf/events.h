@@ -70,6 +70,8 @@ enum sample_flag {
 	SAMPLE_TOO_FREQUENT = 1 << 8,	/* the hooks are slowing the thread down */
 	SAMPLE_OF_NEW_PROCESS = 1 << 9, /* which has no settings yet */
 	SAMPLE_IS_ALLOCATION = 1 << 10,
+	SAMPLE_HAS_WOKEN = 1 << 11, /* while its stack was being copied */
+	SAMPLE_KERNEL_STACK_CUT = 1 << 12,
 };
 
 /* A perf map's length at one instant. */

@@ -218,8 +218,10 @@ static __always_inline bool send_thread(void *ring, struct sample *sample,
 		copy_remote_stack(event, sample);
 	}
 	/* The copy is then of no single instant. */
-	if (has_run_since(task, now->switches))
+	if (has_run_since(task, now->switches)) {
 		event->low_pages = event->top_pages = event->chain_depth = 0;
+		event->flags |= SAMPLE_HAS_WOKEN;
+	}
 
 	bool was_sent = send_draft(ring, event);
 

@@ -32,6 +32,8 @@ struct snapshot event_snapshot(const struct sample_event *event)
 			       cpu->sp, cpu->r8, cpu->r9, cpu->r10, cpu->r11, cpu->r12, cpu->r13,
 			       cpu->r14, cpu->r15, cpu->ip },
 		.is_32_bit = (cpu->cs & 0xffff) == CODE_SEGMENT_32_BIT,
+		.is_degraded = event->flags & SAMPLE_DEGRADED,
+		.has_woken = event->flags & SAMPLE_HAS_WOKEN,
 		.stack = { { event->low_address + event->used_from, low_size, event->payload,
 			     event->page_was_read },
 			   { event->top_address, event->top_pages * STACK_PAGE_SIZE,

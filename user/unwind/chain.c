@@ -1,5 +1,8 @@
 #include "user/unwind/chain.h"
 
+#include <linux/types.h>
+
+#include "bpf/events.h"
 #include "resolve/jit_names.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_rules.h"
@@ -60,9 +63,9 @@ static bool has_own_frame(const struct cursor *cursor, const struct frame *frame
 	return has_frame;
 }
 
-bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
-			   const struct snapshot *snapshot, const struct chain_frame *chain,
-			   size_t length)
+static enum truncation follow_chain(struct unwinder *unwinder, struct process *process,
+				    const struct snapshot *snapshot,
+				    const struct chain_frame *chain, size_t length)
 {
 	static const struct frame gap = { .source = FRAME_GAP };
 	struct cursor cursor = cursor_start(process, snapshot);
@@ -72,21 +75,31 @@ bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
 	g_array_set_size(unwinder->frames, 0);
 	for (size_t i = 0;; i++) {
 		g_array_append_val(unwinder->frames, frame);
-		if (!frame.mapping || snapshot->is_32_bit)
-			return false;
+		if (!frame.mapping || snapshot->is_32_bit || snapshot->has_woken)
+			return truncation_at(snapshot, &frame);
 
 		bool is_chained = has_own_frame(&cursor, &frame, i == 0);
 
 		if (i > 0 && (!is_chained || i == length) &&
 		    is_start_code(&cursor, &frame, chain[i - 1].address + 2 * WORD_SIZE))
-			return !has_gap;
+			return has_gap ? TRUNCATION_NO_FRAME_POINTER : TRUNCATION_NONE;
+		if (i == CHAIN_MAX_FRAMES)
+			return TRUNCATION_TOO_MANY_FRAMES;
 		if (i == length || !code_stepper_is_return_address(unwinder->code_stepper, &cursor,
 								   chain[i].return_address))
-			return false;
+			return TRUNCATION_NO_FRAME_POINTER;
 		/* rbp was still some caller's, so the chain has passed over that caller. */
 		if (!is_chained)
 			g_array_append_val(unwinder->frames, gap);
 		has_gap |= !is_chained;
 		frame = frame_locate(process, chain[i].return_address - 1, &snapshot->moment);
 	}
+}
+
+bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
+			   const struct snapshot *snapshot, const struct chain_frame *chain,
+			   size_t length)
+{
+	unwinder->truncation = follow_chain(unwinder, process, snapshot, chain, length);
+	return !unwinder->truncation;
 }

@@ -2,6 +2,7 @@
 
 /* What the loader's entry code may have pushed, or taken off, when it makes its calls. */
 #define ENTRY_FRAME_SIZE 32
+#define MAX_FRAME_SIZE MIB
 
 struct cursor cursor_start(struct process *process, const struct snapshot *snapshot)
 {
@@ -37,11 +38,21 @@ static bool read_word(const struct snapshot *snapshot, uint64_t address, uint64_
 	return false;
 }
 
+static bool is_on_stack(const struct cursor *cursor, uint64_t address)
+{
+	uint64_t sp = cursor_sp(cursor);
+	uint64_t top = cursor->snapshot->stack_top;
+
+	return address - sp < (top > sp ? top - sp : MAX_FRAME_SIZE);
+}
+
 bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word)
 {
 	bool was_read = read_word(cursor->snapshot, address, word);
 	struct read_log *log = cursor->log;
 
+	if (!was_read && cursor->has_left_copy && is_on_stack(cursor, address))
+		*cursor->has_left_copy = true;
 	if (log && was_read && log->next < log->end)
 		*log->next++ = (struct stack_read){ address, *word };
 	else if (log)

@@ -18,6 +18,8 @@ struct snapshot {
 	struct moment moment;
 	uint64_t registers[REGISTER_COUNT];
 	bool is_32_bit;
+	bool is_degraded; /* less of the stack was copied, as the ring was nearly full */
+	bool has_woken;	  /* during the copy, which was thrown away */
 	uint32_t tid;
 	struct copied_range stack[2];
 	struct copied_range code; /* around the pc */
@@ -45,6 +47,7 @@ struct cursor {
 	struct process *process;
 	const struct snapshot *snapshot;
 	struct read_log *log; /* or NULL */
+	bool *has_left_copy;  /* or NULL; set by a read of the stack beyond what was copied */
 	uint64_t registers[REGISTER_COUNT];
 	uint32_t known_registers;
 	/* The pc is where the thread was interrupted, and not a return address. */

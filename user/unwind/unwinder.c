@@ -60,32 +60,65 @@ enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const 
 	return code_stepper_step(unwinder->code_stepper, cursor, frame, keeps_frame_pointer);
 }
 
-static bool walk(struct unwinder *unwinder, struct cursor *cursor, struct stepper stepper,
-		 struct trail *trail)
+enum truncation truncation_at(const struct snapshot *snapshot, const struct frame *frame)
 {
-	enum step step = STEP_CALLER;
+	if (snapshot->has_woken)
+		return TRUNCATION_THREAD_WOKE;
+	if (snapshot->is_32_bit)
+		return TRUNCATION_32_BIT;
+	if (!frame->mapping)
+		return TRUNCATION_UNKNOWN_MAPPING;
+	if (frame->source == FRAME_UNREADABLE)
+		return TRUNCATION_UNREADABLE_FILE;
+	return frame->source == FRAME_NATIVE ? TRUNCATION_NO_UNWIND_INFO
+					     : TRUNCATION_GENERATED_CODE;
+}
 
-	for (int depth = 0; step == STEP_CALLER && depth < MAX_STACK_DEPTH; depth++) {
+static enum truncation truncation_of_copy(const struct snapshot *snapshot)
+{
+	if (snapshot->is_degraded)
+		return TRUNCATION_FULL_RING;
+	return snapshot->stack_top ? TRUNCATION_DEEP_STACK : TRUNCATION_DEEP_FIBER;
+}
+
+static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
+			    struct stepper stepper, struct trail *trail)
+{
+	const struct snapshot *snapshot = cursor->snapshot;
+	enum truncation wrong_turn = TRUNCATION_NONE;
+
+	for (int depth = 0; depth < MAX_STACK_DEPTH; depth++) {
 		if (trail && trail_join(trail, cursor))
-			return true;
+			return TRUNCATION_NONE;
 
 		struct frame frame = frame_cache_locate(
 			unwinder->frame_cache, cursor_pc(cursor) - !cursor->was_interrupted);
+		enum step step = STEP_FAILED;
 
 		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
 		if (!frame.mapping && depth)
-			return false;
-		if (!frame.mapping || cursor->snapshot->is_32_bit)
-			step = STEP_FAILED;
-		else if (!stepper.step ||
-			 !stepper.step(stepper.context, unwinder, cursor, &frame, &step))
+			return wrong_turn;
+		*cursor->has_left_copy = false;
+		unwinder->truncation = TRUNCATION_NONE;
+		if (frame.mapping && !snapshot->is_32_bit &&
+		    (!stepper.step ||
+		     !stepper.step(stepper.context, unwinder, cursor, &frame, &step)))
 			step = unwinder_step(unwinder, cursor, &frame);
 		if (frame.source != FRAME_HIDDEN)
 			g_array_append_val(unwinder->frames, frame);
 		if (trail)
 			trail_add(trail, &frame);
+		if (step == STEP_ROOT)
+			return TRUNCATION_NONE;
+		wrong_turn = truncation_at(snapshot, &frame);
+		if (step == STEP_CALLER)
+			continue;
+		if (unwinder->truncation)
+			return unwinder->truncation;
+		return *cursor->has_left_copy && !snapshot->has_woken ? truncation_of_copy(snapshot)
+								      : wrong_turn;
 	}
-	return step == STEP_ROOT;
+	return TRUNCATION_TOO_MANY_FRAMES;
 }
 
 bool unwinder_run(struct unwinder *unwinder, struct process *process,
@@ -93,12 +126,15 @@ bool unwinder_run(struct unwinder *unwinder, struct process *process,
 {
 	struct cursor cursor = cursor_start(process, snapshot);
 	uint64_t version = frame_cache_enter(unwinder->frame_cache, process, &snapshot->moment);
+	bool has_left_copy = false;
 
+	cursor.has_left_copy = &has_left_copy;
 	g_array_set_size(unwinder->frames, 0);
 	if (trail)
 		trail_begin(trail, &cursor, version);
+	unwinder->truncation = walk(unwinder, &cursor, stepper, trail);
 
-	bool is_whole = walk(unwinder, &cursor, stepper, trail);
+	bool is_whole = !unwinder->truncation;
 
 	unwinder->shared_frames = trail ? trail_end(trail, is_whole) : 0;
 	return is_whole;

@@ -16,7 +16,6 @@ static struct observer *add_waiting(struct recorder *recorder, uint32_t pid, siz
 	g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(frame));
 	struct unwound_sample unwound = {
 		.frames = g_array_append_val(frames, frame),
-		.is_whole = true,
 		.thread = add_process(recorder->builder->profile, pid, "process"),
 		.count = 1,
 	};
@@ -48,6 +47,7 @@ TEST_ROUNDS(too_many_waiting_samples_end_the_longest_wait, 2)
 		.notes = notes_new(),
 	};
 
+	recorder.hints = hints_new(recorder.notes, &recorder.options);
 	recorder.builder = builder_new(cpu_profile_new(), NULL, recorder.refiner);
 
 	/* No real process can have these pids. */
@@ -56,11 +56,12 @@ TEST_ROUNDS(too_many_waiting_samples_end_the_longest_wait, 2)
 
 	take_empty_batch(&recorder);
 	ck_assert_uint_eq(many->samples.waiting->len, round ? 0 : 262000);
-	ck_assert_uint_eq(many->samples.tally.unnamed, round ? 262000 : 0);
-	ck_assert_uint_eq(few->samples.tally.samples, 0);
+	ck_assert_uint_eq(many->samples.counted.tally.unnamed, round ? 262000 : 0);
+	ck_assert_uint_eq(few->samples.counted.tally.samples, 0);
 	process_table_free(recorder.processes);
 	profile_free(builder_finish(recorder.builder, 0));
 	refiner_free(recorder.refiner);
+	hints_free(recorder.hints);
 	notes_free(recorder.notes);
 	g_hash_table_unref(recorder.observers);
 }

@@ -70,14 +70,15 @@ static void read_timeline(struct pprof_parts *parts, const Pprof__TierTimeline *
 
 void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras)
 {
-	struct quality *quality = &parts->profile->quality;
+	struct quality saved = { .taken = extras->taken,
+				 .lost = extras->lost,
+				 .degraded = extras->degraded,
+				 .ambiguous = extras->ambiguous,
+				 .skipped_entries = extras->skipped_entries };
 
-	quality->taken = saturating_add(quality->taken, extras->taken);
-	quality->lost = saturating_add(quality->lost, extras->lost);
-	quality->degraded = saturating_add(quality->degraded, extras->degraded);
-	quality->ambiguous = saturating_add(quality->ambiguous, extras->ambiguous);
-	quality->skipped_entries =
-		saturating_add(quality->skipped_entries, extras->skipped_entries);
+	for (size_t i = 0; i < extras->n_cause; i++)
+		saved.by_cause[cause_find(extras->cause[i]->name)] = extras->cause[i]->count;
+	quality_add(&parts->profile->quality, &saved);
 	for (size_t i = 0; i < extras->n_timeline && !parts->is_corrupt; i++)
 		read_timeline(parts, extras->timeline[i]);
 	for (size_t i = 0; i < extras->n_version && !parts->is_corrupt; i++)
@@ -166,6 +167,20 @@ static void build_versions(const struct profile *profile, const uint32_t *locati
 	}
 }
 
+static void build_causes(const struct quality *quality, Pprof__Extras *extras)
+{
+	for (enum cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++) {
+		if (!quality->by_cause[cause])
+			continue;
+
+		Pprof__CauseCount *saved = new_message(&pprof__cause_count__descriptor);
+
+		saved->name = g_strdup(cause_name(cause));
+		saved->count = quality->by_cause[cause];
+		APPEND(extras, cause, saved);
+	}
+}
+
 Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids)
 {
 	Pprof__Extras *extras = new_message(&pprof__extras__descriptor);
@@ -176,6 +191,7 @@ Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t 
 	extras->degraded = profile->quality.degraded;
 	extras->ambiguous = profile->quality.ambiguous;
 	extras->skipped_entries = profile->quality.skipped_entries;
+	build_causes(&profile->quality, extras);
 	build_timeline(profile, extras);
 	build_versions(profile, location_ids, extras);
 	return extras;

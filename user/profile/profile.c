@@ -15,6 +15,8 @@ void quality_add(struct quality *into, const struct quality *from)
 	into->degraded = saturating_add(into->degraded, from->degraded);
 	into->ambiguous = saturating_add(into->ambiguous, from->ambiguous);
 	into->skipped_entries = saturating_add(into->skipped_entries, from->skipped_entries);
+	for (size_t i = 0; i < CAUSE_COUNT; i++)
+		into->by_cause[i] = saturating_add(into->by_cause[i], from->by_cause[i]);
 }
 
 struct profile *profile_new(const char *value_type, const char *value_unit)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "resolve/tiers.h"
+#include "user/profile/causes.h"
 #include "user/profile/intern_table.h"
 #include "user/profile/string_pool.h"
 
@@ -83,6 +84,7 @@ struct quality {
 	uint64_t degraded;
 	uint64_t ambiguous;
 	uint64_t skipped_entries;
+	uint64_t by_cause[CAUSE_COUNT];
 };
 
 /* Of all that was added. Each stops at UINT64_MAX, so that an overflow shows. */

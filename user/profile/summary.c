@@ -2,15 +2,13 @@
 
 #include <inttypes.h>
 
-#include "user/profile/flaws.h"
-
 struct process_row {
 	uint64_t pid;
 	const char *name;
 	struct process_summary summary;
 };
 
-static void count_sample(struct tally *tally, const struct sample *sample, struct flaws flaws)
+void tally_add(struct tally *tally, const struct sample *sample, struct flaws flaws)
 {
 	tally->samples += sample->count;
 	tally->value += sample->value;
@@ -44,8 +42,8 @@ struct summary summary_of(const struct profile *profile)
 
 		if (*thread->runtime)
 			row->summary.thread = thread;
-		count_sample(&row->summary.tally, sample, flaws);
-		count_sample(&summary.total, sample, flaws);
+		tally_add(&row->summary.tally, sample, flaws);
+		tally_add(&summary.total, sample, flaws);
 	}
 	for (uint32_t i = 0; i < intern_table_count(&rows); i++)
 		g_array_append_val(summary.processes,

@@ -1,7 +1,7 @@
 /* How much of a profile is whole and named, in all and for each process. */
 #pragma once
 
-#include "user/profile/profile.h"
+#include "user/profile/flaws.h"
 
 struct tally {
 	uint64_t samples;
@@ -20,6 +20,8 @@ struct summary {
 	struct tally total;
 	GArray *processes; /* the busiest first */
 };
+
+void tally_add(struct tally *tally, const struct sample *sample, struct flaws flaws);
 
 struct summary summary_of(const struct profile *profile);
 void summary_clear(struct summary *summary);

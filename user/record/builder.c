@@ -53,6 +53,7 @@ struct builder *builder_new(struct profile *profile, struct capture *capture,
 			  offsetof(struct known_function, function));
 	intern_table_init(&builder->known_threads, sizeof(struct known_thread),
 			  offsetof(struct known_thread, thread));
+	flaw_finder_init(&builder->flaws, profile);
 	builder->truncated = profile_add_marker(profile, TRUNCATED_NAME);
 	return builder;
 }
@@ -359,6 +360,7 @@ struct profile *builder_finish(struct builder *builder, uint64_t max_wait)
 	intern_table_clear(&builder->known_locations);
 	intern_table_clear(&builder->known_functions);
 	intern_table_clear(&builder->known_threads);
+	flaw_finder_clear(&builder->flaws);
 	g_free(builder);
 	return profile;
 }

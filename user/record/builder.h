@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/capture/capture.h"
+#include "user/profile/flaws.h"
 #include "user/record/refiner.h"
 #include "user/unwind/frame.h"
 
@@ -14,6 +15,7 @@ struct builder {
 	struct intern_table known_locations;
 	struct intern_table known_functions;
 	struct intern_table known_threads;
+	struct flaw_finder flaws;
 	uint32_t truncated; /* the marker's location */
 	bool lacks_kernel_names;
 };

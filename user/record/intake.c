@@ -31,7 +31,7 @@ void intake_retire(struct process *process, void *context)
 		return;
 	count_all(recorder, observer);
 	recorder->builder->profile->quality.skipped_entries += jit_tables_skipped(process);
-	observer_report(observer, recorder->notes);
+	observer_report(observer, recorder->notes, recorder->hints);
 	g_hash_table_remove(recorder->observers, observer);
 	observer_free(observer, recorder->capture);
 }
@@ -129,13 +129,35 @@ static bool unwind(struct recorder *recorder, struct observer *observer,
 	return is_whole;
 }
 
+static enum cause why_truncated(const struct recorder *recorder,
+				const struct unwound_sample *sample,
+				const struct snapshot *snapshot)
+{
+	const GArray *frames = sample->frames;
+	enum frame_source outermost =
+		frames->len ? g_array_index(frames, struct frame, frames->len - 1).source
+			    : FRAME_UNMAPPED;
+
+	if (snapshot->is_32_bit)
+		return TRUNCATED_32_BIT;
+	if (sample->is_degraded)
+		return TRUNCATED_RING_FULL;
+	if (recorder->options.capture.frame_pointers_only)
+		return TRUNCATED_FRAME_POINTERS;
+	if (outermost == FRAME_GAP)
+		return TRUNCATED_OFF_STACK;
+	if (outermost == FRAME_UNNAMED || outermost == FRAME_AMBIGUOUS)
+		return TRUNCATED_IN_UNNAMED_CODE;
+	return outermost == FRAME_RUNTIME ? TRUNCATED_IN_RUNTIME : TRUNCATED_NO_UNWIND_INFO;
+}
+
 static void add_by_mode(struct recorder *recorder, struct observer *observer,
 			const struct sample_event *event, const struct unwound_sample *unwound)
 {
 	struct pending_sample sample =
 		sample_queue_prepare(&observer->samples, recorder->builder, unwound);
 
-	if (sample.is_unnamed || !unwound->is_whole)
+	if (sample.is_unnamed || unwound->truncation)
 		capture_hurry(recorder->capture, event->time + HURRY_TIME);
 	switch (recorder_mode(recorder)) {
 	case MODE_PERF_EVENT:
@@ -178,9 +200,12 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 		.kernel_depth = event->kernel_depth,
 		.count = count,
 		.value = event->period,
+		.is_degraded = event->flags & SAMPLE_DEGRADED,
+		.is_named_from_memory = runtime_set_reads_names(&observer->runtimes),
 	};
 
-	sample.is_whole = unwind(recorder, observer, event, &snapshot, &sample.stacks);
+	if (!unwind(recorder, observer, event, &snapshot, &sample.stacks))
+		sample.truncation = why_truncated(recorder, &sample, &snapshot);
 	sample.thread = observer_thread(
 		observer, recorder->builder, event, recorder->unwinder,
 		recorder_mode(recorder) == MODE_WALL ? state_names[event->state] : NULL);

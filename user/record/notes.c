@@ -44,10 +44,23 @@ void notes_free(struct notes *notes)
 	g_free(notes);
 }
 
+static char *key_of(const char *kind, const char *process, const char *subject)
+{
+	return g_strjoin("\n", kind, process, subject, NULL);
+}
+
+bool notes_has(const struct notes *notes, const char *kind, const char *process,
+	       const char *subject)
+{
+	g_autofree char *key = key_of(kind, process, subject);
+
+	return g_hash_table_contains(notes->said, key);
+}
+
 void notes_add(struct notes *notes, const char *kind, const char *process, uint32_t pid,
 	       const char *subject, const char *text)
 {
-	g_autofree char *key = g_strjoin("\n", kind, process, subject, NULL);
+	g_autofree char *key = key_of(kind, process, subject);
 	struct note *note = g_hash_table_lookup(notes->by_key, key);
 
 	if (!note && notes->all->len < MAX_NOTES && !g_hash_table_contains(notes->said, key)) {

@@ -18,5 +18,9 @@ void notes_free(struct notes *notes);
 void notes_add(struct notes *notes, const char *kind, const char *process, uint32_t pid,
 	       const char *subject, const char *text);
 
+/* Whether there is such a note, or has been. */
+bool notes_has(const struct notes *notes, const char *kind, const char *process,
+	       const char *subject);
+
 /* Lines that are safe to print, those about the most processes first. Each comes only once. */
 GStrv notes_take(struct notes *notes);

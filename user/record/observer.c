@@ -8,10 +8,6 @@
 
 #define FIRST_RETRY_DELAY (250 * MILLISECOND)
 #define MAX_RETRY_DELAY (30 * SECOND)
-#define INCOMPLETE_TABLE_ADVICE                                                                    \
-	"its table does not list that code yet, or not for certain; a buffered writer, such as Mono or Python -X perf_jit, catches up only at exit"
-#define TRUNCATION_ADVICE                                                                          \
-	"the frame after [truncated] needs unwind information or a frame pointer, and a stack under 256 KiB"
 
 struct observer *observer_new(struct process *process)
 {
@@ -109,6 +105,8 @@ void observer_prepare(struct observer *observer, struct capture *capture,
 	/* At once, and before anything slow: until then the samples have no stamp. */
 	configure(observer, capture, observer->settings.ignored);
 	runtime_set_detect(&observer->runtimes, process);
+	if (options->asks_for_precision || options->awaits_exec)
+		runtime_set_ask_for_precision(&observer->runtimes, options->asks_for_precision);
 	if (options->asks_for_tables)
 		ask_for_table(observer);
 	if (!observer->is_included)
@@ -194,30 +192,6 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 	return builder_thread(builder, observer->id, &thread);
 }
 
-static void add_hint(struct observer *observer, struct notes *notes)
-{
-	const struct runtime *runtime = runtime_set_main(&observer->runtimes);
-	const struct tally *tally = &observer->samples.tally;
-	g_autofree char *advice = runtime_set_advise(&observer->runtimes, observer->process);
-	double unnamed = percent(tally->unnamed, tally->samples);
-	double truncated = percent(tally->truncated, tally->samples);
-	const char *help = unnamed > truncated ? UNKNOWN_RUNTIME_ADVICE : TRUNCATION_ADVICE;
-	g_autofree char *text = NULL;
-
-	if (unnamed > truncated && jit_tables_count(observer->process))
-		help = INCOMPLETE_TABLE_ADVICE;
-	if (advice && (unnamed || runtime->hides_functions_without_table))
-		help = advice;
-	if (unnamed > HINT_THRESHOLD_PERCENT || truncated > HINT_THRESHOLD_PERCENT)
-		text = g_strdup_printf("%.0f%% of samples unnamed, %.0f%% truncated; %s", unnamed,
-				       truncated, help);
-	else if (advice && runtime->hides_functions_without_table)
-		text = g_strdup_printf("its stacks show the interpreter but not its functions; %s",
-				       help);
-	if (text)
-		notes_add(notes, "hint", observer->name, observer->process->pid, help, text);
-}
-
 static void warn_of_changed_files(struct process *process)
 {
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
@@ -237,16 +211,19 @@ static void warn_of_changed_files(struct process *process)
 	}
 }
 
-void observer_report(struct observer *observer, struct notes *notes)
+void observer_report(struct observer *observer, struct notes *notes, struct hints *hints)
 {
 	struct process *process = observer->process;
 
-	if (!observer->samples.tally.samples)
+	if (!observer->samples.counted.tally.samples)
 		return;
 	jit_tables_warn(process);
 	warn_of_changed_files(process);
 	for (guint i = 0; i < process->warnings->len; i++)
 		notes_add(notes, "warning", observer->name, process->pid,
 			  process->warnings->pdata[i], process->warnings->pdata[i]);
-	add_hint(observer, notes);
+	hints_add(hints, &(struct hint_subject){ .name = observer->name,
+						 .process = process,
+						 .runtimes = &observer->runtimes,
+						 .counts = &observer->samples.counted });
 }

@@ -1,7 +1,7 @@
 /* What a recording keeps for each process that it has had a sample from. */
 #pragma once
 
-#include "user/record/notes.h"
+#include "user/record/hints.h"
 #include "user/record/recorder.h"
 #include "user/record/sample_queue.h"
 #include "user/runtime/runtime.h"
@@ -57,4 +57,4 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 			 const char *state);
 
 /* Adds the process's warnings, and a hint if its profile is poor. */
-void observer_report(struct observer *observer, struct notes *notes);
+void observer_report(struct observer *observer, struct notes *notes, struct hints *hints);

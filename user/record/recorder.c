@@ -9,6 +9,7 @@
 
 #include "user/capture/host_checks.h"
 #include "user/process/proc_files.h"
+#include "user/record/advice.h"
 #include "user/record/allocations.h"
 #include "user/record/code_keeper.h"
 #include "user/record/intake.h"
@@ -122,8 +123,10 @@ static struct profile *finish_profile(struct recorder *recorder)
 		notes_add(recorder->notes, "hint", "", 0, "kallsyms",
 			  "kernel frames have no names; " HIDDEN_KERNEL_ADVICE);
 
-	struct profile *profile = builder_finish(g_steal_pointer(&recorder->builder), WAIT_BETWEEN_PROFILES);
+	struct profile *profile =
+		builder_finish(g_steal_pointer(&recorder->builder), WAIT_BETWEEN_PROFILES);
 
+	hints_flush(recorder->hints, profile->sums.count);
 	last_stacks_forget(&recorder->last_stacks);
 	drop_cold_code(profile);
 	return profile;
@@ -143,6 +146,7 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 	g_hash_table_unref(recorder->observers);
 	unwinder_free(recorder->unwinder);
 	last_stacks_clear(&recorder->last_stacks);
+	hints_free(recorder->hints);
 	notes_free(recorder->notes);
 	g_free(recorder->refusal);
 	g_free(recorder);
@@ -161,6 +165,7 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 	recorder->unwinder = unwinder_new();
 	recorder->refiner = refiner_new(options->asks_debuginfod, options->dwarf);
 	recorder->notes = notes_new();
+	recorder->hints = hints_new(recorder->notes, &recorder->options);
 	if (kernel_warning())
 		notes_add(recorder->notes, "warning", "", 0, "kernel", kernel_warning());
 	if (open_given_table(recorder, error))
@@ -222,8 +227,7 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 	quality->taken = totals.taken - recorder->earlier.taken;
 	quality->lost = totals.lost - recorder->earlier.lost;
 	if (totals.lost > recorder->unrepeated || quality->degraded)
-		notes_add(recorder->notes, "hint", "", 0, "loss",
-			  "the ring buffer overflowed; use a lower -F or a larger --buffer");
+		notes_add(recorder->notes, "hint", "", 0, "loss", RING_ADVICE);
 	if (totals.descendants_missed)
 		notes_add(recorder->notes, "warning", "", 0, "descendants",
 			  "there were too many descendants to follow them all; use --cgroup or -a");
@@ -268,8 +272,8 @@ static void report_observers(struct recorder *recorder)
 
 	g_hash_table_iter_init(&iterator, recorder->observers);
 	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
-		if (observer->samples.tally.samples >= SAMPLES_TO_JUDGE_BY)
-			observer_report(observer, recorder->notes);
+		if (observer->samples.counted.tally.samples >= SAMPLES_TO_JUDGE_BY)
+			observer_report(observer, recorder->notes, recorder->hints);
 	}
 }
 

@@ -16,6 +16,7 @@ struct recorder {
 	struct builder *builder;
 	struct live_table *given_table;
 	struct notes *notes;
+	struct hints *hints;
 	uint64_t started_at; /* of the current profile */
 	uint64_t taken_until;
 	uint64_t swept_at;

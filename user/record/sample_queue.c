@@ -69,7 +69,44 @@ static uint32_t locate(struct builder *builder, const struct frame *frame,
 	return builder_locate(builder, frame);
 }
 
-static void count(struct sample_queue *queue, const struct builder *builder,
+static enum cause why_unnamed(const struct sample_queue *queue,
+			      const struct pending_sample *pending, struct flaws flaws)
+{
+	if (!flaws.has_unnamed_code)
+		return flaws.hides_function ? UNNAMED_INTERPRETED : CAUSE_NONE;
+	if (pending->is_named_from_memory)
+		return pending->is_degraded ? UNNAMED_RING_FULL : UNNAMED_UNREAD;
+	if (pending->is_ambiguous)
+		return UNNAMED_AMBIGUOUS;
+	return jit_tables_count(queue->process) ? UNNAMED_UNLISTED : UNNAMED_NO_TABLE;
+}
+
+static void count_cause(struct sample_queue *queue, struct profile *profile, enum cause cause,
+			uint64_t samples)
+{
+	if (cause == CAUSE_NONE)
+		return;
+	queue->counted.by_cause[cause] += samples;
+	profile->quality.by_cause[cause] += samples;
+}
+
+static void count_flaws(struct sample_queue *queue, struct builder *builder,
+			const struct pending_sample *pending)
+{
+	const struct sample *sample = &pending->sample;
+	struct flaws flaws = flaws_of(&builder->flaws, sample);
+	enum cause unnamed = why_unnamed(queue, pending, flaws);
+
+	tally_add(&queue->counted.tally, sample, flaws);
+	count_cause(queue, builder->profile, pending->truncation, sample->count);
+	count_cause(queue, builder->profile, unnamed, sample->count);
+	if (unnamed == UNNAMED_INTERPRETED)
+		queue->counted.by_interpreter[flaws.interpreter] += sample->count;
+	queue->counted.degraded += pending->is_degraded * sample->count;
+	builder->profile->quality.ambiguous += pending->is_ambiguous * sample->count;
+}
+
+static void count(struct sample_queue *queue, struct builder *builder,
 		  const struct pending_sample *pending)
 {
 	struct profile *profile = builder->profile;
@@ -82,10 +119,7 @@ static void count(struct sample_queue *queue, const struct builder *builder,
 			step, tier_of_frame(profile, charged_frame(profile, sample->stack)),
 			sample->value });
 	profile_add_sample(profile, *sample);
-	profile->quality.ambiguous += pending->is_ambiguous * sample->count;
-	queue->tally.samples += sample->count;
-	queue->tally.truncated += !pending->is_whole * sample->count;
-	queue->tally.unnamed += pending->is_unnamed * sample->count;
+	count_flaws(queue, builder, pending);
 }
 
 struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct builder *builder,
@@ -94,14 +128,16 @@ struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct bu
 	struct pending_sample pending = {
 		.moment = unwound->moment,
 		.time = unwound->moment.time,
-		.is_whole = unwound->is_whole,
+		.truncation = unwound->truncation,
+		.is_degraded = unwound->is_degraded,
+		.is_named_from_memory = unwound->is_named_from_memory,
 	};
 	struct profile *profile = builder->profile;
 	GArray *stacks = unwound->stacks;
 	uint32_t stack = stacks && stacks->len ? g_array_index(stacks, uint32_t, stacks->len - 1)
 					       : EMPTY_STACK;
 
-	if (!pending.is_whole)
+	if (pending.truncation)
 		stack = profile_add_call(profile, stack, builder->truncated);
 	for (guint i = unwound->frames->len; i-- > 0;) {
 		const struct frame *frame = &g_array_index(unwound->frames, struct frame, i);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "user/profile/interpreters.h"
 #include "user/profile/summary.h"
 #include "user/record/builder.h"
 
@@ -11,7 +12,9 @@ struct unwound_sample {
 	struct moment moment;
 	const GArray *frames; /* the leaf first */
 	GArray *stacks; /* or NULL: ids of the stacks that the frames go on top of; gets theirs */
-	bool is_whole;
+	enum cause truncation; /* CAUSE_NONE if it is whole */
+	bool is_degraded;
+	bool is_named_from_memory;
 	const uint64_t *kernel_frames;
 	size_t kernel_depth;
 	uint32_t thread;
@@ -25,9 +28,18 @@ struct pending_sample {
 	uint64_t time; /* where it goes in the timeline */
 	struct sample sample;
 	bool has_placeholders;
-	bool is_whole;
+	enum cause truncation;
+	bool is_degraded;
+	bool is_named_from_memory;
 	bool is_unnamed;
 	bool is_ambiguous;
+};
+
+struct flaw_counts {
+	struct tally tally;
+	uint64_t degraded;
+	uint64_t by_cause[CAUSE_COUNT];
+	uint64_t by_interpreter[INTERPRETER_COUNT]; /* of UNNAMED_INTERPRETED */
 };
 
 struct sample_queue {
@@ -39,7 +51,7 @@ struct sample_queue {
 	uint64_t settled_at;
 	struct moment latest;
 	struct moment horizon;
-	struct tally tally; /* of what has been counted */
+	struct flaw_counts counted;
 };
 
 void sample_queue_init(struct sample_queue *queue, struct process *process);

@@ -33,7 +33,9 @@ const struct runtime cpython_runtime = {
 	.marker = "_PyRuntime",
 	.may_not_generate_code = true,
 	.naming_switch = "start Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1",
-	.hides_functions_without_table = true,
+	.generates_code_only_for_table = true,
+	.cause_of_gaps =
+		"its table does not list that code; with -X perf_jit, Python writes the last entries only at exit, so use -X perf",
 };
 
 /* A task's stack starts in a function whose unwind information gives no usable rule. */
@@ -68,6 +70,7 @@ const struct runtime mono_runtime = {
 	.marker = "mono_pmip",
 	.naming_switch =
 		"start Mono with --jitmap; it writes its map 4 KiB at a time, and the rest at exit",
+	.cause_of_gaps = "Mono writes its map 4 KiB at a time, and the rest at exit; record until it exits",
 	.environment = {
 		.variables = { { "MONO_ENV_OPTIONS", "--jitmap" } },
 		.writer_pattern = "/(mono(-sgen|-boehm)?|libmono[^/]*)$",

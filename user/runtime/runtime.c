@@ -194,26 +194,48 @@ bool runtime_set_reads_names(const struct runtime_set *set)
 	return runtime && runtime->obstacle && !runtime->obstacle(set->instances[0].state);
 }
 
+void runtime_set_ask_for_precision(struct runtime_set *set, bool is_forced)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		const struct runtime_instance *instance = &set->instances[i];
+
+		if (instance->runtime->ask_for_precision)
+			instance->runtime->ask_for_precision(instance->state, is_forced);
+	}
+}
+
+const char *runtime_naming_switch(const struct runtime_instance *instance)
+{
+	const struct runtime *runtime = instance->runtime;
+
+	return runtime->naming_switch_of ? runtime->naming_switch_of(instance->file)
+					 : runtime->naming_switch;
+}
+
+bool has_listed_code(const struct process *process)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (code_table_status(jit_tables_at(process, i)->table)->entries)
+			return true;
+	}
+	return false;
+}
+
 char *runtime_set_advise(const struct runtime_set *set, const struct process *process)
 {
 	const struct runtime *runtime = runtime_set_main(set);
 
-	if (!runtime || !runtime->naming_switch)
+	if (!runtime)
 		return NULL;
+	if (!runtime->obstacle)
+		return has_listed_code(process)
+			       ? NULL
+			       : g_strdup(runtime_naming_switch(&set->instances[0]));
 
-	const char *obstacle =
-		runtime->obstacle ? runtime->obstacle(set->instances[0].state) : NULL;
+	const char *obstacle = runtime->obstacle(set->instances[0].state);
 
 	/* A table alone leaves out what such a runtime interprets. */
-	if (obstacle)
-		return g_strdup_printf("%s; %s", obstacle, runtime->naming_switch);
-	if (runtime->cause_of_gaps)
-		return g_strdup(runtime->cause_of_gaps);
-	for (size_t i = 0; i < jit_tables_count(process); i++) {
-		if (code_table_status(jit_tables_at(process, i)->table)->entries)
-			return NULL;
-	}
-	return g_strdup(runtime->naming_switch);
+	return obstacle ? g_strdup_printf("%s; %s", obstacle, runtime->naming_switch) : NULL;
 }
 
 bool is_jit_process(const struct runtime_set *set, struct process *process)

@@ -35,10 +35,12 @@ struct runtime {
 
 	/* What makes it write a table. */
 	const char *naming_switch;
+	/* The same, where it depends on the build. */
+	const char *(*naming_switch_of)(const struct mapped_file *file);
 	struct environment_switch environment;
 	bool (*ask_for_table)(struct process *process, GError **error);
-	/* Without a table its stacks look healthy, but show only the interpreter. */
-	bool hides_functions_without_table;
+	/* It generates no code but what its switch makes it list. */
+	bool generates_code_only_for_table;
 
 	/* attach gives the state that the others are passed. */
 	void *(*attach)(struct process *process, const struct mapping *mapping);
@@ -50,10 +52,14 @@ struct runtime {
 	void (*plan_probe)(void *state, struct process *process, struct runtime_probe *probe);
 	/* For a runtime whose code is named from its memory: why that does not work, or NULL. */
 	const char *(*obstacle)(void *state);
-	/* If it does work, and a table would add nothing: why a frame may still have no name. */
+	/* Why a frame may have no name although no switch is lacking. */
 	const char *cause_of_gaps;
 	/* What gives it exact frames in place of [inlined]. */
 	const char *precision_switch;
+	/* Has it record what it inlines in all new code. Unless forced, its own options win. */
+	void (*ask_for_precision)(void *state, bool is_forced);
+	/* Whether it does so already. */
+	bool (*is_precise)(void *state);
 
 	/* For -e alloc: a row for each kind of build, used only whole; then an empty one. */
 	const struct hook_symbol (*hooks)[MAX_HOOKS];
@@ -97,6 +103,14 @@ struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *
 
 /* Whether the main runtime's code is being named from the process's memory. */
 bool runtime_set_reads_names(const struct runtime_set *set);
+
+void runtime_set_ask_for_precision(struct runtime_set *set, bool is_forced);
+
+/* NULL if it has none. */
+const char *runtime_naming_switch(const struct runtime_instance *instance);
+
+/* Whether any of its tables has an entry. */
+bool has_listed_code(const struct process *process);
 
 /* The switch that would name the process's code, or NULL if there is none left to turn. */
 char *runtime_set_advise(const struct runtime_set *set, const struct process *process);

@@ -69,7 +69,8 @@ const struct runtime php_runtime = {
 	.name = "php",
 	.marker = "zend_execute",
 	.may_not_generate_code = true,
-	.naming_switch = "start PHP with -d opcache.jit_debug=0x10",
+	.naming_switch =
+		"PHP 8 names what it compiles if started with -d opcache.enable_cli=1 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M -d opcache.jit_debug=0x10",
 	.attach = attach,
 	.detach = detach,
 	.step = step_frame,

@@ -41,9 +41,29 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	return *step == STEP_CALLER;
 }
 
+/* Either JIT may be left out of a build, so the version does not tell. The help text does. */
+static const char *naming_switch_of(const struct mapped_file *file)
+{
+	const GElf_Shdr *section = elf_file_section(file->elf, ".rodata");
+	g_autofree char *text = elf_file_read_section(file->elf, section);
+
+	if (!section || !text)
+		return "a Ruby from 3.3 on that is built with YJIT can name what it compiles; see ruby --help";
+
+	bool has_yjit = memmem(text, section->sh_size, "--yjit-perf", strlen("--yjit-perf"));
+	bool has_zjit = memmem(text, section->sh_size, "--zjit-perf", strlen("--zjit-perf"));
+
+	if (has_yjit && has_zjit)
+		return "start Ruby with --yjit-perf, or with --zjit --zjit-perf";
+	if (has_yjit || has_zjit)
+		return has_yjit ? "start Ruby with --yjit-perf"
+				: "start Ruby with --zjit --zjit-perf";
+	return "this Ruby has no switch that names its methods; one from 3.3 on that is built with YJIT has";
+}
+
 const struct runtime ruby_runtime = {
 	.name = "ruby",
 	.marker = "ruby_version",
-	.naming_switch = "start Ruby with --yjit-perf, or with --zjit --zjit-perf",
+	.naming_switch_of = naming_switch_of,
 	.step = step_frame,
 };

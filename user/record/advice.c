@@ -3,16 +3,21 @@
 static const char *const fixed_advice[CAUSE_COUNT] = {
 	[TRUNCATED_RING_FULL] = RING_ADVICE,
 	[TRUNCATED_TOO_DEEP] =
-		"its stacks are deeper than the 256 KiB or 4,096 frames that jitprof follows; the frames that are shown are right",
-	[TRUNCATED_UNREAD] =
-		"a part of its stacks could not be copied, as when it is swapped out or is not the thread's own",
+		"its stacks are deeper than jitprof follows, so their outer frames are missing; no option changes that",
+	[TRUNCATED_UNREADABLE_FILE] = "the file of the frame after [truncated] could not be read",
+	[TRUNCATED_UNKNOWN_MAPPING] =
+		"its code was in no mapping that jitprof knew of, as when a process ends before it is looked at",
+	[TRUNCATED_THREAD_WOKE] =
+		"its threads woke while their stacks were being copied; no option changes that",
 	[TRUNCATED_NO_UNWIND_INFO] =
 		"the frame after [truncated] needs unwind information or a frame pointer",
 	[TRUNCATED_IN_RUNTIME] =
 		"the frame after [truncated] was not laid out as usual, as while its runtime rebuilds it; no option changes that",
 	[TRUNCATED_FRAME_POINTERS] =
 		"--unwind fp needs a frame pointer in every function; record without it",
-	[TRUNCATED_OFF_STACK] =
+	[TRUNCATED_OTHER_STACK] =
+		"the callers were on another stack of its runtime's, which jitprof does not copy; no option changes that",
+	[TRUNCATED_VIRTUAL_THREAD] =
 		"the callers of its virtual threads were still on the heap, where jitprof does not follow them; no option changes that",
 	[TRUNCATED_32_BIT] = "it is a 32-bit process, of which jitprof shows only the leaf frame",
 	[TRUNCATED_KERNEL] = "its kernel stacks are deeper than jitprof copies",
@@ -26,21 +31,25 @@ static char *advice_for_unnamed_code(const struct runtime_set *runtimes,
 				     const struct process *process)
 {
 	const struct runtime *runtime = runtime_set_main(runtimes);
-	bool is_its_code =
-		runtime && (!runtime->generates_code_only_for_table || jit_tables_count(process));
-	char *lacking = is_its_code && !runtime->generates_code_only_for_table
-				? runtime_set_advise(runtimes, process)
-				: NULL;
+	bool has_table = jit_tables_count(process);
+	const char *plain =
+		has_table ? "its table does not list that code" : UNKNOWN_RUNTIME_ADVICE;
+
+	if (!runtime)
+		return g_strdup(plain);
+	if (runtime->generates_code_only_for_table)
+		return g_strdup(has_table ? runtime->cause_of_gaps : plain);
+
+	char *lacking = runtime_set_advise(runtimes, process);
 
 	if (lacking)
 		return lacking;
-	if (is_its_code && runtime->cause_of_gaps)
+	if (runtime->cause_of_gaps)
 		return g_strdup(runtime->cause_of_gaps);
-	if (is_its_code && runtime_set_reads_names(runtimes) && !jit_tables_count(process))
+	if (runtime_set_reads_names(runtimes) && !has_table)
 		return g_strdup_printf("not all of its code can be named from its memory; %s",
 				       runtime->naming_switch);
-	return g_strdup(jit_tables_count(process) ? "its table does not list that code"
-						  : UNKNOWN_RUNTIME_ADVICE);
+	return g_strdup(plain);
 }
 
 char *advice_for_cause(enum cause cause, const struct runtime_set *runtimes,

@@ -4,6 +4,7 @@
 #include "user/record/allocations.h"
 #include "user/record/code_keeper.h"
 #include "user/record/event_decoder.h"
+#include "user/record/truncations.h"
 #include "user/record/wall_time.h"
 #include "user/unwind/chain.h"
 
@@ -129,28 +130,6 @@ static bool unwind(struct recorder *recorder, struct observer *observer,
 	return is_whole;
 }
 
-static enum cause why_truncated(const struct recorder *recorder,
-				const struct unwound_sample *sample,
-				const struct snapshot *snapshot)
-{
-	const GArray *frames = sample->frames;
-	enum frame_source outermost =
-		frames->len ? g_array_index(frames, struct frame, frames->len - 1).source
-			    : FRAME_UNMAPPED;
-
-	if (snapshot->is_32_bit)
-		return TRUNCATED_32_BIT;
-	if (sample->is_degraded)
-		return TRUNCATED_RING_FULL;
-	if (recorder->options.capture.frame_pointers_only)
-		return TRUNCATED_FRAME_POINTERS;
-	if (outermost == FRAME_GAP)
-		return TRUNCATED_OFF_STACK;
-	if (outermost == FRAME_UNNAMED || outermost == FRAME_AMBIGUOUS)
-		return TRUNCATED_IN_UNNAMED_CODE;
-	return outermost == FRAME_RUNTIME ? TRUNCATED_IN_RUNTIME : TRUNCATED_NO_UNWIND_INFO;
-}
-
 static void add_by_mode(struct recorder *recorder, struct observer *observer,
 			const struct sample_event *event, const struct unwound_sample *unwound)
 {
@@ -198,6 +177,7 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 		.frames = frames,
 		.kernel_frames = (const uint64_t *)event->kernel_frames,
 		.kernel_depth = event->kernel_depth,
+		.is_kernel_stack_cut = event->flags & SAMPLE_KERNEL_STACK_CUT,
 		.count = count,
 		.value = event->period,
 		.is_degraded = event->flags & SAMPLE_DEGRADED,
@@ -205,7 +185,7 @@ static void take_sample(struct recorder *recorder, struct observer *observer,
 	};
 
 	if (!unwind(recorder, observer, event, &snapshot, &sample.stacks))
-		sample.truncation = why_truncated(recorder, &sample, &snapshot);
+		sample.truncation = cause_of_truncation(recorder->unwinder);
 	sample.thread = observer_thread(
 		observer, recorder->builder, event, recorder->unwinder,
 		recorder_mode(recorder) == MODE_WALL ? state_names[event->state] : NULL);

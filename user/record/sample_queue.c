@@ -149,6 +149,10 @@ struct pending_sample sample_queue_prepare(struct sample_queue *queue, struct bu
 		if (stacks)
 			g_array_append_val(stacks, stack);
 	}
+	if (unwound->is_kernel_stack_cut) {
+		stack = profile_add_call(profile, stack, builder->truncated);
+		pending.truncation = pending.truncation ? pending.truncation : TRUNCATED_KERNEL;
+	}
 	/* A return address may be the first byte of the next function. */
 	for (size_t i = unwound->kernel_depth; i-- > 0;)
 		stack = profile_add_call(

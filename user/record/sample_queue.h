@@ -17,6 +17,7 @@ struct unwound_sample {
 	bool is_named_from_memory;
 	const uint64_t *kernel_frames;
 	size_t kernel_depth;
+	bool is_kernel_stack_cut;
 	uint32_t thread;
 	uint64_t count;
 	uint64_t value;

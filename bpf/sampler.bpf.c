@@ -23,6 +23,7 @@
 #include "bpf/v8_allocators.bpf.h"
 
 #include "bpf/allocations.bpf.h"
+#include "bpf/event_rate.bpf.h"
 #include "bpf/off_cpu.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -47,6 +48,10 @@ static __always_inline int sample_current(struct bpf_perf_event_data *context, b
 			return 0;
 		sample.settings->reminded_at = sample.heading.time;
 		sample.heading.flags = SAMPLE_REMINDER;
+	} else if (event_interval) {
+		sample.heading.period = weigh_event(sample.heading.time);
+		if (!sample.heading.period)
+			return 0;
 	}
 
 	bool was_sent = send(context, &sample, walks_chain);

@@ -53,7 +53,8 @@ static void add_inlining_sample(struct profile *profile, const char *tier, uint3
 
 	profile_add_sample(profile, (struct sample){ .stack = stack,
 						     .thread = add_process(profile, 1, "app"),
-						     .count = 1 });
+						     .count = 1,
+						     .value = TEST_PERIOD });
 }
 
 TEST(tiers_lines_and_kinds_merge_unless_they_are_split)

@@ -10,6 +10,7 @@ enum pprof_field {
 	LOCATION = 4,
 	FUNCTION = 5,
 	STRING = 6,
+	DROP_FRAMES = 7,
 	DURATION = 10,
 	PERIOD = 12,
 	EXTRAS = 70800,

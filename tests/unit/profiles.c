@@ -2,7 +2,10 @@
 
 struct profile *cpu_profile_new(void)
 {
-	return profile_new("cpu", "nanoseconds");
+	struct profile *profile = profile_new("cpu", "nanoseconds");
+
+	profile->period = TEST_PERIOD;
+	return profile;
 }
 
 uint32_t add_process(struct profile *profile, uint32_t pid, const char *name)

@@ -1,4 +1,5 @@
 #include "tests/unit/profiles.h"
+#include "user/profile/call_tree.h"
 #include "user/view/text.h"
 
 static const char *text(const struct profile *profile, size_t max_rows)
@@ -53,4 +54,27 @@ TEST(no_name_can_drive_the_terminal)
 	ck_assert_ptr_null(strpbrk(out, "\033\a\r\233"));
 	ck_assert_uint_eq(g_strv_length(lines), 6);
 	assert_contains(lines[4], "%n?]0;t?  ?");
+}
+
+TEST(a_split_by_thread_or_pid_keeps_their_functions_apart)
+{
+	g_autoptr(profile_t) profile = cpu_profile_new();
+	struct thread worker = { .pid = 7, .tid = 8, .name = "worker", .process = "app" };
+
+	add_stack(profile, add_process(profile, 7, "app"), 1, FRAMES("walk", "walk"));
+	add_stack(profile, profile_add_thread(profile, worker), 6, FRAMES("walk"));
+	add_stack(profile, add_process(profile, 9, "app"), 3, FRAMES("walk"));
+	assert_contains(
+		rendered(text_view, profile, (struct render_options){ .split = SPLIT_THREAD }),
+		"  Share  Thread\n"
+		"  60.0%  app/worker-8\n"
+		"  30.0%  app/app-9\n"
+		"  10.0%  app/app-7\n"
+		"\n"
+		"   Self   Total  Function\n"
+		"  60.0%   60.0%  walk  in app/worker-8\n"
+		"  30.0%   30.0%  walk  in app/app-9\n"
+		"  10.0%   10.0%  walk  in app/app-7\n");
+	assert_contains(rendered(text_view, profile, (struct render_options){ .split = SPLIT_PID }),
+			"  70.0%   70.0%  walk  in app-7\n  30.0%   30.0%  walk  in app-9\n");
 }

@@ -49,3 +49,41 @@ TEST(overloads_and_lambdas_are_not_compiled_again_and_again)
 	ck_assert(g_str_has_suffix(rendered(tiers_view, profile, (struct render_options){ 0 }),
 				   "again and again\n     3x  A.again [c2]\n"));
 }
+
+static uint32_t add_v8_call(struct profile *profile, uint32_t caller, const char *tier,
+			    const char *name, const char *file)
+{
+	uint32_t module = profile_add_jit_module(profile, tier_find("v8", tier));
+	uint32_t location = profile_add_location(profile, module, profile->locations->len);
+	struct source_line line = { .function = profile_add_function(
+					    profile,
+					    (struct function){ .name = name, .file = file }) };
+
+	profile_set_lines(profile, location, &line, 1);
+	return profile_add_call(profile, caller, location);
+}
+
+TEST(builtins_are_charged_to_the_file_that_called_them)
+{
+	g_autoptr(profile_t) profile = cpu_profile_new();
+	uint32_t app = add_v8_call(profile, EMPTY_STACK, "turbofan", "run", "/app.js");
+	uint32_t sort = add_v8_call(profile, app, "builtin", "Builtin:Sort", "");
+	const uint32_t stacks[] = {
+		app,
+		add_v8_call(profile, sort, "builtin", "Builtin:Compare", ""),
+		add_v8_call(profile, sort, "regexp", "RegExp:a", ""),
+		add_v8_call(profile, sort, "compiled", "order", "/lib.js"),
+		add_v8_call(profile, app, "jit", UNNAMED_JIT_NAME, ""),
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(stacks); i++)
+		profile_add_sample(profile,
+				   (struct sample){ .stack = stacks[i],
+						    .thread = add_process(profile, 1, "node"),
+						    .count = 1,
+						    .value = TEST_PERIOD });
+	assert_contains(rendered(tiers_view, profile, (struct render_options){ 0 }),
+			"By source file\n"
+			"  60.0%  /app.js  (builtin 20.0%, regexp 20.0%, turbofan 20.0%)\n"
+			"  20.0%  /lib.js  (compiled 20.0%)\n\n");
+}

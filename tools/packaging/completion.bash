@@ -3,14 +3,14 @@
 
 _jitprof_options() {
 	local sampling='-p --pid -a --all --native --cgroup -d --duration -F --frequency -e --event --state --asm
-		--map --no-env --enable-maps --dwarf --debuginfod --unwind --buffer --force -v --verbose'
+		--map --no-env --enable-maps --precise --dwarf --debuginfod --unwind --buffer --force -v --verbose'
 	local output='-o --output -f --format --split --depth --function --stats'
 
 	case $1 in
 	agent) echo "$sampling --interval --dir --keep --push --label --tenant --token-file --basic-auth-file
 		--ca-file --spool --spool-size" ;;
-	report) echo "$output --state --since --until" ;;
-	diff) echo "$output --state" ;;
+	report) echo "$output --state --value --since --until" ;;
+	diff) echo "$output --state --value" ;;
 	resolve) echo --json ;;
 	doctor) echo -p --pid ;;
 	*) echo "$sampling $output" ;;

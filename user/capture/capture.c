@@ -97,6 +97,8 @@ static void select_programs(struct sampler_bpf *programs, const struct capture_o
 	programs->rodata->wanted_states = options->states;
 	programs->rodata->pass_interval = SECOND / options->frequency;
 	programs->rodata->allocation_interval = SECOND / options->frequency;
+	if (perf_event_kind_is_thinned(options->event))
+		programs->rodata->event_interval = SECOND / options->frequency;
 	bpf_program__set_autoload(sampler_for(programs, options), true);
 	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
 	bpf_program__set_autoload(programs->progs.visit_thread, is_wall);

@@ -47,6 +47,11 @@ bool perf_event_kind_is_clock(const struct perf_event_kind *kind)
 	return kind->type == PERF_TYPE_SOFTWARE && kind->config == PERF_COUNT_SW_CPU_CLOCK;
 }
 
+bool perf_event_kind_is_thinned(const struct perf_event_kind *kind)
+{
+	return kind->type == PERF_TYPE_SOFTWARE && !perf_event_kind_is_clock(kind);
+}
+
 int perf_event_open_on_cpu(struct perf_event_attr *attributes, int cpu)
 {
 	attributes->size = sizeof(*attributes);
@@ -65,6 +70,10 @@ int perf_event_open_sampling(const struct perf_event_kind *kind, uint32_t freque
 		.disabled = 1,
 	};
 
+	if (perf_event_kind_is_thinned(kind)) {
+		attributes.freq = 0;
+		attributes.sample_period = 1;
+	}
 	return perf_event_open_on_cpu(&attributes, cpu);
 }
 

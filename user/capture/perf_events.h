@@ -26,6 +26,9 @@ char *perf_event_kind_names(void);
 /* Its periods are nanoseconds of CPU time. */
 bool perf_event_kind_is_clock(const struct perf_event_kind *kind);
 
+/* BPF sees each of its events, and chooses the samples. */
+bool perf_event_kind_is_thinned(const struct perf_event_kind *kind);
+
 /* Each gives a descriptor, or -1 with errno set. */
 int perf_event_open_on_cpu(struct perf_event_attr *attributes, int cpu);
 int perf_event_open_sampling(const struct perf_event_kind *kind, uint32_t frequency, int cpu);

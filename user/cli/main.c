@@ -3,6 +3,7 @@
 
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
+#include "user/cli/option_checks.h"
 
 struct command {
 	const char *name;
@@ -13,8 +14,8 @@ struct command {
 /* The one with no name is the default. */
 static const struct command commands[] = {
 	{ "agent", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_AGENT, agent_command },
-	{ "report", OPTIONS_OUTPUT | OPTIONS_SPAN, report_command },
-	{ "diff", OPTIONS_OUTPUT, diff_command },
+	{ "report", OPTIONS_INPUT | OPTIONS_OUTPUT | OPTIONS_SPAN, report_command },
+	{ "diff", OPTIONS_INPUT | OPTIONS_OUTPUT, diff_command },
 	{ "top", OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_OUTPUT, top_command },
 	{ "resolve", OPTIONS_JSON, resolve_command },
 	{ "doctor", OPTIONS_PIDS, doctor_command },
@@ -30,7 +31,7 @@ static const char usage[] =
 	"  jitprof top [OPTIONS] TARGET           a live table, for any of those targets\n"
 	"  jitprof agent [OPTIONS] TARGET         always on: a profile for each interval\n"
 	"  jitprof report FILE|DIR... [-f] [-o]   view saved pprof or folded files, merged\n"
-	"  jitprof diff BEFORE AFTER [-f] [-o]    compare two of them, by share of samples\n"
+	"  jitprof diff BEFORE AFTER [-f] [-o]    compare two of them, by shares\n"
 	"  jitprof resolve MAP|PID [ADDRESS...]   name addresses (--json), or filter stdin to stdout\n"
 	"  jitprof doctor [-p PID]                check the host, and say what would help a process\n"
 	"\n"
@@ -50,6 +51,7 @@ static const char usage[] =
 	"      --map FILE        another JIT table for a single target\n"
 	"      --no-env          do not set the variables that make a command's runtime name its code\n"
 	"      --enable-maps     ask running .NET processes to start their perf maps\n"
+	"      --precise         exact inlined leaves and lines in a running JVM; sets a flag in it\n"
 	"      --dwarf           read lines and inlined functions in libc too; for agent, in any native code\n"
 	"      --debuginfod      fetch debug files from the servers in DEBUGINFOD_URLS\n"
 	"      --unwind fp       walk frame pointers in the kernel, so that no stack bytes leave it\n"
@@ -73,6 +75,9 @@ static const char usage[] =
 	"      --spool DIR       where profiles wait for the server\n"
 	"      --spool-size SIZE default: 256M\n"
 	"\n"
+	"For report and diff:\n"
+	"      --value TYPE      which of a pprof file's sample types to show, such as alloc_space\n"
+	"\n"
 	"For report:\n"
 	"      --since TIME      only profiles that started then or later: 10m (ago), 14:30, or ISO 8601\n"
 	"      --until TIME      only those that started before\n"
@@ -92,7 +97,9 @@ int main(int argc, char **argv)
 	int skipped = command->name ? 1 : 0;
 
 	if (!options_parse(&options, command->option_groups, argc - skipped, argv + skipped,
-			   &error))
+			   &error) ||
+	    (!options.wants_help &&
+	     !options_check_effect(&options, command->option_groups, &error)))
 		status = exit_with_usage(error);
 	else if (options.wants_help)
 		fputs(usage, stdout);

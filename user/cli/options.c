@@ -262,6 +262,7 @@ static const struct option_kind kinds[] = {
 	{ "depth", 0, OPTIONS_OUTPUT, .parse = parse_depth },
 	{ "function", 0, OPTIONS_OUTPUT, .parse = parse_function },
 	{ "asm", 0, OPTIONS_SAMPLING, SWITCH(record.keeps_code) },
+	{ "value", 0, OPTIONS_INPUT, TEXT(value_type) },
 	{ "since", 0, OPTIONS_SPAN, .parse = parse_since },
 	{ "until", 0, OPTIONS_SPAN, .parse = parse_until },
 	{ "interval", 0, OPTIONS_AGENT, .parse = parse_interval },
@@ -310,6 +311,7 @@ static bool apply(struct options *options, int code, const char *argument, GErro
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
 		if (code != code_of(i))
 			continue;
+		g_ptr_array_add(options->given, (char *)kinds[i].name);
 		if (kinds[i].parse)
 			return kinds[i].parse(options, optarg, error);
 		if (kinds[i].text) {
@@ -343,6 +345,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 			   .labels = g_ptr_array_new_with_free_func(g_free) },
 		.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 		.output_paths = g_ptr_array_new(),
+		.given = g_ptr_array_new(),
 		.operands = g_ptr_array_new(),
 	};
 	g_autofree char *host = g_strconcat("host=", g_get_host_name(), NULL);
@@ -370,5 +373,11 @@ void options_clear(struct options *options)
 	g_array_unref(options->pids);
 	g_ptr_array_unref(options->agent.labels);
 	g_ptr_array_unref(options->output_paths);
+	g_ptr_array_unref(options->given);
 	g_ptr_array_unref(options->operands);
+}
+
+bool options_has(const struct options *options, const char *name)
+{
+	return g_ptr_array_find_with_equal_func(options->given, name, g_str_equal, NULL);
 }

@@ -14,6 +14,7 @@ enum option_group {
 	OPTIONS_JSON = 1 << 3,
 	OPTIONS_SPAN = 1 << 4,
 	OPTIONS_AGENT = 1 << 5,
+	OPTIONS_INPUT = 1 << 6,
 };
 
 struct agent_options {
@@ -35,7 +36,8 @@ struct options {
 	const struct format *format;
 	const char *stats_path;
 	struct render_options rendering;
-	uint64_t since; /* CLOCK_REALTIME */
+	const char *value_type; /* or NULL */
+	uint64_t since;		/* CLOCK_REALTIME */
 	uint64_t until;
 	struct agent_options agent;
 	bool json;
@@ -43,6 +45,7 @@ struct options {
 
 	bool wants_help;
 	bool wants_version;
+	GPtrArray *given; /* the long names of the options that were typed */
 	GPtrArray *operands;
 	char **command; /* what follows "--", or NULL */
 };
@@ -50,3 +53,5 @@ struct options {
 bool options_parse(struct options *options, unsigned int groups, int argc, char **argv,
 		   GError **error);
 void options_clear(struct options *options);
+
+bool options_has(const struct options *options, const char *name);

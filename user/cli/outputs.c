@@ -10,6 +10,8 @@
 #include "user/export/folded.h"
 #include "user/export/pprof.h"
 #include "user/export/stats.h"
+#include "user/profile/call_tree.h"
+#include "user/profile/weights.h"
 #include "user/view/diff.h"
 #include "user/view/html.h"
 #include "user/view/listing.h"
@@ -127,6 +129,52 @@ static bool add_defaults(struct outputs *outputs, const struct options *options,
 	return add(outputs, text, error);
 }
 
+static bool has_output(const struct outputs *outputs, render_function *render)
+{
+	for (guint i = 0; i < outputs->list->len; i++) {
+		if (g_array_index(outputs->list, struct output, i).render == render)
+			return true;
+	}
+	return false;
+}
+
+static bool has_format(const struct outputs *outputs, const struct format *format)
+{
+	return has_output(outputs, outputs->compares ? format->render_diff : format->render);
+}
+
+static bool check_split(const struct outputs *outputs, GError **error)
+{
+	unsigned int unused = outputs->rendering.split;
+
+	if (has_output(outputs, text_view) || has_format(outputs, format_find("folded")) ||
+	    has_format(outputs, format_find("html")))
+		return true;
+	if (has_output(outputs, diff_view))
+		return !(unused & SPLITS_OF_OWNERS) ||
+		       fail(error,
+			    "a diff's table cannot be split by pid, thread or state; choose folded or html");
+	/* It makes a recording read the lines of all native code. */
+	if (outputs->is_of_recording)
+		unused &= ~(unsigned int)SPLIT_LINE;
+	return !unused || fail(error, "--split is for text, folded and html, and no output is one");
+}
+
+static bool check_options_are_used(const struct outputs *outputs, const struct options *options,
+				   GError **error)
+{
+	if (options->format && !has_format(outputs, options->format))
+		return fail(
+			error,
+			"no output would be in the format %s, since each file's extension names another; add -o - or -o FILE",
+			options->format->name);
+	if (options_has(options, "depth") && !has_output(outputs, tiers_view))
+		return fail(error, "--depth is for -f tiers");
+	if (options_has(options, "function") && !has_output(outputs, asm_view))
+		return fail(error, "--function is for -f asm");
+	return check_split(outputs, error);
+}
+
 bool outputs_plan(struct outputs *outputs, const struct options *options, const char *default_path,
 		  GError **error)
 {
@@ -145,6 +193,8 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 	if (!options->output_paths->len &&
 	    !(options->format ? add_path(outputs, STANDARD_OUTPUT, options->format, error)
 			      : add_defaults(outputs, options, default_path, error)))
+		return false;
+	if (!check_options_are_used(outputs, options, error))
 		return false;
 	return !options->stats_path ||
 	       add(outputs,
@@ -211,12 +261,26 @@ static void rescue(const struct outputs *outputs, const struct profile *profile)
 		     : g_strdup(error->message));
 }
 
+/* The format has no place for a unit, and its readers take no comments. */
+static void note_folded_unit(const struct outputs *outputs, const struct profile *profile)
+{
+	if (!has_format(outputs, format_find("folded")) || profile_weighs_samples(profile))
+		return;
+
+	g_autofree char *unit = weight_unit(profile);
+	g_autofree char *line = g_strconcat("the folded counts are ", unit, NULL);
+
+	if (!g_ptr_array_find_with_equal_func(outputs->last_words, line, g_str_equal, NULL))
+		g_ptr_array_add(outputs->last_words, g_steal_pointer(&line));
+}
+
 bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 {
 	bool has_failed = false;
 	bool is_cut_short = false;
 	bool has_pprof = false;
 
+	note_folded_unit(outputs, profile);
 	for (guint i = 0; i < outputs->list->len; i++) {
 		const struct output *output = &g_array_index(outputs->list, struct output, i);
 		g_autoptr(GError) error = NULL;

@@ -6,11 +6,18 @@
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
+#include "user/export/folded.h"
 #include "user/export/input_file.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 #include "user/view/view_limits.h"
+
+struct reading {
+	const struct options *options;
+	struct value_choice choice;
+	bool is_complete;
+};
 
 /* Made beforehand, since there may be no memory for it when it is needed. */
 static char *out_of_memory_line;
@@ -51,16 +58,17 @@ static bool is_in_span(const struct options *options, uint64_t started_at)
 }
 
 /* The name of an agent's file tells when it started, so that it need not be read to be left out. */
-static bool read_file(const struct options *options, const char *path, struct profile **profile,
+static bool read_file(struct reading *reading, const char *path, struct profile **profile,
 		      GError **error)
 {
+	const struct options *options = reading->options;
 	uint64_t date = profile_file_date(path);
 
 	if (date && !is_in_span(options, date))
 		return true;
 	note_task("read", path);
 
-	g_autoptr(profile_t) loaded = input_file_load(path, error);
+	g_autoptr(profile_t) loaded = input_file_load_value(path, &reading->choice, error);
 
 	if (!loaded)
 		return false;
@@ -69,12 +77,15 @@ static bool read_file(const struct options *options, const char *path, struct pr
 
 	if (has_span && !date && strcmp(path, "-") != 0 && !is_in_span(options, loaded->started_at))
 		return true;
+	/* The first file chooses the sample type for all that have it. */
+	if (!reading->choice.wanted && strcmp(loaded->value_type, FOLDED_TYPE) != 0)
+		reading->choice.wanted = loaded->value_type;
 	return input_file_merge(path, g_steal_pointer(&loaded), profile, error);
 }
 
 /* One bad file among thousands, or one that the agent has just deleted, costs only itself. */
-static bool read_directory(const struct options *options, const char *path,
-			   struct profile **profile, bool *is_complete, GError **error)
+static bool read_directory(struct reading *reading, const char *path, struct profile **profile,
+			   GError **error)
 {
 	g_autoptr(GPtrArray) files = profile_files_in(path, error);
 
@@ -82,24 +93,26 @@ static bool read_directory(const struct options *options, const char *path,
 		const struct dated_file *file = files->pdata[i];
 		g_autoptr(GError) problem = NULL;
 
-		if (!read_file(options, file->path, profile, &problem) &&
+		if (!read_file(reading, file->path, profile, &problem) &&
 		    g_file_test(file->path, G_FILE_TEST_EXISTS)) {
 			say("warning: %s", problem->message);
-			*is_complete = false;
+			reading->is_complete = false;
 		}
 	}
 	return files;
 }
 
-static bool read_files(const struct options *options, size_t first, size_t end,
-		       struct profile **profile, bool *is_complete, GError **error)
+static bool read_files(struct reading *reading, size_t first, size_t end, struct profile **profile,
+		       GError **error)
 {
+	const struct options *options = reading->options;
+
 	for (size_t i = first; i < end; i++) {
 		const char *path = options->operands->pdata[i];
 
 		if (g_file_test(path, G_FILE_TEST_IS_DIR)
-			    ? !read_directory(options, path, profile, is_complete, error)
-			    : !read_file(options, path, profile, error))
+			    ? !read_directory(reading, path, profile, error)
+			    : !read_file(reading, path, profile, error))
 			return false;
 	}
 	if (*profile && options->record.capture.states)
@@ -112,10 +125,16 @@ static bool read_files(const struct options *options, size_t first, size_t end,
 	return false;
 }
 
+static bool has_time_or_events(const struct profile *profile)
+{
+	return !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_type, "wall") ||
+	       !strcmp(profile->value_unit, "count");
+}
+
 static bool are_comparable(const struct profile *before, const struct profile *after,
 			   GError **error)
 {
-	if (!before || (profile_weighs_samples(before) && profile_weighs_samples(after)) ||
+	if (!before || (has_time_or_events(before) && has_time_or_events(after)) ||
 	    !strcmp(before->value_type, after->value_type))
 		return true;
 	return fail(error, "cannot compare %s with %s; give two profiles of the same event",
@@ -162,6 +181,14 @@ static void say_quality(const char *label, const struct profile *profile)
 	say("%s%s", label, quality);
 }
 
+static void say_choice(const struct value_choice *choice, const struct profile *profile)
+{
+	if (choice->is_required || !choice->types || !choice->has_others)
+		return;
+	say("this is %s%s; --value chooses from %s", profile->value_type,
+	    profile->sums.value ? "" : ", which is 0 throughout", choice->types);
+}
+
 /* The first `earlier` files, which are none or one, are what the rest is compared with. */
 static int show_files(struct options *options, size_t earlier)
 {
@@ -169,7 +196,10 @@ static int show_files(struct options *options, size_t earlier)
 	g_autoptr(profile_t) profile = NULL;
 	struct outputs outputs = { 0 };
 	GError *error = NULL;
-	bool is_complete = true;
+	struct reading reading = { .options = options,
+				   .choice = { .wanted = options->value_type,
+					       .is_required = options->value_type },
+				   .is_complete = true };
 	int status;
 
 	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, on_fatal_error, NULL);
@@ -177,21 +207,22 @@ static int show_files(struct options *options, size_t earlier)
 	if (!outputs_plan(&outputs, options, NULL, &error)) {
 		status = exit_with_usage(error);
 	} else if (!outputs_check(&outputs, &error) ||
-		   !read_files(options, 0, earlier, &before, &is_complete, &error) ||
-		   !read_files(options, earlier, options->operands->len, &profile, &is_complete,
-			       &error) ||
+		   !read_files(&reading, 0, earlier, &before, &error) ||
+		   !read_files(&reading, earlier, options->operands->len, &profile, &error) ||
 		   !are_comparable(before, profile, &error) ||
 		   !can_show(options, 0, earlier, before, &error) ||
 		   !can_show(options, earlier, options->operands->len, profile, &error)) {
 		status = exit_with_failure(error);
 	} else {
 		outputs.rendering.before = before;
-		status = outputs_write(&outputs, profile) && is_complete ? EXIT_SUCCESS
-									 : EXIT_FAILURE;
+		status = outputs_write(&outputs, profile) && reading.is_complete ? EXIT_SUCCESS
+										 : EXIT_FAILURE;
 		if (before)
 			say_quality("before: ", before);
 		say_quality(before ? "after: " : "", profile);
+		say_choice(&reading.choice, profile);
 	}
+	g_free(reading.choice.types);
 	outputs_clear(&outputs);
 	return status;
 }

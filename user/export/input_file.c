@@ -3,7 +3,6 @@
 #include "resolve/text_lines.h"
 #include "user/export/folded.h"
 #include "user/export/input_stream.h"
-#include "user/export/pprof.h"
 #include "user/profile/merge.h"
 
 #define CHUNK_SIZE (256 * KIB)
@@ -15,6 +14,7 @@ struct input {
 	bool is_binary;
 	struct input_scan scan;
 	struct input_budget budget;
+	struct value_choice *choice;
 };
 
 /* Every pprof file has a NUL in it, for its empty first string, and starts with small numbers. */
@@ -32,6 +32,10 @@ static bool accept_bytes(struct input *input, size_t size, GError **error)
 {
 	uint64_t earlier = input->scan.elements;
 
+	if (!input->size && pprof_is_legacy(input->bytes, size))
+		return fail(
+			error,
+			"it is in a legacy pprof format; convert it with go tool pprof -proto PROGRAM FILE");
 	if (!input->size)
 		input->is_binary = is_binary(input->bytes, size);
 	input->size += size;
@@ -57,9 +61,17 @@ static struct profile *parse(struct input *input, GError **error)
 		return NULL;
 	}
 
+	struct value_choice *choice = input->choice;
+	bool is_pprof = is_binary(input->bytes, input->size);
+
+	if (!is_pprof && choice->is_required && strcmp(choice->wanted, FOLDED_TYPE) != 0) {
+		fail(error, "folded stacks have no sample types for --value to choose from");
+		return NULL;
+	}
+
 	g_autoptr(profile_t) profile =
-		(is_binary(input->bytes, input->size) ? pprof_read : folded_read)(
-			input->bytes, input->size, &input->budget, error);
+		is_pprof ? pprof_read(input->bytes, input->size, &input->budget, choice, error)
+			 : folded_read(input->bytes, input->size, &input->budget, error);
 
 	if (!profile || !profile_check_sums(profile, error))
 		return NULL;
@@ -67,10 +79,11 @@ static struct profile *parse(struct input *input, GError **error)
 	return g_steal_pointer(&profile);
 }
 
-static struct profile *read_stream(struct input_stream *stream, GError **error)
+static struct profile *read_stream(struct input_stream *stream, struct value_choice *choice,
+				   GError **error)
 {
 	g_autofree uint8_t *bytes = NULL;
-	struct input input = { 0 };
+	struct input input = { .choice = choice };
 	size_t capacity = 0;
 	size_t size;
 
@@ -90,14 +103,23 @@ static struct profile *read_stream(struct input_stream *stream, GError **error)
 	return parse(&input, error);
 }
 
-struct profile *input_file_load(const char *path, GError **error)
+struct profile *input_file_load_value(const char *path, struct value_choice *choice, GError **error)
 {
 	struct input_stream *stream = input_stream_open(path, error);
-	struct profile *profile = stream ? read_stream(stream, error) : NULL;
+	struct profile *profile = stream ? read_stream(stream, choice, error) : NULL;
 
 	input_stream_close(stream);
 	if (!profile)
 		g_prefix_error(error, "cannot read %s: ", path);
+	return profile;
+}
+
+struct profile *input_file_load(const char *path, GError **error)
+{
+	struct value_choice choice = { 0 };
+	struct profile *profile = input_file_load_value(path, &choice, error);
+
+	g_free(choice.types);
 	return profile;
 }
 
@@ -132,12 +154,14 @@ bool input_file_read(const char *path, struct profile **profile, GError **error)
 
 bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GError **error)
 {
-	struct input input = { .bytes = bytes, .budget.file_size = size };
+	struct value_choice choice = { 0 };
+	struct input input = { .bytes = bytes, .budget.file_size = size, .choice = &choice };
 
 	if (size && !accept_bytes(&input, size, error))
 		return false;
 
 	struct profile *loaded = parse(&input, error);
 
+	g_free(choice.types);
 	return loaded && merge(loaded, profile, error);
 }

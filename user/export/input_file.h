@@ -1,10 +1,14 @@
 /* Reads saved profiles, jitprof's own and other tools'. */
 #pragma once
 
-#include "user/profile/profile.h"
+#include "user/export/pprof.h"
 
 /* A pprof or folded file, packed with gzip or not, or NULL. "-" is standard input. */
 struct profile *input_file_load(const char *path, GError **error);
+
+/* The same, with a choice among its sample types. */
+struct profile *input_file_load_value(const char *path, struct value_choice *choice,
+				      GError **error);
 
 /* Adds a loaded file to *profile, or makes it *profile if that is NULL. Takes over `loaded`. */
 bool input_file_merge(const char *path, struct profile *loaded, struct profile **profile,

@@ -26,6 +26,19 @@ size_t pprof_write_part(const struct profile *profile, const struct pprof_part *
 /* Checks and counts the outermost fields that have arrived since the last call. */
 bool pprof_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error);
 
+/* Whether a file that starts so is in one of the formats that came before the protocol buffer. */
+bool pprof_is_legacy(const uint8_t *bytes, size_t size);
+
+/* Which of a file's sample types to read. */
+struct value_choice {
+	const char *wanted; /* or NULL for the one that pprof would show */
+	bool is_required;   /* or a file without it is read as if none were wanted */
+
+	/* Of the last pprof file that was read. */
+	char *types;	 /* their names, as a list for a message; the caller frees it */
+	bool has_others; /* besides the chosen one and a count of samples */
+};
+
 /* From unpacked bytes; see input_file_load. */
 struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
-			   GError **error);
+			   struct value_choice *choice, GError **error);

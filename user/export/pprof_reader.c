@@ -9,9 +9,10 @@
 #include "user/export/node_forecast.h"
 #include "user/export/pprof.h"
 #include "user/export/pprof_parts.h"
+#include "user/export/pprof_pruning.h"
+#include "user/export/pprof_types.h"
 
 #define MAX_ELEMENT_SIZE (256 * MIB)
-#define MAX_SAMPLE_TYPES 64
 #define MAX_INLINED_LINES 1024
 /* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
 #define MAX_ELEMENT_MEMORY (16 * MIB)
@@ -43,11 +44,8 @@ struct known_thread {
 struct reader {
 	struct pprof_parts parts;
 	struct byte_reader file;
-	Pprof__ValueType types[MAX_SAMPLE_TYPES];
-	size_t type_count;
-	size_t value_index;
-	size_t count_index;	     /* type_count if there is none */
-	size_t objects_index;	     /* the same */
+	struct sample_types types;
+	struct pruning pruning;
 	struct intern_table threads; /* of known_thread */
 	uint64_t element_memory;     /* what is left for the element at hand */
 	struct node_forecast forecast;
@@ -216,11 +214,22 @@ static void read_strings(struct reader *reader, GStringChunk *storage)
 	reader->parts.is_corrupt |= *pprof_string(&reader->parts, 0) != '\0';
 }
 
+static struct sample_type type_of(struct reader *reader, const Pprof__ValueType *saved)
+{
+	return (struct sample_type){ .name = used_string(&reader->parts, saved->type),
+				     .unit = used_string(&reader->parts, saved->unit) };
+}
+
 static void add_type(struct reader *reader, const void *message)
 {
-	reader->parts.is_corrupt |= reader->type_count == MAX_SAMPLE_TYPES;
+	reader->parts.is_corrupt |= reader->types.count == MAX_SAMPLE_TYPES;
 	if (!reader->parts.is_corrupt)
-		reader->types[reader->type_count++] = *(const Pprof__ValueType *)message;
+		reader->types.all[reader->types.count++] = type_of(reader, message);
+}
+
+static void add_period_type(struct reader *reader, const void *message)
+{
+	reader->types.period_type = type_of(reader, message);
 }
 
 static void add_mapping(struct reader *reader, const void *message)
@@ -314,7 +323,10 @@ static void add_location(struct reader *reader, const void *message)
 	if (parts->is_corrupt)
 		return;
 	if (saved->n_line) {
-		profile_set_lines(parts->profile, number, lines, saved->n_line);
+		size_t dropped =
+			pruning_add_location(&reader->pruning, parts, number, lines, saved->n_line);
+
+		profile_set_lines(parts->profile, number, lines + dropped, saved->n_line - dropped);
 	} else {
 		paid_for(parts, profile_module(parts->profile, module)->name);
 		name_by_address(parts->profile, number);
@@ -358,10 +370,29 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
 	return known->number - 1;
 }
 
-static uint64_t value_at(struct reader *reader, const Pprof__Sample *sample, size_t index)
+/* As in pprof, nothing is cut before the first frame that stays, or no frame might be left. */
+static uint32_t add_stack(struct reader *reader, const Pprof__Sample *saved)
 {
-	reader->has_negative_values |= sample->value[index] < 0;
-	return (uint64_t)sample->value[index];
+	struct pprof_parts *parts = &reader->parts;
+	uint32_t stack = EMPTY_STACK;
+	bool may_cut = false;
+	size_t depth = 0;
+
+	for (size_t i = saved->n_location_id; i-- > 0;) {
+		uint32_t location = pprof_number(parts, parts->locations, saved->location_id[i]);
+		enum cut cut = pruning_cut_at(&reader->pruning, location);
+
+		if (parts->is_corrupt || (may_cut && cut == CUT_LOCATION))
+			break;
+		/* Views make a frame of each inlined function. */
+		depth += profile_location(parts->profile, location)->line_count;
+		parts->is_corrupt = depth > MAX_INPUT_DEPTH;
+		stack = profile_add_call(parts->profile, stack, location);
+		if (may_cut && cut == CUT_CALLEES)
+			break;
+		may_cut |= cut == CUT_NOTHING;
+	}
+	return stack;
 }
 
 static void add_sample(struct reader *reader, const void *message)
@@ -370,29 +401,14 @@ static void add_sample(struct reader *reader, const void *message)
 	struct pprof_parts *parts = &reader->parts;
 	struct sample sample = { .thread = add_thread(reader, saved) };
 	uint64_t earlier_nodes = intern_table_count(&parts->profile->stacks);
-	size_t depth = 0;
 
-	parts->is_corrupt |= saved->n_value != reader->type_count;
-	for (size_t i = saved->n_location_id; i-- > 0;) {
-		uint32_t location = pprof_number(parts, parts->locations, saved->location_id[i]);
-
-		if (parts->is_corrupt)
-			return;
-		/* Views make a frame of each inlined function. */
-		depth += profile_location(parts->profile, location)->line_count;
-		parts->is_corrupt = depth > MAX_INPUT_DEPTH;
-		sample.stack = profile_add_call(parts->profile, sample.stack, location);
-	}
+	parts->is_corrupt |= saved->n_value != reader->types.count;
+	sample.stack = add_stack(reader, saved);
 	if (!pprof_spend(parts, (intern_table_count(&parts->profile->stacks) - earlier_nodes) *
 					COST_OF_STACK_NODE))
 		return;
-	sample.value = value_at(reader, saved, reader->value_index);
-	sample.count =
-		reader->count_index < reader->type_count
-			? value_at(reader, saved, reader->count_index)
-			: MAX(sample.value / MAX(parts->profile->period, 1), sample.value != 0);
-	if (reader->objects_index < reader->type_count)
-		sample.objects = value_at(reader, saved, reader->objects_index);
+	reader->has_negative_values |=
+		!sample_types_weigh(&reader->types, saved->value, parts->profile, &sample);
 	if (sample.count || sample.value)
 		profile_add_sample(parts->profile, sample);
 }
@@ -432,40 +448,28 @@ static void add_extras(struct reader *reader, const void *message)
 		pprof_read_extras(&reader->parts, extras);
 }
 
-/* pprof shows the last type unless the file names another, and a count goes first. */
-static void choose_types(struct reader *reader)
+static const char *string_field(struct reader *reader, const char *name)
 {
-	const char *chosen =
-		pprof_string(&reader->parts, (int64_t)number_field(reader, "default_sample_type"));
+	return pprof_string(&reader->parts, (int64_t)number_field(reader, name));
+}
 
-	reader->value_index = reader->type_count - 1;
-	reader->objects_index = reader->type_count;
-	for (size_t i = 0; i < reader->type_count; i++) {
-		const char *type = pprof_string(&reader->parts, reader->types[i].type);
-
-		if (*chosen && !strcmp(type, chosen))
-			reader->value_index = i;
-		if (!strcmp(type, ALLOCATED_OBJECTS))
-			reader->objects_index = i;
-	}
-	reader->count_index = reader->type_count;
-	for (size_t i = 0; i <= reader->value_index; i++) {
-		if (!strcmp(pprof_string(&reader->parts, reader->types[i].unit), "count") &&
-		    reader->count_index > 0)
-			reader->count_index = i;
-	}
+static void read_types(struct reader *reader)
+{
+	reader->types.period_type = (struct sample_type){ .name = "", .unit = "" };
+	read_all(reader, "sample_type", add_type);
+	read_all(reader, "period_type", add_period_type);
+	reader->types.period = number_field(reader, "period");
+	reader->types.default_name = string_field(reader, "default_sample_type");
 }
 
 static void read_contents(struct reader *reader)
 {
 	struct pprof_parts *parts = &reader->parts;
-	const Pprof__ValueType *type = &reader->types[reader->value_index];
 
-	parts->profile =
-		profile_new(pprof_string(parts, type->type), pprof_string(parts, type->unit));
 	parts->profile->started_at = number_field(reader, "time_nanos");
-	parts->profile->period = number_field(reader, "period");
 	parts->profile->duration = number_field(reader, "duration_nanos");
+	pruning_init(&reader->pruning, string_field(reader, "drop_frames"),
+		     string_field(reader, "keep_frames"));
 	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(struct thread));
 	read_all(reader, "mapping", add_mapping);
 	read_all(reader, "function", add_function);
@@ -473,7 +477,9 @@ static void read_contents(struct reader *reader)
 	forecast_samples(reader);
 	read_all(reader, "sample", add_sample);
 	read_all(reader, "jitprof", add_extras);
+	sample_types_weigh_timeline(&reader->types, parts->profile);
 	intern_table_clear(&reader->threads);
+	pruning_clear(&reader->pruning);
 }
 
 static bool check_outcome(const struct reader *reader, GError **error)
@@ -485,6 +491,8 @@ static bool check_outcome(const struct reader *reader, GError **error)
 	if (reader->newer_version)
 		return fail(error, "it has format version %u; upgrade jitprof",
 			    reader->newer_version);
+	if (reader->pruning.is_too_slow)
+		return fail(error, "its drop_frames or keep_frames takes too long to match");
 	if (reader->has_negative_values)
 		return fail(
 			error,
@@ -495,7 +503,7 @@ static bool check_outcome(const struct reader *reader, GError **error)
 }
 
 struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
-			   GError **error)
+			   struct value_choice *choice, GError **error)
 {
 	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
 	g_autoptr(GPtrArray) strings = g_ptr_array_new();
@@ -510,9 +518,14 @@ struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budge
 				 .file = { .bytes = bytes, .size = size } };
 
 	read_strings(&reader, storage);
-	read_all(&reader, "sample_type", add_type);
-	if (!reader.parts.is_corrupt && reader.type_count) {
-		choose_types(&reader);
+	read_types(&reader);
+	if (!reader.parts.is_corrupt && reader.types.count) {
+		reader.parts.profile = sample_types_choose(&reader.types, choice);
+		if (!reader.parts.profile) {
+			fail(error, "it has no sample type '%s'; choose from %s", choice->wanted,
+			     choice->types);
+			return NULL;
+		}
 		read_contents(&reader);
 	}
 	if (!check_outcome(&reader, error))

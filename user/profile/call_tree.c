@@ -1,5 +1,7 @@
 #include "user/profile/call_tree.h"
 
+#include "user/profile/weights.h"
+
 #define UNVISITED UINT32_MAX
 
 /* Which tree node a stack of the profile ends in, under one process. */
@@ -16,17 +18,6 @@ struct builder {
 	uint32_t *line_labels;
 	struct intern_table visited;
 };
-
-bool profile_weighs_samples(const struct profile *profile)
-{
-	return !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_type, "wall") ||
-	       !strcmp(profile->value_unit, "count");
-}
-
-uint64_t sample_weight(const struct profile *profile, const struct sample *sample)
-{
-	return profile_weighs_samples(profile) ? sample->count : sample->value;
-}
 
 struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number)
 {
@@ -192,17 +183,19 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, unsign
 	struct builder builder = {
 		.profile = profile, .split = split, .tree = tree, .line_labels = line_labels
 	};
+	bool is_by_count = profile_weighs_samples(profile);
 
 	intern_table_init(&builder.visited, sizeof(struct visited_stack),
 			  offsetof(struct visited_stack, node));
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		const struct sample *sample = profile_sample(profile, i);
 		uint32_t *process = &process_nodes[sample->thread];
+		uint64_t weight = is_by_count ? sample->count : sample->value;
 
 		if (!*process)
 			*process = add_process(&builder, profile_thread(profile, sample->thread));
 		call_tree_node(tree, add_stack(&builder, *process, sample->stack))->self +=
-			weighs ? sample_weight(profile, sample) : 0;
+			weighs ? weight : 0;
 	}
 	sum_up(tree);
 	intern_table_clear(&builder.visited);

@@ -19,6 +19,9 @@ enum split {
 	SPLIT_DETAILS = 1 << 6, /* by what is in a label besides its text */
 };
 
+/* The keys that divide a process, and not its frames. */
+#define SPLITS_OF_OWNERS (SPLIT_PID | SPLIT_THREAD | SPLIT_STATE)
+
 struct call_label {
 	const char *text; /* safe to print */
 	bool is_process;
@@ -35,7 +38,7 @@ struct call_label {
 struct call_node {
 	uint32_t caller; /* always a lower number */
 	uint32_t label;
-	uint64_t self;
+	uint64_t self; /* in weight_unit */
 	uint64_t total;
 };
 
@@ -55,7 +58,3 @@ void call_tree_clear(struct call_tree *tree);
 
 struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number);
 const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t number);
-
-/* What a sample weighs in a view: its count, unless the samples stand for differing amounts. */
-bool profile_weighs_samples(const struct profile *profile);
-uint64_t sample_weight(const struct profile *profile, const struct sample *sample);

@@ -1,7 +1,5 @@
 #include "user/profile/code_versions.h"
 
-#include "user/profile/call_tree.h"
-
 struct code_version *profile_version(const struct profile *profile, uint32_t number)
 {
 	return intern_table_at(&profile->versions, number - 1);
@@ -30,8 +28,7 @@ uint64_t *profile_self_weights(const struct profile *profile)
 		const struct sample *sample = profile_sample(profile, i);
 
 		if (sample->stack != EMPTY_STACK)
-			weights[profile_stack(profile, sample->stack)->location] +=
-				sample_weight(profile, sample);
+			weights[profile_stack(profile, sample->stack)->location] += sample->value;
 	}
 	return weights;
 }

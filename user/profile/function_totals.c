@@ -18,22 +18,24 @@ static struct family *link_families(const struct call_tree *tree)
 	return families;
 }
 
-/* Depth first, counting how often each label is open on the way down. */
-static void accumulate(const struct call_tree *tree, struct function_total *totals)
+/* Depth first, counting how often each row is open on the way down. */
+static void accumulate(const struct call_tree *tree, const uint32_t *rows_of_nodes, GArray *rows)
 {
-	g_autofree uint32_t *open = g_new0(uint32_t, intern_table_count(&tree->labels));
+	g_autofree uint32_t *open = g_new0(uint32_t, rows->len);
 	g_autofree struct family *families = link_families(tree);
 	uint32_t number = families[CALL_TREE_ROOT].first_callee;
 
 	while (number != CALL_TREE_ROOT) {
 		const struct call_node *node = call_tree_node(tree, number);
+		struct function_total *row =
+			&g_array_index(rows, struct function_total, rows_of_nodes[number]);
 		uint32_t next = families[number].first_callee;
 
-		totals[node->label].self += node->self;
-		totals[node->label].total += open[node->label]++ ? 0 : node->total;
-		for (; !next && number != CALL_TREE_ROOT; number = node->caller) {
-			node = call_tree_node(tree, number);
-			open[node->label]--;
+		row->self += node->self;
+		row->total += open[rows_of_nodes[number]]++ ? 0 : node->total;
+		for (; !next && number != CALL_TREE_ROOT;
+		     number = call_tree_node(tree, number)->caller) {
+			open[rows_of_nodes[number]]--;
 			next = families[number].next_sibling;
 		}
 		number = next;
@@ -49,19 +51,53 @@ static int compare_heaviest_first(const void *left, const void *right)
 	return order ? order : compare_leading_u64(&second->total, &first->total);
 }
 
+static GArray *ranked(const struct call_tree *tree, const uint32_t *rows_of_nodes, GArray *rows)
+{
+	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function_total));
+
+	accumulate(tree, rows_of_nodes, rows);
+	/* Backward, so that of functions with equal weights the callee comes first. */
+	for (guint i = rows->len; i-- > 0;) {
+		struct function_total row = g_array_index(rows, struct function_total, i);
+
+		if (row.total && !call_tree_label(tree, row.label)->is_process)
+			g_array_append_val(functions, row);
+	}
+	g_array_sort(functions, compare_heaviest_first);
+	return functions;
+}
+
 GArray *function_totals_of(const struct call_tree *tree)
 {
-	uint32_t count = intern_table_count(&tree->labels);
-	g_autofree struct function_total *totals = g_new0(struct function_total, count);
-	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct function_total));
+	g_autofree uint32_t *rows_of_nodes = g_new(uint32_t, intern_table_count(&tree->nodes));
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct function_total));
 
-	accumulate(tree, totals);
-	/* Backward, so that of functions with equal weights the callee comes first. */
-	for (uint32_t label = count; label-- > 0;) {
-		totals[label].label = label;
-		if (totals[label].total && !call_tree_label(tree, label)->is_process)
-			g_array_append_val(rows, totals[label]);
+	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++)
+		g_array_append_val(rows, ((struct function_total){ .label = i }));
+	for (uint32_t i = 0; i < intern_table_count(&tree->nodes); i++)
+		rows_of_nodes[i] = call_tree_node(tree, i)->label;
+	return ranked(tree, rows_of_nodes, rows);
+}
+
+GArray *function_totals_by_owner(const struct call_tree *tree)
+{
+	g_autofree uint32_t *rows_of_nodes = g_new0(uint32_t, intern_table_count(&tree->nodes));
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct function_total));
+	struct intern_table keys;
+
+	intern_table_init(&keys, sizeof(uint32_t[2]), sizeof(uint32_t[2]));
+	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
+		const struct call_node *node = call_tree_node(tree, i);
+		struct function_total row = { .label = node->label, .owner = node->label };
+
+		if (node->caller != CALL_TREE_ROOT)
+			row.owner = g_array_index(rows, struct function_total,
+						  rows_of_nodes[node->caller])
+					    .owner;
+		rows_of_nodes[i] = intern_table_add(&keys, (uint32_t[]){ row.label, row.owner });
+		if (rows_of_nodes[i] == rows->len)
+			g_array_append_val(rows, row);
 	}
-	g_array_sort(rows, compare_heaviest_first);
-	return rows;
+	intern_table_clear(&keys);
+	return ranked(tree, rows_of_nodes, rows);
 }

@@ -7,7 +7,11 @@ struct function_total {
 	uint64_t self;
 	uint64_t total; /* a recursive function counts once in each stack */
 	uint32_t label;
+	uint32_t owner; /* the label of its process or thread, or 0 for all together */
 };
 
 /* By self weight and then by total, the highest first. */
 GArray *function_totals_of(const struct call_tree *tree);
+
+/* The same with a row for each function under each child of the root. */
+GArray *function_totals_by_owner(const struct call_tree *tree);

@@ -177,11 +177,7 @@ static void merge_times_and_counters(struct profile *into, const struct profile 
 	into->period = MAX(into->period, from->period);
 	into->duration += from->duration;
 	into->file_size += from->file_size;
-	into->quality.taken += from->quality.taken;
-	into->quality.lost += from->quality.lost;
-	into->quality.degraded += from->quality.degraded;
-	into->quality.ambiguous += from->quality.ambiguous;
-	into->quality.skipped_entries += from->quality.skipped_entries;
+	quality_add(&into->quality, &from->quality);
 }
 
 bool profile_merge(struct profile *into, const struct profile *from, GError **error)

@@ -8,7 +8,7 @@
 struct timeline_entry {
 	uint64_t step;		 /* since the epoch */
 	const struct tier *tier; /* NULL for engine code */
-	uint64_t count;
+	uint64_t count;		 /* in profile->value_unit */
 };
 
 /*

@@ -5,6 +5,7 @@
 #include "user/profile/comparison.h"
 #include "user/profile/summary.h"
 #include "user/profile/tier_buckets.h"
+#include "user/profile/weights.h"
 #include "user/view/listing.h"
 
 #define MAX_TIMELINE_COLUMNS 240
@@ -88,7 +89,7 @@ static void write_nodes(const struct call_tree *tree, const struct call_tree *be
 	out->str[out->len - 1] = ']';
 }
 
-/* Rows of [column, tier, colour, count]. */
+/* Rows of [column, tier, colour, weight]. */
 static void write_timeline(const struct profile *profile, GString *out)
 {
 	uint32_t count = intern_table_count(&profile->timeline);
@@ -154,10 +155,12 @@ static void write_data(const struct profile *profile, const struct render_option
 {
 	unsigned int split = options->split | SPLIT_DETAILS;
 	g_autofree char *quality = quality_line(profile);
+	g_autofree char *unit = weight_unit(profile);
+	g_autofree char *total = profile_weighs_samples(profile) ? NULL : total_weight(profile);
 
 	write_member(out, "{\"quality\":", quality);
-	write_member(out, ",\"unit\":",
-		     profile_weighs_samples(profile) ? "samples" : profile->value_unit);
+	write_member(out, ",\"unit\":", unit);
+	write_member(out, ",\"total\":", total ? total : "");
 	g_string_append_printf(out, ",\"seconds\":%" PRIu64 ".%" PRIu64 ",",
 			       profile->duration / SECOND,
 			       profile->duration % SECOND * 10 / SECOND);

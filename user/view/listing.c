@@ -5,6 +5,7 @@
 #include "resolve/disassembly.h"
 #include "resolve/printable.h"
 #include "user/profile/summary.h"
+#include "user/profile/weights.h"
 
 #define DEFAULT_FUNCTIONS 10
 /* Code that is nothing but calls could repeat one long name a hundred thousand times. */
@@ -21,6 +22,7 @@ struct listings {
 	const struct profile *profile;
 	uint64_t *weights; /* by location */
 	uint64_t total;
+	char *unit;
 	GArray *versions;
 	GHashTable *locations; /* for each version with code, its placed_locations by address */
 	GArray *entries; /* a placed_location at the start of each version of generated code */
@@ -50,6 +52,8 @@ struct listings *listings_new(const struct profile *profile)
 	guint kept = 0;
 
 	listings->profile = profile;
+	listings->unit = profile_weighs_samples(profile) ? g_strdup("samples")
+							 : printable(profile->value_type);
 	listings->weights = profile_self_weights(profile);
 	listings->versions = profile_hot_versions(profile, listings->weights);
 	listings->locations =
@@ -79,6 +83,7 @@ struct listings *listings_new(const struct profile *profile)
 void listings_free(struct listings *listings)
 {
 	g_free(listings->weights);
+	g_free(listings->unit);
 	g_array_unref(listings->versions);
 	g_hash_table_unref(listings->locations);
 	g_array_unref(listings->entries);
@@ -201,8 +206,9 @@ static void write_heading(const struct listings *listings, const struct version_
 
 	write_text(out, "", profile_outer_function(listings->profile, hot->location)->name);
 	write_text(out, " [", module->tier ? module->tier->name : module->name);
-	g_string_append_printf(out, "]: %.1f%% of samples, %" PRIu64 " bytes\n",
-			       percent(hot->weight, listings->total), version->size);
+	g_string_append_printf(out, "]: %.1f%% of %s, %" PRIu64 " bytes\n",
+			       percent(hot->weight, listings->total), listings->unit,
+			       version->size);
 }
 
 void listings_write(const struct listings *listings, const struct version_weight *hot, GString *out)

@@ -5,6 +5,8 @@
 
 struct sample_history {
 	uint64_t count;
+	uint64_t value;
+	double recent_count;
 	double weight;
 };
 
@@ -78,12 +80,15 @@ GArray *recent_shares_update(struct recent_shares *shares, const struct profile 
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		struct sample_history *history =
 			&g_array_index(shares->samples, struct sample_history, i);
-		uint64_t count = profile_sample(profile, i)->count;
+		const struct sample *sample = profile_sample(profile, i);
 
-		*history =
-			(struct sample_history){ count, history->weight * DECAY +
-								(double)(count - history->count) };
-		if (history->weight < FADED)
+		history->recent_count =
+			history->recent_count * DECAY + (double)(sample->count - history->count);
+		history->weight =
+			history->weight * DECAY + (double)(sample->value - history->value);
+		history->count = sample->count;
+		history->value = sample->value;
+		if (history->recent_count < FADED)
 			continue;
 		all += history->weight;
 		add_sample(&rows, profile, i, history->weight);

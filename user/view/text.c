@@ -3,6 +3,12 @@
 #include "user/profile/function_totals.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
+#include "user/profile/weights.h"
+
+struct owner_row {
+	uint64_t weight;
+	const char *name;
+};
 
 static size_t rows_to_show(const GArray *rows, size_t max_rows)
 {
@@ -47,50 +53,80 @@ static void write_processes(const struct profile *profile, size_t max_rows, GStr
 	summary_clear(&summary);
 }
 
-static void write_functions(const struct profile *profile, const struct render_options *options,
+static void write_owners(const struct call_tree *tree, const struct render_options *options,
+			 GString *out)
+{
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct owner_row));
+	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+
+	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
+		const struct call_node *node = call_tree_node(tree, i);
+		struct owner_row row = { .weight = node->total,
+					 .name = call_tree_label(tree, node->label)->text };
+
+		if (node->caller == CALL_TREE_ROOT)
+			g_array_append_val(rows, row);
+	}
+	g_array_sort(rows, compare_leading_u64_falling);
+
+	size_t shown = rows_to_show(rows, options->max_rows / 3);
+
+	g_string_append_printf(out, "%7s  %s\n", "Share",
+			       options->split & SPLIT_THREAD ? "Thread" : "Process");
+	for (size_t i = 0; i < shown; i++) {
+		const struct owner_row *row = &g_array_index(rows, struct owner_row, i);
+
+		g_string_append_printf(out, "%6.1f%%  %s\n", percent(row->weight, all), row->name);
+	}
+	note_rest(out, rows, shown);
+	g_string_append_c(out, '\n');
+}
+
+static void write_functions(const struct call_tree *tree, const struct render_options *options,
 			    GString *out)
 {
-	struct call_tree tree = call_tree_of(profile, options->split);
-	g_autoptr(GArray) rows = function_totals_of(&tree);
-	uint64_t all = call_tree_node(&tree, CALL_TREE_ROOT)->total;
+	g_autoptr(GArray) rows = options->split & SPLITS_OF_OWNERS ? function_totals_by_owner(tree)
+								   : function_totals_of(tree);
+	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
 	size_t shown = rows_to_show(rows, options->max_rows);
 
 	g_string_append_printf(out, "%7s %7s  %s\n", "Self", "Total", "Function");
 	for (size_t i = 0; i < shown; i++) {
 		const struct function_total *row = &g_array_index(rows, struct function_total, i);
 
-		g_string_append_printf(out, "%6.1f%% %6.1f%%  %s\n", percent(row->self, all),
+		g_string_append_printf(out, "%6.1f%% %6.1f%%  %s", percent(row->self, all),
 				       percent(row->total, all),
-				       call_tree_label(&tree, row->label)->text);
+				       call_tree_label(tree, row->label)->text);
+		if (row->owner)
+			g_string_append_printf(out, "  in %s",
+					       call_tree_label(tree, row->owner)->text);
+		g_string_append_c(out, '\n');
 	}
 	note_rest(out, rows, shown);
-	call_tree_clear(&tree);
 }
 
 /* What the shares are shares of, where that is not plain CPU time. */
 static void write_totals(const struct profile *profile, GString *out)
 {
 	uint64_t by_state[STATE_COUNT + 1] = { 0 };
-	uint64_t all = 0;
-	uint64_t objects = 0;
+	uint64_t all = profile->sums.value;
 
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		const struct sample *sample = profile_sample(profile, i);
 
 		by_state[state_of_thread(profile_thread(profile, sample->thread))] += sample->value;
-		all += sample->value;
-		objects += sample->objects;
 	}
-	if (objects) {
-		/* GLib puts a no-break space before the unit. */
-		g_autofree char *typeset = g_format_size_full(all, G_FORMAT_SIZE_IEC_UNITS);
-		g_autofree char *size = g_str_to_ascii(typeset, "C");
+	if (profile->sums.objects) {
+		g_autofree char *size = size_text(all);
 
 		g_string_append_printf(out, "Allocated: about %s in %.3g objects\n\n", size,
-				       (double)objects);
-	}
-	if (by_state[STATE_COUNT] == all)
+				       (double)profile->sums.objects);
 		return;
+	}
+	if (by_state[STATE_COUNT] == all || strcmp(profile->value_unit, "nanoseconds") != 0) {
+		write_total_weight(profile, out);
+		return;
+	}
 	g_string_append_printf(out, "Threads' time: %.1f s", (double)all / SECOND);
 	for (unsigned int i = 0; i < STATE_COUNT; i++)
 		g_string_append_printf(out, ", %.1f%% %s", percent(by_state[i], all),
@@ -104,8 +140,14 @@ void text_view(const struct profile *profile, const struct render_options *optio
 		g_string_append(out, "No samples.\n");
 		return;
 	}
+
+	struct call_tree tree = call_tree_of(profile, options->split);
+
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');
 	write_totals(profile, out);
-	write_functions(profile, options, out);
+	if (options->split & SPLITS_OF_OWNERS)
+		write_owners(&tree, options, out);
+	write_functions(&tree, options, out);
+	call_tree_clear(&tree);
 }

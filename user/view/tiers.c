@@ -1,8 +1,9 @@
 #include "user/view/tiers.h"
 
-#include "user/profile/call_tree.h"
+#include "resolve/printable.h"
 #include "user/profile/summary.h"
 #include "user/profile/tier_buckets.h"
+#include "user/profile/weights.h"
 #include "user/view/engine_entries.h"
 
 #define MIN_SHOWN_PERCENT 0.1
@@ -133,27 +134,44 @@ static const struct function *charged_function(const struct profile *profile, ui
 	return function;
 }
 
+/* Builtins, stubs, handlers and regular expressions work for the code that called them. */
+static const char *charged_file(const struct profile *profile, uint32_t stack)
+{
+	for (; stack != EMPTY_STACK; stack = profile_stack(profile, stack)->caller) {
+		const struct tier *tier = tier_of_frame(profile, stack);
+		const struct function *function =
+			profile_outer_function(profile, profile_stack(profile, stack)->location);
+		bool is_helper = !tier || tier->level == TIER_STUB || tier->level == TIER_REGEXP ||
+				 (tier->level == TIER_INTERPRETER && !*function->file);
+
+		if (!is_helper)
+			return function->file;
+	}
+	return "";
+}
+
 static void charge(struct report *report, const struct sample *sample)
 {
 	const struct profile *profile = report->profile;
-	uint64_t weight = sample_weight(profile, sample);
+	uint64_t weight = sample->value;
 	uint32_t charged = charged_frame(profile, sample->stack);
 	const struct tier *tier = tier_of_frame(profile, charged);
 	struct row *row = add_to_tier(&report->buckets, tier, weight);
+	const char *file = charged_file(profile, charged);
 	g_autoptr(GPtrArray) path = g_ptr_array_new();
 
 	report->buckets.weight += weight;
 	collect_engine_path(report, sample->stack, charged, path);
 	for (guint i = 0; i < MIN(path->len, MIN(report->depth, MAX_TREE_DEPTH)); i++)
 		row = add_to(row, path->pdata[path->len - 1 - i], weight);
+	if (*file)
+		add_to_tier(add_to(&report->files, file, weight), tier, weight);
 	if (!tier || tier->level < TIER_INTERPRETER)
 		return;
 
 	const struct function *function = charged_function(profile, charged);
 
 	add_to_tier(add_to(&report->functions, function->name, weight), tier, weight);
-	if (*function->file)
-		add_to_tier(add_to(&report->files, function->file, weight), tier, weight);
 }
 
 static double share_of(const struct report *report, const struct row *row)
@@ -315,6 +333,7 @@ void tiers_view(const struct profile *profile, const struct render_options *opti
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++)
 		charge(&report, profile_sample(profile, i));
 	mark_optimised(&report);
+	write_total_weight(profile, out);
 	g_string_append(out, "By kind of code, with the engine functions called from it\n");
 	write_tree(&report, &report.buckets, 0);
 	write_by_tier(&report, "By source file", &report.files, MIN_SHOWN_PERCENT, is_any, ", ");

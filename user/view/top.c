@@ -6,6 +6,7 @@
 
 #include "resolve/printable.h"
 #include "user/profile/summary.h"
+#include "user/profile/weights.h"
 #include "user/view/recent.h"
 
 #define KEYS "q quit  o sort  / filter  p pause  s save"
@@ -29,6 +30,7 @@ struct top_screen {
 	struct recent_shares *shares;
 	GArray *rows;
 	char *quality;
+	char *unit;
 	char *message;
 	GString *filter;
 	enum order order;
@@ -55,6 +57,7 @@ struct top_screen *top_screen_open(GError **error)
 	screen->shares = recent_shares_new();
 	screen->rows = g_array_new(FALSE, FALSE, sizeof(struct recent_row));
 	screen->quality = g_strdup("");
+	screen->unit = g_strdup("samples");
 	screen->filter = g_string_new(NULL);
 	cbreak();
 	noecho();
@@ -72,6 +75,7 @@ void top_screen_close(struct top_screen *screen)
 	recent_shares_free(screen->shares);
 	g_array_unref(screen->rows);
 	g_free(screen->quality);
+	g_free(screen->unit);
 	g_free(screen->message);
 	g_string_free(screen->filter, TRUE);
 	g_free(screen);
@@ -129,7 +133,7 @@ static void draw(struct top_screen *screen)
 
 	g_array_sort_with_data(screen->rows, compare_rows, &screen->order);
 	put_line(0, "jitprof top: %s%s", screen->quality, screen->is_paused ? "  [paused]" : "");
-	put_line(1, "Sorted by %s%s%s%s", order_names[screen->order],
+	put_line(1, "Sorted by %s, in shares of %s%s%s%s", order_names[screen->order], screen->unit,
 		 *filter || screen->is_typing ? "; filter: " : "", filter,
 		 screen->is_typing ? "_" : "");
 	attron(A_REVERSE);
@@ -158,6 +162,8 @@ void top_screen_update(struct top_screen *screen, const struct profile *profile)
 	g_free(screen->quality);
 	screen->rows = recent_shares_update(screen->shares, profile);
 	screen->quality = quality_line(profile);
+	g_free(screen->unit);
+	screen->unit = weight_unit(profile);
 	draw(screen);
 }
 

@@ -9,7 +9,7 @@
 #define BASE_FOLDED_SIZE (512 * MIB)
 #define FOLDED_SIZE_PER_BYTE 4096
 #define MAX_LABEL_SUFFIX 48 /* a line, a tier and a kind; or a pid and a tid */
-#define SPLITS_OF_PROCESSES (SPLIT_PID | SPLIT_THREAD | SPLIT_STATE | SPLIT_DETAILS)
+#define SPLITS_OF_PROCESSES (SPLITS_OF_OWNERS | SPLIT_DETAILS)
 
 struct rooted_stack {
 	uint64_t root; /* equal for the samples under one child of the tree's root, and never 0 */

@@ -90,6 +90,7 @@ function onKey(event) {
 for (let node = 1; node < source.count; node++) threadWeights[source.thread[node]] += source.self[node];
 document.documentElement.classList.toggle('dark', matchMedia('(prefers-color-scheme: dark)').matches);
 byId('quality').textContent = isDiff ? `Before: ${data.before}. After: ${data.quality}.` : `${data.quality}${data.seconds ? `, in ${data.seconds} s` : ''}`;
+if (data.total) byId('quality').append(`${isDiff ? '' : '.'} Total: ${data.total}`);
 showLegend(
   byId('legend'),
   isDiff

@@ -1,0 +1,39 @@
+#include "user/cli/option_checks.h"
+
+#include "user/cli/outputs.h"
+#include "user/profile/call_tree.h"
+
+static bool check_sampling(const struct options *options, GError **error)
+{
+	enum sampling_mode mode = options->record.capture.event->mode;
+
+	if (options->record.takes_native && !options->takes_all)
+		return fail(error, "--native is for -a; other targets have every process already");
+	if (options->leaves_environment && !options->command)
+		return fail(error, "--no-env is for a command that jitprof starts, after --");
+	if ((options->rendering.split & SPLIT_STATE) && mode != MODE_WALL)
+		return fail(error, "--split state is about wall time; add -e wall");
+	if (mode == MODE_ALLOCATIONS &&
+	    (options->record.keeps_code || options->format == format_find("asm")))
+		return fail(error, "-e alloc samples no instructions, so it has no use for %s",
+			    options->record.keeps_code ? "--asm" : "-f asm");
+	return true;
+}
+
+static bool check_agent(const struct options *options, GError **error)
+{
+	static const char *const names[] = { "tenant",	"token-file", "basic-auth-file",
+					     "ca-file", "spool",      "spool-size" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		if (!options->agent.push.target.url && options_has(options, names[i]))
+			return fail(error, "--%s is for pushing; give --push URL too", names[i]);
+	}
+	return true;
+}
+
+bool options_check_effect(const struct options *options, unsigned int groups, GError **error)
+{
+	return (!(groups & OPTIONS_SAMPLING) || check_sampling(options, error)) &&
+	       check_agent(options, error);
+}

@@ -11,7 +11,7 @@
 /* What it remembers holds for one sample only: the collector may run before the next. */
 struct function_reader {
 	struct v8_probe layout;
-	__u64 thread;
+	__u64 pid;
 	__u64 has_new_function;
 	/* Neighbouring frames tend to share these. */
 	__u64 function_map;
@@ -28,7 +28,7 @@ static __always_inline void start_reading_functions(struct function_reader *read
 						    const struct v8_probe *layout)
 {
 	reader->layout = *layout;
-	reader->thread = bpf_get_current_pid_tgid();
+	reader->pid = bpf_get_current_pid_tgid() >> 32;
 	reader->function_map = reader->script_map = 0;
 	reader->has_new_function = reader->script = reader->script_id = 0;
 }
@@ -111,8 +111,9 @@ static __always_inline __u32 id_of_script(struct function_reader *reader, __u64 
 static __always_inline void note_if_new(struct function_reader *reader,
 					const struct probed_frame *frame)
 {
-	__u64 hash =
-		(reader->thread * 0x9e3779b1 + frame->script_id) * 0x9e3779b1 + frame->literal_id;
+	/* User space knows a function by these, and reads it again once it has moved. */
+	__u64 hash = ((frame->shared + reader->pid) * 0x9e3779b1 + frame->script_id) * 0x9e3779b1 +
+		     frame->literal_id;
 	__u32 *slot = &seen_functions[(hash * GOLDEN_RATIO) >> (64 - SEEN_BITS)];
 
 	reader->has_new_function |= *slot ^ (__u32)hash;

@@ -48,7 +48,7 @@ static char *constructor_name(const struct v8_heap *heap, struct v8_class class)
 	uint64_t shared = constructor_of(heap, heap_word(heap, prototype, 0));
 	struct function_identity identity;
 
-	if (!function_identify(heap, 0, shared, &identity))
+	if (!function_identify(heap, shared, &identity))
 		shared = constructor_of(heap, class.map);
 
 	g_autofree char *name = function_read_name(heap, shared);

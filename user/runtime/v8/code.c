@@ -83,11 +83,11 @@ bool code_holding(const struct v8_heap *heap, const struct mapping *mapping, uin
 }
 
 static struct js_function *function_of(struct function_cache *cache, const struct v8_heap *heap,
-				       uint32_t tid, uint64_t shared)
+				       uint64_t shared)
 {
 	struct function_identity identity;
 
-	return function_identify(heap, tid, shared, &identity)
+	return function_identify(heap, shared, &identity)
 		       ? function_find(cache, heap, identity, shared)
 		       : NULL;
 }
@@ -104,14 +104,14 @@ static uint64_t deoptimization_element(const struct v8_heap *heap, const struct 
 }
 
 struct js_function *code_function(struct function_cache *cache, const struct v8_heap *heap,
-				  uint32_t tid, const struct v8_code *code)
+				  const struct v8_code *code)
 {
 	if (code->tier->level < TIER_MIDDLE)
 		return NULL;
 
 	uint64_t shared = deoptimization_element(heap, code, heap->layout->shared_index);
 
-	return function_of(cache, heap, tid,
+	return function_of(cache, heap,
 			   heap->layout->shared_is_wrapped ? heap_word(heap, shared, WRAPPER_SHARED)
 							   : shared);
 }
@@ -143,12 +143,11 @@ static uint64_t position_at(const struct v8_layout *layout, GBytes *table, uint6
 
 static const struct js_function *literal_function(struct function_cache *cache,
 						  const struct v8_heap *heap,
-						  const struct v8_code *code,
-						  const struct js_function *outer, uint32_t literal)
+						  const struct v8_code *code, uint32_t literal)
 {
 	uint64_t literals = deoptimization_element(heap, code, heap->layout->literals_index);
 
-	return function_of(cache, heap, outer->identity.tid, heap_element(heap, literals, literal));
+	return function_of(cache, heap, heap_element(heap, literals, literal));
 }
 
 /* Naming only the outer function would give it the time of all that was inlined into it. */
@@ -169,9 +168,9 @@ site_without_positions(struct function_cache *cache, struct maglev_cache *maglev
 	site->functions[depth - 1] = function_at(function, -1);
 	for (size_t i = 0; i < chain.depth; i++) {
 		const struct js_function *listed =
-			literal_function(cache, heap, code, function, chain.literals[i]);
+			literal_function(cache, heap, code, chain.literals[i]);
 
-		if (!listed || (i == 0 && listed != function))
+		if (!listed || (i == 0 && !function_is_same(listed, function)))
 			return NULL;
 		site->functions[depth - 1 - i] = function_at(listed, -1);
 	}
@@ -203,9 +202,8 @@ struct named_site *code_site(struct function_cache *cache, struct maglev_cache *
 		uint64_t call_position = byte_reader_u64(&reader);
 		uint32_t literal = byte_reader_u32(&reader);
 		const struct js_function *inlined =
-			literal == UINT32_MAX
-				? function
-				: literal_function(cache, heap, code, function, literal);
+			literal == UINT32_MAX ? function
+					      : literal_function(cache, heap, code, literal);
 
 		if (reader.failed || !inlined || depth + 1 == MAX_INLINING_DEPTH)
 			return NULL;

@@ -25,7 +25,7 @@ uint64_t code_deoptimization_data(const struct v8_heap *heap, const struct v8_co
 
 /* The function that optimised code was compiled from, or NULL. */
 struct js_function *code_function(struct function_cache *cache, const struct v8_heap *heap,
-				  uint32_t tid, const struct v8_code *code);
+				  const struct v8_code *code);
 
 /* With the inlined functions and the lines. NULL if they could not be read. */
 struct named_site *code_site(struct function_cache *cache, struct maglev_cache *maglev,

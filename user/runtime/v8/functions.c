@@ -1,5 +1,7 @@
 #include "user/runtime/v8/functions.h"
 
+#include <inttypes.h>
+
 #include "resolve/jit_names.h"
 
 #define MAX_CACHED_FUNCTIONS 262144
@@ -11,6 +13,7 @@
 #define SCRIPT_SOURCE 8
 #define SCRIPT_NAME 16
 #define SCRIPT_LINE_OFFSET 24
+#define SCRIPT_COLUMN_OFFSET 32
 
 #define SCOPE_FLAGS 8
 #define SCOPE_LOCAL_COUNT 24
@@ -22,10 +25,13 @@
 #define MAX_INLINED_LOCAL_NAMES 75 /* from there on they are in a table */
 
 struct script {
-	struct function_identity identity; /* with no literal id */
+	/* The source's address tells the isolate. A large source, slow to scan, never moves. */
+	uint32_t id;
+	uint64_t source;
 	char *name;
 	int32_t line_offset;
-	GArray *line_ends; /* uint64_t; NULL if the source cannot be read */
+	int32_t column_offset; /* of the first line */
+	GArray *line_ends;     /* uint64_t; NULL if the source cannot be read */
 };
 
 struct function_cache {
@@ -41,17 +47,39 @@ struct line_scan {
 	gunichar2 previous;
 };
 
-static guint hash_identity(const void *key)
+static bool is_same_identity(struct function_identity first, struct function_identity second)
 {
-	const struct function_identity *identity = key;
-
-	return (guint)hash_pair((uint64_t)identity->tid << 32 | identity->script_id,
-				identity->literal_id);
+	return first.script_id == second.script_id && first.literal_id == second.literal_id;
 }
 
-static gboolean is_same_identity(const void *left, const void *right)
+static guint hash_function(const void *key)
 {
-	return !memcmp(left, right, sizeof(struct function_identity));
+	const struct js_function *function = key;
+
+	return (guint)hash_pair(function->identity.script_id, function->shared);
+}
+
+static gboolean is_same_entry(const void *left, const void *right)
+{
+	const struct js_function *first = left;
+	const struct js_function *second = right;
+
+	return first->shared == second->shared && function_is_same(first, second);
+}
+
+static guint hash_script(const void *key)
+{
+	const struct script *script = key;
+
+	return (guint)hash_pair(script->id, script->source);
+}
+
+static gboolean is_same_script(const void *left, const void *right)
+{
+	const struct script *first = left;
+	const struct script *second = right;
+
+	return first->id == second->id && first->source == second->source;
 }
 
 static void free_function(void *data)
@@ -59,6 +87,7 @@ static void free_function(void *data)
 	struct js_function *function = data;
 
 	g_free(function->name);
+	g_free(function->raw_name);
 	g_free(function->interpreted);
 	g_free(function->baseline);
 	g_free(function->compiled);
@@ -78,9 +107,8 @@ struct function_cache *function_cache_new(void)
 {
 	struct function_cache *cache = g_new0(struct function_cache, 1);
 
-	cache->functions =
-		g_hash_table_new_full(hash_identity, is_same_identity, free_function, NULL);
-	cache->scripts = g_hash_table_new_full(hash_identity, is_same_identity, free_script, NULL);
+	cache->functions = g_hash_table_new_full(hash_function, is_same_entry, free_function, NULL);
+	cache->scripts = g_hash_table_new_full(hash_script, is_same_script, free_script, NULL);
 	return cache;
 }
 
@@ -123,10 +151,10 @@ static uint32_t id_of(const struct v8_heap *heap, uint64_t script)
 	return (uint32_t)small_integer(heap_word(heap, script, SCRIPT_ID));
 }
 
-bool function_identify(const struct v8_heap *heap, uint32_t tid, uint64_t shared,
+bool function_identify(const struct v8_heap *heap, uint64_t shared,
 		       struct function_identity *identity)
 {
-	*identity = (struct function_identity){ tid, id_of(heap, script_of(heap, shared)),
+	*identity = (struct function_identity){ id_of(heap, script_of(heap, shared)),
 						heap_u32(heap, shared,
 							 heap->layout->probe.shared_literal_id) };
 	return identity->script_id && heap_type(heap, shared) == heap->layout->shared_type;
@@ -137,8 +165,7 @@ static bool has_identity(const struct v8_heap *heap, uint64_t shared,
 {
 	struct function_identity identity;
 
-	return function_identify(heap, expected.tid, shared, &identity) &&
-	       is_same_identity(&identity, &expected);
+	return function_identify(heap, shared, &identity) && is_same_identity(identity, expected);
 }
 
 /* JavaScript ends lines at LF, CR, CRLF, U+2028 and U+2029. */
@@ -150,8 +177,9 @@ static void scan_lines(const gunichar2 *characters, size_t count, void *context)
 		gunichar2 character = characters[i];
 		uint64_t after = scan->position + i + 1;
 
-		if (character == '\r' || (character == '\n' && scan->previous != '\r') ||
-		    (character | 1) == 0x2029)
+		if (character == '\n' && scan->previous == '\r')
+			g_array_index(scan->ends, uint64_t, scan->ends->len - 1) = after;
+		else if (character == '\r' || character == '\n' || (character | 1) == 0x2029)
 			g_array_append_val(scan->ends, after);
 		scan->previous = character;
 	}
@@ -188,20 +216,32 @@ static char *read_optional_name(const struct v8_heap *heap, uint64_t holder, uin
 	return heap_word(heap, holder, offset) == string ? g_steal_pointer(&name) : NULL;
 }
 
+/* As in V8's profiler, a sourceURL comment names only a script that was given no name. */
+static char *read_script_name(const struct v8_heap *heap, uint64_t script)
+{
+	char *name = read_optional_name(heap, script, SCRIPT_NAME);
+
+	if (!name || *name)
+		return name;
+	g_free(name);
+	return read_optional_name(heap, script, heap->layout->script_source_url);
+}
+
 static const struct script *find_script(struct function_cache *cache, const struct v8_heap *heap,
 					struct function_identity identity, uint64_t object)
 {
-	struct script script = { .identity = { identity.tid, identity.script_id, 0 } };
+	uint64_t source = heap_word(heap, object, SCRIPT_SOURCE);
+	struct script script = { .id = identity.script_id, .source = source };
 	const struct script *cached = g_hash_table_lookup(cache->scripts, &script);
 
 	if (cached)
 		return cached;
 
-	uint64_t source = heap_word(heap, object, SCRIPT_SOURCE);
 	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 	bool has_lines = find_line_ends(cache, heap, source, ends);
 
-	script.name = read_optional_name(heap, object, SCRIPT_NAME);
+	script.name = read_script_name(heap, object);
+	script.column_offset = small_integer(heap_word(heap, object, SCRIPT_COLUMN_OFFSET));
 	script.line_offset = small_integer(heap_word(heap, object, SCRIPT_LINE_OFFSET));
 	if (!script.name || heap_word(heap, object, SCRIPT_SOURCE) != source ||
 	    id_of(heap, object) != identity.script_id ||
@@ -226,6 +266,32 @@ static uint32_t line_at(const struct script *script, int64_t position)
 						  sizeof(uint64_t), (uint64_t)position);
 
 	return (uint32_t)MAX(line, 0);
+}
+
+static int64_t column_at(const struct script *script, int64_t position)
+{
+	const GArray *ends = script->line_ends;
+	const uint64_t *start =
+		last_at_or_below(ends->data, ends->len, sizeof(*start), (uint64_t)position);
+
+	return 1 + position + (start ? -(int64_t)*start : script->column_offset);
+}
+
+static void name_function(struct js_function *function, const char *name, int64_t position)
+{
+	const struct script *script = function->script;
+	uint32_t line = line_at(script, position);
+	g_autofree char *placed = jit_name_with_place(name, script->name, line);
+
+	function->start_line = line;
+	/* With no line, the offset in the script keeps functions of one name apart. */
+	if (!line) {
+		function->name = g_strdup_printf("%s@%" PRId64, placed, position);
+		return;
+	}
+	function->name = g_steal_pointer(&placed);
+	function->raw_name = g_strdup_printf("JS:%s %s:%u:%" PRId64, name, script->name, line,
+					     MAX(column_at(script, position), 1));
 }
 
 /* A ScopeInfo has its optional parts one after the other, and flags that say which are there. */
@@ -275,7 +341,8 @@ char *function_read_name(const struct v8_heap *heap, uint64_t shared)
 struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
 				  struct function_identity identity, uint64_t shared)
 {
-	struct js_function *function = g_hash_table_lookup(cache->functions, &identity);
+	struct js_function key = { .identity = identity, .shared = shared };
+	struct js_function *function = g_hash_table_lookup(cache->functions, &key);
 	int64_t position;
 
 	if (function)
@@ -292,18 +359,22 @@ struct js_function *function_find(struct function_cache *cache, const struct v8_
 	if (!script || heap_word(heap, shared, heap->layout->shared_name) != scope ||
 	    !has_identity(heap, shared, identity))
 		return NULL;
-	function = g_new0(struct js_function, 1);
-	function->identity = identity;
+	function = g_memdup2(&key, sizeof(key));
 	function->script = script;
-	function->start_line = line_at(script, position);
-	function->name = jit_name_with_place(name, script->name, function->start_line);
+	name_function(function, name, position);
 	g_hash_table_add(cache->functions, function);
 	return function;
+}
+
+bool function_is_same(const struct js_function *first, const struct js_function *second)
+{
+	return first && second && is_same_identity(first->identity, second->identity);
 }
 
 struct site_function function_at(const struct js_function *function, int64_t position)
 {
 	return (struct site_function){ .name = function->name,
+				       .raw_name = function->raw_name,
 				       .file = function->script->name,
 				       .start_line = function->start_line,
 				       .line = line_at(function->script, position) };

@@ -4,16 +4,18 @@
 #include "user/runtime/v8/heap.h"
 #include "user/unwind/frame.h"
 
-/* Unlike an address, this survives garbage collection. Each thread has an isolate of its own. */
+/* This survives garbage collection, but is unique only within one isolate. */
 struct function_identity {
-	uint32_t tid;
 	uint32_t script_id;
 	uint32_t literal_id;
 };
 
 struct js_function {
+	/* An address is in one isolate's heap, so the two together are unique in the process. */
 	struct function_identity identity;
-	char *name; /* with its file and line, as from a perf map */
+	uint64_t shared;
+	char *name;	/* with its file and line, as from a perf map */
+	char *raw_name; /* with its column too */
 	uint32_t start_line;
 	const struct script *script;
 	struct named_site *interpreted; /* these three are made when first needed */
@@ -29,7 +31,7 @@ void function_cache_clear(struct function_cache *cache);
 bool function_cache_is_full(const struct function_cache *cache);
 
 /* The identity of the SharedFunctionInfo that is at an address now. False if there is none. */
-bool function_identify(const struct v8_heap *heap, uint32_t tid, uint64_t shared,
+bool function_identify(const struct v8_heap *heap, uint64_t shared,
 		       struct function_identity *identity);
 
 /* The bare name of a SharedFunctionInfo, a builtin's too. NULL if it cannot be read. */
@@ -38,6 +40,9 @@ char *function_read_name(const struct v8_heap *heap, uint64_t shared);
 /* NULL unless it is cached, or the SharedFunctionInfo still has that identity. */
 struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
 				  struct function_identity identity, uint64_t shared);
+
+/* For two functions of one isolate. One that has moved is in the cache once for each address. */
+bool function_is_same(const struct js_function *first, const struct js_function *second);
 
 /* With the line of an offset into the function's script, unless that is negative. */
 struct site_function function_at(const struct js_function *function, int64_t position);

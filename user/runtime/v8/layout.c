@@ -5,6 +5,8 @@
 #define CONSTANT_PREFIX "v8dbg_"
 #define VERSION_PREFIX "_ZN2v88internal7Version6"
 #define TAGGED_SIZE 8
+/* A script's sourceURL follows its flags, which follow this or the list of lazy functions. */
+#define SCRIPT_FUNCTIONS 88
 #define FUNCTION_TYPE_COUNT 16
 #define FIRST_VARIABLE_WITH_POSITIONS_FIRST 5
 
@@ -122,6 +124,10 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 		.code_type = required(constants, "type_Code", 0),
 		.shared_name =
 			required(constants, "class_SharedFunctionInfo__name_or_scope_info", 0),
+		.script_source_url =
+			optional(constants, "class_Script__compiled_lazy_function_positions",
+				 SCRIPT_FUNCTIONS) +
+			2 * TAGGED_SIZE,
 		.regexp_frame_marker = optional(constants, "frametype_IrregexpFrame", 0) << 1,
 		.has_positions_first = required(constants, "scopeinfo_idx_first_vars", 0) ==
 				       FIRST_VARIABLE_WITH_POSITIONS_FIRST,

@@ -26,6 +26,7 @@ struct v8_layout {
 	uint32_t scope_info_type;
 	uint32_t code_type;
 	uint32_t shared_name;
+	uint32_t script_source_url;
 	uint32_t regexp_frame_marker;  /* 0 if there is none */
 	uint32_t counted_module_scope; /* a module's ScopeInfo type, if it has a slot more */
 	bool has_positions_first;      /* in a ScopeInfo */

@@ -112,15 +112,13 @@ static const struct probed_frame *probed_at(const struct snapshot *snapshot, uin
 	return below && below->address == address ? below : NULL;
 }
 
-static struct js_function *function_in(struct v8 *v8, const struct snapshot *snapshot,
-				       const struct probed_frame *probed)
+static struct js_function *function_in(struct v8 *v8, const struct probed_frame *probed)
 {
 	if (!probed || !probed->script_id)
 		return NULL;
-	return function_find(
-		v8->functions, &v8->heap,
-		(struct function_identity){ snapshot->tid, probed->script_id, probed->literal_id },
-		probed->shared);
+	return function_find(v8->functions, &v8->heap,
+			     (struct function_identity){ probed->script_id, probed->literal_id },
+			     probed->shared);
 }
 
 static struct named_site *plain_site(const struct js_function *function, const struct tier *tier,
@@ -174,7 +172,7 @@ static struct named_site *describe_code(struct v8 *v8, const struct v8_code *cod
 		return plain_site(function, tier_find("v8", "interpreter"), frame->address);
 	if (code->tier->level < TIER_MIDDLE)
 		return plain_site(function, code->tier, frame->address);
-	if (code_function(v8->functions, &v8->heap, function->identity.tid, code) != function)
+	if (!function_is_same(code_function(v8->functions, &v8->heap, code), function))
 		return NULL;
 	return code_site(v8->functions, v8->maglev, &v8->heap, code, function, frame->address);
 }
@@ -216,10 +214,10 @@ static struct js_function *function_without_frame(struct v8 *v8, const struct cu
 		return NULL;
 	if (frame->address - code.start < PROLOGUE_SIZE && snapshot->probed_frame_count &&
 	    (cursor->was_interrupted || code.tier->level == TIER_BASELINE))
-		return function_in(v8, snapshot, probed_at(snapshot, 0));
+		return function_in(v8, probed_at(snapshot, 0));
 	if (!cursor->was_interrupted || !code_is_as_sampled(cursor))
 		return NULL;
-	return code_function(v8->functions, &v8->heap, snapshot->tid, &code);
+	return code_function(v8->functions, &v8->heap, &code);
 }
 
 static uint64_t slot_of(const struct cursor *cursor, uint64_t fp, uint64_t slot)
@@ -274,13 +272,13 @@ static struct js_function *unprobed_function(struct v8 *v8, const struct cursor 
 	struct js_function *function = NULL;
 
 	if (is_function && has_bytecode(&v8->heap, shared, slot_of(cursor, fp, BYTECODE_SLOT)))
-		function = function_identify(&v8->heap, snapshot->tid, shared, &identity)
+		function = function_identify(&v8->heap, shared, &identity)
 				   ? function_find(v8->functions, &v8->heap, identity, shared)
 				   : NULL;
 	else if (is_function && !frame_file(frame) &&
 		 code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
-		 function_identify(&v8->heap, snapshot->tid, shared, &identity))
-		function = code_function(v8->functions, &v8->heap, snapshot->tid, &code);
+		 function_identify(&v8->heap, shared, &identity))
+		function = code_function(v8->functions, &v8->heap, &code);
 	if (!function || memcmp(&function->identity, &identity, sizeof(identity)) != 0)
 		return NULL;
 	return *function_at(function, -1).file ? function : NULL;
@@ -293,7 +291,7 @@ static struct js_function *function_with_frame(struct v8 *v8, const struct curso
 		return NULL;
 	if (!cursor->snapshot->probed_frame_count)
 		return unprobed_function(v8, cursor, frame, fp);
-	return function_in(v8, cursor->snapshot, probed_at(cursor->snapshot, fp));
+	return function_in(v8, probed_at(cursor->snapshot, fp));
 }
 
 static void give_site(struct frame *frame, const struct named_site *site)
@@ -349,14 +347,22 @@ static bool is_regexp(struct v8 *v8, const struct cursor *cursor, const struct f
 	       code.tier->level == TIER_REGEXP && code_is_as_sampled(cursor);
 }
 
+/* A table leaves out what an optimiser has inlined, a sourceURL, and the end of a long name. */
+static bool is_described_by_table(const struct frame *frame)
+{
+	const struct jit_name *name = jit_name_of(frame->code);
+
+	return name->tier->level < TIER_INTERPRETER ||
+	       (name->tier->level < TIER_MIDDLE && name->file && *name->file);
+}
+
 static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 				  uint64_t fp)
 {
 	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
 	bool is_listed = frame->code && !frame->may_change;
 
-	/* A table says all that there is to say, but for what an optimiser has inlined. */
-	if (is_listed && jit_name_tier(frame->code)->level < TIER_MIDDLE)
+	if (is_listed && is_described_by_table(frame))
 		return;
 
 	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
@@ -411,7 +417,7 @@ static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct 
 
 	return function && code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
 	       frame->address - code.start >= PROLOGUE_SIZE &&
-	       code_function(v8->functions, &v8->heap, snapshot->tid, &code) == function;
+	       function_is_same(code_function(v8->functions, &v8->heap, &code), function);
 }
 
 static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,

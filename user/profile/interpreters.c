@@ -11,14 +11,14 @@ static const struct interpreter interpreters[] = {
 		.runtime = "pypy",
 		.language = "Python",
 		.entries = { "pypy_main_startup" },
-		.library = "libpypy",
+		.files = { "libpypy" },
 	},
 	{
 		.runtime = "ruby",
 		.language = "Ruby",
 		.loops = { "vm_exec_core" },
 		.entries = { "ruby_run_node", "rb_vm_exec" },
-		.library = "libruby",
+		.files = { "libruby" },
 	},
 	{
 		.runtime = "php",
@@ -31,6 +31,7 @@ static const struct interpreter interpreters[] = {
 		.language = "Lua",
 		.loops = { "luaV_execute" },
 		.entries = { "lua_pcall", "lua_pcallk", "lua_call", "lua_callk", "lua_resume" },
+		.files = { "liblua", "luajit", "lua5" },
 	},
 	{
 		.runtime = "jsc",
@@ -75,6 +76,13 @@ static bool is_among(const char *const *names, const char *function)
 	return false;
 }
 
+static bool starts_with_any(const char *const *prefixes, const char *text)
+{
+	while (*prefixes && !g_str_has_prefix(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
 struct interpreter_part interpreter_part_of(const struct module *module, const char *function)
 {
 	const char *slash = strrchr(module->name, '/');
@@ -85,8 +93,7 @@ struct interpreter_part interpreter_part_of(const struct module *module, const c
 		if (is_among(interpreter->loops, function))
 			return (struct interpreter_part){ .role = ROLE_LOOP, .interpreter = i };
 		if (is_among(interpreter->entries, function) ||
-		    (slash && interpreter->library &&
-		     g_str_has_prefix(slash + 1, interpreter->library)))
+		    (slash && starts_with_any(interpreter->files, slash + 1)))
 			return (struct interpreter_part){ .role = ROLE_ENTRY, .interpreter = i };
 	}
 	return (struct interpreter_part){ .role = ROLE_NONE };

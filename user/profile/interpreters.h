@@ -8,9 +8,9 @@ struct interpreter {
 	const char *language;
 	/* A frame of one of these functions runs the language's code. */
 	const char *loops[3];
-	/* So does all that these call, and all of this library; they outlast stripping. */
+	/* So does all that these call, and all code of these files; they outlast stripping. */
 	const char *entries[6];
-	const char *library;
+	const char *files[4]; /* the starts of their names */
 };
 
 enum interpreter_role {

@@ -130,7 +130,7 @@ const struct runtime dotnet_runtime = {
 	.name = "dotnet",
 	.marker = "g_dacTable",
 	.naming_switch = "add --enable-maps to jitprof, or start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
-	.cause_of_gaps = "its map leaves out precompiled code; start .NET with DOTNET_ReadyToRun=0 to have that compiled and listed",
+	.cause_of_gaps = "a map that starts late leaves out the precompiled code that has run before; start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
 	.environment = {
 		/*
 		 * At the default granularity .NET 10.0.0 lists blocks of stubs. That breaks its jitdump

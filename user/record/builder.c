@@ -4,6 +4,7 @@
 
 #include "resolve/jit_names.h"
 #include "user/profile/code_versions.h"
+#include "user/profile/columns.h"
 
 #define NO_NUMBER UINT32_MAX
 #define V8_BUILTIN_SYMBOL "Builtins_"
@@ -357,6 +358,7 @@ struct profile *builder_finish(struct builder *builder, uint64_t max_wait)
 	struct profile *profile = builder->profile;
 
 	refiner_finish_profile(builder->refiner, profile, max_wait);
+	profile_show_columns(profile);
 	intern_table_clear(&builder->known_locations);
 	intern_table_clear(&builder->known_functions);
 	intern_table_clear(&builder->known_threads);

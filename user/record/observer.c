@@ -5,6 +5,7 @@
 #include "resolve/jit_names.h"
 #include "user/process/cgroup.h"
 #include "user/process/mappings.h"
+#include "user/process/program_name.h"
 
 #define FIRST_RETRY_DELAY (250 * MILLISECOND)
 #define MAX_RETRY_DELAY (30 * SECOND)
@@ -176,7 +177,7 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 		.pid = event->process.pid,
 		.tid = event->tid,
 		.name = event->thread_name,
-		.process = event->process_name,
+		.process = observer->name,
 		.cgroup = cgroup,
 		.state = state,
 		.runtime = runtime_name(observer, unwinder),
@@ -188,7 +189,7 @@ uint32_t observer_thread(struct observer *observer, struct builder *builder,
 		observer->container = container ? container : g_strdup("");
 	}
 	thread.container = observer->container;
-	g_strlcpy(observer->name, event->process_name, sizeof(observer->name));
+	program_name_update(observer->process, event->process_name, observer->name);
 	return builder_thread(builder, observer->id, &thread);
 }
 

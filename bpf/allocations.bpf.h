@@ -72,6 +72,19 @@ __noinline __u64 weigh(__u64 bytes, __u64 now)
 	return bytes > threshold ? bytes : threshold;
 }
 
+/*
+ * User space is behind when the ring is a quarter full. Each further sixteenth halves the chance of
+ * a sample and doubles its weight, so the ring never fills and the totals stay right.
+ */
+static __always_inline __u64 thin_out(__u64 weight)
+{
+	void *ring = current_ring();
+	__u64 sixteenths = ring ? bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) * 16 / ring_size : 0;
+	__u64 factor = sixteenths < 4 ? 1 : 2ULL << (sixteenths - 4);
+
+	return bpf_get_prandom_u32() & (factor - 1) ? 0 : weight * factor;
+}
+
 /* Each hit costs the thread microseconds, and a runtime can be set to have one for every object. */
 static __always_inline bool is_too_frequent(struct allocating_thread *thread, __u64 cpu_time)
 {
@@ -161,7 +174,7 @@ int note_allocation(struct user_registers *arguments)
 	} else {
 		return 0;
 	}
-	sample.heading.period = weigh(bytes, sample.heading.time);
+	sample.heading.period = thin_out(weigh(bytes, sample.heading.time));
 	if (!sample.heading.period)
 		return 0;
 

@@ -6,7 +6,7 @@ const MIN_SAMPLES = 200;
 const [runtimeName, program, margin, listed] = process.argv.slice(2);
 const runtime = require(`./${runtimeName}`);
 
-function report(measure, ours, judge, points, noise) {
+function report(measure, ours, judge, points, noise, isBinding = true) {
   const hasEnough = Math.min(ours.samples, judge.samples) >= MIN_SAMPLES;
   const passes = hasEnough && points <= noise + Number(margin);
   const figures = [points, noise, ours.get('[inlined]') ?? 0].map((figure) => figure.toFixed(1));
@@ -17,15 +17,23 @@ function report(measure, ours, judge, points, noise) {
     const [here, there] = [ours, judge].map((shares) => (shares.get(name) ?? 0).toFixed(2).padStart(6));
     console.error(`    jitprof ${here}  judge ${there}  ${name}`);
   }
-  if (!passes) process.exitCode = 1;
+  if (!passes && isBinding) process.exitCode = 1;
 }
 
 const runs = [`${program}-1`, `${program}-2`];
-const ours = runs.map((run) => readFolded(run, runtime));
 const judges = runs.map((run) => readJudge(run, runtime));
 const truth = mean(...judges);
 
-report('distance', mean(...ours), truth, (distance(ours[0], judges[0]) + distance(ours[1], judges[1])) / 2, distance(...judges));
+function reportDistance(measure, adjust, isBinding) {
+  const ours = runs.map((run) => readFolded(run, runtime, adjust));
+  const points = (distance(ours[0], judges[0]) + distance(ours[1], judges[1])) / 2;
+
+  report(measure, mean(...ours), truth, points, distance(...judges), isBinding);
+}
+
+// Where the judge has known blind spots, the verdict rests on a profile that is given the same ones.
+reportDistance('distance', (frames) => frames, !runtime.asJudgeSees);
+if (runtime.asJudgeSees) reportDistance("distance, with the judge's blind spots", runtime.asJudgeSees, true);
 
 // Without its flag the judge is wrong too, so that run is compared with the other two.
 if (fs.existsSync(`${program}-plain.folded`)) {

@@ -13,11 +13,11 @@ function toShares(counts) {
 }
 
 // A sample counts for its innermost function of the language, or for a marker below that.
-function readFolded(run, runtime) {
+function readFolded(run, runtime, adjust = (frames) => frames) {
   return toShares(fs.readFileSync(`${run}.folded`, 'utf8').trim().split('\n').map((line) => {
     const [, stack, count] = line.match(/^(.*) (\d+)$/);
     if (runtime.isHiddenFromJudge(stack)) return [];
-    const names = stack.split(';').map((frame) => {
+    const names = adjust(stack.split(';')).map((frame) => {
       const [, name, kind] = frame.match(/^(.*?)(?:_\[(\w)\])?$/);
       return MARKERS.has(name) ? name : runtime.functionOf(name, kind);
     });

@@ -150,3 +150,39 @@ test_the_spool_may_be_the_directory() {
 	jitprof agent --dir profiles --spool profiles --push "$URL" -F 499 -- fake_jit spin 100 2>messages
 	expect_all_stored
 }
+
+test_a_remade_directory_is_as_private_as_before() {
+	install -d -m 750 -o "$NOBODY" profiles
+	start_jit app
+	jitprof agent --dir profiles -p "$JIT" "${QUICKLY[@]}" 2>messages &
+	AGENT=$!
+	await has_files profiles 1
+	await rm -r profiles
+	await has_files profiles 1
+	stop_agent
+	[[ $(stat -c '%a %u' profiles) == "750 $NOBODY" ]] || fail "it is now $(stat -c '%a %u' profiles)"
+}
+
+test_the_spool_outlasts_a_lack_of_descriptors() {
+	start_server
+	set_mode 503
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}"
+	await has_files profiles/.spool 3
+	files_in profiles/.spool >before
+	prlimit --pid "$AGENT" --nofile=3:
+	await grep -q 'profiles are being lost' messages
+	sleep 2
+	prlimit --pid "$AGENT" --nofile=1024:
+	xargs ls <before >/dev/null
+	expect_not_in messages 'spool (has gone|was removed)'
+}
+
+test_pushing_in_a_time_namespace() {
+	start_server
+	set_mode 503
+	start_jit app
+	timeout 30 unshare --time --fork --kill-child --monotonic -40 \
+		jitprof agent --dir profiles --push "$URL" -p "$JIT" "${QUICKLY[@]}" -d 0.5 2>messages
+	expect "tries after a wait" "$(requests 503) >= 3"
+}

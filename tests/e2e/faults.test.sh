@@ -81,6 +81,26 @@ test_mount_that_is_hung_at_the_start_holds_nothing_up() {
 	expect_said 'mounted.*did not answer in time'
 }
 
+test_overlay_on_a_hung_mount_holds_nothing_up() {
+	mount_hanging_fs
+	mkdir empty overlay
+	mount -t overlay -o lowerdir=mount:empty overlay overlay
+	overlay/mounted compile 0 mounted_code run 0 10 touch 1 run 0 1000000 &
+	TARGET=$!
+	fake_jit rename healthy compile 0 healthy_code touch 2 run 0 1000000 &
+	OTHER=$!
+	await test -e 1 -a -e 2
+	touch hang
+	start_piped -p "$TARGET,$OTHER" -F 999 -o out.folded
+	run_both 500
+	interrupt
+	expect_share 99 "$HEALTHY" "^healthy;.*($IN_JIT)"
+	expect_said 'mounted.*did not answer in time'
+	rm hang
+	record -p "$TARGET" -F 999 -d 0.5
+	expect_share 99 "$MOUNTED" "$IN_JIT"
+}
+
 test_mount_that_hangs_later_holds_nothing_up() {
 	local event
 	start_two_targets
@@ -157,6 +177,40 @@ test_signal_ends_the_wait_for_debug_files() {
 		expect_some "$HEALTHY" 5
 		expect_said 'stopped waiting for debug files'
 	done
+}
+
+test_signal_ends_the_wait_for_a_reader() {
+	local reader status
+	fake_jit rename healthy compile 0 healthy_code run 0 1000000 &
+	TARGET=$!
+	for reader in absent stalled; do
+		mkfifo $reader.html
+		if [[ $reader == stalled ]]; then
+			exec 4<>$reader.html
+			head -c 65536 /dev/zero >&4
+		fi
+		jitprof -p "$TARGET" -F 999 -d 0.3 -o $reader.html -o first.folded 2>messages &
+		RECORDER=$!
+		await is_sampling "$RECORDER"
+		await has_stopped_sampling
+		# One signal may still count as the end of the recording.
+		while kill -TERM "$RECORDER" 2>/dev/null; do sleep 0.1; done
+		wait "$RECORDER" && status=0 || status=$?
+		expect "a failure" "$status == 1"
+		jitprof report "$(sed -n 's/.*saved the recording as \(.*\) instead.*/\1/p' messages)" -o out.folded
+		expect_some "$HEALTHY" 5
+	done
+}
+
+test_quit_is_left_to_the_command() {
+	set -m
+	# shellcheck disable=SC2016 # For the inner shell.
+	start_recording -- bash -c 'trap "touch dumped" QUIT; echo $$ >pid; until [ -e dumped ]; do :; done'
+	await test -s pid
+	await_cpu_time "$(<pid)" 100
+	kill -QUIT -- "-$RECORDER"
+	wait "$RECORDER"
+	expect_some '^bash;' 20
 }
 
 # The lowest number that is free becomes the limit, so that no descriptor can be opened.

@@ -24,7 +24,7 @@ TEST(a_spool_of_the_first_release_is_taken_up_without_its_temporary_files)
 	ck_assert(spool_open(&spool, path, MIB, NULL));
 	ck_assert_uint_eq(spool.requests.length, 1);
 
-	g_autoptr(GBytes) bytes = spool_read(&spool, spool.requests.head->data);
+	g_autoptr(GBytes) bytes = spool_read(&spool, spool.requests.head->data, NULL);
 
 	ck_assert_mem_eq(g_bytes_get_data(bytes, NULL), request, sizeof(request));
 	spool_remove(&spool, spool.requests.head);
@@ -47,7 +47,7 @@ TEST(what_cannot_be_written_waits_in_bounded_memory)
 		require(!spool_add(&spool, i < 3 ? "o" : "n", body, NULL), "it was written");
 	ck_assert_uint_eq(spool.dropped, 3);
 
-	g_autoptr(GBytes) oldest = spool_read(&spool, spool.requests.head->data);
+	g_autoptr(GBytes) oldest = spool_read(&spool, spool.requests.head->data, NULL);
 
 	ck_assert_str_eq(g_bytes_get_data(oldest, NULL), "n");
 	spool_close(&spool);

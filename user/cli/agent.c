@@ -172,8 +172,8 @@ static int run(struct agent *agent, struct options *options)
 
 	check(agent, session.recorder);
 	profile = recorder_finish(session.recorder, &notes);
-	session_close(&session);
 	deliver(agent, profile, notes);
+	session_close(&session);
 	report_losses(agent, 0);
 	return agent->last_save_failed || agent->refusal ? EXIT_FAILURE : status;
 }

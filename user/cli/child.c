@@ -50,6 +50,8 @@ bool child_prepare(struct child *child, char *const *arguments, char **extra_env
 		run_when_released(sockets[1], arguments, stdout_to_stderr);
 	/* If it were ignored, the exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
+	/* Ctrl-\ is meant for the command, and a JVM answers it with a thread dump. */
+	signal(SIGQUIT, SIG_IGN);
 	child->socket_fd = sockets[0];
 	child->name = arguments[0];
 	return true;

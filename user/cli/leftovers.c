@@ -13,6 +13,7 @@
 #include "user/cli/descendants.h"
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
+#include "user/process/target_root.h"
 #include "user/runtime/switches.h"
 
 /* perf-PID.map, jit-PID.dump, and Bun's jit-TID-PID-XXXXXX. */
@@ -238,6 +239,18 @@ static DIR *open_directory(int parent_fd, const char *name)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
+/* Its first function is named near the start. */
+static bool is_from_postgresql(int directory_fd, const char *name)
+{
+	autoclose int fd =
+		open_pinned_file(openat(directory_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC));
+	char start[64 * KIB];
+	ssize_t size = pread(fd, start, sizeof(start), 0);
+
+	return size > 0 &&
+	       memmem(start, (size_t)size, POSTGRESQL_FUNCTION, strlen(POSTGRESQL_FUNCTION));
+}
+
 static void remove_dumps(const struct leftovers *leftovers, int parent_fd, const char *name)
 {
 	g_autoptr(DIR) directory = open_directory(parent_fd, name);
@@ -248,8 +261,7 @@ static void remove_dumps(const struct leftovers *leftovers, int parent_fd, const
 
 		if (!pid || (is_running(pid) && is_descendant(pid)))
 			continue;
-		if (!file_contains(openat(fd, entry->d_name, O_PATH | O_NOFOLLOW | O_CLOEXEC),
-				   POSTGRESQL_FUNCTION))
+		if (!is_from_postgresql(fd, entry->d_name))
 			unlinkat(fd, entry->d_name, 0);
 	}
 	unlinkat(parent_fd, name, AT_REMOVEDIR);

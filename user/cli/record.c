@@ -56,11 +56,12 @@ static int record(struct options *options, const struct outputs *outputs)
 	g_auto(GStrv) notes = NULL;
 	g_autoptr(profile_t) profile = recorder_finish(session.recorder, &notes);
 
+	bool was_written = is_sound && outputs_write(outputs, profile);
+
 	session_close(&session);
 	if (!is_sound)
 		return exit_with_failure(error);
 
-	bool was_written = outputs_write(outputs, profile);
 	g_autofree char *quality = quality_line(profile);
 
 	say("%s", quality);

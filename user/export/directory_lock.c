@@ -21,9 +21,12 @@ static void close_in_child(void)
 
 bool directory_is_at(int fd, const char *path)
 {
-	autoclose int current = open(path, O_PATH | O_CLOEXEC);
+	struct stat held;
+	struct stat current;
 
-	return fd >= 0 && current >= 0 && is_same_file(fd, current);
+	/* This opens nothing, or a lack of descriptors would pass for a removal. */
+	return !fstat(fd, &held) && !stat(path, &current) && held.st_dev == current.st_dev &&
+	       held.st_ino == current.st_ino;
 }
 
 static int open_locked(const char *path)

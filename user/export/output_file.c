@@ -2,10 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define STALL_MS 1000
+#define READER_CHECK_MS 20
 
 static bool explain(const struct output_file *file, GError **error)
 {
@@ -135,6 +141,54 @@ static bool write_all(int fd, const GString *contents)
 	return true;
 }
 
+/* A recording keeps these signals blocked, so they would not end a wait by themselves. */
+static bool is_interrupted(void)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	errno = EINTR;
+	return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGHUP);
+}
+
+/* A pipe that is ready takes PIPE_BUF bytes without waiting. */
+static bool write_to_stream(int fd, const GString *contents)
+{
+	struct pollfd stream = { .fd = fd, .events = POLLOUT };
+
+	for (size_t done = 0; done < contents->len;) {
+		while (!poll(&stream, 1, STALL_MS)) {
+			if (is_interrupted())
+				return false;
+		}
+
+		ssize_t written =
+			write(fd, contents->str + done, MIN(contents->len - done, PIPE_BUF));
+
+		if (written < 0 && errno != EAGAIN)
+			return false;
+		done += (size_t)MAX(written, 0);
+	}
+	return true;
+}
+
+/* A named pipe cannot be opened until it has a reader. */
+static int open_stream(const char *path)
+{
+	struct stat status;
+
+	for (int waited = 0;; waited += READER_CHECK_MS) {
+		int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+
+		if (fd >= 0 || errno != ENXIO || stat(path, &status) || !S_ISFIFO(status.st_mode))
+			return fd;
+		if (waited >= STALL_MS && is_interrupted())
+			return -1;
+		poll(NULL, 0, READER_CHECK_MS);
+	}
+}
+
 static bool finish(const struct output_file *file, int fd)
 {
 	/* A file system without owners is no reason to lose the profile. */
@@ -173,11 +227,11 @@ bool output_file_create(const struct output_file *file, char *template, const GS
 bool output_file_write(const struct output_file *file, const GString *contents, GError **error)
 {
 	if (!strcmp(file->path, STANDARD_OUTPUT))
-		return write_all(STDOUT_FILENO, contents) || explain(file, error);
+		return write_to_stream(STDOUT_FILENO, contents) || explain(file, error);
 	if (!file->is_plain && is_stream(file->path)) {
-		autoclose int fd = open(file->path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY);
+		autoclose int fd = open_stream(file->path);
 
-		return (fd >= 0 && write_all(fd, contents)) || explain(file, error);
+		return (fd >= 0 && write_to_stream(fd, contents)) || explain(file, error);
 	}
 
 	g_autofree char *path = behind_links(file);

@@ -91,12 +91,38 @@ static void enlist(struct profile_directory *directory, uint64_t started_at, uin
 	directory->size += size;
 }
 
+/* A directory that is made again must be as private as the one that was removed. */
+static int lock_like_before(struct profile_directory *directory)
+{
+	struct stat *before = &directory->status;
+
+	if (directory->lock_fd >= 0)
+		fstat(directory->lock_fd, before);
+	directory_unlock(&directory->lock_fd);
+
+	bool is_remade = before->st_mode && !g_file_test(directory->path, G_FILE_TEST_EXISTS);
+	g_autofree char *parent = g_path_get_dirname(directory->path);
+
+	if (is_remade)
+		g_mkdir_with_parents(parent, 0777);
+
+	int fd = directory_lock(directory->path, is_remade ? 0700 : 0777);
+	struct stat named;
+	struct stat made;
+
+	/* Another user may have put a link there since, so only a directory of ours is changed. */
+	if (is_remade && fd >= 0 && !lstat(directory->path, &named) && !fstat(fd, &made) &&
+	    named.st_ino == made.st_ino && named.st_dev == made.st_dev &&
+	    made.st_uid == geteuid() && !fchown(fd, before->st_uid, before->st_gid))
+		fchmod(fd, before->st_mode & ALLPERMS);
+	return fd;
+}
+
 static bool take_directory(struct profile_directory *directory, GError **error)
 {
-	directory_unlock(&directory->lock_fd);
 	g_array_set_size(directory->files, 0);
 	directory->size = 0;
-	directory->lock_fd = directory_lock(directory->path, 0777);
+	directory->lock_fd = lock_like_before(directory);
 
 	int number = errno;
 

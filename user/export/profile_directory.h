@@ -1,6 +1,8 @@
 /* A directory with a profile for each interval, named by the interval's start. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "user/export/output_file.h"
 
 struct dated_file {
@@ -16,7 +18,8 @@ struct profile_directory {
 	uid_t owner; /* of new files, or -1 */
 	gid_t group;
 	int lock_fd;
-	GArray *files; /* the agent's own, the oldest first */
+	struct stat status; /* of the directory, when it was last given up */
+	GArray *files;	    /* the agent's own, the oldest first */
 	uint64_t size;
 	struct eviction_pause pause;
 	uint64_t evicted; /* files that were deleted because the disk was full */

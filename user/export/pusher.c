@@ -150,12 +150,17 @@ static void add_piece(const char *query, const GString *body, void *spool)
 static void send_request(struct pusher *pusher, GList *link)
 {
 	uint64_t id = ((const struct spooled *)link->data)->id;
-	g_autoptr(GBytes) request = spool_read(&pusher->spool, link->data);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(GBytes) request = spool_read(&pusher->spool, link->data, &error);
 	gsize size;
 
-	if (!request) {
+	if (!request && (error->code == G_FILE_ERROR_NOENT || error->code == G_FILE_ERROR_INVAL)) {
 		pusher->log("warning: a file in the spool has gone, or is damaged");
 		spool_remove(&pusher->spool, link);
+		return;
+	}
+	if (!request) {
+		act_on(pusher, link, PUSH_BUSY, "", error->message);
 		return;
 	}
 
@@ -199,7 +204,10 @@ static void *run(void *context)
 			g_cond_wait(&pusher->changed, &pusher->lock);
 		else if (now < next)
 			g_cond_wait_until(&pusher->changed, &pusher->lock,
-					  (gint64)(MIN(next, pusher->deadline) / MICROSECOND) + 1);
+					  g_get_monotonic_time() +
+						  (gint64)((MIN(next, pusher->deadline) - now) /
+							   MICROSECOND) +
+						  1);
 		else
 			send_request(pusher, choose_request(&pusher->spool));
 	}

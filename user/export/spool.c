@@ -228,6 +228,8 @@ bool spool_add(struct spool *spool, const char *query, const GString *body, GErr
 void spool_add_piece(struct spool *spool, const char *query, const GString *body)
 {
 	add_unsaved(spool, query, body);
+	/* Depth first, so that a server which refuses every size is soon found out. */
+	g_queue_push_head_link(&spool->requests, g_queue_pop_tail_link(&spool->requests));
 	save_what_fits(spool, NULL);
 }
 
@@ -238,7 +240,7 @@ void spool_flush(struct spool *spool)
 	limit_memory(spool, 0);
 }
 
-GBytes *spool_read(const struct spool *spool, const struct spooled *request)
+GBytes *spool_read(const struct spool *spool, const struct spooled *request, GError **error)
 {
 	g_autofree char *path = path_of(spool, request->id);
 	g_autofree char *contents = NULL;
@@ -246,8 +248,12 @@ GBytes *spool_read(const struct spool *spool, const struct spooled *request)
 
 	if (request->unsaved)
 		return g_bytes_new(request->unsaved->str, request->unsaved->len);
-	if (!g_file_get_contents(path, &contents, &size, NULL) || !memchr(contents, '\0', size))
+	if (!g_file_get_contents(path, &contents, &size, error))
 		return NULL;
+	if (!memchr(contents, '\0', size)) {
+		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "it has no query");
+		return NULL;
+	}
 	return g_bytes_new_take(g_steal_pointer(&contents), size);
 }
 

@@ -47,8 +47,8 @@ void spool_add_piece(struct spool *spool, const char *query, const GString *body
 /* Saves what is in memory, in place of older files if need be, and drops what finds no room. */
 void spool_flush(struct spool *spool);
 
-/* The query, a NUL, and the body. NULL if the file has gone. */
-GBytes *spool_read(const struct spool *spool, const struct spooled *request);
+/* The query, a NUL, and the body. Fails with a GFileError, which is INVAL for a damaged file. */
+GBytes *spool_read(const struct spool *spool, const struct spooled *request, GError **error);
 
 /* NULL if it has been dropped. */
 GList *spool_find(const struct spool *spool, uint64_t id);

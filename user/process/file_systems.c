@@ -14,6 +14,9 @@
 /* Older kernels give a mount's numbers to another once it is gone. */
 #define VERDICT_LIFETIME (5 * SECOND)
 #define MAX_VERDICTS 16384
+/* A line of /proc/mounts. The FUSE file systems that are left out hold no image. */
+#define REMOTE_MOUNT                                                                               \
+	"^\\S+ \\S+ (nfs4?|cifs|smb3|ceph|9p|virtiofs|lustre|afs|fuse(blk)?|fuse\\.(?!lxcfs|portal|gvfsd)\\S+) "
 
 struct verdict {
 	uint64_t mount; /* the key */
@@ -23,6 +26,14 @@ struct verdict {
 
 static GMutex lock;
 static GHashTable *verdicts;
+
+static bool has_remote_mount(const char *table_path)
+{
+	g_autofree char *table = NULL;
+
+	return g_file_get_contents(table_path, &table, NULL, NULL) &&
+	       g_regex_match_simple(REMOTE_MOUNT, table, G_REGEX_RAW | G_REGEX_MULTILINE, 0);
+}
 
 static enum file_system_kind kind_of_type(uint32_t type)
 {
@@ -44,10 +55,14 @@ static enum file_system_kind kind_of_type(uint32_t type)
 	case TMPFS_MAGIC:
 	case RAMFS_MAGIC:
 	case HUGETLBFS_MAGIC:
-	case OVERLAYFS_SUPER_MAGIC:
 	case SQUASHFS_MAGIC:
 	case EROFS_SUPER_MAGIC_V1:
 		return FILE_SYSTEM_LOCAL;
+	case OVERLAYFS_SUPER_MAGIC:
+		/* An overlay does not tell where its layers are, so any such mount may hold one. */
+		return has_remote_mount("/proc/self/mounts") || has_remote_mount("/proc/1/mounts")
+			       ? FILE_SYSTEM_REMOTE
+			       : FILE_SYSTEM_LOCAL;
 	default:
 		return FILE_SYSTEM_REMOTE;
 	}

@@ -75,6 +75,20 @@ test_three_programs_under_each_other_event() {
 	done
 }
 
+test_three_programs_under_rare_events() {
+	local event
+	for _ in 1 2 3; do
+		native faults 100000000 &
+		add_target $!
+	done
+	# With one CPU and no disk these never happen, so the right count is none.
+	for event in major-faults cpu-migrations; do
+		start_on_targets -e $event
+		DURATION=${BUSY_SECONDS:-0.2} finish_under_interruption
+		expect "no $event" "$(counter samples) == 0"
+	done
+}
+
 # The interrupter outranks the passes, so each finds it asleep, and it often wakes during the look.
 test_thread_that_wakes_while_it_is_looked_at_keeps_its_time() {
 	local sleeper

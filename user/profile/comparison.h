@@ -1,4 +1,4 @@
-/* Two profiles in one call tree. */
+/* Two profiles in one call tree, in which a function that moved has its later name. */
 #pragma once
 
 #include "user/profile/call_tree.h"

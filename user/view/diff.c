@@ -2,13 +2,9 @@
 
 #include "user/profile/comparison.h"
 #include "user/profile/function_totals.h"
+#include "user/profile/matching.h"
 #include "user/profile/summary.h"
-
-enum side {
-	BEFORE,
-	AFTER,
-	SIDES
-};
+#include "user/profile/weights.h"
 
 struct change {
 	double self[SIDES];
@@ -57,6 +53,12 @@ void diff_view(const struct profile *profile, const struct render_options *optio
 	note_shares(&comparison.before, BEFORE, changes);
 	note_shares(&comparison.after, AFTER, changes);
 	g_array_sort(changes, compare_largest_first);
+	if (!profile_weighs_samples(options->before) || !profile_weighs_samples(profile)) {
+		g_autofree char *before = total_weight(options->before);
+		g_autofree char *after = total_weight(profile);
+
+		g_string_append_printf(out, "Total: %s before, %s after\n\n", before, after);
+	}
 	g_string_append_printf(out, "%-25s %s\n%7s %7s %7s   %7s %7s %7s  Function\n", "  Self",
 			       "  Total", "Change", "Before", "After", "Change", "Before", "After");
 	for (guint i = 0; i < changes->len && (!options->max_rows || shown < options->max_rows);

@@ -7,7 +7,6 @@
 #define MEMORY_SIZE (64 * MIB)
 #define SMALL(value) ((uint64_t)(value) << 32)
 #define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ })
-#define TID 1
 
 /* The start of a source, plus 1 for the inlining entry that the position is in. */
 #define POSITION(entry) ((uint64_t)(entry) << 31 | 2)
@@ -117,7 +116,7 @@ static const struct js_function *open_heap(size_t line_count)
 	uint64_t scope = allocate(WORDS(map_of(SCOPE), 0, 0, 0, SMALL(line_count - 1)));
 
 	shared = allocate(WORDS(map_of(SHARED), scope, script, 1));
-	ck_assert(function_identify(&heap, TID, shared, &identity));
+	ck_assert(function_identify(&heap, shared, &identity));
 	return function_find(functions, &heap, identity, shared);
 }
 

@@ -6,6 +6,20 @@ const isHiddenFromJudge = (stack) => /Heap::CollectGarbage|Heap::PerformGarbageC
 
 const functionOf = (name) => name.match(/^(.* (?:node:|\/)\S+?:\d+)(:\d+)?$/)?.[1];
 
+// These builtins build no frame of their own.
+const FRAMELESS = /^Builtin:(\w*IC(\w*Trampoline)?(_\w+)?|\w*Baseline\w*|Call(Function)?_\w+|StrictEqual|RecordWrite\w*)_\[j\]$/;
+
+// V8 names the pc by its code alone, and expands inlined calls only at the return addresses that it finds through rbp
+// (Symbolizer::SymbolizeTickSample). So it misses inlined leaves, and the function that called a builtin with no frame.
+function asJudgeSees(stack) {
+  const frames = stack.filter((frame) => !frame.endsWith('_[k]'));
+  const isInFrameless = FRAMELESS.test(frames.at(-1)) && !frames.at(-2).startsWith('Builtin:');
+  if (isInFrameless) frames.pop();
+  while (frames.at(-1).endsWith('_[i]')) frames.pop();
+  if (isInFrameless) frames.pop();
+  return frames;
+}
+
 function readSamples(run) {
   const { nodes, samples, startTime, timeDeltas } = JSON.parse(fs.readFileSync(`${run}.cpuprofile`, 'utf8'));
   const names = new Map();
@@ -21,4 +35,4 @@ function readSamples(run) {
   return samples.map((id, index) => ({ name: names.get(id), time: (time += timeDeltas[index] / 1e6) }));
 }
 
-module.exports = { functionOf, isHiddenFromJudge, readSamples };
+module.exports = { asJudgeSees, functionOf, isHiddenFromJudge, readSamples };

@@ -246,24 +246,3 @@ test_unknown_version_falls_back_to_the_map() {
 	expect_said 'hint: .*V8 12.9 is not known.*--perf-basic-prof'
 	known_chain --perf-basic-prof --interpreted-frames-native-stack --no-turbo-inlining
 }
-
-# V8's profiler leaves out what Maglev has inlined, so nothing is.
-test_hottest_functions_of_a_server() {
-	use_runtime node24
-	[[ -d $RUNTIMES/express/node_modules ]] || skip "express is not installed: run tools/install-deps test"
-	# shellcheck disable=SC2046 # One flag to a word.
-	NODE_PATH=$RUNTIMES/express/node_modules start_recording -F 1999 -- \
-		node --cpu-prof --cpu-prof-interval=500 --cpu-prof-name=v8.json $(no_inlining) /tmp/app/server.js >address
-	local pid port
-	await test -s address
-	read -r pid port <address
-	node /tmp/app/server.js "$port" 10000
-	kill "$pid"
-	wait "$RECORDER"
-	node /tmp/app/hottest.js out.folded v8.json | tee hottest
-	# From about the eighth on, the shares are within sampling noise of each other.
-	expect "each one's ten in the other's, or tied with its tenth" "$(awk '$6 < 4' hottest | wc -l) == 20"
-	expect "each one's first five in the other's ten" "$(awk '$2 <= 5 && $4 > 10' hottest | wc -l) == 0"
-	expect "seven of ten in common" "$(awk '$1 == "v8" && $4 <= 10' hottest | wc -l) >= 7"
-	expect "99% whole" "$(counter truncated) <= $(counter samples) / 100"
-}

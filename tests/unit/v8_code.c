@@ -49,6 +49,7 @@ static const struct v8_layout layout = {
 	.scope_info_type = SCOPE,
 	.code_type = CODE,
 	.shared_name = 8,
+	.script_source_url = 40,
 	.has_positions_first = true,
 	.code_header_size = CODE_ALIGNMENT,
 	.code_is_inline = true,
@@ -150,6 +151,24 @@ TEST_ROUNDS(a_script_with_too_many_lines_has_none, 2)
 	const struct js_function *function = open_heap(16 * MIB + (size_t)round);
 
 	ck_assert_uint_eq(function->start_line, round ? 0 : 16 * MIB);
+	ck_assert_str_eq(function->name, round ? "(anonymous)@16777216" : "(anonymous) :16777216");
+	close_heap();
+}
+
+/* A later isolate numbers its scripts and functions as the first did, on any thread. */
+TEST(functions_of_two_isolates_are_not_confused)
+{
+	const struct js_function *first = open_heap(3);
+	uint64_t source = sequence(ONE_BYTE_STRING, 4, "\r\n  ", 4);
+	uint64_t name = sequence(ONE_BYTE_STRING, 4, "b.js", 4);
+	uint64_t script = allocate(WORDS(map_of(SCRIPT), source, name, 0, 0, 0, 0, 0, SMALL(1)));
+	uint64_t scope = allocate(WORDS(map_of(SCOPE), 0, 0, 0, SMALL(3)));
+	uint64_t other = allocate(WORDS(map_of(SHARED), scope, script, 1));
+
+	ck_assert_str_eq(function_find(functions, &heap, first->identity, other)->raw_name,
+			 "JS: b.js:2:2");
+	ck_assert_str_eq(function_find(functions, &heap, first->identity, shared)->name,
+			 "(anonymous) :3");
 	close_heap();
 }
 

@@ -137,7 +137,7 @@ test_names_stay_text_in_every_view() {
 	name=$'</script><script>window.ran=1</script><img src=x onerror="window.ran=1"> ]]> <!-- \\ \' \e[31m'
 	record --asm -o out.pb.gz -- fake_jit rename $'\e]0;x\a' compile 0 "$name" compile 1 $'JS:*\e[2J /\x01.js:1:1' run 0 300 run 1 50
 	for format in text folded tiers asm html; do
-		report out.pb.gz --split thread -f "$format" >view
+		report out.pb.gz --split thread -f "$format" -o - -o also.folded >view
 		expect_not_in view $'[\x01\a\e]'
 	done
 	jitprof diff out.pb.gz out.pb.gz >view 2>&1

@@ -119,6 +119,7 @@ test_an_option_without_effect_is_wrong_usage() {
 		--spool-size is for pushing|agent --dir d --spool-size 1G -- true
 		unknown option --value|--value cpu -- true
 	EOF
+	expect_refusal 1 'recorded with -e wall' jitprof report a.folded --split state
 	jitprof report a.folded -f tiers --depth 2 --split tier -o a.txt -o a.html 2>messages
 	jitprof --split line -o a.pb.gz -- true 2>messages
 }

@@ -102,6 +102,15 @@ static bool read_directory(struct reading *reading, const char *path, struct pro
 	return files;
 }
 
+static bool has_states(const struct profile *profile)
+{
+	for (uint32_t i = 0; i < intern_table_count(&profile->threads); i++) {
+		if (*profile_thread(profile, i)->state)
+			return true;
+	}
+	return !profile_sample_count(profile);
+}
+
 static bool read_files(struct reading *reading, size_t first, size_t end, struct profile **profile,
 		       GError **error)
 {
@@ -117,6 +126,10 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 	}
 	if (*profile && options->record.capture.states)
 		return profile_keep_states(*profile, options->record.capture.states, error);
+	if (*profile && (options->rendering.split & SPLIT_STATE) && !has_states(*profile))
+		return fail(
+			error,
+			"--split state needs a profile that was recorded with -e wall, and saved as pprof");
 	if (first == end || *profile)
 		return true;
 	fail(error, "found no profile%s",

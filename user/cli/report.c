@@ -9,6 +9,7 @@
 #include "user/export/folded.h"
 #include "user/export/input_file.h"
 #include "user/profile/call_tree.h"
+#include "user/profile/columns.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 #include "user/view/view_limits.h"
@@ -124,18 +125,19 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 			    : !read_file(reading, path, profile, error))
 			return false;
 	}
-	if (*profile && options->record.capture.states)
+	if (!*profile) {
+		fail(error, "found no profile%s",
+		     options->since || options->until < UINT64_MAX
+			     ? " that started in that span"
+			     : "; give a pprof or folded file");
+		return false;
+	}
+	profile_show_columns(*profile);
+	if (options->record.capture.states)
 		return profile_keep_states(*profile, options->record.capture.states, error);
-	if (*profile && (options->rendering.split & SPLIT_STATE) && !has_states(*profile))
-		return fail(
-			error,
-			"--split state needs a profile that was recorded with -e wall, and saved as pprof");
-	if (first == end || *profile)
-		return true;
-	fail(error, "found no profile%s",
-	     options->since || options->until < UINT64_MAX ? " that started in that span"
-							   : "; give a pprof or folded file");
-	return false;
+	return !(options->rendering.split & SPLIT_STATE) || has_states(*profile) ||
+	       fail(error,
+		    "--split state needs a profile that was recorded with -e wall, and saved as pprof");
 }
 
 static bool has_time_or_events(const struct profile *profile)
@@ -220,7 +222,7 @@ static int show_files(struct options *options, size_t earlier)
 	if (!outputs_plan(&outputs, options, NULL, &error)) {
 		status = exit_with_usage(error);
 	} else if (!outputs_check(&outputs, &error) ||
-		   !read_files(&reading, 0, earlier, &before, &error) ||
+		   (earlier && !read_files(&reading, 0, earlier, &before, &error)) ||
 		   !read_files(&reading, earlier, options->operands->len, &profile, &error) ||
 		   !are_comparable(before, profile, &error) ||
 		   !can_show(options, 0, earlier, before, &error) ||

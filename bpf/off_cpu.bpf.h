@@ -123,6 +123,49 @@ static __always_inline void keep_to_own_area(struct stack_plan *plan, struct tas
 		plan->low_pages = pages;
 }
 
+struct remote_search {
+	struct task_struct *task;
+	__u64 top;
+	__u64 sp;
+};
+
+static long try_remote_fpu_place(__u64 index, struct remote_search *search)
+{
+	__u64 place = fpu_state_place(search->top, index);
+	__u64 word;
+
+	if (!read_task(search->task, &word, sizeof(word),
+		       ucontext_field(place, UCONTEXT_FPU_STATE)))
+		return true;
+	if (word != place)
+		return false;
+	read_task(search->task, &search->sp, sizeof(search->sp),
+		  ucontext_field(place, UCONTEXT_SP));
+	return true;
+}
+
+/* Keeps out of files, for the same reason. */
+static __always_inline void plan_remote_signal_stacks(struct stack_plan *plan,
+						      struct task_struct *task, __u64 sp)
+{
+	struct remote_search search = { task, signal_stack_top(task, sp), 0 };
+
+	if (!search.top || search.top > area_at(task, sp).end)
+		return;
+	bpf_loop(FPU_STATE_PLACES, try_remote_fpu_place, &search, 0);
+
+	struct area area = area_at(task, search.sp);
+
+	if (!search.sp || !area.end || area.has_file)
+		return;
+	plan_signal_stacks(plan, task, search.top, search.sp);
+
+	__u64 pages = (area.end - plan->top_address) / STACK_PAGE_SIZE;
+
+	if (pages < plan->top_pages)
+		plan->top_pages = pages;
+}
+
 static __always_inline void copy_remote_stack(struct sample_event *event, struct sample *sample)
 {
 	struct task_struct *task = sample->task;
@@ -141,6 +184,7 @@ static __always_inline void copy_remote_stack(struct sample_event *event, struct
 	plan_stack_copy(&sample->stack, event->registers.sp);
 	if (!sample->stack.top)
 		keep_to_own_area(&sample->stack, task, event->registers.sp);
+	plan_remote_signal_stacks(&sample->stack, task, event->registers.sp);
 	adopt_plan(event, &sample->stack);
 	copy.stop_at_fault = sample->stack.stop_at_fault;
 	bpf_loop(STACK_MAX_PAGES + STACK_TOP_PAGES, copy_remote_page, &copy, 0);

@@ -1,6 +1,8 @@
 /* Sends a record of the current task, with its stack. Part of sampler.bpf.c. */
 #pragma once
 
+#include "bpf/signal_stack.bpf.h"
+
 #define NANOSECONDS 1000000000ULL
 #define MAX_PAYLOAD_PAGES                                                                          \
 	((STACK_MAX_PAGES + STACK_TOP_PAGES + PROBED_PAGES + PAGES_PER_CALL - 1) /                 \
@@ -318,6 +320,7 @@ static __always_inline bool send(struct bpf_perf_event_data *context, struct sam
 		sample->stack.top = find_stack_top(task, registers->sp);
 	if (has_stack && !walks_chain) {
 		plan_stack_copy(&sample->stack, registers->sp);
+		plan_own_signal_stacks(&sample->stack, registers->sp);
 		if (sample->settings)
 			run_probe(sample, registers);
 	}

@@ -19,6 +19,7 @@
 
 struct stack_plan {
 	__u64 low_address;
+	__u64 low_end; /* 0 if it is not known */
 	__u64 top;
 	__u64 top_address;
 	__u64 low_pages;
@@ -51,6 +52,7 @@ static __always_inline __u64 find_stack_top(struct task_struct *task, __u64 sp)
 static __always_inline void plan_stack_copy(struct stack_plan *plan, __u64 sp)
 {
 	plan->low_address = page_of(sp - RED_ZONE_SIZE);
+	plan->low_end = plan->top ? plan->top + RED_ZONE_SIZE : 0;
 	plan->low_pages = (page_of(plan->top) - plan->low_address) / STACK_PAGE_SIZE + 1;
 	if (!plan->top) {
 		plan->low_pages = FOREIGN_STACK_PAGES;
@@ -224,8 +226,7 @@ static __always_inline void adopt_plan(struct sample_event *event, const struct 
 	event->probed_frames = plan->probed_frames;
 	event->top_address = plan->top_address;
 	event->used_from = (event->registers.sp - RED_ZONE_SIZE) % STACK_PAGE_SIZE & -sizeof(__u64);
-	event->used_to =
-		plan->top ? (plan->top + RED_ZONE_SIZE - plan->low_address) & -sizeof(__u64) : ~0U;
+	event->used_to = plan->low_end ? (plan->low_end - plan->low_address) & -sizeof(__u64) : ~0U;
 }
 
 __noinline int copy_part(struct sample_event *event, struct payload_part *part, __u64 first,

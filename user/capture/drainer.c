@@ -41,10 +41,12 @@ struct drainer {
 	atomic_bool stopping;
 	struct capture_batch *filling;
 	size_t drain_limit;
+	uint32_t max_kernel_depth;
 };
 
 /* Copying is most of this thread's work, and half of a usual record is not in use. */
-static size_t add_copy(GPtrArray *samples, const struct sample_event *sample, size_t payload_size)
+static size_t add_copy(struct drainer *drainer, const struct sample_event *sample,
+		       size_t payload_size)
 {
 	size_t low_size = MIN(sample->low_pages * STACK_PAGE_SIZE, payload_size);
 	size_t used_to = MIN(sample->used_to, low_size);
@@ -66,7 +68,10 @@ static size_t add_copy(GPtrArray *samples, const struct sample_event *sample, si
 	       used_to - used_from - in_first_page);
 	memcpy(copy->payload + used_to - used_from, sample->payload + low_size,
 	       payload_size - low_size);
-	g_ptr_array_add(samples, copy);
+	/* The kernel does not tell a stack that just fits from one that it has cut. */
+	if (copy->kernel_depth && copy->kernel_depth >= drainer->max_kernel_depth)
+		copy->flags |= SAMPLE_KERNEL_STACK_CUT;
+	g_ptr_array_add(drainer->filling->samples, copy);
 	return size;
 }
 
@@ -78,8 +83,8 @@ static int take_sample(void *context, void *record, size_t record_size)
 		      sample->probed_frames * sizeof(struct probed_frame) +
 		      sample->chain_depth * sizeof(struct chain_link);
 
-	drainer->filling->size += add_copy(drainer->filling->samples, sample,
-					   MIN(size, record_size - sizeof(*sample)));
+	drainer->filling->size +=
+		add_copy(drainer, sample, MIN(size, record_size - sizeof(*sample)));
 	/* Under steady load ring_buffer__consume would never return by itself. */
 	return drainer->filling->size < drainer->drain_limit ? 0 : -EAGAIN;
 }
@@ -106,10 +111,21 @@ static bool open_ring(struct drainer *drainer, struct ring *ring, uint32_t size)
 	return ring->buffer;
 }
 
+/* The setting cannot change while a program that takes stacks is loaded. */
+static uint32_t read_max_kernel_depth(void)
+{
+	g_autofree char *text = NULL;
+
+	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_stack", &text, NULL, NULL))
+		return KERNEL_MAX_FRAMES;
+	return (uint32_t)MIN(g_ascii_strtoull(text, NULL, 10), KERNEL_MAX_FRAMES);
+}
+
 struct drainer *drainer_open(int rings_fd, uint32_t ring_count, uint32_t ring_size, GError **error)
 {
 	struct drainer *drainer = g_new0(struct drainer, 1);
 
+	drainer->max_kernel_depth = read_max_kernel_depth();
 	drainer->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	drainer->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	drainer->wake_fd = eventfd(0, EFD_CLOEXEC);

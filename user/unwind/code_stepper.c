@@ -2,6 +2,7 @@
 
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_rules.h"
+#include "user/unwind/entry_code.h"
 
 #define MAX_CACHED_SITES 65536
 #define FINGERPRINT_SIZE 32
@@ -11,6 +12,8 @@ enum method {
 	BY_EPILOGUE,
 	BY_PROLOGUE,
 	BY_SHIFTED_STACK,
+	BY_SIGNAL_FRAME,
+	BY_NEAREST_PROLOGUE,
 	METHOD_COUNT,
 };
 
@@ -20,6 +23,8 @@ struct site {
 	struct rule *rules[METHOD_COUNT];
 	bool tried[METHOD_COUNT];
 	enum call_check call_before;
+	bool has_traits;
+	unsigned int traits;
 	uint64_t fingerprint;
 };
 
@@ -156,11 +161,12 @@ static bool is_signal_return(const struct cursor *cursor)
 {
 	struct frame frame =
 		frame_locate(cursor->process, cursor_pc(cursor) - 1, &cursor->snapshot->moment);
-	const struct rule *rule = frame_file(&frame)
-					  ? cfi_rule_in_file(frame_file(&frame), frame.file_address)
-					  : NULL;
+	struct code_reader code;
 
-	return rule && rule->is_signal_frame;
+	if (!frame_file(&frame))
+		return false;
+	code_reader_init(&code, cursor, &frame);
+	return code_is_sigreturn(&code, cursor_pc(cursor));
 }
 
 static enum step try_rule(struct code_stepper *stepper, struct cursor *cursor,
@@ -168,8 +174,12 @@ static enum step try_rule(struct code_stepper *stepper, struct cursor *cursor,
 {
 	struct cursor caller = *cursor;
 
-	if (rule_apply(rule, &caller) != STEP_CALLER || cursor_sp(&caller) < cursor_sp(cursor) ||
-	    (!is_return_address(stepper, cursor, cursor_pc(&caller)) && !is_signal_return(&caller)))
+	if (rule_apply(rule, &caller) != STEP_CALLER)
+		return STEP_FAILED;
+	/* A signal interrupts any instruction, on any stack. */
+	if (!rule->is_signal_frame && (cursor_sp(&caller) < cursor_sp(cursor) ||
+				       (!is_return_address(stepper, cursor, cursor_pc(&caller)) &&
+					!is_signal_return(&caller))))
 		return STEP_FAILED;
 	*cursor = caller;
 	return STEP_CALLER;
@@ -208,6 +218,25 @@ static void find_bounds(const struct frame *frame, uint64_t *start, uint64_t *en
 	}
 }
 
+/*
+ * With no bounds, a path may run through a call that never returns and on to the next function's
+ * return, which leaves the stack unaligned.
+ */
+static struct rule *unbounded_epilogue(struct code_reader *code, uint64_t pc)
+{
+	struct rule *rule = rule_from_epilogue(code, pc, 0, false);
+
+	if (!rule || rule_is_aligned(rule) || check_for_call(code, pc) != CALL_PRESENT)
+		return rule;
+
+	struct rule *other = rule_from_nearest_prologue(code, pc);
+
+	if (!other)
+		return rule;
+	rule_free(rule);
+	return other;
+}
+
 static struct rule *derive_rule(enum method method, struct code_reader *code, uint64_t pc,
 				bool keeps_frame_pointer)
 {
@@ -219,7 +248,16 @@ static struct rule *derive_rule(enum method method, struct code_reader *code, ui
 		return frame->code
 			       ? cfi_rule_in_code(frame->code, frame->address - frame->code->start)
 			       : NULL;
+	if (method == BY_SIGNAL_FRAME)
+		return frame_file(frame) ? rule_from_sigreturn(code, pc) : NULL;
 	find_bounds(frame, &start, &end);
+
+	bool is_stripped = frame->source == FRAME_NATIVE && !start && !keeps_frame_pointer;
+
+	if (method == BY_NEAREST_PROLOGUE)
+		return is_stripped ? rule_from_nearest_prologue(code, pc) : NULL;
+	if (method == BY_EPILOGUE && is_stripped)
+		return unbounded_epilogue(code, pc);
 	if (method == BY_EPILOGUE)
 		return rule_from_epilogue(code, pc, end, keeps_frame_pointer);
 	if (method == BY_SHIFTED_STACK)
@@ -227,6 +265,74 @@ static struct rule *derive_rule(enum method method, struct code_reader *code, ui
 			       ? rule_from_shifted_stack(code, start, end, pc)
 			       : NULL;
 	return start ? rule_from_prologue(code, start, end, pc) : NULL;
+}
+
+static const struct rule *rule_at(struct site *site, enum method method, struct code_reader *code,
+				  uint64_t pc, bool keeps_frame_pointer)
+{
+	if (!site->tried[method])
+		site->rules[method] = derive_rule(method, code, pc, keeps_frame_pointer);
+	site->tried[method] = true;
+	return site->rules[method];
+}
+
+bool code_stepper_find_return(struct code_stepper *stepper, const struct cursor *cursor,
+			      const struct frame *frame, uint64_t callers_sp, struct cursor *caller)
+{
+	struct code_reader code;
+
+	limit_cache(stepper);
+	code_reader_init(&code, cursor, frame);
+
+	struct site *site = site_of(stepper, &code, cursor_pc(cursor));
+
+	for (enum method method = 0; method < METHOD_COUNT; method++) {
+		const struct rule *rule = rule_at(site, method, &code, cursor_pc(cursor), false);
+
+		*caller = *cursor;
+		if (rule_apply(rule, caller) == STEP_CALLER && !rule->is_signal_frame &&
+		    (callers_sp ? cursor_sp(caller) == callers_sp : rule_is_aligned(rule)))
+			return true;
+	}
+	return false;
+}
+
+static bool has_frame(struct site *site, struct code_reader *code, uint64_t pc)
+{
+	for (enum method method = 0; method < METHOD_COUNT; method++) {
+		const struct rule *rule = rule_at(site, method, code, pc, false);
+
+		if (rule && rule_is_aligned(rule))
+			return true;
+	}
+	return false;
+}
+
+unsigned int code_stepper_traits(struct code_stepper *stepper, const struct cursor *cursor,
+				 const struct frame *frame)
+{
+	uint64_t pc = cursor_pc(cursor);
+	struct code_reader code;
+
+	limit_cache(stepper);
+	code_reader_init(&code, cursor, frame);
+
+	struct site *site = site_of(stepper, &code, pc);
+
+	if (site->has_traits)
+		return site->traits;
+	site->has_traits = true;
+	if (check_for_call(&code, pc) == CALL_ABSENT && !code_is_sigreturn(&code, pc))
+		site->traits |= CODE_FOLLOWS_NO_CALL;
+	if (code_ends_in_trap(&code, pc))
+		site->traits |= CODE_ENDS_IN_TRAP;
+	if (code_is_thread_start(&code, pc))
+		site->traits |= CODE_STARTS_THREAD;
+	if (code_follows_clone(&code, pc))
+		site->traits |= CODE_FOLLOWS_CLONE;
+	if (code_is_trampoline(&code, pc) && !has_frame(site, &code, pc))
+		site->traits |= CODE_IS_TRAMPOLINE;
+	return site->traits;
 }
 
 static enum step step_by_frame_pointer(struct cursor *cursor)
@@ -248,11 +354,10 @@ enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 	struct site *site = site_of(stepper, &code, cursor_pc(cursor));
 
 	for (enum method method = 0; method < METHOD_COUNT; method++) {
-		if (!site->tried[method])
-			site->rules[method] =
-				derive_rule(method, &code, cursor_pc(cursor), keeps_frame_pointer);
-		site->tried[method] = true;
-		if (try_rule(stepper, cursor, site->rules[method]) == STEP_CALLER)
+		const struct rule *rule =
+			rule_at(site, method, &code, cursor_pc(cursor), keeps_frame_pointer);
+
+		if (try_rule(stepper, cursor, rule) == STEP_CALLER)
 			return STEP_CALLER;
 	}
 	/* With a return address on top of the stack, rbp may well be the caller's still. */

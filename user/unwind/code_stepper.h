@@ -21,3 +21,23 @@ enum step code_stepper_try(struct code_stepper *stepper, struct cursor *cursor,
 /* Whether the address is in mapped code, right after a call instruction. */
 bool code_stepper_is_return_address(struct code_stepper *stepper, const struct cursor *cursor,
 				    uint64_t address);
+
+/*
+ * Where the frame's code says that it returns to, be that a caller or not. If callers_sp is not 0,
+ * the code must lead there.
+ */
+bool code_stepper_find_return(struct code_stepper *stepper, const struct cursor *cursor,
+			      const struct frame *frame, uint64_t callers_sp,
+			      struct cursor *caller);
+
+enum code_trait {
+	CODE_FOLLOWS_NO_CALL = 1 << 0, /* nor does a signal handler return to it */
+	CODE_ENDS_IN_TRAP = 1 << 1,
+	CODE_STARTS_THREAD = 1 << 2,
+	CODE_FOLLOWS_CLONE = 1 << 3,
+	CODE_IS_TRAMPOLINE = 1 << 4, /* in no function that has a frame */
+};
+
+/* Those of the code at the cursor's pc, which is in a file. */
+unsigned int code_stepper_traits(struct code_stepper *stepper, const struct cursor *cursor,
+				 const struct frame *frame);

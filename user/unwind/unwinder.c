@@ -2,6 +2,7 @@
 
 #include "resolve/jit_names.h"
 #include "user/unwind/cfi.h"
+#include "user/unwind/roots.h"
 
 struct unwinder *unwinder_new(void)
 {
@@ -19,20 +20,6 @@ void unwinder_free(struct unwinder *unwinder)
 	g_free(unwinder->frame_cache);
 	g_array_unref(unwinder->frames);
 	g_free(unwinder);
-}
-
-/* musl's threads and makecontext's fibers start in assembly that has no unwind information. */
-static bool is_thread_entry(const struct frame *frame)
-{
-	static const char *const entries[] = { "clone", "__clone", "__start_context", NULL };
-	struct native_symbol symbol;
-
-	/* makecontext forges a return address, which is the function's first byte. */
-	native_names_find(frame_file(frame)->names, frame->file_address + 1, &symbol);
-
-	g_autofree char *name = symbol.name;
-
-	return name && g_strv_contains(entries, name);
 }
 
 /* In sigreturn, the pc is past the system call, which is the trampoline's last instruction. */
@@ -54,8 +41,6 @@ enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const 
 	if (rule)
 		return rule_apply(rule, cursor);
 	if (file && cursor_is_at_process_entry(cursor))
-		return STEP_ROOT;
-	if (file && !frame->code && !cursor->was_interrupted && is_thread_entry(frame))
 		return STEP_ROOT;
 	return code_stepper_step(unwinder->code_stepper, cursor, frame, keeps_frame_pointer);
 }
@@ -81,11 +66,55 @@ static enum truncation truncation_of_copy(const struct snapshot *snapshot)
 	return snapshot->stack_top ? TRUNCATION_DEEP_STACK : TRUNCATION_DEEP_FIBER;
 }
 
+/* A frame in a file that no runtime has claimed, and the cursor there. */
+struct native_frame {
+	struct frame frame;
+	struct cursor cursor;
+};
+
+/* Whether the frame that a step out of `callee` has led to is none, as the callee is the root. */
+static bool is_past_root(struct unwinder *unwinder, const struct native_frame *callee,
+			 const struct cursor *cursor, const struct frame *frame)
+{
+	if (cursor->was_interrupted)
+		return false;
+	/* Most frames are let through by these cheap checks. */
+	if (frame->mapping &&
+	    (frame->source != FRAME_NATIVE ||
+	     (!root_is_on_fiber(cursor) &&
+	      cfi_rule_in_file(frame_file(frame), frame->file_address)) ||
+	     code_stepper_is_return_address(unwinder->code_stepper, cursor, cursor_pc(cursor))))
+		return false;
+	return root_is_at(unwinder->code_stepper, &callee->cursor, &callee->frame);
+}
+
+static void add_frame(struct unwinder *unwinder, const struct frame *frame, struct trail *trail)
+{
+	if (frame->source != FRAME_HIDDEN)
+		g_array_append_vals(unwinder->frames, frame, 1);
+	if (trail)
+		trail_add(trail, frame);
+}
+
+/* A library's stub that ends a fiber, such as __start_context, tells what started it. */
+static void add_fiber_exit(struct unwinder *unwinder, const struct cursor *cursor,
+			   struct trail *trail)
+{
+	struct frame frame = frame_cache_locate(unwinder->frame_cache, cursor_pc(cursor));
+	unsigned int wanted = CODE_FOLLOWS_NO_CALL | CODE_ENDS_IN_TRAP;
+
+	if (frame.source == FRAME_NATIVE &&
+	    (code_stepper_traits(unwinder->code_stepper, cursor, &frame) & wanted) == wanted)
+		add_frame(unwinder, &frame, trail);
+}
+
 static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
 			    struct stepper stepper, struct trail *trail)
 {
 	const struct snapshot *snapshot = cursor->snapshot;
 	enum truncation wrong_turn = TRUNCATION_NONE;
+	struct native_frame last;
+	bool is_native = false;
 
 	for (int depth = 0; depth < MAX_STACK_DEPTH; depth++) {
 		if (trail && trail_join(trail, cursor))
@@ -95,19 +124,29 @@ static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
 			unwinder->frame_cache, cursor_pc(cursor) - !cursor->was_interrupted);
 		enum step step = STEP_FAILED;
 
+		if (is_native && is_past_root(unwinder, &last, cursor, &frame)) {
+			add_fiber_exit(unwinder, cursor, trail);
+			return TRUNCATION_NONE;
+		}
 		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
 		if (!frame.mapping && depth)
 			return wrong_turn;
 		*cursor->has_left_copy = false;
 		unwinder->truncation = TRUNCATION_NONE;
-		if (frame.mapping && !snapshot->is_32_bit &&
-		    (!stepper.step ||
-		     !stepper.step(stepper.context, unwinder, cursor, &frame, &step)))
+
+		bool is_unclaimed = frame.mapping && !snapshot->is_32_bit &&
+				    (!stepper.step || !stepper.step(stepper.context, unwinder,
+								    cursor, &frame, &step));
+
+		is_native = is_unclaimed && frame.source == FRAME_NATIVE;
+		if (is_native)
+			last = (struct native_frame){ frame, *cursor };
+		if (is_unclaimed)
 			step = unwinder_step(unwinder, cursor, &frame);
-		if (frame.source != FRAME_HIDDEN)
-			g_array_append_val(unwinder->frames, frame);
-		if (trail)
-			trail_add(trail, &frame);
+		if (is_native && step == STEP_FAILED &&
+		    root_is_at(unwinder->code_stepper, &last.cursor, &frame))
+			step = STEP_ROOT;
+		add_frame(unwinder, &frame, trail);
 		if (step == STEP_ROOT)
 			return TRUNCATION_NONE;
 		wrong_turn = truncation_at(snapshot, &frame);

@@ -1,0 +1,14 @@
+/*
+ * Recognises the outermost frame of a stack where the unwind information does not mark it. A walk
+ * that has gone wrong ends in much the same way, so each kind of root needs evidence of its own.
+ */
+#pragma once
+
+#include "user/unwind/code_stepper.h"
+
+/* For a frame that leads to no caller: whether it never had one. */
+bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,
+		const struct frame *frame);
+
+/* Whether the cursor is surely not on the stack that its thread was started with. */
+bool root_is_on_fiber(const struct cursor *cursor);

@@ -340,6 +340,21 @@ static enum step step_by_frame_pointer(struct cursor *cursor)
 	return cursor_follow_frame_pointer(cursor) ? STEP_CALLER : STEP_FAILED;
 }
 
+/* With no prologue, return or symbol, only the call on top of the stack tells where it starts. */
+static enum step step_out_of_endless_leaf(struct code_stepper *stepper, struct cursor *cursor,
+					  struct site *site, struct code_reader *code)
+{
+	const struct mapping *mapping = code->frame->mapping;
+	struct rule **rule = &site->rules[BY_NEAREST_PROLOGUE];
+	uint64_t top;
+
+	if (*rule || !cursor->was_interrupted || !cursor_read(cursor, cursor_sp(cursor), &top) ||
+	    top <= mapping->start || top > mapping->end)
+		return STEP_FAILED;
+	*rule = rule_from_call(code, top, cursor_pc(cursor));
+	return try_rule(stepper, cursor, *rule);
+}
+
 enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 			    const struct frame *frame, bool keeps_frame_pointer)
 {
@@ -360,6 +375,8 @@ enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 		if (try_rule(stepper, cursor, rule) == STEP_CALLER)
 			return STEP_CALLER;
 	}
+	if (frame->source == FRAME_NATIVE && !keeps_frame_pointer)
+		return step_out_of_endless_leaf(stepper, cursor, site, &code);
 	/* With a return address on top of the stack, rbp may well be the caller's still. */
 	if (!keeps_frame_pointer || !cursor_read(cursor, cursor_sp(cursor), &top) ||
 	    is_return_address(stepper, cursor, top))

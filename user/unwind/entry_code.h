@@ -10,6 +10,9 @@
  */
 struct rule *rule_from_nearest_prologue(struct code_reader *code, uint64_t pc);
 
+/* From the start of the function that is called before a return address, if that leads to pc. */
+struct rule *rule_from_call(struct code_reader *code, uint64_t return_address, uint64_t pc);
+
 /* NULL unless pc is in the code that a signal handler returns to, or just past it. */
 struct rule *rule_from_sigreturn(struct code_reader *code, uint64_t pc);
 bool code_is_sigreturn(struct code_reader *code, uint64_t address);

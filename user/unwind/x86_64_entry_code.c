@@ -6,11 +6,13 @@
 #include "user/unwind/x86_64_machine.h"
 
 #define MAX_PROLOGUE_DISTANCE 4096
+#define MAX_PROLOGUE_SIZE 64
 #define MAX_PROLOGUES_TRIED 32
 #define MAX_FUNCTION_SIZE (16 * KIB)
 #define MAX_STUB_SIZE 96
 #define MAX_STUB_INSTRUCTIONS 16
 #define SYSCALL_LENGTH 2
+#define DIRECT_CALL_LENGTH 5
 #define STACK_ALIGNMENT 16
 
 static bool decode_at(struct code_reader *code, uint64_t pc, struct instruction *instruction)
@@ -88,7 +90,7 @@ bool rule_is_aligned(const struct rule *rule)
 	return rule->cfa.base != CPU_SP || rule->cfa.offset % STACK_ALIGNMENT == 0;
 }
 
-/* A place in a function's body is no start, and shows it by a frame that is not aligned. */
+/* Whether the code at pc takes stack space before it calls or jumps. */
 static bool starts_frame(struct code_reader *code, uint64_t pc)
 {
 	struct machine machine = machine_start(pc);
@@ -109,8 +111,10 @@ struct rule *rule_from_nearest_prologue(struct code_reader *code, uint64_t pc)
 {
 	uint8_t before[MAX_PROLOGUE_DISTANCE];
 	size_t size = read_before(code, pc, before, sizeof(before));
+	size_t reach = size;
+	struct rule *best = NULL;
 
-	for (size_t back = 1, tried = 0; back <= size && tried < MAX_PROLOGUES_TRIED; back++) {
+	for (size_t back = 1, tried = 0; back <= reach && tried < MAX_PROLOGUES_TRIED; back++) {
 		uint64_t start = pc - back;
 
 		if (!ends_function(before + sizeof(before) - back, size - back) ||
@@ -119,12 +123,33 @@ struct rule *rule_from_nearest_prologue(struct code_reader *code, uint64_t pc)
 
 		struct rule *rule = rule_from_prologue(code, start, start + MAX_FUNCTION_SIZE, pc);
 
-		if (rule && rule_is_aligned(rule))
-			return rule;
-		rule_free(rule);
 		tried++;
+		if (!rule || !rule_is_aligned(rule)) {
+			rule_free(rule);
+			continue;
+		}
+		/* Bytes read backward can mislead, so this may be only the prologue's end. */
+		if (!best)
+			reach = MIN(size, back + MAX_PROLOGUE_SIZE);
+		rule_free(best);
+		best = rule;
 	}
-	return NULL;
+	return best;
+}
+
+struct rule *rule_from_call(struct code_reader *code, uint64_t return_address, uint64_t pc)
+{
+	struct instruction call;
+
+	if (!decode_at(code, return_address - DIRECT_CALL_LENGTH, &call) || !is_call(&call) ||
+	    call.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+		return NULL;
+
+	uint64_t start = return_address + (uint64_t)call.operands[0].imm.value.s;
+
+	return pc - start < MAX_PROLOGUE_DISTANCE
+		       ? rule_from_prologue(code, start, start + MAX_FUNCTION_SIZE, pc)
+		       : NULL;
 }
 
 /* The length of the instruction at pc if it loads this system call's number, or else 0. */

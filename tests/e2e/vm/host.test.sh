@@ -188,6 +188,15 @@ test_wall_time_far_below_a_cgroup() {
 	expect_none "^fake_jit-${JITS[1]} .(sleeping|runnable).;"
 }
 
+test_cut_kernel_stack_is_marked() {
+	trap 'set_sysctl perf_event_max_stack 127' EXIT
+	record -- native kernel 400
+	expect_share 90 'read[^;]*;entry_SYSCALL_64' vfs_read
+	set_sysctl perf_event_max_stack 3
+	record -- native kernel 400
+	expect_share 90 "^native;$FROM_MAIN;read_zeroes;.*;\[truncated\];" vfs_read
+}
+
 # The verifier gives up at a million, and other kernels count differently.
 test_verifier_has_headroom() {
 	local options processed

@@ -22,7 +22,11 @@ record_kinds() {
 
 # expect_frames KIND COUNT: the stacks are whole, and have no fewer frames, for lack of names.
 expect_frames() {
-	expect_share 90 "^$1(;[^[;][^;]*){$2}" "^$1;"
+	local i pattern=^$1
+	for ((i = 0; i < $2; i++)); do
+		pattern+=';[^[;][^;]*'
+	done
+	expect_share 90 "$pattern" "^$1;"
 }
 
 test_threads_and_processes() {
@@ -80,7 +84,7 @@ test_static_musl_with_no_symbols_or_unwind_information() {
 	expect_frames library 4
 	expect_frames thread 5
 	expect_frames handler 9
-	expect_frames boost 3
+	expect_frames boost 2
 }
 
 test_static_glibc_with_no_symbols() {

@@ -197,6 +197,16 @@ test_inlined_by_maglev() {
 	inlined_chains maglev --no-turbofan --optimize-on-next-call-optimizes-to-maglev --max-maglev-inline-depth=5
 }
 
+# Arithmetic on doubles has no check, so nothing tells where Maglev has put it.
+test_inlined_without_a_trace() {
+	use_runtime node24
+	record_running 0.2 --no-turbofan -e '
+		function divide(x) { return 1.5 / (2.5 / (3.5 / (x + 0.5))) / (x + 1.5); }
+		function caller() { let x = 0.5; for (let i = 0; i < 1e4; i++) x = divide(x); return x; }
+		for (;;) caller();'
+	expect_share 80 ';caller [^;]*;(divide |\[inlined\])' ';caller '
+}
+
 test_worker_threads() {
 	local version n right=''
 	for n in 0 1 2; do

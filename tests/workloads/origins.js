@@ -94,10 +94,11 @@ function printCallers({ nodes }) {
 
 gather().then((functions) => {
   const session = new inspector.Session();
-  const end = process.cpuUsage().user + Number(process.argv.at(-1)) * 1e6;
   session.connect();
   session.post('Profiler.enable');
+  session.post('Profiler.setSamplingInterval', { interval: 500 });
   session.post('Profiler.start');
+  const end = process.cpuUsage().user + Number(process.argv.at(-1)) * 1e6;
   while (process.cpuUsage().user < end) for (const call of functions) call();
   session.post('Profiler.stop', (error, { profile }) => printCallers(profile));
 });

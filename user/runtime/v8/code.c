@@ -10,7 +10,6 @@
 #define WRAPPER_SHARED 8
 #define KIND_MASK 15
 #define INLINING_ENTRY_SIZE 16
-#define INLINED_COUNT_INDEX 1
 
 /* A position has a flag, then the offset in the script + 1, then the inlining entry + 1. */
 #define POSITION_OFFSET(position) ((int64_t)((position) >> 1 & 0x3fffffff) - 1)

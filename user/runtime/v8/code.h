@@ -4,6 +4,7 @@
 #include "user/runtime/v8/functions.h"
 
 #define CODE_ALIGNMENT UINT64_C(64)
+#define INLINED_COUNT_INDEX 1 /* in deoptimisation data */
 
 struct maglev_cache;
 

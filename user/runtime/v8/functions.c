@@ -91,6 +91,7 @@ static void free_function(void *data)
 	g_free(function->interpreted);
 	g_free(function->baseline);
 	g_free(function->compiled);
+	g_free(function->inexact);
 	g_free(function);
 }
 

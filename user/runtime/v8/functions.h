@@ -18,9 +18,10 @@ struct js_function {
 	char *raw_name; /* with its column too */
 	uint32_t start_line;
 	const struct script *script;
-	struct named_site *interpreted; /* these three are made when first needed */
+	struct named_site *interpreted; /* these are made when first needed */
 	struct named_site *baseline;
 	struct named_site *compiled;
+	struct named_site *inexact;
 };
 
 struct function_cache;

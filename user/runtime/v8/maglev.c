@@ -73,6 +73,7 @@ struct inlining_map {
 	GArray *calls;
 	GArray *landmarks; /* empty if the code could not be understood */
 	GArray *detours;
+	bool has_unplaced_function;
 };
 
 struct maglev_cache {
@@ -346,6 +347,20 @@ static void mark_loops(struct inlining_map *map, GArray *loops)
 	g_array_sort(map->landmarks, compare_leading_u64);
 }
 
+/* The first literals are the inlined functions. One with no check, call or loop has no landmark. */
+static bool has_unplaced_function(const struct inlining_map *map, uint32_t inlined_count)
+{
+	g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
+
+	for (guint i = 0; i < map->calls->len; i++) {
+		const struct call *call = &g_array_index(map->calls, struct call, i);
+
+		if (call->depth && call->literal < inlined_count)
+			g_hash_table_add(placed, GUINT_TO_POINTER(call->literal));
+	}
+	return g_hash_table_size(placed) < inlined_count;
+}
+
 static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
 		     const struct v8_code *code, uint64_t data)
 {
@@ -370,6 +385,8 @@ static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
 	}
 	g_array_sort(map->landmarks, compare_leading_u64);
 	mark_loops(map, loops);
+	map->has_unplaced_function =
+		has_unplaced_function(map, integer_element(heap, data, INLINED_COUNT_INDEX));
 	return true;
 }
 
@@ -384,10 +401,12 @@ static const struct inlining_map *map_of(struct maglev_cache *cache, const struc
 	if (map->calls && map->start == code->start && map->optimization_id == id)
 		return map;
 	clear_map(map);
-	*map = (struct inlining_map){ code->start, id,
+	*map = (struct inlining_map){ code->start,
+				      id,
 				      g_array_new(FALSE, FALSE, sizeof(struct call)),
 				      g_array_new(FALSE, FALSE, sizeof(struct landmark)),
-				      g_array_new(FALSE, FALSE, sizeof(struct detour)) };
+				      g_array_new(FALSE, FALSE, sizeof(struct detour)),
+				      false };
 	if (!fill_map(map, heap, code, data)) {
 		g_array_set_size(map->landmarks, 0);
 		g_array_set_size(map->detours, 0);
@@ -422,7 +441,7 @@ struct inlining_chain maglev_chain_at(struct maglev_cache *cache, const struct v
 	const struct call *other = &calls[after->call];
 
 	/* Between two different calls, only what they have in common is certain. */
-	chain.is_open = call != other;
+	chain.is_open = call != other || (map->has_unplaced_function && before != after);
 	while (call != other && (call->depth || other->depth)) {
 		if (call->depth > other->depth)
 			call = &calls[call->caller];

@@ -136,6 +136,17 @@ static const struct named_site *site_in_tier(struct named_site **site,
 	return *site ? *site : (*site = plain_site(function, tier_find("v8", tier), 0));
 }
 
+/* Code that could not be read may have been running anything that was inlined into it. */
+static const struct named_site *inexact_site(struct js_function *function)
+{
+	if (!function->inexact) {
+		function->inexact = named_site_new(tier_find("v8", "compiled"), 0, 2);
+		function->inexact->functions[0] = (struct site_function){ .name = INLINED_NAME };
+		function->inexact->functions[1] = function_at(function, -1);
+	}
+	return function->inexact;
+}
+
 static bool is_same_code(const struct v8_code *first, const struct v8_code *second)
 {
 	return first->start == second->start && first->size == second->size &&
@@ -372,6 +383,9 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 
 	if (site)
 		give_site(frame, site);
+	else if (function && cursor->was_interrupted &&
+		 (!is_listed || jit_name_tier(frame->code)->level >= TIER_MIDDLE))
+		give_site(frame, inexact_site(function));
 	else if (function && !is_listed)
 		give_site(frame, site_in_tier(&function->compiled, function, "compiled"));
 	else if (!function && !probed && is_regexp(v8, cursor, frame, fp))

@@ -1,10 +1,9 @@
 # shellcheck shell=bash
 # What Node's functions and processes are called.
 
-# Prints V8's names for the callers of spin, with a column only where two would else be alike.
+# Prints V8's names for the callers of spin, with the column and without.
 judged_names() {
-	sort -u judge | tr ';' : | awk '{ whole[NR] = $0; sub(/:[0-9]+$/, ""); short[NR] = $0; count[$0]++ }
-		END { for (i = 1; i <= NR; i++) print (count[short[i]] > 1 ? whole[i] : short[i]) }' | sort
+	tr ';' : <judge | sed -E 'p; s/:[0-9]+$//' | sort -u
 }
 
 # same_names_as_v8 NODE_ARGUMENT...
@@ -15,6 +14,8 @@ same_names_as_v8() {
 	comm -23 ours <(judged_names) >unknown
 	[[ ! -s unknown ]] || fail "Node $(node -v) with \"$*\" does not know these names: $(<unknown)"
 	expect "every function" "$(wc -l <ours) == 42"
+	expect_in ours '^e /tmp/work/bundle.js:1:27$'
+	expect_in ours '^module.exports /tmp/work/bundle.js:1$'
 }
 
 test_names_are_those_of_v8s_profiler() {

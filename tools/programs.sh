@@ -4,6 +4,7 @@
 
 readonly RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
 readonly NODE=$RUNTIMES/${NODE_RUNTIME:-node24}/bin/node
+readonly MODULES=$RUNTIMES/npm/node_modules
 readonly JDK=$RUNTIMES/${JAVA_RUNTIME:-jdk25}/bin
 # shellcheck disable=SC2034 # The tools use it.
 declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java)
@@ -19,7 +20,7 @@ start_program() {
 	esac
 	rm -f stop
 	: >rounds
-	NODE_PATH=$RUNTIMES/npm/node_modules "${command[@]}" >>rounds &
+	NODE_PATH=$MODULES "${command[@]}" >>rounds &
 	TARGET=$!
 	until (($(grep -c round rounds) >= ${WARM:-${WARM_ROUNDS[$1]}})); do
 		if ! kill -0 "$TARGET" 2>/dev/null; then

@@ -63,6 +63,12 @@ test_dropped_frames_are_those_of_pprof() {
 	done
 }
 
+test_a_function_without_a_name_gets_a_marker() {
+	write_pprof file.pb space bytes 'function: { id: 5 } location: { id: 5 line: { function_id: 5 } } sample: { location_id: [5] value: 7 }'
+	jitprof report file.pb -o out.folded 2>messages
+	expect_in out.folded ';\[unknown\] 7$'
+}
+
 test_units_merge_as_in_pprof() {
 	write_pprof coarse.pb cpu milliseconds 'sample: { location_id: [1] value: 1500 }'
 	write_pprof fine.pb cpu microseconds 'sample: { location_id: [3] value: 998500 }'

@@ -273,6 +273,7 @@ static void add_function(struct reader *reader, const void *message)
 					     : NULL;
 
 	function.name = demangled ? demangled : function.name;
+	function.name = *function.name ? function.name : "[unknown]";
 	note_number(parts, parts->functions, saved->id,
 		    profile_add_function(parts->profile, function));
 }

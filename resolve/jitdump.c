@@ -12,6 +12,9 @@
 #define LOAD_FIELDS_SIZE 40
 #define MAX_RECORD_SIZE (64 * MIB)
 #define MAX_RECORDS_PER_LOAD 8
+#define MAX_LOAD_HEAD_SIZE (RECORD_HEADER_SIZE + LOAD_FIELDS_SIZE + CODE_TABLE_MAX_NAME)
+#define ELF_HEADER_SIZE 64
+#define V8_HEADER_PADDING 0xdeadbeef
 
 enum record_type {
 	RECORD_LOAD,
@@ -31,13 +34,31 @@ struct record {
 struct load {
 	uint64_t address;
 	uint64_t size;
+	uint64_t index;
 	const char *name;
 	size_t name_length;
 };
 
+/* The records that lead up to a load. */
+struct group {
+	uint64_t start; /* 0 if no record is waiting for a load */
+	unsigned int size;
+};
+
+struct indexed_load {
+	uint64_t index; /* the key */
+	uint64_t record;
+	uint32_t name_hash;
+	bool is_repeated;
+};
+
 struct jitdump {
-	uint64_t group_start; /* 0 if no record is waiting for a load */
-	unsigned int group_size;
+	struct group group;
+	uint64_t first_record;
+	GHashTable *loads; /* of indexed_load; NULL until the first move, as few writers make any */
+	/* What the line records have shown of their writer; see line_shift. */
+	bool has_unshifted_lines;
+	bool has_shifted_lines;
 };
 
 bool jitdump_has_magic(const char *bytes, size_t size)
@@ -65,7 +86,7 @@ static bool parse_load(struct byte_reader *body, struct load *load)
 	byte_reader_take(body, 2 * sizeof(uint32_t) + sizeof(uint64_t)); /* pid, tid, vma */
 	load->address = byte_reader_u64(body);
 	load->size = byte_reader_u64(body);
-	byte_reader_u64(body); /* index */
+	load->index = byte_reader_u64(body);
 
 	size_t left = byte_reader_left(body);
 
@@ -85,50 +106,141 @@ static uint64_t order_of(struct table_file *file, const struct record *record, u
 	return status->timed ? MAX(time, status->newest_order) : end;
 }
 
-static void add_load(struct table_file *file, struct record *record, uint64_t offset)
+/* Gives the offset of the first record in this one's group. */
+static uint64_t join_group(struct group *group, const struct record *record, uint64_t offset)
+{
+	uint64_t start = group->start ? group->start : offset;
+
+	if (record->type == RECORD_LOAD)
+		*group = (struct group){ 0 };
+	else if (++group->size >= MAX_RECORDS_PER_LOAD || !group->start)
+		*group = (struct group){ .start = offset, .size = 1 };
+	return start;
+}
+
+static guint hash_index(const void *index)
+{
+	return (guint)hash_pair(0, *(const uint64_t *)index);
+}
+
+static void index_load(struct jitdump *dump, const struct load *load, uint64_t record)
+{
+	struct indexed_load indexed = {
+		.index = load->index,
+		.record = record,
+		.name_hash = code_name_hash(load->name, load->name_length),
+		.is_repeated = g_hash_table_contains(dump->loads, &load->index),
+	};
+
+	if (is_usable_range(load->address, load->size) &&
+	    g_hash_table_size(dump->loads) < CODE_INDEX_MAX_ENTRIES)
+		g_hash_table_add(dump->loads, g_memdup2(&indexed, sizeof(indexed)));
+}
+
+static void index_earlier_loads(struct table_file *file, uint64_t end)
+{
+	struct jitdump *dump = file->reader_state;
+	struct group group = { 0 };
+	uint8_t bytes[MAX_LOAD_HEAD_SIZE];
+	struct load load;
+
+	dump->loads = g_hash_table_new_full(hash_index, g_int64_equal, g_free, NULL);
+	for (uint64_t offset = dump->first_record; offset < end;) {
+		size_t size = MIN(sizeof(bytes), end - offset);
+
+		if (size < RECORD_HEADER_SIZE || !read_at(file->fd, offset, bytes, size))
+			return;
+
+		struct record record = record_at(bytes, size);
+		uint64_t start = join_group(&group, &record, offset);
+
+		if (record.type == RECORD_LOAD && parse_load(&record.body, &load))
+			index_load(dump, &load, start);
+		offset += MAX(record.size, RECORD_HEADER_SIZE);
+	}
+}
+
+static void add_load(struct table_file *file, struct record *record, uint64_t offset,
+		     uint64_t group_start)
 {
 	struct jitdump *dump = file->reader_state;
 	struct load load;
 
-	if (parse_load(&record->body, &load))
-		table_file_add(file, load.address, load.size,
-			       order_of(file, record, offset + record->size),
-			       dump->group_start ? dump->group_start : offset,
-			       code_name_hash(load.name, load.name_length));
-	else
+	if (!parse_load(&record->body, &load)) {
 		file->status.skipped++;
-	*dump = (struct jitdump){ 0 };
+		return;
+	}
+	table_file_add(file, load.address, load.size, order_of(file, record, offset + record->size),
+		       group_start, code_name_hash(load.name, load.name_length));
+	if (dump->loads)
+		index_load(dump, &load, group_start);
+}
+
+/* The old address may hold other code by now, so it counts only if the index is not unique. */
+static bool find_moved(struct table_file *file, uint64_t index, uint64_t from,
+		       struct indexed_load *moved)
+{
+	const struct jitdump *dump = file->reader_state;
+	const struct indexed_load *load = g_hash_table_lookup(dump->loads, &index);
+	const struct code_entry *entry;
+
+	if (!load)
+		return false;
+	*moved = *load;
+	if (!load->is_repeated)
+		return true;
+	code_index_find(file->index, from, CODE_TABLE_NEWEST, CODE_TABLE_NEWEST, &entry);
+	if (!entry || entry->start != from)
+		return false;
+	moved->record = entry->record;
+	moved->name_hash = entry->name_hash;
+	return true;
 }
 
 static void add_move(struct table_file *file, struct record *record, uint64_t offset)
 {
+	const struct jitdump *dump = file->reader_state;
+
 	byte_reader_take(&record->body, 2 * sizeof(uint32_t) + sizeof(uint64_t));
 
 	uint64_t from = byte_reader_u64(&record->body);
 	uint64_t to = byte_reader_u64(&record->body);
 	uint64_t size = byte_reader_u64(&record->body);
-	const struct code_entry *moved;
+	uint64_t index = byte_reader_u64(&record->body);
+	struct indexed_load moved;
 
-	code_index_find(file->index, from, CODE_TABLE_NEWEST, CODE_TABLE_NEWEST, &moved);
-	if (record->body.failed || !moved || moved->start != from)
+	if (!dump->loads)
+		index_earlier_loads(file, offset);
+	if (record->body.failed || !find_moved(file, index, from, &moved))
 		file->status.skipped++;
 	else
 		table_file_add(file, to, size, order_of(file, record, offset + record->size),
-			       moved->record, moved->name_hash);
+			       moved.record, moved.name_hash);
+}
+
+static void note_first_line(struct jitdump *dump, struct byte_reader body)
+{
+	uint64_t address = byte_reader_u64(&body);
+	uint64_t count = byte_reader_u64(&body);
+	uint64_t offset = byte_reader_u64(&body) - address;
+
+	if (body.failed || !count)
+		return;
+	dump->has_unshifted_lines |= offset < ELF_HEADER_SIZE;
+	dump->has_shifted_lines |= offset == ELF_HEADER_SIZE;
 }
 
 static void add_record(struct table_file *file, struct record *record, uint64_t offset)
 {
 	struct jitdump *dump = file->reader_state;
+	uint64_t group_start = join_group(&dump->group, record, offset);
 
-	if (record->type == RECORD_LOAD) {
-		add_load(file, record, offset);
-		return;
-	}
-	if (++dump->group_size >= MAX_RECORDS_PER_LOAD || !dump->group_start)
-		*dump = (struct jitdump){ .group_start = offset, .group_size = 1 };
-	if (record->type == RECORD_MOVE)
+	if (record->type == RECORD_LOAD)
+		add_load(file, record, offset, group_start);
+	else if (record->type == RECORD_MOVE)
 		add_move(file, record, offset);
+	else if (record->type == RECORD_LINES)
+		note_first_line(dump, record->body);
 	else if (record->type > RECORD_UNWIND)
 		file->status.skipped++;
 }
@@ -142,6 +254,10 @@ static uint64_t parse_header(struct table_file *file, const char *bytes, size_t 
 
 	uint32_t header_size = byte_reader_u32(&header);
 
+	byte_reader_u32(&header); /* machine */
+
+	uint32_t padding = byte_reader_u32(&header);
+
 	byte_reader_seek(&header, FILE_HEADER_SIZE - sizeof(uint64_t));
 	file->status.timed = !(byte_reader_u64(&header) & FLAG_CPU_CLOCK);
 	if (header.failed || (magic == JITDUMP_MAGIC && header_size > file->status.size))
@@ -150,8 +266,12 @@ static uint64_t parse_header(struct table_file *file, const char *bytes, size_t 
 		file->status.problem = "it is not a little-endian jitdump";
 		return 0;
 	}
-	file->reader_state = g_new0(struct jitdump, 1);
-	return MAX(header_size, FILE_HEADER_SIZE);
+
+	struct jitdump dump = { .first_record = MAX(header_size, FILE_HEADER_SIZE),
+				.has_shifted_lines = padding == V8_HEADER_PADDING };
+
+	file->reader_state = g_memdup2(&dump, sizeof(dump));
+	return dump.first_record;
 }
 
 static uint64_t parse_records(struct table_file *file, const char *bytes, size_t size)
@@ -163,7 +283,6 @@ static uint64_t parse_records(struct table_file *file, const char *bytes, size_t
 	while (used + RECORD_HEADER_SIZE <= size) {
 		struct record record = record_at(bytes + used, size - used);
 		uint64_t offset = file->status.consumed + used;
-		uint64_t needed = RECORD_HEADER_SIZE + LOAD_FIELDS_SIZE + CODE_TABLE_MAX_NAME;
 
 		if (record.size < RECORD_HEADER_SIZE) {
 			/* Zeroes are room that the writer has set aside and may still fill. */
@@ -172,7 +291,7 @@ static uint64_t parse_records(struct table_file *file, const char *bytes, size_t
 			break;
 		}
 		if (offset + record.size > file->status.size ||
-		    MIN(needed, record.size) > size - used)
+		    MIN(MAX_LOAD_HEAD_SIZE, record.size) > size - used)
 			break;
 		add_record(file, &record, offset);
 		used += record.size;
@@ -208,6 +327,32 @@ static void read_lines(struct byte_reader body, uint64_t address, struct jit_cod
 	g_array_sort(code->lines, compare_leading_u64);
 }
 
+/*
+ * Against the specification, LLVM and V8 add the size of an ELF header to each line's address.
+ * They are known by V8's header, by a first line at that very offset, or by a line past the code's
+ * end. One line in the first bytes of any function shows that the writer adds nothing.
+ */
+static uint64_t line_shift(const struct jitdump *dump, const struct jit_code *code)
+{
+	uint64_t first = g_array_index(code->lines, struct jit_line, 0).offset;
+	uint64_t last = g_array_index(code->lines, struct jit_line, code->lines->len - 1).offset;
+
+	if (dump->has_unshifted_lines || first < ELF_HEADER_SIZE)
+		return 0;
+	return dump->has_shifted_lines || last > code->size ? ELF_HEADER_SIZE : 0;
+}
+
+static void correct_lines(const struct jitdump *dump, struct jit_code *code)
+{
+	if (!code->lines || !code->lines->len)
+		return;
+
+	uint64_t shift = line_shift(dump, code);
+
+	for (guint i = 0; i < code->lines->len; i++)
+		g_array_index(code->lines, struct jit_line, i).offset -= shift;
+}
+
 static void read_unwind(struct byte_reader body, struct jit_code *code)
 {
 	uint64_t size = byte_reader_u64(&body);
@@ -222,8 +367,9 @@ static void read_unwind(struct byte_reader body, struct jit_code *code)
 		code->eh_frame = g_bytes_new(bytes, size - header_size);
 }
 
-static bool read_load(struct byte_reader body, const struct code_entry *entry,
-		      struct byte_reader lines, struct jit_code *code)
+static bool read_load(const struct jitdump *dump, struct byte_reader body,
+		      const struct code_entry *entry, struct byte_reader lines,
+		      struct jit_code *code)
 {
 	struct load load;
 
@@ -239,6 +385,7 @@ static bool read_load(struct byte_reader body, const struct code_entry *entry,
 		code->bytes = g_bytes_new(bytes, code->size);
 	if (lines.bytes)
 		read_lines(lines, load.address, code);
+	correct_lines(dump, code);
 	return true;
 }
 
@@ -265,7 +412,7 @@ static bool describe(struct table_file *file, const struct code_entry *entry, st
 		struct record record = record_at(bytes, size);
 
 		if (record.type == RECORD_LOAD)
-			return read_load(record.body, entry, lines, code);
+			return read_load(file->reader_state, record.body, entry, lines, code);
 		if (record.type == RECORD_LINES)
 			lines = record.body;
 		else if (record.type == RECORD_UNWIND && !code->eh_frame)
@@ -275,8 +422,16 @@ static bool describe(struct table_file *file, const struct code_entry *entry, st
 	return false;
 }
 
+static void free_state(void *state)
+{
+	struct jitdump *dump = state;
+
+	g_clear_pointer(&dump->loads, g_hash_table_unref);
+	g_free(dump);
+}
+
 const struct table_reader jitdump_reader = {
 	.parse = parse_records,
 	.describe = describe,
-	.free_state = g_free,
+	.free_state = free_state,
 };

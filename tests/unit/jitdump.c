@@ -64,6 +64,12 @@ static void add_load(GByteArray *dump, uint64_t time, uint64_t address, guint si
 	end_record(dump, start);
 }
 
+/* Changes the code_index that ends at this distance from the dump's end. */
+static void set_index(GByteArray *dump, size_t distance, uint64_t index)
+{
+	memcpy(dump->data + dump->len - distance - sizeof(index), &index, sizeof(index));
+}
+
 static void add_move(GByteArray *dump, uint64_t time, uint64_t from, uint64_t to, uint64_t size)
 {
 	guint start = begin_record(dump, MOVE, time);
@@ -162,6 +168,70 @@ TEST(code_that_moves_back_with_another_size_has_that_size)
 
 	ck_assert_str_eq(name_when(table, 0x1000, 100), "first");
 	ck_assert_uint_eq(code_at(table, 0x1018)->size, 32);
+}
+
+TEST_ROUNDS(move_is_of_the_load_with_its_index, 2)
+{
+	g_autoptr(GByteArray) dump = dump_new(0);
+
+	/* Loads are indexed in one way before the first move, and in another after it. */
+	if (round)
+		add_move(dump, 50, 0x5000, 0x6000, 16);
+	add_load(dump, 100, 0x1000, 16, "first");
+	set_index(dump, sizeof("first") + 16, 7);
+	add_load(dump, 200, 0x1000, 16, "second");
+	set_index(dump, sizeof("second") + 16, 3);
+	add_move(dump, 300, 0x1000, 0x2000, 16);
+	set_index(dump, 0, 7);
+	add_move(dump, 400, 0x1000, 0x3000, 16);
+	set_index(dump, 0, 8);
+
+	g_autoptr(code_table_t) table = table_of_dump(dump);
+
+	ck_assert_str_eq(name_at(table, 0x1000), "second");
+	ck_assert_str_eq(name_at(table, 0x2000), "first");
+	ck_assert_str_eq(name_at(table, 0x3000), NO_ENTRY);
+}
+
+static void add_two_lines(GByteArray *dump, uint64_t address, uint64_t first, uint64_t second)
+{
+	guint start = begin_record(dump, LINES, 1);
+
+	put_words(dump, (uint64_t[]){ address, 2, address + first, 1 }, 4);
+	put_string(dump, "a");
+	put_words(dump, (uint64_t[]){ address + second, 2 }, 2);
+	put_string(dump, "a");
+	end_record(dump, start);
+	add_load(dump, 1, address, 256, "f");
+}
+
+TEST_ROUNDS(lines_are_moved_back_only_for_writers_that_shift_them, 6)
+{
+	static const struct {
+		uint32_t padding;
+		uint64_t other_first; /* the first line of another function */
+		uint64_t first;
+		uint64_t second;
+		uint64_t shift;
+	} writers[] = {
+		{ 0, 64, 64, 100, 64 },		 /* LLVM */
+		{ 0xdeadbeef, 90, 80, 100, 64 }, /* V8 */
+		{ 0, 90, 80, 300, 64 },		 /* a line past the end */
+		{ 0, 16, 64, 256, 0 },		 /* Erlang, whose last line is at the end */
+		{ 0, 90, 80, 100, 0 },		 /* nothing tells */
+		{ 0xdeadbeef, 0, 80, 100, 0 },	 /* only the header is V8's */
+	};
+	g_autoptr(GByteArray) dump = dump_new(0);
+
+	memcpy(dump->data + 16, &writers[round].padding, 4);
+	add_two_lines(dump, 0x1000, writers[round].first, writers[round].second);
+	add_two_lines(dump, 0x2000, writers[round].other_first, 200);
+
+	g_autoptr(code_table_t) table = table_of_dump(dump);
+	uint64_t offset = writers[round].second - writers[round].shift;
+
+	ck_assert_uint_eq(jit_code_line(code_at(table, 0x1000), offset - 1)->line, 1);
+	ck_assert_uint_eq(jit_code_line(code_at(table, 0x1000), offset)->line, 2);
 }
 
 TEST(lines_for_another_address_are_left_out)

@@ -6,6 +6,9 @@
 #define MAGIC_1_20 0xfffffff1
 #define FLAG_TOP_FRAME 1
 #define FLAG_WRITES_SP 2
+#define FLAG_ASSEMBLY 4
+#define MODULE_TEXT_OFFSET (22 * sizeof(uint64_t)) /* of runtime.moduledata.text */
+#define MAX_CANDIDATES 16
 
 struct table_header {
 	uint32_t magic;
@@ -55,19 +58,61 @@ static bool has_magic(const struct table_header *header)
 	return header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20;
 }
 
-/* The system's linker, which cgo uses, merges a position-independent program's table with data. */
-static GElf_Shdr find_merged_table(const struct elf_file *file, const GElf_Shdr *text)
+/* A linker may leave a pointer 0 in the file, and have the loader fill it in. 0 if unknown. */
+static uint64_t pointer_at(const struct elf_file *file, uint64_t address)
 {
+	uint64_t pointer = 0;
+
+	if (elf_file_read(file, address, &pointer, sizeof(pointer)) != sizeof(pointer) || pointer)
+		return pointer;
+
+	const GElf_Shdr *section = elf_file_section(file, ".rela.dyn");
+
+	if (!section)
+		section = elf_file_section(file, ".rela");
+
+	g_autofree Elf64_Rela *entries = elf_file_read_section(file, section);
+
+	for (size_t i = 0; section && entries && i < section->sh_size / sizeof(*entries); i++) {
+		if (entries[i].r_offset == address && !ELF64_R_SYM(entries[i].r_info))
+			return (uint64_t)entries[i].r_addend;
+	}
+	return 0;
+}
+
+/*
+ * The table counts from runtime.text, and C code may come before that in .text. Go 1.26 has moved
+ * the address from the table's header to the module's data.
+ */
+static uint64_t find_text_start(const struct elf_file *file, uint64_t table_address)
+{
+	const GElf_Shdr *module = elf_file_section(file, ".go.module");
+
+	if (module && pointer_at(file, module->sh_addr) == table_address)
+		return pointer_at(file, module->sh_addr + MODULE_TEXT_OFFSET);
+	return pointer_at(file, table_address + offsetof(struct table_header, text_start));
+}
+
+/* The system's linker, which cgo uses, merges a position-independent program's table with data. */
+static GElf_Shdr find_merged_table(const struct elf_file *file)
+{
+	const GElf_Shdr *text = elf_file_section(file, ".text");
 	const GElf_Shdr *section = elf_file_section(file, ".data.rel.ro");
 	g_autofree uint8_t *bytes = elf_file_read_section(file, section);
+	unsigned int candidates = 0;
 	struct table_header header;
 
 	for (uint64_t i = 0; section && text && bytes && i + sizeof(header) <= section->sh_size;
 	     i += sizeof(uint64_t)) {
 		memcpy(&header, bytes + i, sizeof(header));
-		if (has_magic(&header) && header.text_start - text->sh_addr < text->sh_size)
-			return (GElf_Shdr){ .sh_offset = section->sh_offset + i,
+		if (!has_magic(&header) || header.padding[3] != sizeof(uint64_t))
+			continue;
+		if (find_text_start(file, section->sh_addr + i) - text->sh_addr < text->sh_size)
+			return (GElf_Shdr){ .sh_addr = section->sh_addr + i,
+					    .sh_offset = section->sh_offset + i,
 					    .sh_size = section->sh_size - i };
+		if (++candidates == MAX_CANDIDATES)
+			break;
 	}
 	return (GElf_Shdr){ 0 };
 }
@@ -78,20 +123,19 @@ struct go_table *go_table_load(const struct elf_file *file)
 		return NULL;
 
 	const GElf_Shdr *own = find_section(file);
-	const GElf_Shdr *text = elf_file_section(file, ".text");
-	GElf_Shdr section = own ? *own : find_merged_table(file, text);
+	GElf_Shdr section = own ? *own : find_merged_table(file);
 	struct go_table table = { .bytes = elf_file_read_section(file, &section),
 				  .size = section.sh_size };
 
 	if (table.bytes && table.size >= sizeof(table.header))
 		memcpy(&table.header, table.bytes, sizeof(table.header));
-	if (!has_magic(&table.header)) {
+	if (has_magic(&table.header) && !table.header.text_start)
+		table.header.text_start = find_text_start(file, section.sh_addr);
+	/* A guess at the start would give every function another's name. */
+	if (!has_magic(&table.header) || !table.header.text_start) {
 		g_free(table.bytes);
 		return NULL;
 	}
-	/* A position-independent program has it filled in as it is loaded. */
-	if (!table.header.text_start && text)
-		table.header.text_start = text->sh_addr;
 	return g_memdup2(&table, sizeof(table));
 }
 
@@ -187,8 +231,32 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 									file * sizeof(uint32_t))),
 		.line = (uint32_t)MAX(line, 0),
 		.frame_size = value_at(table, record.frame_sizes, offset - start),
+		.is_assembly = flags & FLAG_ASSEMBLY,
 		.is_outermost = flags & FLAG_TOP_FRAME,
 		.switches_stacks = flags & FLAG_WRITES_SP,
 	};
 	return *found->name;
+}
+
+bool go_table_find_assembly(const struct go_table *table, const char *name,
+			    struct go_function *found)
+{
+	const struct table_header *header = &table->header;
+	uint64_t count = MIN(header->function_count, table->size / (2 * sizeof(uint32_t)));
+	unsigned int candidates = 0;
+
+	for (uint64_t i = 0; i < count && candidates < MAX_CANDIDATES; i++) {
+		uint64_t record = header->functions + index_word(table, i, 1);
+		uint32_t offset = word_at(table, record + offsetof(struct function_record, name));
+		struct byte_reader reader = reader_at(table, header->names + offset);
+		const char *text = byte_reader_take(&reader, strlen(name) + 1);
+
+		if (!text || memcmp(text, name, strlen(name) + 1) != 0)
+			continue;
+		if (go_table_find(table, header->text_start + index_word(table, i, 0), found) &&
+		    found->is_assembly)
+			return true;
+		candidates++;
+	}
+	return false;
 }

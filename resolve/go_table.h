@@ -10,6 +10,7 @@ struct go_function {
 	const char *file; /* this and the rest are of the address that was asked for */
 	uint32_t line;
 	int32_t frame_size; /* below the return address; negative if unknown */
+	bool is_assembly;
 	bool is_outermost;
 	bool switches_stacks;
 };
@@ -22,5 +23,8 @@ void go_table_free(struct go_table *table);
 
 /* The strings last as long as the table. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *found);
+
+bool go_table_find_assembly(const struct go_table *table, const char *name,
+			    struct go_function *found);
 
 bool elf_is_go_program(const struct elf_file *file);

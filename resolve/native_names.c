@@ -45,12 +45,17 @@ void native_names_free(struct native_names *names)
 	g_free(names);
 }
 
-bool native_names_find_go(struct native_names *names, uint64_t address, struct go_function *found)
+const struct go_table *native_names_go_table(struct native_names *names)
 {
 	if (!names->go_table_is_loaded)
 		names->go_table = go_table_load(names->file);
 	names->go_table_is_loaded = true;
-	return names->go_table && go_table_find(names->go_table, address, found);
+	return names->go_table;
+}
+
+bool native_names_find_go(struct native_names *names, uint64_t address, struct go_function *found)
+{
+	return native_names_go_table(names) && go_table_find(names->go_table, address, found);
 }
 
 static bool find_in_tables(struct native_names *names, uint64_t address,

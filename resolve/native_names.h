@@ -10,6 +10,9 @@ struct native_names;
 struct native_names *native_names_new(const struct elf_file *file);
 void native_names_free(struct native_names *names);
 
+/* NULL if the file has none. */
+const struct go_table *native_names_go_table(struct native_names *names);
+
 /*
  * found->name is NULL if nothing names the address. found->start is then that of the function, if
  * its unwind information tells, and else 0.

@@ -30,7 +30,7 @@ warm_up_on_old_map() {
 
 # Records a second of TARGET's CPU time. With start-up over, every sample belongs to the chain.
 record_target() {
-	start_recording --no-env -F 999 -p "$TARGET" "$@"
+	start_recording -F 999 -p "$TARGET" "$@"
 	await_cpu_time "$TARGET" 1000
 	finish_recording
 }
@@ -115,9 +115,22 @@ test_bun() {
 	# Its stack is 180 KiB, so the default buffer would hold only 28 ms of samples.
 	record_target --buffer 64m
 	kill -KILL "$TARGET"
-	# DFG may put the stub that calls fill() inside wl_native's code, and that stub has a frame.
-	sed -i 's/;wl_native;wl_native/;wl_native/' out.folded
 	expect_chain "^bun;$FROM_START;.*;wl_outer;wl_middle" wl_leaf 'wl_native(;JSC-[^;]*|;bun\+[^;]*)+' "$MEMSET"
+}
+
+# The calls are short, so that many samples are in the stub itself.
+test_bun_stub_for_native_calls_doubles_no_frame() {
+	use_runtime bun
+	cat >stub.js <<-'END'
+		const buffer = new Uint8Array(8);
+		function wl_native(round) { return buffer.fill(round)[0]; }
+		function wl_middle() { let sum = 0; for (let i = 0; i < 1000; i++) sum += wl_native(i); return sum; }
+		for (;;) wl_middle();
+	END
+	warm_up 500 env BUN_JSC_useJITDump=1 BUN_JSC_useFTLJIT=0 BUN_JSC_maximumInliningDepth=1 bun stub.js
+	record_target --buffer 64m
+	expect_share 90 ';wl_middle;wl_native(;|$)' wl_native
+	expect_true_order
 }
 
 test_deno() {
@@ -148,7 +161,7 @@ test_cpython() {
 	expect_cpython_chain
 }
 
-test_cpython_appending_to_an_old_map_is_warned_of() {
+test_cpython_appending_to_an_old_map_keeps_its_names() {
 	use_runtime python
 	warm_up_on_old_map 300 python -X perf /tmp/app/chain.py 100
 	record_target
@@ -195,6 +208,23 @@ test_julia_task_has_its_own_root_and_lines() {
 	record_target --split line
 	expect_share 95 '^julia;start_task[^;]*;.*;wl_main[^;]*;wl_outer[^;]*;wl_middle[^;]*;wl_(leaf|native)'
 	expect_some ';wl_main \[chain.jl:2[0-9]\];' 500
+}
+
+test_julia_call_has_its_own_line() {
+	use_runtime julia
+	cat >lines.jl <<-'END'
+		@noinline function leaf(n) a = UInt64(1); for i in 1:n; a = (a * 31 + (i % UInt64)) ⊻ (a >> 7); end; a end
+		@noinline function caller(n)
+		    s = leaf(1) + leaf(2) + leaf(3)
+		    s += leaf(4) + leaf(5)
+		    s += leaf(n)
+		    s + leaf(6)
+		end
+		function main() t = time(); s = UInt64(0); while time() - t < 0.7; s += caller(3000000); end; s end
+		println(main())
+	END
+	record -F 999 --split line -- julia lines.jl
+	expect_share 95 ';caller \[lines.jl:5\];leaf' ';caller[^;]*;leaf'
 }
 
 test_ruby_zjit() {

@@ -355,7 +355,9 @@ static struct jit_code *describe(struct code_table *table, const struct code_ent
 	if (code)
 		return code;
 	code = g_new(struct jit_code, 1);
-	*code = (struct jit_code){ .id = unique_id(), .start = entry->start, .size = entry->size };
+	*code = (struct jit_code){
+		.id = unique_id(), .start = entry->start, .size = entry->size, .order = entry->order
+	};
 
 	uint64_t failures = passing_failures();
 
@@ -395,4 +397,13 @@ void code_table_forget(struct code_table *table, uint64_t horizon)
 	code_index_forget(table->file.index, horizon);
 	table->file.status.version = unique_id();
 	code_table_trim_cache(table);
+}
+
+bool code_table_has_several_names(struct code_table *table, uint64_t address)
+{
+	const struct code_entry *entry;
+
+	return table->file.status.format != TABLE_ORC &&
+	       code_index_find(table->file.index, address, 0, CODE_TABLE_NEWEST, &entry) ==
+		       CODE_MATCH_AMBIGUOUS;
 }

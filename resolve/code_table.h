@@ -58,6 +58,8 @@ void code_table_take_unfinished_line(struct code_table *table);
 enum code_match code_table_find(struct code_table *table, uint64_t address, uint64_t earliest,
 				uint64_t latest, struct jit_code **code);
 
+bool code_table_has_several_names(struct code_table *table, uint64_t address);
+
 /* Frees the jit_codes handed out so far, if there are many. */
 void code_table_trim_cache(struct code_table *table);
 

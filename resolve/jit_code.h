@@ -20,6 +20,7 @@ struct jit_code {
 	uint64_t id;
 	uint64_t start;
 	uint64_t size;
+	uint64_t order; /* in a perf map, where its line ends */
 	char *name;
 	char *graph;	       /* ORC tables only */
 	GBytes *bytes;	       /* the rest is from jitdumps only, and may be NULL */

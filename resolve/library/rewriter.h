@@ -20,3 +20,6 @@ char *symbol_text(const struct jitresolve_symbol *symbol);
 
 /* The newest entry of a table that covers the address. */
 bool symbol_in_table(struct code_table *table, uint64_t address, struct jitresolve_symbol *symbol);
+
+/* Valid until the table is next refreshed. */
+struct code_table *entries_of_table(struct jitresolve_table *table);

@@ -164,6 +164,11 @@ bool jitresolve_resolve(struct jitresolve_table *table, uint64_t address,
 	return symbol_in_table(table->table, address, symbol);
 }
 
+struct code_table *entries_of_table(struct jitresolve_table *table)
+{
+	return table->table;
+}
+
 static bool resolve_in(void *table, uint64_t address, struct jitresolve_symbol *symbol)
 {
 	return jitresolve_resolve(table, address, symbol);

@@ -13,19 +13,49 @@
 #include "user/process/live_names.h"
 
 #define STREAM_BUFFER_SIZE (4 * MIB)
+#define MAX_REUSE_WARNINGS 10
 
-/* One of the two. */
 struct source {
+	/* One of these two is set. */
 	struct jitresolve_table *table;
 	struct live_names *process;
+	bool is_reused; /* the address that was resolved last has had several names */
+	uint64_t warned[MAX_REUSE_WARNINGS];
+	size_t warned_count;
+	bool has_more_reuse;
 };
+
+/* Standard output is left as it is, since other programs read it. */
+static void warn_of_reuse(struct source *source, uint64_t address)
+{
+	for (size_t i = 0; i < source->warned_count; i++) {
+		if (source->warned[i] == address)
+			return;
+	}
+	if (source->warned_count == MAX_REUSE_WARNINGS) {
+		say("warning: further addresses have had several names");
+		source->has_more_reuse = true;
+		return;
+	}
+	source->warned[source->warned_count++] = address;
+	say("warning: 0x%" PRIx64 " has had several names; the newest is shown", address);
+}
 
 static bool resolve(void *context, uint64_t address, struct jitresolve_symbol *symbol)
 {
-	const struct source *source = context;
+	struct source *source = context;
+	bool is_known;
 
-	return source->table ? jitresolve_resolve(source->table, address, symbol)
-			     : live_names_resolve(source->process, address, symbol);
+	if (source->table) {
+		is_known = jitresolve_resolve(source->table, address, symbol);
+		source->is_reused = is_known && code_table_has_several_names(
+							entries_of_table(source->table), address);
+	} else {
+		is_known = live_names_resolve(source->process, address, symbol, &source->is_reused);
+	}
+	if (is_known && source->is_reused && !source->has_more_reuse)
+		warn_of_reuse(source, address);
+	return is_known;
 }
 
 static bool open_table(struct source *source, const char *path, GError **error)
@@ -89,7 +119,7 @@ static void print_row(uint64_t address, const struct jitresolve_symbol *symbol)
 }
 
 /* Addresses are strings: JSON readers round numbers above 2^53. */
-static void print_json(uint64_t address, const struct jitresolve_symbol *symbol)
+static void print_json(uint64_t address, const struct jitresolve_symbol *symbol, bool is_reused)
 {
 	g_autoptr(GString) json = g_string_new(NULL);
 
@@ -106,7 +136,7 @@ static void print_json(uint64_t address, const struct jitresolve_symbol *symbol)
 		g_string_append(json, ", \"graph\": ");
 		append_json_string(json, symbol->graph);
 	}
-	printf("%s}", json->str);
+	printf("%s%s}", json->str, is_reused ? ", \"reused\": true" : "");
 }
 
 static bool print_addresses(struct source *source, const GArray *addresses, bool as_json)
@@ -118,9 +148,12 @@ static bool print_addresses(struct source *source, const GArray *addresses, bool
 		struct jitresolve_symbol symbol;
 		bool is_known = resolve(source, address, &symbol);
 
-		if (as_json)
+		if (as_json) {
 			puts(i ? "," : "[");
-		(as_json ? print_json : print_row)(address, is_known ? &symbol : NULL);
+			print_json(address, is_known ? &symbol : NULL, source->is_reused);
+		} else {
+			print_row(address, is_known ? &symbol : NULL);
+		}
 		all_known &= is_known;
 	}
 	if (as_json)
@@ -135,11 +168,10 @@ static bool write_out(const char *bytes, size_t size, void *context G_GNUC_UNUSE
 
 static bool rewrite(struct source *source, const char *text, size_t size)
 {
-	if (source->table) {
+	if (source->table)
 		jitresolve_refresh(source->table, NULL);
-		return jitresolve_rewrite(source->table, text, size, NULL, write_out, NULL);
-	}
-	live_names_refresh(source->process);
+	else
+		live_names_refresh(source->process);
 	return rewrite_text(
 		&(struct rewriter){ resolve, source, jitresolve_find_address, write_out, NULL },
 		text, size);

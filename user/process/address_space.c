@@ -114,6 +114,8 @@ void address_space_map(struct address_space *space, struct mapping *mapping)
 		struct span covered = { MAX(old.start, mapping->start), MIN(old.end, mapping->end),
 					mapping->created_at, g_rc_box_acquire(old.mapping) };
 
+		mapping->replaces_code |=
+			old.mapping->replaces_code || old.mapping->inode != mapping->inode;
 		g_array_append_val(space->replaced, covered);
 		g_tree_remove(space->current, &old.end);
 		if (old.start < mapping->start)

@@ -16,12 +16,12 @@ struct mapping {
 	uint64_t end;
 	uint64_t offset;
 	uint64_t inode;
-	uint64_t created_at;  /* CLOCK_MONOTONIC; 0 if it was found in /proc */
-	uint64_t table_floor; /* perf map lines up to here were about what was there before */
+	uint64_t created_at; /* CLOCK_MONOTONIC; 0 if it was found in /proc */
 	char *path;
 	bool shared;
-	bool was_searched; /* for the jitdump magic */
-	bool may_hang;	   /* its file is not known to be a local one */
+	bool replaces_code; /* other code was at its addresses before */
+	bool was_searched;  /* for the jitdump magic */
+	bool may_hang;	    /* its file is not known to be a local one */
 	enum backing backing;
 	struct mapped_file *file; /* with BACKING_ELF */
 };

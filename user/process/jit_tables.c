@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/process/mappings.h"
 #include "user/process/old_maps.h"
 #include "user/process/table_search.h"
 
@@ -17,9 +18,11 @@
 #define YOUNG_PROCESS_AGE SECOND
 #define SEARCH_INTERVAL (100 * MILLISECOND)
 #define MAX_TABLES 32
+#define COMPARED_BYTES 64
 
 struct table_use {
 	struct live_table *live;
+	bool is_given; /* by the user */
 	bool is_inherited;
 	struct moment fork; /* of an inherited one */
 };
@@ -30,6 +33,8 @@ struct jit_tables {
 	GStrv map_paths;
 	const char *left_over_path; /* one of them */
 	uint64_t left_over_time;
+	struct code_table *left_over; /* with all of it skipped, to tell an append from a rewrite */
+	char *program_path;
 	uint64_t searched_at;
 	uint64_t searched_version; /* of the mappings */
 	struct moment fork;
@@ -54,6 +59,8 @@ void jit_tables_free(struct jit_tables *tables)
 {
 	g_array_unref(tables->uses);
 	g_strfreev(tables->map_paths);
+	code_table_free(tables->left_over);
+	g_free(tables->program_path);
 	g_free(tables);
 }
 
@@ -93,7 +100,7 @@ static void add_own(struct process *process, struct live_table *live)
 
 void jit_tables_add(struct process *process, struct live_table *live)
 {
-	struct table_use use = { .live = g_rc_box_acquire(live) };
+	struct table_use use = { .live = g_rc_box_acquire(live), .is_given = true };
 
 	g_array_prepend_val(tables_of(process)->uses, use);
 }
@@ -103,21 +110,47 @@ void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint6
 	tables_of(process)->fork = (struct moment){ .table_id = table_id, .table_size = size };
 }
 
-static bool refuse_if_left_over(struct process *process, int fd, const char *path)
+/* It may take over the descriptor if it refuses. */
+static bool refuse_if_left_over(struct process *process, int *fd, const char *path)
 {
 	struct jit_tables *tables = process->tables;
 	struct stat status;
 
-	if (!file_status(fd, &status))
+	if (!file_status(*fd, &status))
 		return true;
 	if (path == tables->left_over_path && timespec_ns(status.st_mtim) == tables->left_over_time)
 		return true;
-	if (!is_left_over(process, fd))
+	if (!is_left_over(process, *fd))
 		return false;
 	tables->left_over_path = path;
 	tables->left_over_time = timespec_ns(status.st_mtim);
-	remember_map(process, fd);
+	remember_length(process, *fd);
+	code_table_free(tables->left_over);
+	tables->left_over = code_table_new(steal_fd(fd), TABLE_PERF_MAP);
+	code_table_skip_contents(tables->left_over, (uint64_t)status.st_size);
 	return true;
+}
+
+/* Where the old lines end is known only if the map was seen before the process wrote to it. */
+static void set_old_lines_apart(struct process *process, struct live_table *map)
+{
+	struct code_table *seen = g_steal_pointer(&process->tables->left_over);
+	int fd = code_table_fd(map->table);
+
+	if (seen && is_same_file(code_table_fd(seen), fd)) {
+		code_table_refresh(seen, 0);
+		if (code_table_status(seen)->consumed)
+			code_table_skip_contents(map->table, code_table_status(seen)->consumed);
+	} else {
+		uint64_t doubtful = doubtful_length(process, fd);
+		/* Only lines that are in doubt are skipped, as the map may have been rewritten. */
+		uint64_t old = MIN(doubtful, remembered_length(process, fd));
+
+		if (old)
+			code_table_skip_contents(map->table, old);
+		map->doubtful_size = old < doubtful ? doubtful : 0;
+	}
+	code_table_free(seen);
 }
 
 static void follow_replacement(struct process *process, struct live_table *map)
@@ -143,19 +176,11 @@ static void search_for_map(struct process *process)
 	for (char **path = tables->map_paths; path && *path && !tables->own_map; path++) {
 		autoclose int fd = open_perf_map(process, *path);
 
-		if (fd < 0 || refuse_if_left_over(process, fd, *path))
+		if (fd < 0 || refuse_if_left_over(process, &fd, *path))
 			continue;
-
-		uint64_t left_over = left_over_length(process, fd);
-		/* A length from the earlier process's lifetime may not have been its last. */
-		bool knows_old_end = left_over && tables->left_over_path == *path;
-		bool may_have_old_lines = !knows_old_end && may_start_with_old_lines(process, fd);
-
 		tables->own_map = live_table_new(steal_fd(&fd), TABLE_PERF_MAP, *path,
 						 process->born_at || tables->searched_at);
-		tables->own_map->may_have_old_lines = may_have_old_lines;
-		if (left_over)
-			code_table_skip_contents(tables->own_map->table, left_over);
+		set_old_lines_apart(process, tables->own_map);
 		add_own(process, tables->own_map);
 	}
 }
@@ -306,7 +331,7 @@ void jit_tables_refresh(struct process *process, enum refresh_mode mode)
 		       is_behind(live))
 			continue;
 		if (live == process->tables->own_map && !process->was_replaced)
-			remember_map(process, code_table_fd(live->table));
+			remember_length(process, code_table_fd(live->table));
 	}
 }
 
@@ -353,6 +378,62 @@ static struct jit_answer find_in(const struct process *process, const struct tab
 	return answer;
 }
 
+/* The program and its runtime were mapped before any code was generated. */
+static bool is_there_from_start(struct process *process, const struct mapping *mapping)
+{
+	struct jit_tables *tables = process->tables;
+
+	if (mapping->file && mapping->file->runtime)
+		return true;
+	if (!tables->program_path) {
+		g_autofree char *link = g_strdup_printf("/proc/%u/exe", process->pid);
+		char *path = g_file_read_link(link, NULL);
+
+		tables->program_path = path ? path : g_strdup("");
+	}
+	return !strcmp(mapping->path, tables->program_path);
+}
+
+static bool has_bytes_of(struct process *process, const struct jit_code *code)
+{
+	uint8_t bytes[COMPARED_BYTES];
+	size_t size = MIN(sizeof(bytes), g_bytes_get_size(code->bytes));
+
+	return process_read(process, code->start, bytes, size) &&
+	       !memcmp(bytes, g_bytes_get_data(code->bytes, NULL), size);
+}
+
+/* No table says that code is gone, so an entry names a file only if it is the younger one. */
+static bool is_about_file(struct process *process, const struct live_table *live,
+			  const struct mapping *mapping, const struct jit_code *code)
+{
+	bool saw_every_mapping = process->born_at && !process->facts.never_execed;
+
+	if (code->start < mapping->start || code->start + code->size > mapping->end)
+		return false;
+	if (is_there_from_start(process, mapping) || (saw_every_mapping && !mapping->replaces_code))
+		return true;
+	if (code->bytes)
+		return has_bytes_of(process, code);
+	return !mapping->replaces_code && format_of(live) == TABLE_PERF_MAP &&
+	       code->order > live->opened_size;
+}
+
+bool jit_tables_is_current(struct process *process, size_t index, const struct mapping *mapping,
+			   const struct jit_code *code)
+{
+	const struct table_use *use = use_at(process, index);
+
+	if (use->is_given)
+		return true;
+	if (use->live->doubtful_size && code->order <= use->live->doubtful_size)
+		return false;
+	/* A JIT may write its code through a second mapping of a shared file. */
+	if (!mapping || mapping_is_anonymous(mapping) || (mapping->shared && !mapping->file))
+		return true;
+	return is_about_file(process, use->live, mapping, code);
+}
+
 /* A dump has lines and code bytes, so it is the better source where it means the same code. */
 static bool adds_detail(const struct jit_answer *more, const struct jit_answer *best)
 {
@@ -375,6 +456,9 @@ struct jit_answer jit_tables_find(struct process *process, const struct mapping 
 		struct jit_answer answer =
 			find_in(process, use, mapping, address, moment, is_retry);
 
+		if (answer.code && !jit_tables_is_current(process, i, mapping, answer.code))
+			answer = (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS,
+						      .may_change = answer.may_change };
 		may_change |= answer.may_change;
 		if (best.code && adds_detail(&answer, &best))
 			best.code = answer.code;
@@ -425,13 +509,6 @@ const struct live_table *jit_tables_watched(const struct process *process)
 	return NULL;
 }
 
-uint64_t jit_tables_map_length(const struct process *process, uint64_t time)
-{
-	const struct live_table *live = jit_tables_watched(process);
-
-	return live ? live_table_length_by(live, time) : 0;
-}
-
 uint64_t jit_tables_grown_at(const struct process *process)
 {
 	uint64_t time = 0;
@@ -464,10 +541,10 @@ void jit_tables_warn(struct process *process)
 		const struct table_status *status = code_table_status(live->table);
 		const char *unit = status->format == TABLE_JITDUMP ? "record" : "line";
 
-		if (live->may_have_old_lines)
+		if (live->doubtful_size)
 			process_warn(
 				process,
-				"%s is older than the process, and old lines in it may misname code; delete it before the next start",
+				"%s is older than the process, and old lines in it cannot be told from new ones, so code that only they cover is [jit]; delete it before the next start",
 				live->path);
 		if (use_at(process, i)->is_inherited)
 			continue;

@@ -31,6 +31,13 @@ struct jit_answer jit_tables_find(struct process *process, const struct mapping 
 				  uint64_t address, const struct moment *moment, bool is_retry);
 
 /*
+ * Whether an entry of the table at this index is known to be about this process, and about what
+ * the mapping holds. The mapping may be NULL.
+ */
+bool jit_tables_is_current(struct process *process, size_t index, const struct mapping *mapping,
+			   const struct jit_code *code);
+
+/*
  * As long as this and the moment's table_size are the same, and this is not 0, so is every answer
  * of jit_tables_find. The size stays out of the hash, or a target could choose one that collides.
  */
@@ -41,7 +48,6 @@ void jit_tables_forget(struct process *process, const struct moment *moment);
 
 /* The perf map whose length the samples should carry, or NULL. */
 const struct live_table *jit_tables_watched(const struct process *process);
-uint64_t jit_tables_map_length(const struct process *process, uint64_t time);
 
 size_t jit_tables_count(const struct process *process);
 const struct live_table *jit_tables_at(const struct process *process, size_t index);

@@ -73,12 +73,30 @@ static bool resolve_native(struct live_names *names, uint64_t address,
 }
 
 bool live_names_resolve(struct live_names *names, uint64_t address,
-			struct jitresolve_symbol *symbol)
+			struct jitresolve_symbol *symbol, bool *is_reused)
 {
-	for (size_t i = 0; i < jit_tables_count(names->process); i++) {
-		if (symbol_in_table(jit_tables_at(names->process, i)->table, address, symbol))
-			return true;
+	struct process *process = names->process;
+	struct mapping *mapping = address_space_find(&process->space, address, UINT64_MAX);
+	bool has_old_entry = false;
+
+	*is_reused = false;
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		struct code_table *table = jit_tables_at(process, i)->table;
+		struct jit_code *code;
+
+		code_table_find(table, address, CODE_TABLE_NEWEST, CODE_TABLE_NEWEST, &code);
+		if (!code)
+			continue;
+		if (mapping)
+			process_check_backing(process, mapping);
+		if (jit_tables_is_current(process, i, mapping, code)) {
+			*is_reused = code_table_has_several_names(table, address);
+			return symbol_in_table(table, address, symbol);
+		}
+		has_old_entry = true;
+		code_table_trim_cache(table);
 	}
+	*is_reused = has_old_entry;
 	return resolve_native(names, address, symbol);
 }
 

@@ -12,9 +12,9 @@ void live_names_free(struct live_names *names);
 
 void live_names_refresh(struct live_names *names);
 
-/* The symbol's name is valid until the next call. */
+/* The symbol's name is valid until the next call. *is_reused: a table has another name for it. */
 bool live_names_resolve(struct live_names *names, uint64_t address,
-			struct jitresolve_symbol *symbol);
+			struct jitresolve_symbol *symbol, bool *is_reused);
 
 /* Sentences about tables that were ignored, or could not be used in full. */
 const GPtrArray *live_names_warnings(struct live_names *names);

@@ -80,15 +80,7 @@ static void note_rewrite(struct live_table *live)
 	live->rewritten_after = live->checked_at;
 	live->rewritten_before = last_change(&status);
 	live->opened_size = (uint64_t)status.st_size;
-	memset(live->lengths, 0, sizeof(live->lengths));
-}
-
-static void note_length(struct live_table *live, uint64_t size)
-{
-	if (size == live->lengths[0].size)
-		return;
-	memmove(live->lengths + 1, live->lengths, sizeof(live->lengths) - sizeof(*live->lengths));
-	live->lengths[0] = (struct seen_length){ .time = clock_now(CLOCK_MONOTONIC), .size = size };
+	live->doubtful_size = 0;
 }
 
 void live_table_replace(struct live_table *live, int fd)
@@ -114,17 +106,7 @@ void live_table_refresh(struct live_table *live, uint64_t budget)
 		note_rewrite(live);
 	if (after->generation != before.generation || after->consumed != before.consumed)
 		live->grown_at = now;
-	note_length(live, after->size);
 	live->checked_at = now;
-}
-
-uint64_t live_table_length_by(const struct live_table *live, uint64_t time)
-{
-	for (size_t i = 0; i < KEPT_LENGTHS; i++) {
-		if (live->lengths[i].time <= time)
-			return live->lengths[i].size;
-	}
-	return live->lengths[KEPT_LENGTHS - 1].size;
 }
 
 uint64_t live_table_changed_at(const struct live_table *live)

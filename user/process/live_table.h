@@ -3,8 +3,6 @@
 
 #include "resolve/code_table.h"
 
-#define KEPT_LENGTHS 8
-
 /* When a sample was taken: by the clock, and by the length of the perf map that was watched. */
 struct moment {
 	uint64_t time;
@@ -16,12 +14,6 @@ struct jit_answer {
 	enum code_match match;
 	struct jit_code *code; /* valid until the table is next refreshed or pruned */
 	bool may_change;       /* the writer may not have caught up with the sample yet */
-};
-
-/* The file was at least this long from this time on. */
-struct seen_length {
-	uint64_t time;
-	uint64_t size;
 };
 
 /* Counted by reference: forked children use their parent's. */
@@ -38,8 +30,7 @@ struct live_table {
 	uint64_t rewritten_after;
 	uint64_t rewritten_before;
 	uint64_t grown_at;
-	bool may_have_old_lines;		  /* of an earlier process */
-	struct seen_length lengths[KEPT_LENGTHS]; /* the newest first */
+	uint64_t doubtful_size; /* the lines up to here may be those of an earlier process */
 };
 
 /* Takes over fd. was_absent: the file did not exist when the process's first samples were taken. */
@@ -51,9 +42,6 @@ void live_table_unref(struct live_table *live);
 void live_table_replace(struct live_table *live, int fd);
 
 void live_table_refresh(struct live_table *live, uint64_t budget);
-
-/* The length last seen by that time. For a time too long ago it errs on the long side. */
-uint64_t live_table_length_by(const struct live_table *live, uint64_t time);
 
 /* Later moments with the same stamp all get the same answers. */
 uint64_t live_table_changed_at(const struct live_table *live);

@@ -3,21 +3,20 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
-#include <zlib.h>
 
+#include "resolve/text_lines.h"
 #include "user/process/live_table.h"
+#include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 
 #define MAX_DESCRIPTORS_TO_SEARCH 4096
-#define MAX_SEEN_MAPS 65536
-#define SEEN_TAIL_SIZE 1024
-
-struct seen_map {
-	uint64_t file; /* the key */
-	uint64_t size;
-	uint64_t checksum;
-	struct timespec written_at;
-};
+#define MAX_REMEMBERED_MAPS 65536
+#define MAX_BYTES_TO_SEARCH (16 * MIB)
+/* Without address randomisation, only the arguments lie between start_stack and this. */
+#define FIXED_STACK_TOP UINT64_C(0x7ffffffff000)
+#define MAX_ARGUMENTS_SIZE (6 * MIB)
+#define LOWEST_RANDOM_ADDRESS (4 * GIB)
+#define NEIGHBOURHOOD (2 * GIB)
 
 /* The number under which the process holds the file open, or -1. */
 static int descriptor_of(struct process *process, const struct stat *file)
@@ -56,83 +55,107 @@ bool is_left_over(struct process *process, int fd)
 }
 
 /* A writer that does not append has emptied the file, or writes over it. */
-static bool writes_from_start(struct process *process, const struct stat *file)
-{
-	int number = descriptor_of(process, file);
-	int flags = number < 0 ? -1 : proc_read_open_flags(process->pid, number);
-
-	return flags >= 0 && (flags & O_ACCMODE) != O_RDONLY && !(flags & O_APPEND);
-}
-
-bool may_start_with_old_lines(struct process *process, int fd)
+static bool may_start_with_old_lines(struct process *process, int fd, const struct stat *status)
 {
 	struct statx birth;
-	struct stat status;
+	bool has_birth = !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &birth) &&
+			 (birth.stx_mask & STATX_BTIME);
 
-	return file_status(fd, &status) && status.st_size &&
-	       !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &birth) &&
-	       (birth.stx_mask & STATX_BTIME) &&
-	       is_before(process,
-			 (struct timespec){ birth.stx_btime.tv_sec, birth.stx_btime.tv_nsec }) &&
-	       !writes_from_start(process, &status);
-}
-
-GHashTable *seen_maps_new(void)
-{
-	return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
-}
-
-static uint64_t checksum_before(int fd, uint64_t end)
-{
-	uint8_t bytes[SEEN_TAIL_SIZE];
-	size_t size = MIN(end, sizeof(bytes));
-
-	return read_at(fd, end - size, bytes, size) ? crc32_z(0, bytes, size) : UINT64_MAX;
-}
-
-/* With the time of its birth, since both inode and device numbers are reused. */
-static bool look_at_map(int fd, struct seen_map *map)
-{
-	struct statx status;
-
-	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-		  STATX_INO | STATX_SIZE | STATX_MTIME | STATX_BTIME, &status))
+	if (has_birth && !is_before(process, (struct timespec){ birth.stx_btime.tv_sec,
+								birth.stx_btime.tv_nsec }))
 		return false;
 
-	uint64_t file =
-		hash_pair(makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino);
+	int number = descriptor_of(process, status);
+	int flags = number < 0 ? -1 : proc_read_open_flags(process->pid, number);
 
-	*map = (struct seen_map){
-		.file = hash_pair(file, (uint64_t)status.stx_btime.tv_sec * SECOND +
-						status.stx_btime.tv_nsec),
-		.size = status.stx_size,
-		.written_at = { status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec },
-	};
-	return true;
+	return flags < 0 || (flags & O_ACCMODE) == O_RDONLY || (flags & O_APPEND);
 }
 
-void remember_map(struct process *process, int fd)
+/* A forked process has the layout of its parent, and so of its earlier siblings. */
+static bool has_own_layout(const struct process *process)
 {
-	GHashTable *seen = process->caches->seen_maps;
-	struct seen_map map;
-
-	if (!look_at_map(fd, &map))
-		return;
-	if (g_hash_table_size(seen) >= MAX_SEEN_MAPS)
-		g_hash_table_remove_all(seen);
-	map.checksum = checksum_before(fd, map.size);
-	g_hash_table_add(seen, g_memdup2(&map, sizeof(map)));
+	return !process->facts.never_execed && process->facts.start_stack > LOWEST_RANDOM_ADDRESS &&
+	       FIXED_STACK_TOP - process->facts.start_stack > MAX_ARGUMENTS_SIZE;
 }
 
-uint64_t left_over_length(struct process *process, int fd)
+/* The kernel puts libraries at random, so what lies beside one is at a random address too. */
+static GHashTable *find_random_mappings(const struct address_space *space)
 {
-	struct seen_map now;
-	const struct seen_map *then =
-		look_at_map(fd, &now) ? g_hash_table_lookup(process->caches->seen_maps, &now)
-				      : NULL;
+	GHashTable *random = g_hash_table_new(NULL, NULL);
+	size_t count = address_space_count(space);
 
-	if (!then || then->size >= now.size || !is_before(process, then->written_at) ||
-	    then->checksum != checksum_before(fd, then->size))
+	for (int is_downward = 0; is_downward < 2; is_downward++) {
+		uint64_t library = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			struct mapping *mapping =
+				address_space_at(space, is_downward ? count - 1 - i : i);
+			uint64_t start = mapping->start;
+
+			if (start < LOWEST_RANDOM_ADDRESS)
+				continue;
+			if (!mapping_is_anonymous(mapping) && !mapping->shared)
+				library = start;
+			if (MAX(start, library) - MIN(start, library) < NEIGHBOURHOOD)
+				g_hash_table_add(random, mapping);
+		}
+	}
+	return random;
+}
+
+uint64_t doubtful_length(struct process *process, int fd)
+{
+	struct stat status;
+
+	if (!file_status(fd, &status) || !status.st_size ||
+	    !may_start_with_old_lines(process, fd, &status))
 		return 0;
-	return then->size;
+
+	uint64_t length = (uint64_t)status.st_size;
+	size_t size = MIN(length, MAX_BYTES_TO_SEARCH);
+	g_autofree char *bytes = g_malloc(size);
+
+	if (!read_at(fd, length - size, bytes, size))
+		return length;
+
+	g_autoptr(GHashTable) random = find_random_mappings(&process->space);
+	struct text_lines lines = text_lines_of(bytes, size);
+	struct text_line line;
+	uint64_t doubtful = length;
+	uint64_t address;
+
+	/* The file was written after the process started, so the last line is its own. */
+	while (text_lines_next(&lines, &line)) {
+		doubtful = length - size + (uint64_t)(line.start - bytes);
+		if (has_own_layout(process) && text_line_take_hex(&line, &address) &&
+		    g_hash_table_contains(random,
+					  address_space_find(&process->space, address, UINT64_MAX)))
+			break;
+	}
+	return doubtful;
+}
+
+static void *key_of(const struct stat *file)
+{
+	return GSIZE_TO_POINTER(hash_pair(file->st_dev, file->st_ino));
+}
+
+void remember_length(struct process *process, int fd)
+{
+	GHashTable *lengths = process->caches->map_lengths;
+	struct stat status;
+
+	if (g_hash_table_size(lengths) >= MAX_REMEMBERED_MAPS)
+		g_hash_table_remove_all(lengths);
+	if (file_status(fd, &status))
+		g_hash_table_insert(lengths, key_of(&status), GSIZE_TO_POINTER(status.st_size));
+}
+
+uint64_t remembered_length(const struct process *process, int fd)
+{
+	struct stat status;
+
+	if (!file_status(fd, &status))
+		return 0;
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(process->caches->map_lengths, key_of(&status)));
 }

@@ -6,12 +6,12 @@
 /* Whether all of the file's contents were left behind. */
 bool is_left_over(struct process *process, int fd);
 
-/* Some runtimes append to the map that they find, and then its time no longer gives it away. */
-GHashTable *seen_maps_new(void);
-void remember_map(struct process *process, int fd);
+/*
+ * Some runtimes append to the map that they find. For a map that is not left over, this gives how
+ * much of it may be: all before the first line that only this process can have written.
+ */
+uint64_t doubtful_length(struct process *process, int fd);
 
-/* How much of the file is remembered from before the process. */
-uint64_t left_over_length(struct process *process, int fd);
-
-/* Whether the file is older than the process, which may be appending. */
-bool may_start_with_old_lines(struct process *process, int fd);
+/* A later process with the same pid may find the map, and these lines are then not its own. */
+void remember_length(struct process *process, int fd);
+uint64_t remembered_length(const struct process *process, int fd);

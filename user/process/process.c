@@ -8,7 +8,6 @@
 #include "user/process/file_proxy.h"
 #include "user/process/jit_tables.h"
 #include "user/process/mappings.h"
-#include "user/process/old_maps.h"
 #include "user/process/proc_files.h"
 
 #define MAX_WARNINGS 8
@@ -22,8 +21,8 @@ struct process_caches *process_caches_new(void)
 	file_proxy_install();
 	caches->files = file_cache_new();
 	caches->roots = target_roots_new();
+	caches->map_lengths = g_hash_table_new(NULL, NULL);
 	caches->own_root = target_root_adopt(caches->roots, open("/", O_PATH | O_CLOEXEC));
-	caches->seen_maps = seen_maps_new();
 	return caches;
 }
 
@@ -31,7 +30,7 @@ void process_caches_free(struct process_caches *caches)
 {
 	g_clear_pointer(&caches->own_root, target_root_unref);
 	g_hash_table_unref(caches->roots);
-	g_hash_table_unref(caches->seen_maps);
+	g_hash_table_unref(caches->map_lengths);
 	file_cache_free(caches->files);
 	g_free(caches);
 }

@@ -23,8 +23,8 @@ struct process_caches {
 	struct file_cache *files;
 	GHashTable *roots;
 	struct target_root *own_root; /* for processes that are gone before they are seen */
-	GHashTable *seen_maps;
-	uint64_t reading_debt_until; /* see jit_tables_refresh */
+	GHashTable *map_lengths;      /* see remember_length */
+	uint64_t reading_debt_until;  /* see jit_tables_refresh */
 };
 
 struct process {

@@ -221,8 +221,6 @@ struct process *process_table_map(struct process_table *table, uint32_t pid,
 
 	struct mapping *mapping = mapping_new(template);
 
-	/* The event is late: by now the map may have lines about this very mapping. */
-	mapping->table_floor = jit_tables_map_length(process, mapping->created_at);
 	address_space_map(&process->space, mapping);
 	mapping_unref(mapping);
 	/* A new version has every mapping searched for runtimes and dumps, which are files. */

@@ -21,21 +21,12 @@ static bool contradicts_unwind_entry(const struct frame *frame, const struct jit
 }
 
 /* A line about a file's code lies within it; any other was about memory that is gone. */
-static bool describes_file(struct process *process, const struct frame *frame,
-			   const struct jit_code *code)
+static bool describes_file(const struct frame *frame, const struct jit_code *code)
 {
 	const struct mapping *mapping = frame->mapping;
-	const struct live_table *map = jit_tables_watched(process);
-	struct jit_code *before = NULL;
 
-	if (code->start < mapping->start || code->start + code->size > mapping->end ||
-	    contradicts_unwind_entry(frame, code))
-		return false;
-	if (map && mapping->table_floor &&
-	    code_table_find(map->table, frame->address, mapping->table_floor, mapping->table_floor,
-			    &before) != CODE_MATCH_EARLIER)
-		return true;
-	return before != code;
+	return code->start >= mapping->start && code->start + code->size <= mapping->end &&
+	       !contradicts_unwind_entry(frame, code);
 }
 
 void frame_consult_tables(struct process *process, struct frame *frame, const struct moment *moment,
@@ -46,7 +37,7 @@ void frame_consult_tables(struct process *process, struct frame *frame, const st
 	bool is_generated = frame->mapping->backing == BACKING_JIT;
 
 	if (answer.code && strcmp(answer.code->name, NO_NAME) != 0 &&
-	    (is_generated || describes_file(process, frame, answer.code))) {
+	    (is_generated || describes_file(frame, answer.code))) {
 		frame->source = FRAME_TABLE;
 		frame->code = answer.code;
 	} else if (is_generated) {

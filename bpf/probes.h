@@ -3,6 +3,8 @@
 
 #include <linux/types.h>
 
+#include "bpf/go_probe.h"
+
 enum probe_kind {
 	PROBE_NONE,
 	/* Native code has left a stack of the runtime's own behind: copy some of that as well. */
@@ -11,6 +13,8 @@ enum probe_kind {
 	PROBE_WORD,
 	/* Note the function of each JavaScript frame. */
 	PROBE_V8_FRAMES,
+	/* Copy both the goroutine's stack and the system stack. */
+	PROBE_GO_STACKS,
 };
 
 #define SCRIPT_ID 64
@@ -68,4 +72,5 @@ struct runtime_probe {
 	__u64 word_address;
 	struct v8_probe v8;
 	struct hotspot_probe hotspot;
+	struct go_probe go;
 };

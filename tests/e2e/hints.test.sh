@@ -1,0 +1,187 @@
+# shellcheck shell=bash
+# The quality line, the causes that it counts, and the hint that follows from the leading one.
+
+unset "${!DOTNET_@}" "${!BUN_@}" PYTHONPERFSUPPORT RUBYOPT
+export HOME=/tmp/work DO_NOT_TRACK=1
+
+# expect_counted PERCENT COUNTER
+expect_counted() {
+	expect "enough samples" "$(counter samples) >= 50"
+	expect "$1% $2" "$(counter "$2") + 0 >= $(counter samples) * $1 / 100"
+}
+
+expect_causes_to_add_up() {
+	local flaw
+	for flaw in truncated unnamed; do
+		expect "a cause for each $flaw sample" \
+			"$(counter "$flaw") == $(awk "/\"${flaw}_/ { sum += \$2 } END { print sum + 0 }" out.json)"
+	done
+}
+
+# Records 300 ms of a program's CPU time, once it has used as much to start.
+record_running() {
+	"$@" >/dev/null &
+	TARGET=$!
+	await has_used "$TARGET" 300
+	start_recording -F 999 --buffer 64m -o out.pb.gz -p "$TARGET"
+	await_cpu_time "$TARGET" 300
+	finish_recording
+	kill_target
+}
+
+# expect_interpreted ADVICE COMMAND...
+expect_interpreted() {
+	record_running "${@:2}"
+	expect_counted 90 unnamed
+	expect_counted 90 unnamed_interpreted
+	expect_causes_to_add_up
+	expect_said '^jitprof: [0-9]+ samples, [0-9.]+% whole, [0-9]\.[0-9]% named, [0-9]+ lost'
+	expect_said "hint: .*pid $TARGET: .*the interpreter but not its functions; .*$1"
+}
+
+test_python_is_named_only_with_its_switch() {
+	use_runtime python
+	expect_interpreted '-X perf' python /tmp/app/chain.py 100
+	record_running python -X perf /tmp/app/chain.py 100
+	expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+	expect_not_in messages hint
+}
+
+test_ruby_is_told_only_a_switch_that_it_has() {
+	if ruby --help | grep -e --yjit-perf; then
+		expect_interpreted --yjit-perf ruby /tmp/app/chain.rb 100
+	else
+		expect_interpreted 'this Ruby has no switch' ruby /tmp/app/chain.rb 100
+		expect_not_in messages 'jit-perf'
+	fi
+	use_runtime ruby
+	expect_interpreted '--yjit-perf, or with --zjit --zjit-perf' ruby /tmp/app/chain.rb 100
+}
+
+test_php_is_told_all_that_it_lacks() {
+	local options
+	expect_interpreted opcache.jit_debug php /tmp/app/chain.php 100
+	read -ra options < <(grep -o -e '-d opcache.*' messages)
+	record_running php "${options[@]}" -d opcache.file_update_protection=0 /tmp/app/chain.php 100
+	expect_share 90 ';wl_(leaf|middle|native)'
+	expect_not_in messages hint
+}
+
+test_lua_and_perl_are_unnamed() {
+	expect_interpreted LuaJIT luajit -joff /tmp/app/chain.lua 100
+	expect_interpreted 'cannot name those of Perl' perl -e '1 while 1'
+}
+
+test_bun_marks_what_it_interprets() {
+	use_runtime bun
+	expect_interpreted useJITDump env BUN_JSC_useJIT=0 bun /tmp/app/chain.js 100
+	expect_share 90 ';\[interpreted\];\[interpreted\];\[interpreted\]'
+}
+
+test_native_work_beside_an_interpreter_is_named() {
+	use_runtime ruby
+	record -- env LD_PRELOAD="$RUNTIMES"/ruby/lib/libruby.so native fiber 150
+	expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+	expect_not_in messages hint
+}
+
+test_report_page_and_merge_keep_the_counts() {
+	local line unnamed
+	record_running perl -e '1 while 1'
+	line=$(sed -n 's/^jitprof: \([0-9]* samples.*\)/\1/p' messages)
+	unnamed=$(counter unnamed_interpreted)
+	jitprof report out.pb.gz -o out.html 2>messages
+	expect_said "$line"
+	expect_in out.html "$line"
+	cp out.pb.gz copy.pb.gz
+	jitprof report out.pb.gz copy.pb.gz -o out.folded --stats out.json
+	expect "the causes of both" "$(counter unnamed_interpreted) == 2 * $unnamed"
+	expect_causes_to_add_up
+}
+
+test_many_short_processes_get_one_hint() {
+	# shellcheck disable=SC2016 # The variables are for the shell and for Perl.
+	record -F 499 -- sh -c 'for i in $(seq 40); do perl -e "\$x++ while \$x < 300000"; done'
+	expect_said 'hint: perl, pid [0-9]+ and [0-9]+ more: .*Perl'
+	expect "one hint" "$(grep -c 'hint: perl' messages) == 1"
+}
+
+test_fork_that_does_next_to_nothing_gets_no_hint() {
+	use_runtime python
+	record -- python -c 'import os, time
+def spin(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: pass
+if not os.fork():
+    open("/proc/self/comm", "w").write("child")
+    spin(0.004)
+    os._exit(0)
+os.wait()
+spin(0.5)'
+	expect_said 'hint: python, pid [0-9]+: '
+	expect_not_in messages 'hint: child'
+}
+
+test_full_ring_is_blamed_and_not_node() {
+	use_runtime node22
+	node -e 'function deep(n) { if (n) return deep(n - 1) + 1; for (;;); } deep(500)' &
+	TARGET=$!
+	await has_used "$TARGET" 300
+	start_recording -F 999 --buffer 1m -p "$TARGET"
+	kill -STOP "$RECORDER"
+	await_cpu_time "$TARGET" 300
+	kill_target
+	kill -CONT "$RECORDER"
+	finish_recording
+	expect "samples cut by the ring" "$(counter truncated_ring_full) + 0 >= 5"
+	expect_causes_to_add_up
+	expect_said 'hint: .*ring buffer overflowed'
+	expect_not_in messages 'perf-basic-prof|frame pointer'
+}
+
+test_deep_stack_is_blamed_and_not_unwind_information() {
+	use_runtime python
+	record --buffer 64m -F 199 -- python -c 'import sys
+sys.setrecursionlimit(100000)
+def deep(n): return max(map(deep, [n - 1])) if n else sum(range(30000000))
+deep(2000)'
+	expect_said 'hint: .*deeper than jitprof follows'
+	expect_not_in messages 'frame pointer'
+	expect_causes_to_add_up
+}
+
+test_frame_pointer_mode_is_blamed() {
+	record --unwind fp -- perl -e '1 for 1 .. 10000000'
+	expect_counted 50 truncated_frame_pointers
+	expect_said 'hint: perl.*--unwind fp needs a frame pointer'
+}
+
+test_virtual_threads_do_not_blame_frame_pointers() {
+	use_jdk 21
+	compile_java Virtual
+	record --buffer 64m -- java Virtual 1
+	expect_said 'hint: java.*virtual threads'
+	expect_not_in messages 'frame pointer'
+	expect_causes_to_add_up
+}
+
+test_dotnet_hears_of_its_precompiled_code() {
+	use_dotnet
+	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)
+	mkfifo source
+	dotnet "$RUNTIMES"/dotnet/lib/dotnet/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -out:again.dll \
+		-r:"${framework[0]}"/System.{Private.CoreLib,Runtime}.dll - <source &
+	TARGET=$!
+	exec 3>source
+	# More than a pipe holds, so the compiler has started when this ends.
+	printf '%200000s' '' >&3
+	start_recording -F 499 --enable-maps -p "$TARGET" 3>&-
+	cat /tmp/app/Chain.cs >&3
+	exec 3>&-
+	wait "$TARGET"
+	finish_recording
+	expect_counted 20 unnamed_unlisted
+	expect_said 'hint: dotnet.*precompiled code'
+	expect_not_in messages 'Mono|Python'
+	expect_causes_to_add_up
+}

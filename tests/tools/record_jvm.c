@@ -5,7 +5,7 @@
  *   record-jvm jdk21.xz java -XX:-UsePerfData -XX:CompileCommand=quiet \
  *     -XX:CompileCommand=exclude,Calls::tiny2 -XX:CompileCommand=dontinline,Calls::tiny3 \
  *     -XX:CompileCommand=dontinline,Calls::math -XX:CompileCommand=dontinline,Calls::digest \
- *     Calls 100 >stacks
+ *     -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints Calls 100 >stacks
  */
 #include <fcntl.h>
 #include <lzma.h>

@@ -183,7 +183,7 @@ static size_t named_depth(uint64_t code_size, uint64_t pc_table_size, size_t dep
 
 	struct blob *blob = blob_find(jvm, CODE + PC_OFFSET);
 	const struct named_site *site =
-		blob ? code_site_name(jvm, blob, CODE + PC_OFFSET, false) : NULL;
+		blob ? code_site_name(jvm, blob, CODE + PC_OFFSET, PC_RETURN_ADDRESS) : NULL;
 	size_t named = site ? site->depth : 0;
 
 	close_jvm(jvm);

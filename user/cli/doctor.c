@@ -105,6 +105,20 @@ static void print_advice(struct process *process, const struct runtime_set *runt
 		print_row("names", "from ELF symbols: it has no generated code");
 }
 
+static void print_precision(const struct runtime_set *runtimes)
+{
+	const struct runtime *runtime = runtime_set_main(runtimes);
+
+	if (!runtime_set_reads_names(runtimes) || !runtime->is_precise)
+		return;
+	if (runtime->is_precise(runtimes->instances[0].state))
+		print_row("inlining",
+			  "ok: it records what it inlines in the code that it compiles");
+	else
+		print_row("inlining", "compiled leaves show as [inlined]; %s",
+			  runtime->precision_switch);
+}
+
 static bool examine_process(struct process *process)
 {
 	struct runtime_set runtimes = { 0 };
@@ -129,6 +143,7 @@ static bool examine_process(struct process *process)
 			  runtimes.count ? runtime_set_main(&runtimes)->name : "none known");
 		print_tables(process);
 		print_advice(process, &runtimes);
+		print_precision(&runtimes);
 	} else if (!process->warnings->len) {
 		print_row("warning",
 			  "it has no mappings: a kernel thread, or a process that has exited");

@@ -8,6 +8,7 @@
 #define FREE_SEGMENT 0xff
 #define SEGMENT_MAP_WINDOW 512
 #define LEVEL_C2 4
+#define PC_TABLE_SENTINELS 2
 
 /* A heap block's header, and the blob's right after it. */
 struct header {
@@ -169,6 +170,22 @@ static void describe_method(const struct hotspot_layout *layout, const struct he
 	blob->metadata = place_of(header, layout->metadata, metadata_base);
 }
 
+/* Each safepoint has an oop map, so any further entries are those of DebugNonSafepoints. */
+static bool has_exact_table(const struct jvm *jvm, const struct header *header,
+			    const struct blob *blob)
+{
+	const struct hotspot_layout *layout = &jvm->layout;
+	uint64_t oop_maps = field_of(header, layout->oop_maps);
+	uint64_t entries =
+		(blob->pc_table_end - blob->pc_table) / MAX(layout->pc_entry_size.offset, 1);
+	uint32_t safepoints;
+
+	return oop_maps && layout->oop_map_count.exists &&
+	       process_read(jvm->process, oop_maps + layout->oop_map_count.offset, &safepoints,
+			    sizeof(safepoints)) &&
+	       entries > (uint64_t)safepoints + PC_TABLE_SENTINELS;
+}
+
 static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
@@ -203,6 +220,9 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	blob.sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)code_site_free);
 	if (is_method(blob.kind))
 		describe_method(layout, &header, &blob);
+	blob.is_exact = blob.kind == BLOB_COMPILED && has_exact_table(jvm, &header, &blob);
+	redefinitions_check(&jvm->redefinitions, jvm->process, layout);
+	blob.known_from = jvm->redefinitions.unchanged_since;
 	return g_memdup2(&blob, sizeof(blob));
 }
 
@@ -231,6 +251,9 @@ static struct blob *cached_in(const struct jvm *jvm, uint64_t start, uint64_t si
 static struct blob *remember(struct jvm *jvm, struct blob *blob)
 {
 	for (struct blob *old; (old = cached_in(jvm, blob->address, blob->identity.size));) {
+		/* Two methods can compile to the same bytes, so a sample's copy cannot tell. */
+		if (old->code == blob->code && old->stub_section == blob->stub_section)
+			blob->known_from = blob->first_seen_at;
 		g_tree_steal(jvm->blobs, old);
 		g_ptr_array_add(jvm->dropped_blobs, old);
 	}

@@ -28,6 +28,7 @@ struct blob {
 	uint64_t frame_size;
 	uint64_t frame_complete;
 	uint64_t first_seen_at;
+	uint64_t known_from;  /* before this, other code that looks the same may have been there */
 	uint32_t first_epoch; /* the unload counter then */
 	uint64_t checked_at;
 	GHashTable *sites; /* by pc */
@@ -44,6 +45,7 @@ struct blob {
 	uint64_t pc_table_end;
 	uint64_t scopes;
 	uint64_t metadata;
+	bool is_exact; /* its table has entries between the safepoints too */
 };
 
 bool is_in_code_cache(const struct jvm *jvm, uint64_t pc);

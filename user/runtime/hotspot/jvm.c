@@ -7,6 +7,7 @@
 #include "user/runtime/hotspot/blobs.h"
 #include "user/runtime/hotspot/interpreter.h"
 #include "user/runtime/hotspot/methods.h"
+#include "user/runtime/hotspot/precision.h"
 #include "user/runtime/runtimes.h"
 
 #define RETRY_INTERVAL MILLISECOND
@@ -115,6 +116,7 @@ static void read_roots(struct jvm *jvm)
 		read_layout(jvm);
 	if (!jvm->has_layout)
 		return;
+	redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
 	jvm->interpreter = interpreter_read(jvm);
 	read_heaps(jvm);
 	jvm->call_stub_return = (uint64_t)vm_read(jvm->process, 0, jvm->layout.call_stub_return);
@@ -174,6 +176,8 @@ void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
 	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
 	jvm->sample_has_epoch = jvm->unload_counter;
 	jvm->sample_epoch = snapshot->has_probed_word ? snapshot->probed_word : 0;
+	if (jvm->redefinitions.checked_at < jvm->sample_time)
+		redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
 	jvm->dropped_count += jvm->dropped_methods->len;
 	g_ptr_array_set_size(jvm->dropped_blobs, 0);
 	g_ptr_array_set_size(jvm->dropped_methods, 0);
@@ -183,8 +187,11 @@ void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
 static void *attach(struct process *process, const struct mapping *mapping)
 {
 	struct vm_exports exports = vm_exports_of(mapping);
+	struct jvm *jvm = jvm_new(process, &exports);
 
-	return jvm_new(process, &exports);
+	jvm->redefinitions.counter = redefinitions_find_counter(mapping);
+	precision_find_bounds(jvm, mapping);
+	return jvm;
 }
 
 static void detach(void *state)
@@ -231,6 +238,10 @@ const struct runtime hotspot_runtime = {
 	.obstacle = obstacle,
 	.cause_of_gaps =
 		"their methods were gone before jitprof could read them; a lower -F helps it to keep up",
+	.precision_switch =
+		"add --precise to jitprof, or start Java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
+	.ask_for_precision = precision_turn_on,
+	.is_precise = precision_is_on,
 	.hooks = hotspot_hooks,
 	.name_class = hotspot_name_class,
 };

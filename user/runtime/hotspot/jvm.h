@@ -1,7 +1,7 @@
 /* What is known of one JVM. All of it comes from reading its memory, which may hold anything. */
 #pragma once
 
-#include "user/runtime/hotspot/layout.h"
+#include "user/runtime/hotspot/redefinitions.h"
 #include "user/unwind/unwinder.h"
 
 #define MAX_CODE_HEAPS 8
@@ -22,11 +22,15 @@ struct jvm {
 	bool keeps_frame_pointer; /* looked at only with an obstacle */
 	uint64_t next_try_at;
 	uint64_t time_spent_trying;
+	uint64_t variables; /* libjvm's .bss */
+	uint64_t variables_size;
+	bool was_asked_for_precision;
 
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	size_t heap_count;
 	uint64_t call_stub_return;
 	uint64_t unload_counter;
+	struct redefinitions redefinitions;
 	struct interpreter *interpreter;
 
 	GTree *blobs;	     /* by address */

@@ -39,6 +39,8 @@
 	X(scopes, true, "CompiledMethod::_scopes_data_begin nmethod::_scopes_data_offset")                                                        \
 	X(metadata, true, "nmethod::_metadata_offset CodeBlob::_relocation_size")                                                                 \
 	X(blob_data, false, "CodeBlob::_data_offset")                                                                                             \
+	X(oop_maps, false, "CodeBlob::_oop_maps")                                                                                                 \
+	X(oop_map_count, false, "ImmutableOopMapSet::_count OopMapSet::_om_count")                                                                \
 	X(pc_entry_size, true, "PcDesc")                                                                                                          \
 	X(pc_entry_offset, true, "PcDesc::_pc_offset")                                                                                            \
 	X(pc_entry_scope, true, "PcDesc::_scope_decode_offset")                                                                                   \
@@ -52,10 +54,13 @@
 	X(has_biased_numbers, false, "ConstMethod::_flags._flags")                                                                                \
 	X(pool_size, true, "ConstantPool")                                                                                                        \
 	X(pool_class, true, "ConstantPool::_pool_holder")                                                                                         \
+	X(pool_length, false, "ConstantPool::_length")                                                                                            \
 	X(pool_source_file, false, "ConstantPool::_source_file_name_index")                                                                       \
 	X(class_source_file, false, "InstanceKlass::_source_file_name_index")                                                                     \
+	X(class_pool, false, "InstanceKlass::_constants")                                                                                         \
 	X(class_name, true, "Klass::_name")                                                                                                       \
 	X(symbol_length, true, "Symbol::_length")                                                                                                 \
+	X(symbol_hash, false, "Symbol::_hash_and_refcount")                                                                                       \
 	X(symbol_text, true, "Symbol::_body")                                                                                                     \
 	X(call_stub_return, true, "StubRoutines::_call_stub_return_address")                                                                      \
 	X(interpreter, true, "AbstractInterpreter::_code")                                                                                        \
@@ -63,6 +68,13 @@
 	X(queue_end, true, "StubQueue::_queue_end")                                                                                               \
 	X(codelet_size, true, "InterpreterCodelet::_size")                                                                                        \
 	X(codelet_description, true, "InterpreterCodelet::_description")                                                                          \
+	X(flags, false, "JVMFlag::flags Flag::flags")                                                                                             \
+	X(flag_count, false, "JVMFlag::numFlags Flag::numFlags")                                                                                  \
+	X(flag_size, false, "JVMFlag Flag")                                                                                                       \
+	X(flag_name, false, "JVMFlag::_name Flag::_name")                                                                                         \
+	X(flag_address, false, "JVMFlag::_addr Flag::_addr")                                                                                      \
+	X(flag_origin, false, "JVMFlag::_flags Flag::_flags")                                                                                     \
+	X(can_redefine, false, "JvmtiExport::_can_hotswap_or_post_breakpoint")                                                                    \
 	X(counters, false, "PerfMemory::_start")                                                                                                  \
 	X(java_heap, false, "Universe::_collectedHeap")                                                                                           \
 	X(collections, false, "CollectedHeap::_total_collections")

@@ -1,6 +1,7 @@
 #include "user/runtime/hotspot/methods.h"
 
 #include "resolve/jit_names.h"
+#include "user/runtime/hotspot/bytecodes.h"
 
 #define MAX_BODY_HEADER_SIZE 128
 #define MAX_SYMBOL_SIZE 1024
@@ -77,13 +78,19 @@ static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *l
 	g_array_sort(lines, compare_leading_u64);
 }
 
+/* The version is not among the exported fields, but has always come right after the length. */
+static uint64_t read_pool_version(const struct jvm *jvm, uint64_t pool)
+{
+	return (uint64_t)vm_read(jvm->process, pool + sizeof(int32_t), jvm->layout.pool_length);
+}
+
 static bool read_names(struct jvm *jvm, uint64_t pool, uint16_t name_index, struct method *method)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	uint64_t holder = (uint64_t)vm_read(jvm->process, pool, layout->pool_class);
+	uint64_t symbol = (uint64_t)vm_read(jvm->process, holder, layout->class_name);
 	g_autofree char *name = read_pool_symbol(jvm, pool, name_index);
-	g_autofree char *class_name =
-		read_symbol(jvm, (uint64_t)vm_read(jvm->process, holder, layout->class_name));
+	g_autofree char *class_name = read_symbol(jvm, symbol);
 
 	if (!name || !class_name)
 		return false;
@@ -97,7 +104,25 @@ static bool read_names(struct jvm *jvm, uint64_t pool, uint16_t name_index, stru
 
 	method->name = g_string_chunk_insert_const(jvm->names, whole);
 	method->file = file ? g_string_chunk_insert_const(jvm->names, file) : NULL;
+	method->identity = (struct method_identity){
+		.pool = pool,
+		.pool_version = read_pool_version(jvm, pool),
+		.holder = holder,
+		.class_name_hash =
+			(uint32_t)vm_read(jvm->process, symbol, layout->symbol_hash) >> 16,
+	};
+	method->is_superseded = layout->class_pool.exists &&
+				(uint64_t)vm_read(jvm->process, holder, layout->class_pool) != pool;
 	return true;
+}
+
+static bool may_call(struct jvm *jvm, const struct method *method)
+{
+	g_autofree uint8_t *code = g_malloc(method->code_size + 1);
+
+	return !jvm_may_read(jvm, method->code_size) ||
+	       !process_read(jvm->process, method->bytecodes, code, method->code_size) ||
+	       bytecodes_may_call(code, method->code_size);
 }
 
 static struct method *read_method(struct jvm *jvm, uint64_t address)
@@ -114,6 +139,7 @@ static struct method *read_method(struct jvm *jvm, uint64_t address)
 			(uint16_t)vm_extract(header, size, layout->body_name), &method))
 		return NULL;
 	method.code_size = (uint16_t)vm_extract(header, size, layout->body_code_size);
+	method.may_call = may_call(jvm, &method);
 	method.lines = g_array_new(FALSE, FALSE, sizeof(struct method_line));
 
 	uint64_t table = method.bytecodes + method.code_size;
@@ -133,8 +159,25 @@ void method_free(struct method *method)
 	g_free(method);
 }
 
+static bool is_same_method(const struct method *first, const struct method *second)
+{
+	return first->name == second->name && first->bytecodes == second->bytecodes &&
+	       !memcmp(&first->identity, &second->identity, sizeof(first->identity));
+}
+
+static bool has_escaped_redefinition(const struct jvm *jvm, const struct method *method)
+{
+	if (method->known_from > jvm->sample_time)
+		return false;
+	return method->checked_at >= jvm->sample_time ||
+	       (!method->is_superseded &&
+		redefinitions_spare(&jvm->redefinitions, method->checked_at, jvm->sample_time));
+}
+
 static bool is_known_at_sample(const struct jvm *jvm, const struct method *method)
 {
+	if (!has_escaped_redefinition(jvm, method))
+		return false;
 	if (!jvm->sample_has_epoch)
 		return method->checked_at >= jvm->sample_time;
 	return method->checked_at && method->first_epoch <= jvm->sample_epoch &&
@@ -153,11 +196,13 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 	*has_exited = !process_read(
 		jvm->process, jvm->unload_counter ? jvm->unload_counter : jvm->call_stub_return,
 		&epoch, sizeof(epoch));
+	redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
 	if (!fresh || *has_exited) {
 		method_free(fresh);
 		return NULL;
 	}
-	if (cached && cached->name == fresh->name && cached->bytecodes == fresh->bytecodes) {
+	if (cached && is_same_method(cached, fresh)) {
+		cached->is_superseded = fresh->is_superseded;
 		method_free(fresh);
 		fresh = cached;
 	} else {
@@ -165,6 +210,8 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 			g_ptr_array_add(jvm->dropped_methods, cached);
 		g_hash_table_insert(jvm->methods, GSIZE_TO_POINTER(address), fresh);
 		fresh->first_epoch = epoch;
+		fresh->known_from =
+			cached && cached->is_superseded ? now : jvm->redefinitions.unchanged_since;
 		jvm->cached_size += fresh->lines->len * sizeof(struct method_line) +
 				    strlen(fresh->name) + (fresh->file ? strlen(fresh->file) : 0);
 	}
@@ -182,14 +229,19 @@ enum method_match method_find(struct jvm *jvm, uint64_t address, struct method *
 	*found = cached;
 	if (cached && is_known_at_sample(jvm, cached))
 		return METHOD_FOUND;
+	/* It has been read since the sample, so reading it again would tell no more. */
+	if (cached && cached->known_from > jvm->sample_time)
+		return METHOD_AMBIGUOUS;
 	*found = read_again(jvm, address, cached, &has_exited);
 	if (*found)
 		return is_known_at_sample(jvm, *found) ? METHOD_FOUND : METHOD_AMBIGUOUS;
-	if (has_exited && cached && !jvm->sample_has_epoch) {
+	if (has_exited && cached && !jvm->sample_has_epoch && !jvm->redefinitions.count) {
 		*found = cached;
 		return METHOD_FOUND;
 	}
-	return has_exited || cached ? METHOD_AMBIGUOUS : METHOD_INVALID;
+	return has_exited || cached || jvm->redefinitions.unchanged_since > jvm->sample_time
+		       ? METHOD_AMBIGUOUS
+		       : METHOD_INVALID;
 }
 
 void method_doubt(struct jvm *jvm, uint64_t address)

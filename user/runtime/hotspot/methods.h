@@ -4,22 +4,34 @@
 #include "resolve/byte_reader.h"
 #include "user/runtime/hotspot/jvm.h"
 
+/* What tells a method from a later one of the same name at the same address. */
+struct method_identity {
+	uint64_t pool;
+	uint64_t pool_version; /* rises with each redefinition of its class */
+	uint64_t holder;
+	uint64_t class_name_hash; /* is random, and so differs once the name has been freed */
+};
+
 struct method {
+	struct method_identity identity;
 	const char *name;
 	const char *file;
 	uint64_t bytecodes;
 	uint32_t code_size;
+	bool may_call;
+	bool is_superseded; /* by a redefinition, so it is freed once it stops running */
 	GArray *lines;
 	/* Between these values of the unload counter, it is known to have been at its address. */
 	uint32_t first_epoch;
 	uint32_t last_epoch;
+	uint64_t known_from; /* before this, a redefinition may have freed another one there */
 	uint64_t checked_at;
 	GHashTable *sites; /* interpreted ones, by line */
 };
 
 enum method_match {
 	METHOD_INVALID,
-	METHOD_AMBIGUOUS, /* classes were unloaded since the sample, so it may have been another */
+	METHOD_AMBIGUOUS, /* classes were unloaded or redefined, so it may have been another */
 	METHOD_FOUND,
 };
 

@@ -10,7 +10,6 @@
 struct pc_entry {
 	int64_t offset;
 	uint64_t scope;
-	uint64_t scope_before; /* of the entry before it */
 };
 
 static bool read_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64_t index,
@@ -34,7 +33,6 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 	uint64_t size = blob->pc_table_end - blob->pc_table;
 	uint64_t high = size / MAX(jvm->layout.pc_entry_size.offset, 1);
 	struct pc_entry entry = { 0 };
-	uint64_t scope_before = 0;
 
 	if (size > MAX_PC_TABLE_SIZE)
 		return false;
@@ -45,14 +43,12 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 		if (!read_pc_entry(jvm, blob, middle, &entry))
 			return false;
 		if (entry.offset < (int64_t)(pc - blob->code)) {
-			scope_before = entry.scope;
 			low = middle + 1;
 		} else {
 			*found = entry;
 			high = middle;
 		}
 	}
-	found->scope_before = scope_before;
 	return true;
 }
 
@@ -71,7 +67,6 @@ struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 		site->table_was_read = true;
 		site->is_safepoint = entry.offset == (int64_t)(pc - blob->code);
 		site->scope = entry.scope;
-		site->scope_before = entry.scope_before;
 	}
 	return site;
 }
@@ -112,25 +107,44 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
 }
 
 /*
- * A call to an intrinsic's stub has no entry in the table, and the next entry may be of any other
- * inlined method. So only the methods that the entries on both sides share are kept.
+ * The compilers move code across safepoints, and an inlined method that has none leaves no trace.
+ * So the safepoints around a pc prove nothing about it, not even the frames that they share.
  */
-static size_t keep_shared_scopes(struct jvm *jvm, const struct blob *blob, uint64_t other_scope,
-				 struct site_function *functions, size_t depth)
+static size_t name_without_scope(const struct method *method, bool may_be_inlined,
+				 struct site_function *functions)
 {
-	struct site_function others[MAX_INLINING_DEPTH];
-	size_t other_depth = other_scope ? read_scopes(jvm, blob, other_scope, others) : 0;
-	size_t shared = 1;
+	size_t depth = 0;
 
-	while (shared < MIN(depth, other_depth) &&
-	       functions[depth - 1 - shared].name == others[other_depth - 1 - shared].name)
-		shared++;
-	if (shared >= depth)
-		return depth;
-	memmove(functions + 1, functions + depth - shared, shared * sizeof(*functions));
-	functions[0] = (struct site_function){ .name = INLINED_NAME };
-	functions[1].line = 0;
-	return shared + 1;
+	if (may_be_inlined && method->may_call)
+		functions[depth++] = (struct site_function){ .name = INLINED_NAME };
+	functions[depth] = method_at(method, 0);
+	functions[depth].line = 0;
+	return depth + 1;
+}
+
+/* Gives their number, or 0 if they cannot be read. */
+static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct method *method,
+			     uint64_t pc, enum pc_kind kind, struct site_function *functions)
+{
+	/* An entry is at the end of the instructions that it describes. */
+	uint64_t end = kind == PC_RETURN_ADDRESS ? pc : pc + 1;
+
+	if (end <= blob->frame_complete) {
+		functions[0] = method_at(method, 0);
+		return 1;
+	}
+	if (blob->kind != BLOB_COMPILED || kind == PC_IN_PROLOGUE_OR_EPILOGUE)
+		return name_without_scope(method, false, functions);
+	if (!blob->is_exact && kind != PC_RETURN_ADDRESS)
+		return name_without_scope(method, true, functions);
+
+	const struct code_site *site = code_site_at(jvm, blob, end);
+
+	if (!site->table_was_read)
+		return 0;
+	if (site->scope && (blob->is_exact || site->is_safepoint))
+		return read_scopes(jvm, blob, site->scope, functions);
+	return name_without_scope(method, !blob->is_exact, functions);
 }
 
 static struct named_site *name_stub(const struct jvm *jvm, const struct blob *blob, uint64_t pc)
@@ -142,18 +156,18 @@ static struct named_site *name_stub(const struct jvm *jvm, const struct blob *bl
 }
 
 const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
-					bool is_call)
+					enum pc_kind kind)
 {
 	struct code_site *site = code_site_at(jvm, blob, pc);
-	bool is_unlisted_call = is_call && !site->is_safepoint;
-	struct site_name *name = &site->names[is_unlisted_call];
+	struct site_name *name = &site->names[kind == PC_RETURN_ADDRESS];
 	struct site_function functions[MAX_INLINING_DEPTH];
 	struct method *method;
 
 	if (!blob->tier)
 		return name->site ? name->site : (name->site = name_stub(jvm, blob, pc));
 	/* Asked each time, since the blob may be of a class that was loaded after this sample. */
-	if (method_find(jvm, blob->method, &method) != METHOD_FOUND)
+	if (blob->known_from > jvm->sample_time ||
+	    method_find(jvm, blob->method, &method) != METHOD_FOUND)
 		return NULL;
 	if (name->site && name->epoch == jvm->sample_epoch)
 		return name->site;
@@ -162,18 +176,10 @@ const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint
 	    (blob->first_seen_at > jvm->sample_time || !blob_is_intact(jvm, blob)))
 		return NULL;
 
-	/* The table has nothing on a prologue, and its next entry may be of an inlined method. */
-	bool has_scope = site->scope && pc > blob->frame_complete;
-	size_t depth = has_scope ? read_scopes(jvm, blob, site->scope, functions) : 1;
+	size_t depth = find_functions(jvm, blob, method, pc, kind, functions);
 
-	if (!depth || (blob->kind == BLOB_COMPILED && !site->table_was_read))
+	if (!depth)
 		return NULL;
-	if (has_scope && is_unlisted_call)
-		depth = keep_shared_scopes(jvm, blob, site->scope_before, functions, depth);
-	if (!has_scope) {
-		functions[0] = method_at(method, 0);
-		functions[0].line = pc <= blob->frame_complete ? functions[0].line : 0;
-	}
 	g_free(name->site);
 	name->site = named_site_new(blob->tier, pc, depth);
 	name->site->code_start = blob->code;

@@ -11,16 +11,21 @@ struct code_site {
 	bool follows_call;
 	bool is_searched_for_restore;
 	uint64_t sp_restore; /* in a stub that aligns sp, where it takes the old one back */
-	uint64_t scope_before;
 	struct site_name {
 		struct named_site *site;
 		uint32_t epoch;
-	} names[2]; /* the second for a call that the table does not list */
+	} names[2]; /* the second for a return address */
+};
+
+enum pc_kind {
+	PC_IN_BODY, /* of the next instruction to run */
+	PC_IN_PROLOGUE_OR_EPILOGUE,
+	PC_RETURN_ADDRESS,
 };
 
 struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
 void code_site_free(struct code_site *site);
 
-/* NULL if the methods that were running cannot be known for certain. */
+/* NULL if the compiled method is in doubt. If only what it inlines is, that is [inlined]. */
 const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
-					bool is_call);
+					enum pc_kind kind);

@@ -159,6 +159,18 @@ static bool leave_by_size(const struct walk *walk, uint64_t extra)
 	return false;
 }
 
+static enum pc_kind kind_of_pc(struct walk *walk, uint64_t pc, bool is_outside_frame)
+{
+	/* Deoptimization has replaced a return address, if the two differ. */
+	if (!walk->cursor->was_interrupted || pc != cursor_pc(walk->cursor))
+		return PC_RETURN_ADDRESS;
+	/* add rsp, d; pop rbp */
+	if (is_outside_frame || code_matches(&walk->code, pc, 0, "48 83 c4 ?? 5d") ||
+	    code_matches(&walk->code, pc, 0, "48 81 c4 ?? ?? ?? ?? 5d"))
+		return PC_IN_PROLOGUE_OR_EPILOGUE;
+	return PC_IN_BODY;
+}
+
 static bool step_compiled(struct walk *walk)
 {
 	struct cursor *cursor = walk->cursor;
@@ -169,9 +181,13 @@ static bool step_compiled(struct walk *walk)
 	    (!cursor_read(cursor, cursor_sp(cursor) + walk->blob->original_pc_slot, &pc) ||
 	     pc - walk->blob->address >= walk->blob->identity.size))
 		return false;
-	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, !cursor->was_interrupted));
-	if (cursor->was_interrupted &&
-	    compiled_way_out(&walk->code, walk->blob, cursor_pc(cursor), &way)) {
+
+	bool is_outside_frame = cursor->was_interrupted &&
+				compiled_way_out(&walk->code, walk->blob, cursor_pc(cursor), &way);
+
+	give_name(walk, code_site_name(walk->jvm, walk->blob, pc,
+				       kind_of_pc(walk, pc, is_outside_frame)));
+	if (is_outside_frame) {
 		/* A method reaches the interpreter by its own stubs: it is the caller too. */
 		if (cursor_pc(cursor) >= walk->blob->stub_section)
 			walk->frame->source = FRAME_HIDDEN;
@@ -197,7 +213,7 @@ static bool step_native_wrapper(struct walk *walk)
 {
 	struct way_out way;
 
-	give_name(walk, code_site_name(walk->jvm, walk->blob, cursor_pc(walk->cursor), false));
+	give_name(walk, code_site_name(walk->jvm, walk->blob, cursor_pc(walk->cursor), PC_IN_BODY));
 	if (walk->cursor->was_interrupted &&
 	    wrapper_way_out(&walk->code, walk->blob, cursor_pc(walk->cursor), &way))
 		return try_way_out(walk, way, false);
@@ -377,7 +393,7 @@ static bool step_blob(struct walk *walk)
 		return step_native_wrapper(walk);
 	if (walk->blob->kind == BLOB_INTERPRETER)
 		return step_interpreted(walk);
-	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, false));
+	give_name(walk, code_site_name(walk->jvm, walk->blob, pc, PC_IN_BODY));
 	if (pc == walk->jvm->call_stub_return)
 		return leave_call_stub(walk->cursor);
 	if (may_be_return_barrier(walk)) {

@@ -2,6 +2,9 @@
 # shellcheck disable=SC2016 # Java's class names have dollars in them.
 # HotSpot, read from outside with no flags.
 
+# A JVM that is already running tells its inlined leaves only with these.
+EXACT=(-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints)
+
 TO_MAIN='^java;[^[][^;]*;([^;]*;)*JavaMain;([^;]*;)*call_stub'
 TO_MIDDLE="$TO_MAIN;Chain.main;Chain[$][$]Lambda.applyAsInt;Chain.lambda[$]main[$]0;Chain.wl_outer;Chain.wl_middle"
 TO_ZLIB='Chain.wl_native;(java.util.zip.Deflater.deflate;)+java.util.zip.Deflater.deflateBytesBytes;Java_java_util_zip_Deflater_deflateBytesBytes;(.*;)?deflate(;|$)'
@@ -46,7 +49,7 @@ check_chain_under_each_flag() {
 	compile_java Chain
 	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 -XX:+UseZGC -XX:+UseSerialGC; do
 		echo "$flag"
-		record_java 30 "$flag" Chain
+		record_java 30 "${EXACT[@]}" "$flag" Chain
 		expect_chain
 	done
 }
@@ -81,7 +84,7 @@ test_in_a_container() {
 		use_jdk "$jdk"
 		start_java unshare --pid --fork --kill-child --mount-proc sh -c \
 			'mount -t tmpfs private /tmp && cp ./*.class /tmp && cd /tmp &&
-			exec setpriv --reuid "$0" --regid "$0" --clear-groups java Chain 1000' "$NOBODY"
+			exec setpriv --reuid "$0" --regid "$0" --clear-groups java "$@" Chain 1000' "$NOBODY" "${EXACT[@]}"
 		pid=$(pgrep -P "$JAVA")
 		record_for 30 "$pid" -p "$pid"
 		kill -KILL "$pid"
@@ -166,11 +169,88 @@ test_lines_tiers_and_inlining() {
 		use_jdk "$jdk"
 		record_java 20 -Xint Chain
 		expect_share 95 "$outer \[interpreter\]_\[j\];$middle \[interpreter\]_\[j\];$leaf \[interpreter\]" Chain.wl_leaf
-		record_java 20 -XX:TieredStopAtLevel=1 -Xbatch Chain
+		record_java 20 "${EXACT[@]}" -XX:TieredStopAtLevel=1 -Xbatch Chain
 		expect_some "$middle [^;]*$kind;$leaf \[c1\]"
-		record_java 40 -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch Chain
+		record_java 40 "${EXACT[@]}" -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch Chain
 		expect_some "$leaf \[c2\]"
 		expect_some "$outer \[c2\]$kind;$middle \[c2\]_\[i\];Chain.wl_native"
+	done
+}
+
+INLINING=(-Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Inlined::early'
+	'-XX:CompileCommand=dontinline,Inlined::late' '-XX:CompileCommand=dontinline,Inlined::alone')
+
+start_inlined() {
+	rm -f input started
+	mkfifo input
+	exec 3<>input
+	java "${INLINING[@]}" Inlined <&3 >started &
+	JAVA=$!
+	await grep -q started started
+}
+
+test_inlined_leaves_are_marked_until_precise() {
+	local jdk
+	compile_java Inlined
+	for jdk in 17 25; do
+		use_jdk "$jdk"
+		start_inlined
+		record_for 30 "$JAVA" -p "$JAVA" --split line
+		expect_share 60 'Inlined.early( \[Inlined.java\])?;\[inlined\]' Inlined.early
+		expect_some 'Inlined.alone'
+		expect_not_in out.folded 'Inlined.alone[^;]*;\[inlined\]'
+		expect_said 'hint: .*--precise'
+		"$JITPROF" doctor -p "$JAVA" >doctor
+		expect_in doctor '^inlining .*--precise'
+		start_recording -F 2999 --buffer 64m -p "$JAVA" --precise
+		await has_precision
+		echo >&3
+		wait "$JAVA"
+		finish_recording
+		expect_share 60 'Inlined.late;Inlined.divide' Inlined.late
+		expect_share 60 'Inlined.early;\[inlined\]' Inlined.early
+	done
+}
+
+has_precision() {
+	"$JITPROF" doctor -p "$JAVA" | grep '^inlining  *ok'
+}
+
+test_a_started_jvm_is_precise_and_says_nothing_of_it() {
+	local jdk script='echo | java "$@" Inlined >output 2>&1'
+	compile_java Inlined
+	for jdk in 17 25; do
+		use_jdk "$jdk"
+		record -- sh -c "$script" sh "${INLINING[@]}"
+		expect_share 60 'Inlined.late;Inlined.divide' Inlined.late
+		[[ $(<output) == started ]] || fail "its output changed: $(<output)"
+	done
+	record -- sh -c "$script" sh "${INLINING[@]}" -XX:+UnlockDiagnosticVMOptions -XX:-DebugNonSafepoints
+	expect_share 60 'Inlined.late;\[inlined\]' Inlined.late
+}
+
+# The recorder is stopped for a while, so that the methods of those samples have been replaced.
+test_redefined_methods_lend_no_name() {
+	local jdk
+	compile_java Redefine
+	printf 'Premain-Class: Redefine\nCan-Redefine-Classes: true\n' >manifest
+	jar cfm agent.jar manifest Redefine.class
+	for jdk in 17 25; do
+		use_jdk "$jdk"
+		start_java java -Xmx32m -javaagent:agent.jar -cp . Redefine
+		start_recording -F 2999 --buffer 64m -p "$JAVA"
+		await_cpu_time "$JAVA" 500
+		kill -STOP "$RECORDER"
+		await_cpu_time "$JAVA" 500
+		kill -CONT "$RECORDER"
+		await_cpu_time "$JAVA" 500
+		finish_recording
+		kill -KILL "$JAVA"
+		rm started
+		grep -P 'main;Twins\.(?!all)|all;Twins\.(?!outer)|outer(\d);Twins\.(?!inner\1)|inner\d;Twins' out.folded >wrong || true
+		[[ ! -s wrong ]] || fail "wrong names in: $(cat wrong)"
+		expect_some 'Redefine.main;Twins.all'
+		expect "samples that were read too late" "$(counter ambiguous) >= 20"
 	done
 }
 

@@ -194,6 +194,26 @@ TEST_ROUNDS(method_first_read_after_an_unloading_has_no_name, JDK_COUNT)
 	close_replay(&replay);
 }
 
+TEST_ROUNDS(method_first_read_after_a_redefinition_has_no_name, JDK_COUNT)
+{
+	struct replay replay = open_replay(round);
+	uint64_t count = 1;
+
+	ck_assert(jvm_prepare(replay.jvm));
+	overwrite(replay.process->memory_fd, replay.header.exports.redefinition_counter, &count,
+		  sizeof(count));
+
+	g_autofree char *before = walk_all(&replay);
+
+	require(!contains(before, "Calls"), "%s", before);
+	replay.time = clock_now(CLOCK_MONOTONIC);
+
+	g_autofree char *after = walk_all(&replay);
+
+	assert_contains(after, "Calls.tiny2:39[interpreter];Calls.tiny3:38[c2]");
+	close_replay(&replay);
+}
+
 /* Few pieces are about methods and code, so they get every other turn to themselves. */
 static const struct piece *damage_a_piece(const struct replay *replay, GRand *random)
 {

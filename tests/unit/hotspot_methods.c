@@ -35,6 +35,7 @@ struct symbol {
 
 struct pool {
 	uint64_t class;
+	uint32_t length, version;
 	uint64_t symbols[2];
 };
 
@@ -59,6 +60,7 @@ struct memory {
 	struct pool pool;
 	uint64_t method;
 	uint64_t metadata;
+	uint64_t redefinitions;
 	uint8_t scopes[66][SCOPE_SIZE];
 	struct body body;
 };
@@ -85,6 +87,7 @@ static const struct hotspot_layout layout = {
 	.body_flags = FIELD(body, flags),
 	.has_biased_numbers.exists = true,
 	.pool_size = SIZE(offsetof(struct pool, symbols)),
+	.pool_length = FIELD(pool, length),
 	.pool_class = FIELD(pool, class),
 	.class_name = { true, sizeof(uint64_t), 0 },
 	.symbol_length = FIELD(symbol, length),
@@ -95,13 +98,14 @@ static const struct hotspot_layout layout = {
 static struct jvm *open_jvm(uint16_t name_length)
 {
 	struct process *process = process_new(0, NULL);
-	struct jvm *jvm = jvm_new(process, &(struct vm_exports){ 0 });
+	struct jvm *jvm =
+		jvm_new(process, &(struct vm_exports){ .redefinition_counter = AT(redefinitions) });
 	struct memory memory = {
 		.blob_name = "nmethod",
 		.class_name.length = name_length,
 		.method_name.length = name_length,
 		.class = AT(class_name),
-		.pool = { AT(class), { 0, AT(method_name) } },
+		.pool = { .class = AT(class), .symbols = { 0, AT(method_name) } },
 		.method = AT(body),
 		.metadata = AT(method),
 		.body = { AT(pool), 1, 128 * KIB / WORD_SIZE, 1 },
@@ -162,6 +166,33 @@ TEST_ROUNDS(a_long_line_table_is_cut, 2)
 	memcpy(table + whole_entries, long_entry, sizeof(long_entry));
 	overwrite(jvm->process->memory_fd, LINE_TABLE, table, 100 * KIB);
 	ck_assert_uint_eq(method_at(the_method(jvm), 100 * KIB).line, whole_entries);
+	close_jvm(jvm);
+}
+
+static enum method_match match_at(struct jvm *jvm, uint64_t time)
+{
+	struct method *method;
+
+	jvm_enter_sample(jvm, &(struct snapshot){ .moment.time = time });
+	return method_find(jvm, AT(method), &method);
+}
+
+/* In round 1 the class is its own: another method may have been at the address in between. */
+TEST_ROUNDS(a_name_outlasts_only_the_redefinition_of_other_classes, 2)
+{
+	struct jvm *jvm = open_jvm(1);
+	uint32_t version = 2 * (uint32_t)round;
+	uint64_t count = 2;
+
+	jvm->unload_counter = AT(pool.length);
+	ck_assert_int_eq(match_at(jvm, clock_now(CLOCK_MONOTONIC)), METHOD_FOUND);
+
+	uint64_t between = clock_now(CLOCK_MONOTONIC);
+
+	overwrite(jvm->process->memory_fd, AT(redefinitions), &count, sizeof(count));
+	overwrite(jvm->process->memory_fd, AT(pool.version), &version, sizeof(version));
+	ck_assert_int_eq(match_at(jvm, between), round ? METHOD_AMBIGUOUS : METHOD_FOUND);
+	ck_assert_int_eq(match_at(jvm, clock_now(CLOCK_MONOTONIC)), METHOD_FOUND);
 	close_jvm(jvm);
 }
 

@@ -26,6 +26,7 @@ struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
 
 	jvm->process = process;
 	jvm->exports = *exports;
+	jvm->redefinitions.counter = exports->redefinition_counter;
 	jvm->blobs = g_tree_new_full(compare_leading_u64_with_data, NULL, (GDestroyNotify)blob_free,
 				     NULL);
 	jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)method_free);
@@ -189,7 +190,6 @@ static void *attach(struct process *process, const struct mapping *mapping)
 	struct vm_exports exports = vm_exports_of(mapping);
 	struct jvm *jvm = jvm_new(process, &exports);
 
-	jvm->redefinitions.counter = redefinitions_find_counter(mapping);
 	precision_find_bounds(jvm, mapping);
 	return jvm;
 }

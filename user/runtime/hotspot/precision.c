@@ -14,7 +14,7 @@ void precision_find_bounds(struct jvm *jvm, const struct mapping *libjvm)
 	for (guint i = 0; i < sections->len; i++) {
 		const struct elf_section *section = &g_array_index(sections, struct elf_section, i);
 
-		if (section->header.sh_type == SHT_NOBITS && !g_strcmp0(section->name, ".bss")) {
+		if (!strcmp(section->name, ".bss")) {
 			jvm->variables = section->header.sh_addr + mapping_load_bias(libjvm);
 			jvm->variables_size = section->header.sh_size;
 		}

@@ -10,9 +10,10 @@ struct redefinitions {
 	uint64_t checked_at;
 };
 
-uint64_t redefinitions_find_counter(const struct mapping *libjvm);
-
-/* Without a counter, a JVM that is able to redefine classes is taken to have just done so. */
+/*
+ * Without the counter, each collection counts in a JVM that is able to redefine classes, since
+ * their old methods are freed only after one.
+ */
 void redefinitions_check(struct redefinitions *redefinitions, struct process *process,
 			 const struct hotspot_layout *layout);
 

@@ -37,9 +37,15 @@ static void note_export(const char *name, const GElf_Sym *symbol, void *context)
 	}
 }
 
+static void note_counter(const char *name G_GNUC_UNUSED, const GElf_Sym *symbol, void *context)
+{
+	((struct vm_exports *)context)->redefinition_counter = symbol->st_value;
+}
+
 struct vm_exports vm_exports_of(const struct mapping *libjvm)
 {
 	static const char *const prefixes[] = { EXPORT_PREFIX, NULL };
+	static const char *const counter[] = { "_ZN11JvmtiExport19_redefinition_countE", NULL };
 	struct vm_exports exports = { 0 };
 
 	elf_symbols_visit(libjvm->file->elf, SHT_DYNSYM, DATA_SYMBOLS, prefixes, note_export,
@@ -47,6 +53,10 @@ struct vm_exports vm_exports_of(const struct mapping *libjvm)
 	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++)
 		exports.addresses[export] +=
 			exports.addresses[export] ? mapping_load_bias(libjvm) : 0;
+	elf_symbols_visit(libjvm->file->elf, SHT_SYMTAB, DATA_SYMBOLS, counter, note_counter,
+			  &exports);
+	if (exports.redefinition_counter)
+		exports.redefinition_counter += mapping_load_bias(libjvm);
 	return exports;
 }
 

@@ -22,6 +22,7 @@ enum vm_export {
 
 struct vm_exports {
 	uint64_t addresses[EXPORT_COUNT];
+	uint64_t redefinition_counter; /* 0 if libjvm was stripped of its other symbols */
 };
 
 struct vm_field {

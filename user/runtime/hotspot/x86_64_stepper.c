@@ -398,6 +398,7 @@ static bool step_blob(struct walk *walk)
 		return leave_call_stub(walk->cursor);
 	if (may_be_return_barrier(walk)) {
 		walk->frame->source = FRAME_GAP;
+		walk->unwinder->truncation = TRUNCATION_VIRTUAL_THREAD;
 		return false;
 	}
 	if (walk->blob->kind == BLOB_ADAPTER)

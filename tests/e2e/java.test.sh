@@ -180,27 +180,19 @@ test_lines_tiers_and_inlining() {
 INLINING=(-Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Inlined::early'
 	'-XX:CompileCommand=dontinline,Inlined::late' '-XX:CompileCommand=dontinline,Inlined::alone')
 
-start_inlined() {
-	rm -f input started
-	mkfifo input
-	exec 3<>input
-	java "${INLINING[@]}" Inlined <&3 >started &
-	JAVA=$!
-	await grep -q started started
-}
-
 test_inlined_leaves_are_marked_until_precise() {
 	local jdk
 	compile_java Inlined
 	for jdk in 17 25; do
 		use_jdk "$jdk"
-		start_inlined
+		start_with_input java "${INLINING[@]}" Inlined
+		JAVA=$TARGET
 		record_for 30 "$JAVA" -p "$JAVA" --split line
 		expect_share 60 'Inlined.early( \[Inlined.java\])?;\[inlined\]' Inlined.early
 		expect_some 'Inlined.alone'
 		expect_not_in out.folded 'Inlined.alone[^;]*;\[inlined\]'
 		expect_said 'hint: .*--precise'
-		"$JITPROF" doctor -p "$JAVA" >doctor
+		jitprof doctor -p "$JAVA" >doctor
 		expect_in doctor '^inlining .*--precise'
 		start_recording -F 2999 --buffer 64m -p "$JAVA" --precise
 		await has_precision
@@ -213,7 +205,7 @@ test_inlined_leaves_are_marked_until_precise() {
 }
 
 has_precision() {
-	"$JITPROF" doctor -p "$JAVA" | grep '^inlining  *ok'
+	jitprof doctor -p "$JAVA" | grep '^inlining  *ok'
 }
 
 test_a_started_jvm_is_precise_and_says_nothing_of_it() {

@@ -9,8 +9,6 @@ static enum cause cause_in_generated_code(const GArray *frames)
 		return TRUNCATED_IN_UNNAMED_CODE;
 	case FRAME_TABLE:
 		return TRUNCATED_NO_UNWIND_INFO;
-	case FRAME_GAP:
-		return TRUNCATED_VIRTUAL_THREAD;
 	default:
 		return TRUNCATED_IN_RUNTIME;
 	}

@@ -118,6 +118,7 @@ struct sample_event {
 	};
 	__u64 state;
 	struct allocation allocation;
+	struct go_stacks go;
 
 	struct user_registers registers;
 

@@ -185,6 +185,8 @@ static __always_inline void copy_remote_stack(struct sample_event *event, struct
 	if (!sample->stack.top)
 		keep_to_own_area(&sample->stack, task, event->registers.sp);
 	plan_remote_signal_stacks(&sample->stack, task, event->registers.sp);
+	if (known && known->probe.kind == PROBE_GO_STACKS)
+		plan_go_stacks(&sample->stack, task, task, event->registers.sp, &known->probe.go);
 	adopt_plan(event, &sample->stack);
 	copy.stop_at_fault = sample->stack.stop_at_fault;
 	bpf_loop(STACK_MAX_PAGES + STACK_TOP_PAGES, copy_remote_page, &copy, 0);

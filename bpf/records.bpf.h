@@ -1,6 +1,7 @@
 /* Sends a record of the current task, with its stack. Part of sampler.bpf.c. */
 #pragma once
 
+#include "bpf/go_stacks.bpf.h"
 #include "bpf/signal_stack.bpf.h"
 
 #define NANOSECONDS 1000000000ULL
@@ -260,6 +261,8 @@ static __always_inline void run_probe(struct sample *sample, const struct user_r
 				 (const void *)probe->word_address))
 		sample->heading.flags |= SAMPLE_HAS_PROBED_WORD;
 	plan_second_stack(plan, registers->sp, registers->bp, probe);
+	if (probe->kind == PROBE_GO_STACKS)
+		plan_go_stacks(plan, sample->task, NULL, registers->sp, &probe->go);
 	if (probe->kind != PROBE_V8_FRAMES)
 		return;
 	sample->v8_walk = claim_v8_walk();

@@ -27,6 +27,7 @@ struct stack_plan {
 	__u64 stop_at_fault;
 	__u64 probed; /* what a runtime has had read */
 	__u64 probed_frames;
+	struct go_stacks go;
 };
 
 static __always_inline const struct user_registers *registers_of(struct task_struct *task)
@@ -220,6 +221,7 @@ __noinline int copy_page(struct sample_event *event, struct payload_page *page, 
 static __always_inline void adopt_plan(struct sample_event *event, const struct stack_plan *plan)
 {
 	event->stack_top = plan->top;
+	event->go = plan->go;
 	event->low_address = plan->low_address;
 	event->low_pages = plan->low_pages;
 	event->top_pages = plan->top_pages;

@@ -44,6 +44,7 @@ struct snapshot event_snapshot(const struct sample_event *event)
 		.probed_frames = (const void *)(event->payload + low_size +
 						event->top_pages * STACK_PAGE_SIZE),
 		.probed_frame_count = event->probed_frames,
+		.go = event->go,
 		.stack_top = event->stack_top,
 		.has_probed_word = event->flags & SAMPLE_HAS_PROBED_WORD,
 		.probed_word = event->probed_word,

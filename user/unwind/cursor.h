@@ -1,6 +1,7 @@
 /* A place in a sampled stack: the registers there, and the copied bytes that hold the next. */
 #pragma once
 
+#include "bpf/go_probe.h"
 #include "user/process/jit_tables.h"
 #include "user/unwind/x86_64.h"
 
@@ -30,6 +31,7 @@ struct snapshot {
 	uint32_t probed_word;
 	const struct probed_frame *probed_frames;
 	size_t probed_frame_count;
+	struct go_stacks go;
 };
 
 struct stack_read {

@@ -1,35 +1,345 @@
-/* Go is no JIT, but its function table is its only unwind information. */
+/*
+ * Go is no JIT, but its function table is its only unwind information. A thread runs goroutines on
+ * their own stacks, and the scheduler and C code on its system stack. BPF copies both, and the
+ * functions that switch between them are crossed here.
+ */
+#include "user/runtime/go/layout.h"
 #include "user/runtime/runtimes.h"
+
+/* The most that asmcgocall takes of the system stack, with its alignment. */
+#define MAX_CGO_FRAME_SIZE 80
+/* The arguments that an entry from C passes on, below the C registers that it has saved. */
+#define C_ENTRY_ARGUMENTS_SIZE 24
+#define C_ENTRY_SAVED_SIZE 48
+#define UCONTEXT_REGISTERS 40
+
+struct go {
+	struct mapping *mapping;
+	struct go_layout layout;
+	/* The system stack's frame for the next callback that this sample's walk will meet. */
+	uint64_t callback_sp;
+	uint64_t sample_time;
+	uint32_t sample_tid;
+};
+
+struct go_step {
+	struct go *go;
+	const struct unwinder *unwinder;
+	struct cursor *cursor;
+	const struct frame *frame;
+	const struct go_function *function;
+	const struct go_stacks *stacks; /* all 0 if they were not read */
+};
 
 static bool recognises(const struct mapped_file *file)
 {
 	return elf_is_go_program(file->elf);
 }
 
-/* These borrow the scheduler's stack for the vDSO, so their callers are there but out of reach. */
-static bool reads_clock(const struct go_function *function)
+static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping *mapping)
 {
-	return !strcmp(function->name, "runtime.nanotime1") || !strcmp(function->name, "time.now");
+	struct go *go = g_new0(struct go, 1);
+
+	go->mapping = g_rc_box_acquire((struct mapping *)mapping);
+	go->layout = go_layout_read(mapping->file);
+	return go;
 }
 
-static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder G_GNUC_UNUSED,
-		       struct cursor *cursor, struct frame *frame, enum step *step)
+static void detach(void *state)
 {
+	struct go *go = state;
+
+	mapping_unref(go->mapping);
+	g_free(go);
+}
+
+static void plan_probe(void *state, struct process *process, struct runtime_probe *probe)
+{
+	struct go *go = state;
+	struct go_layout *layout = &go->layout;
+
+	/* The slot holds 0 until the loader has relocated the library. */
+	if (!layout->probe.g_in_tls && layout->tls_slot)
+		process_read(process, layout->tls_slot + mapping_load_bias(go->mapping),
+			     &layout->probe.g_in_tls, sizeof(layout->probe.g_in_tls));
+	if (!layout->probe.g_in_tls || !layout->probe.curg_in_m)
+		return;
+	probe->kind = PROBE_GO_STACKS;
+	probe->go = layout->probe;
+}
+
+static bool is_on_goroutine(const struct go_step *at, uint64_t address)
+{
+	return address - at->stacks->low < at->stacks->high - at->stacks->low;
+}
+
+static enum step return_from(const struct go_step *at, uint64_t sp)
+{
+	struct cursor *cursor = at->cursor;
+
+	if (at->function->frame_size < 0 ||
+	    !cursor_return_from(cursor, sp + (uint64_t)at->function->frame_size))
+		return STEP_FAILED;
+	/* Go code saves no register for its caller. */
+	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
+	return STEP_CALLER;
+}
+
+static enum step step_plainly(const struct go_step *at)
+{
+	return return_from(at, cursor_sp(at->cursor));
+}
+
+static enum step return_on_goroutine(const struct go_step *at, uint64_t sp)
+{
+	return is_on_goroutine(at, sp) ? return_from(at, sp) : STEP_FAILED;
+}
+
+static enum step step_systemstack(const struct go_step *at)
+{
+	uint64_t sp = cursor_sp(at->cursor);
+
+	if (!at->stacks->system_sp)
+		return STEP_FAILED;
+	/* Where it needs no switch it jumps to its argument, so it is then only ever a leaf. */
+	if (sp != at->stacks->system_sp)
+		return step_plainly(at);
+	return return_on_goroutine(at, at->stacks->saved_sp);
+}
+
+/* The goroutine has given the thread up and may be running on another: the scheduler is a root. */
+static enum step step_mcall(const struct go_step *at)
+{
+	if (is_on_goroutine(at, cursor_sp(at->cursor)))
+		return step_plainly(at);
+	return at->stacks->system_sp || !at->cursor->was_interrupted ? STEP_ROOT : STEP_FAILED;
+}
+
+static bool has_passed_scheduler(const struct go_step *at)
+{
+	static const char *const names[] = { "runtime.schedule", "runtime.goschedImpl",
+					     "runtime.preemptPark", NULL };
+	const GArray *frames = at->unwinder->frames;
+	struct go_function callee;
+
+	for (guint i = 0; i < frames->len; i++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, i);
+
+		if (frame_file(frame) == frame_file(at->frame) &&
+		    native_names_find_go(frame_file(frame)->names, frame->file_address, &callee) &&
+		    g_strv_contains(names, callee.name))
+			return true;
+	}
+	return false;
+}
+
+/* It grows the goroutine's stack, or preempts the goroutine and is then a root like mcall. */
+static enum step step_morestack(const struct go_step *at)
+{
+	struct cursor *cursor = at->cursor;
+
+	if (is_on_goroutine(at, cursor_sp(cursor)))
+		return step_plainly(at);
+	if (has_passed_scheduler(at))
+		return STEP_ROOT;
+	if (!is_on_goroutine(at, at->stacks->saved_sp))
+		return STEP_FAILED;
+	cursor->known_registers = 0;
+	cursor->was_interrupted = false;
+	cursor_set(cursor, CPU_SP, at->stacks->saved_sp);
+	cursor_set(cursor, CPU_PC, at->stacks->saved_pc);
+	return STEP_CALLER;
+}
+
+/* It saves its depth in the goroutine's stack and the g; or its sp and 0, if it did not switch. */
+static enum step step_asmcgocall(const struct go_step *at)
+{
+	uint64_t sp = cursor_sp(at->cursor);
+	uint64_t slot = sp + at->go->layout.cgo_call_slot;
+	uint64_t saved;
+	uint64_t g;
+
+	if (is_on_goroutine(at, sp))
+		return step_plainly(at);
+	if (at->cursor->was_interrupted)
+		return at->stacks->system_sp - sp <= MAX_CGO_FRAME_SIZE
+			       ? return_on_goroutine(at, at->stacks->saved_sp)
+			       : STEP_FAILED;
+	if (!at->go->layout.knows_cgo_call || !cursor_read(at->cursor, slot, &saved) ||
+	    !cursor_read(at->cursor, slot + WORD_SIZE, &g))
+		return STEP_FAILED;
+	if (g)
+		return return_on_goroutine(at, at->stacks->high - saved);
+	return saved - sp <= MAX_CGO_FRAME_SIZE ? return_from(at, saved) : STEP_FAILED;
+}
+
+/* It has a frame on each stack. That on the system stack starts with the place of the next one. */
+static enum step step_cgocallback(const struct go_step *at)
+{
+	const struct snapshot *snapshot = at->cursor->snapshot;
+	struct go *go = at->go;
+
+	if (!at->stacks->system_sp)
+		return STEP_FAILED;
+	if (!is_on_goroutine(at, cursor_sp(at->cursor)))
+		return step_plainly(at);
+	if (go->sample_time != snapshot->moment.time || go->sample_tid != snapshot->tid)
+		go->callback_sp = at->stacks->system_sp;
+	go->sample_time = snapshot->moment.time;
+	go->sample_tid = snapshot->tid;
+
+	uint64_t sp = go->callback_sp;
+
+	return cursor_read(at->cursor, sp, &go->callback_sp) ? return_from(at, sp) : STEP_FAILED;
+}
+
+/* These keep their sp in r12 while the vDSO runs on the system stack, and rbp confirms it. */
+static enum step step_vdso_call(const struct go_step *at)
+{
+	uint64_t size = (uint64_t)at->function->frame_size;
+	uint64_t pointer;
+	uint64_t sp;
+
+	if (!size || (at->cursor->was_interrupted && is_on_goroutine(at, cursor_sp(at->cursor))))
+		return step_plainly(at);
+	if (!cursor_get(at->cursor, CPU_12, &sp) || !cursor_get(at->cursor, CPU_FP, &pointer) ||
+	    pointer + WORD_SIZE != sp + size)
+		return STEP_FAILED;
+	return return_from(at, sp);
+}
+
+static bool restore(struct cursor *cursor, const enum cpu_register *registers, size_t count,
+		    uint64_t address)
+{
+	uint64_t value;
+
+	for (size_t i = 0; i < count; i++) {
+		if (!cursor_read(cursor, address + i * WORD_SIZE, &value))
+			return false;
+		cursor_set(cursor, registers[i], value);
+	}
+	return true;
+}
+
+/* A function that C calls saves C's registers, which the C frames above may need. */
+static enum step step_c_entry(const struct go_step *at)
+{
+	static const enum cpu_register saved[] = { CPU_BX, CPU_12, CPU_13, CPU_14, CPU_15 };
+	struct cursor *cursor = at->cursor;
+	uint64_t sp = cursor_sp(cursor);
+	uint64_t pointer;
+
+	if (!at->function->frame_size)
+		return cursor_return_from(cursor, sp) ? STEP_CALLER : STEP_FAILED;
+	if (step_plainly(at) != STEP_CALLER)
+		return STEP_FAILED;
+	if (at->function->frame_size < C_ENTRY_ARGUMENTS_SIZE + C_ENTRY_SAVED_SIZE)
+		return STEP_CALLER;
+	restore(cursor, saved, G_N_ELEMENTS(saved), sp + C_ENTRY_ARGUMENTS_SIZE);
+	if (cursor_read(cursor, cursor_sp(cursor) - 2 * WORD_SIZE, &pointer))
+		cursor_set(cursor, CPU_FP, pointer);
+	return STEP_CALLER;
+}
+
+/* Without the C library, it returns to the first byte of Go's own sigreturn, and follows no call.
+ */
+static enum step step_sigtramp(const struct go_step *at)
+{
+	enum step step = step_c_entry(at);
+	uint64_t caller = cursor_pc(at->cursor) - at->frame->address + at->frame->file_address;
 	struct go_function function;
+
+	if (step == STEP_CALLER &&
+	    native_names_find_go(frame_file(at->frame)->names, caller, &function) &&
+	    function.start == caller)
+		at->cursor->was_interrupted = true;
+	return step;
+}
+
+static enum step step_sigreturn(const struct go_step *at)
+{
+	static const enum cpu_register saved[] = { CPU_8,  CPU_9,  CPU_10, CPU_11, CPU_12, CPU_13,
+						   CPU_14, CPU_15, CPU_DI, CPU_SI, CPU_FP, CPU_BX,
+						   CPU_DX, CPU_AX, CPU_CX, CPU_SP, CPU_PC };
+	struct cursor *cursor = at->cursor;
+
+	cursor->was_interrupted = true;
+	return restore(cursor, saved, G_N_ELEMENTS(saved), cursor_sp(cursor) + UCONTEXT_REGISTERS)
+		       ? STEP_CALLER
+		       : STEP_FAILED;
+}
+
+/* A signal handler has forged the call, so it returns to an instruction that was interrupted. */
+static enum step step_injected_call(const struct go_step *at)
+{
+	enum step step = step_plainly(at);
+
+	at->cursor->was_interrupted = true;
+	return step;
+}
+
+static const struct special_function {
+	const char *name;
+	enum step (*step)(const struct go_step *at);
+} special_functions[] = {
+	{ "runtime.systemstack", step_systemstack },
+	{ "runtime.mcall", step_mcall },
+	{ "runtime.morestack", step_morestack },
+	{ "runtime.asmcgocall", step_asmcgocall },
+	{ "runtime.cgocallback", step_cgocallback },
+	{ "runtime.nanotime1", step_vdso_call },
+	{ "runtime.vgetrandom1", step_vdso_call },
+	{ "time.now", step_vdso_call },
+	{ "crosscall2", step_c_entry },
+	{ "runtime.sigtramp", step_sigtramp },
+	{ "runtime.cgoSigtramp", step_sigtramp },
+	{ "runtime.sigreturn", step_sigreturn },
+	{ "runtime.sigreturn__sigaction", step_sigreturn },
+	{ "runtime.asyncPreempt", step_injected_call },
+};
+
+/* A wrapper for the other calling convention has the same name, but is no assembly. */
+static const struct special_function *find_special(const struct go_function *function)
+{
+	for (size_t i = 0; function->is_assembly && i < G_N_ELEMENTS(special_functions); i++) {
+		if (!strcmp(function->name, special_functions[i].name))
+			return &special_functions[i];
+	}
+	return NULL;
+}
+
+static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
+		       struct frame *frame, enum step *step)
+{
+	static const struct go_stacks unread;
+	struct go_function function;
+	struct go_step at = { .go = state,
+			      .unwinder = unwinder,
+			      .cursor = cursor,
+			      .frame = frame,
+			      .function = &function,
+			      .stacks = &cursor->snapshot->go };
 
 	if (frame->source != FRAME_NATIVE ||
 	    !native_names_find_go(frame_file(frame)->names, frame->file_address, &function))
 		return false;
-	/* A goroutine's stack has its own root, and so has the scheduler's. */
-	if (function.is_outermost ||
-	    (function.switches_stacks && !cursor->was_interrupted && !reads_clock(&function)))
+	/* Each library that is written in Go has a runtime of its own, and only one is read. */
+	if (frame_file(frame) != at.go->mapping->file)
+		at.stacks = &unread;
+
+	const struct special_function *special = find_special(&function);
+
+	/* Such a step rests on more than the stack's words, so no later sample may reuse it. */
+	if (special && cursor->log)
+		cursor->log->is_incomplete = true;
+	if (special)
+		*step = special->step(&at);
+	else if (function.is_outermost)
 		*step = STEP_ROOT;
-	else if (!function.switches_stacks && function.frame_size >= 0 &&
-		 cursor_return_from(cursor, cursor_sp(cursor) + (uint64_t)function.frame_size))
-		*step = STEP_CALLER;
 	else
-		*step = STEP_FAILED;
-	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
+		*step = function.switches_stacks ? STEP_FAILED : step_plainly(&at);
+	if (*step == STEP_FAILED && (special || function.switches_stacks))
+		unwinder->truncation = TRUNCATION_RUNTIME_STACK;
 	return true;
 }
 
@@ -37,5 +347,8 @@ const struct runtime go_runtime = {
 	.name = "go",
 	.recognises = recognises,
 	.may_not_generate_code = true,
+	.attach = attach,
+	.detach = detach,
 	.step = step_frame,
+	.plan_probe = plan_probe,
 };

@@ -1,0 +1,100 @@
+# shellcheck shell=bash
+# Go: names in each way of linking, and callers across each change of stack.
+
+# Go keeps its cache: it would otherwise compile its library again for each test.
+export GOCACHE=${GOCACHE:-$RUNTIMES/go-cache}
+export HOME=/tmp/work GOTOOLCHAIN=local GOFLAGS=-buildvcs=false CC=gcc CGO_ENABLED=1
+
+WORK='runtime.goexit;runtime.main;main.main;main.wl_work'
+TO_C='runtime.cgocall;runtime.asmcgocall(;_cgo_[^;]*)?'
+TO_GO='wl_callback;crosscall2;runtime.cgocallback(;runtime.cgocallbackg1?)+;_cgoexp_[^;]*(;main.wl_callback)?'
+
+# build_switches VERSION FLAGS...
+build_switches() {
+	[[ $1 == 1.19 ]] || use_runtime go
+	[[ $(go version) == *" go$1"* ]] || fail "expected Go $1, but found $(go version)"
+	(cd /tmp/app/cgo && go build -o /tmp/work/switches "${@:2}" .)
+}
+
+# record_way MILLISECONDS COMMAND...
+record_way() {
+	echo "${*:2}"
+	"${@:2}" &
+	TARGET=$!
+	await has_used "$TARGET" 30
+	start_recording -F 1999 -p "$TARGET"
+	await_cpu_time "$TARGET" "$1"
+	finish_recording
+	kill_target
+}
+
+# Only the scheduler and the start of a thread or goroutine are roots.
+expect_true_roots() {
+	expect_none '^[^;]*;(runtime\.(systemstack|asmcgocall|cgocallback|sigtramp|nanotime1)|time\.now)(;|$)'
+	expect_none '^[^;]*;runtime.morestack;.*runtime.copystack'
+}
+
+expect_runtime_switches() {
+	record_way 150 ./switches systemstack
+	expect_share 95 "^switches;$WORK;(runtime.Callers;)?runtime.callers;runtime.systemstack;runtime.callers.func1" callers.func1
+	expect_true_roots
+	record_way 200 ./switches morestack
+	expect_share 95 '^switches;runtime.goexit;(main.wl_work[^;]*;)?main.wl_grow;(main.wl_recurse;)+runtime.morestack;runtime.newstack;runtime.copystack' copystack
+	expect_true_roots
+	record_way 150 ./switches mcall
+	expect_share 95 '^switches;runtime.mcall;runtime.gosched_m;' gosched_m
+	record_way 150 ./switches vdso
+	expect_share 90 "^switches;$WORK;time.Now;(.*;)?time.now;.*vdso" 'time.now;.*vdso'
+	expect_true_roots
+	record_way 600 ./switches signal
+	expect_some "^switches;$WORK;.*;runtime.sigtramp;runtime.sigtrampgo" 5
+	expect_true_roots
+}
+
+expect_cgo_switches() {
+	local round_trip="main._Cfunc_wl_c_call_back;$TO_C;wl_c_call_back;$TO_GO"
+	record_way 100 ./switches call
+	expect_share 95 "^switches;$WORK;main._Cfunc_wl_c_spin;$TO_C;wl_c_spin" ';wl_c_spin'
+	record_way 100 ./switches callback
+	expect_share 95 "^switches;$WORK;$round_trip;$round_trip;main.wl_leaf" wl_leaf
+	record_way 100 ./switches thread
+	expect_share 95 "^switches;[^;[]+;[^;]+;wl_c_thread;wl_c_call_back;$TO_GO;main.wl_leaf" wl_leaf
+	./switches sleep &
+	await grep -q '^34 ' "/proc/$!/syscall"
+	record -e wall -p $! -d 0.5
+	expect_some "^switches;$WORK;main._Cfunc_wl_c_sleep;$TO_C;wl_c_sleep" 5
+}
+
+expect_names_when_stripped() {
+	local mode
+	for mode in exe pie; do
+		build_switches "$1" -buildmode="$mode" -ldflags='-s -w'
+		record_way 100 ./switches systemstack
+		expect_share 90 "^switches;$WORK;.*runtime.systemstack;runtime.callers.func1" callers.func1
+	done
+	build_switches "$1" -buildmode=c-shared -ldflags='-s -w'
+	echo 'void wl_callback(int); int main(void) { for (;;) wl_callback(0); }' >host.c
+	gcc -o host host.c /tmp/work/switches
+	record_way 100 ./host
+	expect_share 95 "^host;$FROM_MAIN;$TO_GO;main.wl_leaf" wl_leaf
+}
+
+test_go_1_19_keeps_its_callers_on_other_stacks() {
+	build_switches 1.19
+	expect_runtime_switches
+	expect_cgo_switches
+}
+
+test_go_1_26_keeps_its_callers_on_other_stacks() {
+	build_switches 1.26
+	expect_runtime_switches
+	expect_cgo_switches
+}
+
+test_go_1_19_is_named_however_it_is_linked() {
+	expect_names_when_stripped 1.19
+}
+
+test_go_1_26_is_named_however_it_is_linked() {
+	expect_names_when_stripped 1.26
+}

@@ -176,7 +176,7 @@ test_cpython_appending_to_an_old_map_keeps_its_names() {
 test_old_map_of_an_idle_parent_is_warned_of() {
 	warm_up_on_old_map 0 fake_jit compile 0 new_code fork rename child touch ready run 0 100000 end wait
 	await test -e ready
-	record -d 0.5 -p "$TARGET"
+	record -F 999 -d 0.5 -p "$TARGET"
 	expect_some '^child;.*;new_code'
 	expect_said "/tmp/perf-$TARGET.map is older than the process, and old lines"
 }
@@ -239,7 +239,7 @@ test_ruby_yjit() {
 	use_runtime ruby
 	record_warm 500 ruby --yjit-perf /tmp/app/chain.rb 100
 	local place=' /tmp/app/chain.rb:[0-9]+'
-	expect_chain "^ruby;$FROM_START;.*;rb_vm_exec(;[a-z_]+)*" "wl_leaf$place" \
+	expect_chain "^ruby;$FROM_START;.*;rb_vm_exec(;[a-z_]+)*;\[missing frames\]" "wl_leaf$place" \
 		"wl_native$place;rb_str_index_m(;[^;]*)*" "$MEMCHR"
 }
 
@@ -250,7 +250,7 @@ test_ruby_fiber_has_its_own_root() {
 }
 
 expect_php_chain() {
-	expect_chain "^php;$FROM_START;.*;php_execute_script;zend_execute_scripts;zend_execute" wl_leaf \
+	expect_chain "^php;$FROM_START;.*;php_execute_script;zend_execute_scripts;zend_execute;\[missing frames\]" wl_leaf \
 		'wl_(middle|native)(;[^;]+)*' 'PHP_MD5Update;[^;]+'
 }
 

@@ -1,5 +1,6 @@
 /* PHP's JIT code is jumped to from execute_ex, and runs in that function's frame. */
 #include "resolve/symbol_search.h"
+#include "user/runtime/missing_callers.h"
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"
 
@@ -59,6 +60,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 					 cfi_rule_in_file(php->file, php->inside_interpreter));
 		if (*step == STEP_CALLER) {
 			*cursor = caller;
+			mark_missing_callers(unwinder, frame);
 			return true;
 		}
 	}

@@ -1,4 +1,5 @@
 /* Ruby. YJIT's blocks jump to each other, and all run in the one frame that its entry code made. */
+#include "user/runtime/missing_callers.h"
 #include "user/runtime/runtimes.h"
 
 #include "resolve/jit_names.h"
@@ -38,6 +39,8 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	if (!frame->code || strcmp(jit_name_tier(frame->code)->name, "yjit") != 0)
 		return false;
 	*step = leave_yjit(unwinder, cursor);
+	if (*step == STEP_CALLER)
+		mark_missing_callers(unwinder, frame);
 	return *step == STEP_CALLER;
 }
 

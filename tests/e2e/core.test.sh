@@ -41,6 +41,14 @@ test_signal_frame() {
 	expect_share 99 "^native;$FROM_MAIN;in_handler;raise;.*;on_signal;wl_leaf" wl_leaf
 }
 
+test_signal_stack_running_and_asleep() {
+	local chain="$FROM_MAIN;wl_raise;raise;.*;wl_handler"
+	record -- roots altstack 300
+	expect_share 99 "^roots;$chain;wl_leaf" wl_leaf
+	record -e wall -F 199 -- roots altstack-asleep 700
+	expect_share 95 "^roots[^;]*;(.sleeping.;)?$chain;" wl_handler
+}
+
 # For a few instructions, the kernel has restored only some of the registers.
 test_return_from_a_signal() {
 	record -F 2999 -- native signals 700

@@ -62,11 +62,6 @@ test_alternate_signal_stack() {
 	expect_share 95 "^altstack-thread;[^[]*;wl_thread;$handler" '^altstack-thread;.*wl_leaf'
 }
 
-test_asleep_on_an_alternate_signal_stack() {
-	record -e wall -F 199 -- roots altstack-asleep 700
-	expect_share 95 "^[^[]*(.sleeping.;)?$FROM_MAIN;wl_raise;raise;.*;wl_handler;" wl_handler
-}
-
 test_musl() {
 	build musl-gcc
 	record_kinds main library thread clone altstack
@@ -107,4 +102,13 @@ test_loader_before_main() {
 	gcc -I"$ROOT" -O2 -shared -fPIC -o early.so early.c
 	record -F 999 -- env LD_PRELOAD="$PWD/early.so" true
 	expect_share 99 '^true;[^[]*;early' ';early'
+}
+
+# Only jitprof sees the lower limit here. vm/host has the kernel cut the stacks.
+test_kernel_stack_at_its_limit() {
+	echo 3 >limit
+	mount --bind limit /proc/sys/kernel/perf_event_max_stack
+	record -- native kernel 300
+	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*;$CUT;entry_SYSCALL" vfs_read
+	expect "a count" "$(counter truncated_kernel) >= $(count vfs_read)"
 }

@@ -322,8 +322,9 @@ unsigned int code_stepper_traits(struct code_stepper *stepper, const struct curs
 	if (site->has_traits)
 		return site->traits;
 	site->has_traits = true;
-	if (check_for_call(&code, pc) == CALL_ABSENT && !code_is_sigreturn(&code, pc))
-		site->traits |= CODE_FOLLOWS_NO_CALL;
+	if (check_for_call(&code, pc) == CALL_ABSENT && code_follows_function(&code, pc) &&
+	    !code_is_sigreturn(&code, pc))
+		site->traits |= CODE_IS_ENTRY;
 	if (code_ends_in_trap(&code, pc))
 		site->traits |= CODE_ENDS_IN_TRAP;
 	if (code_is_thread_start(&code, pc))

@@ -31,7 +31,7 @@ bool code_stepper_find_return(struct code_stepper *stepper, const struct cursor 
 			      struct cursor *caller);
 
 enum code_trait {
-	CODE_FOLLOWS_NO_CALL = 1 << 0, /* nor does a signal handler return to it */
+	CODE_IS_ENTRY = 1 << 0, /* a function may start here, and no call or handler returns here */
 	CODE_ENDS_IN_TRAP = 1 << 1,
 	CODE_STARTS_THREAD = 1 << 2,
 	CODE_FOLLOWS_CLONE = 1 << 3,

@@ -20,6 +20,9 @@ bool code_is_sigreturn(struct code_reader *code, uint64_t address);
 /* Whether the rule's frame keeps the stack aligned, as that of a function that calls should. */
 bool rule_is_aligned(const struct rule *rule);
 
+/* Whether the code before pc can be a function's end, or padding. */
+bool code_follows_function(struct code_reader *code, uint64_t pc);
+
 /* Whether a few instructions from pc on lead straight to one that must never be reached. */
 bool code_ends_in_trap(struct code_reader *code, uint64_t pc);
 

@@ -29,6 +29,14 @@ bool root_is_on_fiber(const struct cursor *cursor)
 		has_gap_above(&snapshot->stack[0], cursor_sp(cursor)));
 }
 
+/* As far as the unwind information tells. */
+static bool is_frameless(const struct frame *frame)
+{
+	const struct rule *rule = cfi_rule_in_file(frame_file(frame), frame->file_address);
+
+	return !rule || (rule->cfa.base == CPU_SP && rule->cfa.offset == WORD_SIZE);
+}
+
 /* A context switch enters a fiber's function with a return address that no call has pushed. */
 static bool has_forged_return(struct code_stepper *stepper, const struct cursor *cursor,
 			      const struct frame *frame)
@@ -53,9 +61,11 @@ static bool has_forged_return(struct code_stepper *stepper, const struct cursor 
 
 	unsigned int traits = code_stepper_traits(stepper, &caller, &landing);
 
+	/* A call that a signal handler has injected returns into the middle of a function. */
+	if (!(traits & CODE_IS_ENTRY))
+		return false;
 	/* A tracer's return hook is forged too, but it goes on to the true caller. */
-	return (traits & CODE_FOLLOWS_NO_CALL) &&
-	       ((traits & CODE_ENDS_IN_TRAP) || root_is_on_fiber(cursor));
+	return (traits & CODE_ENDS_IN_TRAP) || (root_is_on_fiber(cursor) && is_frameless(&landing));
 }
 
 bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,
@@ -74,11 +84,9 @@ bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,
 			return true;
 	} else if (traits & CODE_STARTS_THREAD) {
 		return true;
-	} else if ((traits & CODE_IS_TRAMPOLINE) && root_is_on_fiber(cursor)) {
-		const struct rule *rule = cfi_rule_in_file(frame_file(frame), frame->file_address);
-
-		if (!rule || (rule->cfa.base == CPU_SP && rule->cfa.offset == WORD_SIZE))
-			return true;
+	} else if ((traits & CODE_IS_TRAMPOLINE) && root_is_on_fiber(cursor) &&
+		   is_frameless(frame)) {
+		return true;
 	}
 	return has_forged_return(stepper, cursor, frame);
 }

@@ -101,7 +101,7 @@ static void add_fiber_exit(struct unwinder *unwinder, const struct cursor *curso
 			   struct trail *trail)
 {
 	struct frame frame = frame_cache_locate(unwinder->frame_cache, cursor_pc(cursor));
-	unsigned int wanted = CODE_FOLLOWS_NO_CALL | CODE_ENDS_IN_TRAP;
+	unsigned int wanted = CODE_IS_ENTRY | CODE_ENDS_IN_TRAP;
 
 	if (frame.source == FRAME_NATIVE &&
 	    (code_stepper_traits(unwinder->code_stepper, cursor, &frame) & wanted) == wanted)

@@ -85,6 +85,14 @@ static size_t read_before(struct code_reader *code, uint64_t pc, uint8_t *buffer
 	return filled;
 }
 
+bool code_follows_function(struct code_reader *code, uint64_t pc)
+{
+	uint8_t before[WORD_SIZE];
+
+	return ends_function(before + sizeof(before),
+			     read_before(code, pc, before, sizeof(before)));
+}
+
 bool rule_is_aligned(const struct rule *rule)
 {
 	return rule->cfa.base != CPU_SP || rule->cfa.offset % STACK_ALIGNMENT == 0;

@@ -172,6 +172,9 @@ static bool rewrite(struct source *source, const char *text, size_t size)
 		jitresolve_refresh(source->table, NULL);
 	else
 		live_names_refresh(source->process);
+	/* An ORC table has rows of its own kind to rewrite, and reuses no address. */
+	if (source->table && jitresolve_format(source->table) == JITRESOLVE_ORC)
+		return jitresolve_rewrite(source->table, text, size, NULL, write_out, NULL);
 	return rewrite_text(
 		&(struct rewriter){ resolve, source, jitresolve_find_address, write_out, NULL },
 		text, size);

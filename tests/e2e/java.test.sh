@@ -192,8 +192,8 @@ test_inlined_leaves_are_marked_until_precise() {
 		expect_some 'Inlined.alone'
 		expect_not_in out.folded 'Inlined.alone[^;]*;\[inlined\]'
 		expect_said 'hint: .*--precise'
-		jitprof doctor -p "$JAVA" >doctor
-		expect_in doctor '^inlining .*--precise'
+		jitprof doctor -p "$JAVA" >findings
+		expect_in findings '^inlining .*--precise'
 		start_recording -F 2999 --buffer 64m -p "$JAVA" --precise
 		await has_precision
 		echo >&3

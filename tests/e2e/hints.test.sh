@@ -2,7 +2,7 @@
 # The quality line, the causes that it counts, and the hint that follows from the leading one.
 
 unset "${!DOTNET_@}" "${!BUN_@}" PYTHONPERFSUPPORT RUBYOPT
-export HOME=/tmp/work DO_NOT_TRACK=1
+export HOME=/tmp/work DENO_NO_UPDATE_CHECK=1 DO_NOT_TRACK=1
 
 # expect_counted PERCENT COUNTER
 expect_counted() {
@@ -76,6 +76,13 @@ test_bun_marks_what_it_interprets() {
 	use_runtime bun
 	expect_interpreted useJITDump env BUN_JSC_useJIT=0 bun /tmp/app/chain.js 100
 	expect_share 90 ';\[interpreted\];\[interpreted\];\[interpreted\]'
+}
+
+test_deno_is_told_the_rest_of_its_switch() {
+	use_runtime deno
+	record_running deno run --v8-flags=--perf-basic-prof,--no-opt,--no-maglev,--no-sparkplug /tmp/app/chain.js 100
+	expect_counted 80 unnamed_interpreted
+	expect_said 'hint: deno.*--interpreted-frames-native-stack'
 }
 
 test_native_work_beside_an_interpreter_is_named() {

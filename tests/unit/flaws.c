@@ -42,6 +42,7 @@ TEST(an_interpreter_in_place_of_the_innermost_function_is_unnamed)
 		"main;/lib/libruby-3.1.so+0x10",
 		"rb_vm_exec;ruby yjit each;rb_yield;vm_exec_core",
 		"zend_execute;php stub exit",
+		"main;v8 interpreter caller;v8 builtin Builtin:InterpreterEntryTrampoline",
 		"main;lua_pcallk;0x10",
 		"main;jsc dfg caller;jsc interpreter [interpreted]",
 	};

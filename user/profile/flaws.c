@@ -7,7 +7,7 @@ struct traits {
 	bool is_unnamed : 1;
 	bool is_inexact : 1;
 	bool is_of_language : 1;
-	/* It is there to name what the interpreter loop that it calls is running. */
+	/* CPython's frame for a function calls the interpreter loop that runs it. */
 	bool names_loop : 1;
 	struct interpreter_part part;
 };
@@ -44,13 +44,14 @@ static struct traits find_traits(const struct profile *profile, uint32_t number)
 
 		traits.is_inexact |= !strcmp(profile_function(profile, inner)->name, INLINED_NAME);
 	}
-	if (module->kind == MODULE_JIT && strcmp(function->name, INTERPRETED_NAME) != 0) {
+	traits.part = interpreter_part_of(module, function->name);
+	if (module->kind == MODULE_JIT) {
 		enum tier_level level = module->tier->level;
 
-		traits.is_of_language = level != TIER_STUB && level != TIER_REGEXP;
-		traits.names_loop = level == TIER_INTERPRETER;
-	} else {
-		traits.part = interpreter_part_of(module, function->name);
+		traits.is_of_language = level != TIER_STUB && level != TIER_REGEXP &&
+					strcmp(function->name, INTERPRETED_NAME) != 0;
+		traits.names_loop =
+			traits.is_of_language && !strcmp(module->tier->runtime, "cpython");
 	}
 	return traits;
 }

@@ -39,6 +39,12 @@ static const struct interpreter interpreters[] = {
 		.loops = { INTERPRETED_NAME },
 	},
 	{
+		.runtime = "v8",
+		.language = "JavaScript",
+		.loops = { "Builtin:InterpreterEntryTrampoline" },
+		.needs_whole_switch = true,
+	},
+	{
 		.runtime = "",
 		.language = "Perl",
 		.loops = { "Perl_runops_standard" },

@@ -11,6 +11,8 @@ struct interpreter {
 	/* So does all that these call, and all code of these files; they outlast stripping. */
 	const char *entries[6];
 	const char *files[4]; /* the starts of their names */
+	/* A table names what it interprets only under a part of the naming switch. */
+	bool needs_whole_switch;
 };
 
 enum interpreter_role {
@@ -26,7 +28,7 @@ struct interpreter_part {
 
 const struct interpreter *interpreter_at(size_t index);
 
-/* What a native frame is to an interpreter. */
+/* What a frame is to an interpreter. */
 struct interpreter_part interpreter_part_of(const struct module *module, const char *function);
 
-#define INTERPRETER_COUNT 9
+#define INTERPRETER_COUNT 10

@@ -23,7 +23,7 @@ static const char *const fixed_advice[CAUSE_COUNT] = {
 	[TRUNCATED_KERNEL] = "its kernel stacks are deeper than jitprof copies",
 	[UNNAMED_RING_FULL] = RING_ADVICE,
 	[UNNAMED_AMBIGUOUS] =
-		"its table gave that code more than one name, or was rewritten, or grew faster than jitprof could read it",
+		"its table gave that code more than one name, or may be an earlier process's, or grew faster than jitprof could read it",
 };
 
 /* Generated code has no name: its runtime lacks a switch, or else leaves some code out. */
@@ -67,7 +67,7 @@ char *advice_for_interpreter(const struct interpreter *interpreter,
 
 		if (strcmp(instance->runtime->name, interpreter->runtime) != 0)
 			continue;
-		if (!has_listed_code(process))
+		if (!has_listed_code(process) || interpreter->needs_whole_switch)
 			return g_strdup_printf(
 				"its stacks show the interpreter but not its functions; %s",
 				runtime_naming_switch(instance));

@@ -42,7 +42,7 @@ TEST(an_interpreter_in_place_of_the_innermost_function_is_unnamed)
 		"main;/lib/libruby-3.1.so+0x10",
 		"rb_vm_exec;ruby yjit each;rb_yield;vm_exec_core",
 		"zend_execute;php stub exit",
-		"main;v8 interpreter caller;v8 builtin Builtin:InterpreterEntryTrampoline",
+		"v8 interpreter Builtin:InterpreterEntryTrampoline;v8 interpreter BytecodeHandler:Add",
 		"main;lua_pcallk;0x10",
 		"main;jsc dfg caller;jsc interpreter [interpreted]",
 	};
@@ -58,6 +58,7 @@ TEST(a_languages_frame_or_native_work_is_named)
 		"/lib/libruby.so+rb_vm_exec;ruby yjit leaf;/lib/libruby.so+rb_str_index",
 		"zend_execute;execute_ex;php trace leaf",
 		"main;jsc interpreter [interpreted];jsc ftl leaf",
+		"v8 interpreter caller;v8 interpreter Builtin:InterpreterEntryTrampoline",
 		"start_thread;blas_thread_server",
 		"main;execute_example",
 	};

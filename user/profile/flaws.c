@@ -49,7 +49,8 @@ static struct traits find_traits(const struct profile *profile, uint32_t number)
 		enum tier_level level = module->tier->level;
 
 		traits.is_of_language = level != TIER_STUB && level != TIER_REGEXP &&
-					strcmp(function->name, INTERPRETED_NAME) != 0;
+					traits.part.role == ROLE_NONE &&
+					!g_str_has_prefix(function->name, "BytecodeHandler:");
 		traits.names_loop =
 			traits.is_of_language && !strcmp(module->tier->runtime, "cpython");
 	}

@@ -41,7 +41,8 @@ static const struct interpreter interpreters[] = {
 	{
 		.runtime = "v8",
 		.language = "JavaScript",
-		.loops = { "Builtin:InterpreterEntryTrampoline" },
+		/* No loop: it is also the leaf while it builds a frame, below named callers. */
+		.entries = { "Builtin:InterpreterEntryTrampoline" },
 		.needs_whole_switch = true,
 	},
 	{

@@ -102,10 +102,16 @@ static char *advise(const struct hints *hints, const struct hint_subject *subjec
 
 	if (measure == MEASURE_INEXACT)
 		return advice_for_inexact(subject->runtimes, hints->options->asks_for_precision);
-	if (cause == UNNAMED_INTERPRETED)
-		return advice_for_interpreter(leading_interpreter(subject->counts),
-					      subject->runtimes, subject->process);
-	return advice_for_cause(cause, subject->runtimes, subject->process);
+	if (cause != UNNAMED_INTERPRETED)
+		return advice_for_cause(cause, subject->runtimes, subject->process);
+
+	const struct interpreter *interpreter = leading_interpreter(subject->counts);
+
+	/* Every JIT interprets while it warms up, and no switch is left to name that. */
+	if (has_listed_code(subject->process) && !interpreter->needs_whole_switch &&
+	    subject->counts->by_cause[cause] <= subject->counts->tally.samples / 2)
+		return NULL;
+	return advice_for_interpreter(interpreter, subject->runtimes, subject->process);
 }
 
 static void say(struct hints *hints, const struct finding *finding)

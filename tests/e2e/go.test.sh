@@ -98,3 +98,27 @@ test_go_1_19_is_named_however_it_is_linked() {
 test_go_1_26_is_named_however_it_is_linked() {
 	expect_names_when_stripped 1.26
 }
+
+# Without the C library, Go links by itself and has its own way back from a signal handler.
+expect_pure_go() {
+	cat >pure.go <<-'END'
+		package main
+		import ("runtime"; "syscall")
+		func main() {
+			runtime.LockOSThread()
+			for pid, tid := syscall.Getpid(), syscall.Gettid(); ; {
+				syscall.Tgkill(pid, tid, syscall.SIGURG)
+			}
+		}
+	END
+	CGO_ENABLED=0 go build -buildmode="$1" -ldflags='-s -w' -o pure pure.go
+	record_way 600 ./pure
+	expect_some '^pure;runtime.goexit;runtime.main;main.main;.*;runtime.sigreturn[^;]*;runtime.sigtramp;runtime.sigtrampgo' 5
+	expect_true_roots
+}
+
+test_pure_go_keeps_its_callers_in_a_signal_handler() {
+	expect_pure_go exe
+	use_runtime go
+	expect_pure_go pie
+}

@@ -126,10 +126,7 @@ static size_t name_without_scope(const struct method *method, bool may_be_inline
 static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct method *method,
 			     uint64_t pc, enum pc_kind kind, struct site_function *functions)
 {
-	/* An entry is at the end of the instructions that it describes. */
-	uint64_t end = kind == PC_RETURN_ADDRESS ? pc : pc + 1;
-
-	if (end <= blob->frame_complete) {
+	if (pc <= blob->frame_complete) {
 		functions[0] = method_at(method, 0);
 		return 1;
 	}
@@ -138,7 +135,8 @@ static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct me
 	if (!blob->is_exact && kind != PC_RETURN_ADDRESS)
 		return name_without_scope(method, true, functions);
 
-	const struct code_site *site = code_site_at(jvm, blob, end);
+	/* An entry at the pc describes the instruction before it, which is what took the time. */
+	const struct code_site *site = code_site_at(jvm, blob, pc);
 
 	if (!site->table_was_read)
 		return 0;

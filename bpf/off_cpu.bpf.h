@@ -43,7 +43,13 @@ struct {
 struct remote_copy {
 	struct task_struct *task;
 	struct sample_event *event;
-	struct chain_walk chain;
+	union {
+		struct chain_walk chain;
+		struct {
+			__u64 top;
+			__u64 sp;
+		}; /* of the signal stack, and what it interrupted */
+	};
 	__u64 stop_at_fault;
 };
 
@@ -123,13 +129,7 @@ static __always_inline void keep_to_own_area(struct stack_plan *plan, struct tas
 		plan->low_pages = pages;
 }
 
-struct remote_search {
-	struct task_struct *task;
-	__u64 top;
-	__u64 sp;
-};
-
-static long try_remote_fpu_place(__u64 index, struct remote_search *search)
+static long try_remote_fpu_place(__u64 index, struct remote_copy *search)
 {
 	__u64 place = fpu_state_place(search->top, index);
 	__u64 word;
@@ -146,19 +146,20 @@ static long try_remote_fpu_place(__u64 index, struct remote_search *search)
 
 /* Keeps out of files, for the same reason. */
 static __always_inline void plan_remote_signal_stacks(struct stack_plan *plan,
-						      struct task_struct *task, __u64 sp)
+						      struct task_struct *task,
+						      struct remote_copy *search, __u64 sp)
 {
-	struct remote_search search = { task, signal_stack_top(task, sp), 0 };
-
-	if (!search.top || search.top > area_at(task, sp).end)
+	search->top = signal_stack_top(task, sp);
+	search->sp = 0;
+	if (!search->top || search->top > area_at(task, sp).end)
 		return;
-	bpf_loop(FPU_STATE_PLACES, try_remote_fpu_place, &search, 0);
+	bpf_loop(FPU_STATE_PLACES, try_remote_fpu_place, search, 0);
 
-	struct area area = area_at(task, search.sp);
+	struct area area = area_at(task, search->sp);
 
-	if (!search.sp || !area.end || area.has_file)
+	if (!search->sp || !area.end || area.has_file)
 		return;
-	plan_signal_stacks(plan, task, search.top, search.sp);
+	plan_signal_stacks(plan, task, search->top, search->sp);
 
 	__u64 pages = (area.end - plan->top_address) / STACK_PAGE_SIZE;
 
@@ -170,7 +171,9 @@ static __always_inline void copy_remote_stack(struct sample_event *event, struct
 {
 	struct task_struct *task = sample->task;
 	const struct process_settings *known = sample->settings;
-	struct remote_copy copy = { task, event, { event->registers.sp, event->registers.bp }, 0 };
+	struct remote_copy copy = { .task = task,
+				    .event = event,
+				    .chain = { event->registers.sp, event->registers.bp } };
 
 	event->stack_top = sample->stack.top = find_stack_top(task, event->registers.sp);
 	if (frame_pointers_only) {
@@ -184,7 +187,7 @@ static __always_inline void copy_remote_stack(struct sample_event *event, struct
 	plan_stack_copy(&sample->stack, event->registers.sp);
 	if (!sample->stack.top)
 		keep_to_own_area(&sample->stack, task, event->registers.sp);
-	plan_remote_signal_stacks(&sample->stack, task, event->registers.sp);
+	plan_remote_signal_stacks(&sample->stack, task, &copy, event->registers.sp);
 	if (known && known->probe.kind == PROBE_GO_STACKS)
 		plan_go_stacks(&sample->stack, task, task, event->registers.sp, &known->probe.go);
 	adopt_plan(event, &sample->stack);

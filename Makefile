@@ -59,4 +59,4 @@ clean:
 	rm -rf $(BUILD)
 
 include resolve/library/library.mk tools/packaging/packaging.mk
--include tests/tests.mk $(OBJECTS:.o=.d)
+-include tests/tests.mk tests/replay/replay.mk $(OBJECTS:.o=.d)

@@ -11,9 +11,14 @@ $(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/tests/unit/jv
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/fuzzed.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/jit_names.c tests/unit/demangle.c
+$(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/jit_names.c tests/unit/demangle.c \
+		$(wildcard tests/replay/fixtures/*.xz)
 	rm -rf $@ $@.new
 	tests/fuzz/seeds/make $@.new
+	mkdir $@.new/replay
+	number=0; for fixture in tests/replay/fixtures/*.xz; do \
+		printf "\\$$(printf %o $$number)%s" "$$fixture" > $@.new/replay/$$number; number=$$((number + 1)); \
+	done
 	mv $@.new $@
 
 .SECONDARY: $(FUZZ_OBJECTS)

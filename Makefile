@@ -5,6 +5,8 @@ CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
+ARCHES := $(notdir $(patsubst %/,%,$(wildcard user/arch/*/)))
+ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 PACKAGES := glib-2.0 libbpf libdw libelf liblzma libprotobuf-c ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITPROF_VERSION='"$(VERSION)"' -I. \
@@ -13,7 +15,8 @@ BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_x86 -Wall -Wextra $(W
 	-idirafter /usr/include/x86_64-linux-gnu
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis
 
-SOURCES := $(wildcard resolve/*.c resolve/*/*.c user/*/*.c user/runtime/*/*.c)
+# A folder that is named after a processor is built only for that one.
+SOURCES := $(sort $(shell find resolve user $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-name $(other) -prune -o) -name '*.c' -print))
 GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
 
@@ -29,9 +32,9 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
 
-$(BUILD)/user/view/html.o: $(wildcard user/view/html/*)
+$(BUILD)/user/format/html/html.o: $(wildcard user/format/html/page/*)
 
-$(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(wildcard bpf/*.h vmlinux/*.h)
+$(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(shell find bpf vmlinux -name '*.h')
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -c -o $@.full $<
 	$(BPFTOOL) gen object $@ $@.full
@@ -39,7 +42,7 @@ $(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(wildcard bpf/*.h vmlinux/*
 $(BUILD)/generated/sampler.skel.h: $(BUILD)/generated/sampler.bpf.o
 	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@
 
-$(BUILD)/generated/profile.pb-c.h: user/export/profile.proto
+$(BUILD)/generated/profile.pb-c.h: user/format/pprof/profile.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

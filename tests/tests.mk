@@ -1,7 +1,7 @@
 # Test programs. tools/test builds and runs them.
 WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -pthread $(WARNINGS)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) $(BUILD)/workloads/native_fp
-UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find tests/unit -name '*.c')))
 
 .PHONY: workloads unit-tests print-flags print-bpf-flags
 
@@ -21,7 +21,7 @@ $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(filter-out $(BUILD)/user/cli/main.o,$(OBJ
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
 # Makes the files in tests/fixtures.
-$(BUILD)/record-jvm: $(BUILD)/tests/tools/record_jvm.o $(BUILD)/tests/unit/jvm_replay.o \
+$(BUILD)/record-jvm: $(BUILD)/tests/tools/record_jvm.o $(BUILD)/tests/unit/runtime/jvm_replay.o \
 		$(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=pread -o $@ $^ $(LIBRARIES)
 

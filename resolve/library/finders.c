@@ -1,6 +1,6 @@
 /* Finds addresses in the lines that debuggers and profilers print. */
+#include "resolve/base/text_lines.h"
 #include "resolve/library/jitresolve.h"
-#include "resolve/text_lines.h"
 
 #define PERF_UNKNOWN " [unknown]"
 #define GDB_UNKNOWN "??"

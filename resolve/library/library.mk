@@ -1,7 +1,7 @@
 # libjitresolve: the table readers and the rewriter, with only the jitresolve_ symbols exported.
 LIBRARY_ABI := 0
-LIBRARY_PARTS := base byte_reader clocks code_index code_table jit_code jitdump orc_table perf_map printable text_lines
-LIBRARY_OBJECTS := $(LIBRARY_PARTS:%=$(BUILD)/resolve/%.o) $(patsubst %.c,$(BUILD)/%.o,$(wildcard resolve/library/*.c))
+LIBRARY_PARTS := base jit
+LIBRARY_OBJECTS := $(foreach part,$(LIBRARY_PARTS) library,$(filter $(BUILD)/resolve/$(part)/%,$(OBJECTS)))
 SHARED_LIBRARY := libjitresolve.so.$(LIBRARY_ABI)
 LIBDIR ?= $(PREFIX)/lib
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "resolve/printable.h"
+#include "resolve/base/printable.h"
 
 struct progress {
 	const struct rewriter *rewriter;

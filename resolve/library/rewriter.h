@@ -1,7 +1,7 @@
 /* Puts symbols into a text, from any source of names. */
 #pragma once
 
-#include "resolve/code_table.h"
+#include "resolve/jit/code_table.h"
 #include "resolve/library/jitresolve.h"
 
 struct rewriter {

@@ -5,7 +5,7 @@
 source "$ROOT/tests/e2e/agent_lib.sh"
 
 decode() {
-	gzip -dc "$1" | protoc-c --proto_path="$ROOT/user/export" --decode=pprof.Profile profile.proto
+	gzip -dc "$1" | protoc-c --proto_path="$ROOT/user/format/pprof" --decode=pprof.Profile profile.proto
 }
 
 started_at() {

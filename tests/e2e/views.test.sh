@@ -40,7 +40,7 @@ expect_objdump_boundaries() {
 expect_objdump_boundaries_in_jit_code() {
 	local start
 	start=$(sed -n 's/^[ 0-9.%>]* \([0-9a-f]\{8,\}\):  .*/\1/p' listing | sed -n 1p)
-	gzip -dc out.pb.gz | protoc-c --proto_path="$ROOT/user/export" --decode=pprof.Profile profile.proto |
+	gzip -dc out.pb.gz | protoc-c --proto_path="$ROOT/user/format/pprof" --decode=pprof.Profile profile.proto |
 		awk -v start="$((0x$start))" '$1 == "start:" { mine = $2 "" == start "" } mine && $1 == "code:" && !done++ { sub(/^ *code: "/, ""); sub(/"$/, ""); print }' >escaped
 	# shellcheck disable=SC2059 # The text is printf's escapes.
 	printf -- "$(sed 's/%/%%/g' escaped)" >code

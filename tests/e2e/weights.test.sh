@@ -17,7 +17,7 @@ expect_shares_of_pprof() {
 
 # write_pprof FILE TYPE UNIT [FIELDS]: main calls new, which calls grow; fill is inlined into new.
 write_pprof() {
-	protoc-c --proto_path="$ROOT/user/export" --encode=pprof.Profile profile.proto >"$1" <<-EOF
+	protoc-c --proto_path="$ROOT/user/format/pprof" --encode=pprof.Profile profile.proto >"$1" <<-EOF
 		string_table: ["", "$2", "$3", "main", "new", "grow", "fill", "n.w|gr.*", "fill|main", "grow"]
 		sample_type: { type: 1 unit: 2 } period_type: { type: 1 unit: 2 }
 		function: [{ id: 1 name: 3 }, { id: 2 name: 4 }, { id: 3 name: 5 }, { id: 4 name: 6 }]

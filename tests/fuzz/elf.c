@@ -1,11 +1,11 @@
 /* The input is an ELF file, and also every debug file that it asks for. */
 #include <unistd.h>
 
-#include "resolve/debug_files.h"
-#include "resolve/elf_symbols.h"
-#include "resolve/frame_table.h"
-#include "resolve/native_names.h"
-#include "resolve/symbol_search.h"
+#include "resolve/debug/debug_files.h"
+#include "resolve/debug/native_names.h"
+#include "resolve/elf/eh_frame_hdr.h"
+#include "resolve/elf/symbols_by_address.h"
+#include "resolve/elf/symbols_by_name.h"
 #include "tests/fuzz/common/fuzz.h"
 #include "user/unwind/cfi.h"
 

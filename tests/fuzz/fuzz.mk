@@ -3,7 +3,7 @@ FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz
 NOT_FUZZED := $(BUILD)/user/cli/% $(BUILD)/user/capture/% $(BUILD)/user/record/%
 
 # An archive, so that each target takes only what it needs.
-$(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/tests/unit/jvm_replay.o \
+$(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/tests/unit/runtime/jvm_replay.o \
 		$(filter $(BUILD)/tests/fuzz/common/%,$(FUZZ_OBJECTS))
 	rm -f $@
 	$(AR) rcsT $@ $^
@@ -11,7 +11,7 @@ $(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/tests/unit/jv
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/fuzzed.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
-$(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/jit_names.c tests/unit/demangle.c \
+$(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/resolve/jit_names.c tests/unit/resolve/demangle.c \
 		$(wildcard tests/replay/fixtures/*.xz)
 	rm -rf $@ $@.new
 	tests/fuzz/seeds/make $@.new

@@ -2,7 +2,7 @@
 #include <lzma.h>
 
 #include "tests/fuzz/common/target.h"
-#include "tests/unit/jvm_replay.h"
+#include "tests/unit/runtime/jvm_replay.h"
 
 #define MAX_FIXTURE_SIZE (8 * MIB)
 #define MAX_DAMAGES 64
@@ -49,7 +49,7 @@ static void load(struct fixture *fixture)
 	fixture->header = (const struct replay_header *)bytes;
 	fixture->samples = (const struct replay_sample *)(fixture->header + 1);
 	fixture->pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
-	fixture->process = target_new();
+	fixture->process = mock_target_new();
 	fixture->process->caches = process_caches_new();
 	for (const uint8_t *next = (uint8_t *)(fixture->samples + fixture->header->sample_count);
 	     next < bytes + size;) {

@@ -1,6 +1,6 @@
-#include "resolve/demangle.h"
-#include "resolve/jit_names.h"
-#include "resolve/printable.h"
+#include "resolve/base/printable.h"
+#include "resolve/debug/demangle.h"
+#include "resolve/names/jit_names.h"
 #include "tests/fuzz/common/fuzz.h"
 
 static void check_printable(const char *text)

@@ -83,7 +83,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	g_autoptr(GBytes) code_bytes = g_bytes_new(code.bytes, code.size);
 	g_autoptr(GBytes) eh_frame = g_bytes_new(frames.bytes, frames.size);
-	struct process *process = target_new();
+	struct process *process = mock_target_new();
 	struct unwinder *unwinder = unwinder_new();
 
 	scene.code = (struct jit_code){ .id = 1,

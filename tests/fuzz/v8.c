@@ -182,7 +182,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 					       { fp, pointer_to(SHARED), 1, SHARED },
 					       { fp + 8 * WORD_SIZE, pointer_to(SHARED), 1,
 						 SHARED } };
-	struct process *process = target_new();
+	struct process *process = mock_target_new();
 	struct unwinder *unwinder = unwinder_new();
 	void *v8 = v8_runtime.attach(process, &(struct mapping){ .file = &engine->file });
 

@@ -3,7 +3,7 @@
 
 #include <lzma.h>
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 
 #define MAX_UNPACKED_SIZE (256 * MIB)
 

@@ -1,7 +1,7 @@
 /* A fixture: what a recording saw of the machine, as items that have a version for each batch. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 #define FIXTURE_PAGE_SIZE 4096
 /* The product reads such pieces of an ELF file only to notice a change, so none is saved. */

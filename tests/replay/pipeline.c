@@ -3,8 +3,8 @@
 #include <getopt.h>
 
 #include "user/cli/session.h"
-#include "user/export/folded.h"
-#include "user/export/stats.h"
+#include "user/format/folded/folded.h"
+#include "user/format/stats/stats.h"
 
 void pipeline_start(struct pipeline *pipeline, struct fixture *fixture,
 		    const struct host_source *source)

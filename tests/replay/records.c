@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 
 /* The changes, the samples and the repeats follow. */
 struct saved_batch {

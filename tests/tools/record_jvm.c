@@ -1,6 +1,6 @@
 /*
- * Records a fixture for tests/unit/hotspot.c, and prints the stack of every sample that it took.
- * With Calls.class in the working directory, after make build/record-jvm:
+ * Records a fixture for tests/unit/runtime/hotspot.c, and prints the stack of every sample that it
+ * took. With Calls.class in the working directory, after make build/record-jvm:
  *
  *   record-jvm jdk21.xz java -XX:-UsePerfData -XX:CompileCommand=quiet \
  *     -XX:CompileCommand=exclude,Calls::tiny2 -XX:CompileCommand=dontinline,Calls::tiny3 \
@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tests/unit/jvm_replay.h"
+#include "tests/unit/runtime/jvm_replay.h"
 #include "user/process/proc_files.h"
 #include "user/runtime/hotspot/blobs.h"
 #include "user/runtime/runtime.h"

@@ -11,9 +11,9 @@
 #include <sys/utsname.h>
 
 #include "sampler.skel.h"
-#include "user/capture/drainer.h"
 #include "user/capture/host_checks.h"
 #include "user/capture/kernel_types.h"
+#include "user/capture/ring_reader.h"
 
 #define REMINDER_FREQUENCY 99
 #define UNHOOKING_THREADS 8
@@ -22,7 +22,7 @@
 
 struct capture {
 	struct sampler_bpf *programs;
-	struct drainer *drainer;
+	struct ring_reader *reader;
 	struct cpu_set *cpus;
 	struct thread_passes *passes; /* or NULL */
 	GThreadPool *unhooker;	      /* NULL until it is needed */
@@ -71,7 +71,7 @@ static uint32_t count_cpus(void)
 
 static uint32_t count_rings(uint32_t ring_size)
 {
-	return drainer_count_rings(count_cpus(), ring_size);
+	return ring_reader_count_rings(count_cpus(), ring_size);
 }
 
 static bool only_reminds(const struct capture_options *options)
@@ -145,7 +145,7 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	programs->rodata->scope = options->scope;
 	programs->rodata->frame_pointers_only = options->frame_pointers_only;
 	programs->rodata->wakeup_interval = options->wakeup_interval;
-	programs->rodata->waits_for_timer = options->wakeup_interval < DRAINER_IDLE_INTERVAL;
+	programs->rodata->waits_for_timer = options->wakeup_interval < RING_READER_IDLE_INTERVAL;
 	programs->rodata->ring_size = options->ring_size;
 	programs->rodata->ring_count = count_rings(options->ring_size);
 	select_programs(programs, options);
@@ -195,9 +195,10 @@ static bool set_up(struct capture *capture, const struct capture_options *option
 		return false;
 	if (options->scope == SCOPE_CGROUP && !select_cgroup(capture, options->cgroup, error))
 		return false;
-	capture->drainer = drainer_open(bpf_map__fd(capture->programs->maps.rings),
-					count_rings(options->ring_size), options->ring_size, error);
-	if (!capture->drainer)
+	capture->reader =
+		ring_reader_open(bpf_map__fd(capture->programs->maps.rings),
+				 count_rings(options->ring_size), options->ring_size, error);
+	if (!capture->reader)
 		return false;
 	if (options->event->mode == MODE_WALL)
 		open_passes(capture, options);
@@ -208,7 +209,7 @@ static bool set_up(struct capture *capture, const struct capture_options *option
 	if (options->event->mode == MODE_ALLOCATIONS)
 		for_cpus.frequency = MIN(options->frequency, REMINDER_FREQUENCY);
 	capture->cpus = cpu_set_open(&for_cpus, bpf_program__fd(sampler),
-				     drainer_epoll_fd(capture->drainer), error);
+				     ring_reader_epoll_fd(capture->reader), error);
 	return capture->cpus;
 }
 
@@ -227,7 +228,7 @@ void capture_close(struct capture *capture)
 {
 	if (!capture)
 		return;
-	drainer_close(capture->drainer);
+	ring_reader_close(capture->reader);
 	cpu_set_close(capture->cpus);
 	g_clear_pointer(&capture->passes, thread_passes_close);
 	if (capture->unhooker)
@@ -251,13 +252,14 @@ bool capture_start(struct capture *capture, GError **error)
 	if (!cpu_set_start_sampling(capture->cpus, error))
 		return false;
 	capture->programs->bss->takes_allocations = true;
-	drainer_start(capture->drainer, capture->cpus, capture->passes, capture->wakeup_interval);
+	ring_reader_start(capture->reader, capture->cpus, capture->passes,
+			  capture->wakeup_interval);
 	return true;
 }
 
 void capture_wake(struct capture *capture)
 {
-	drainer_wake(capture->drainer);
+	ring_reader_wake(capture->reader);
 }
 
 void capture_hurry(struct capture *capture, uint64_t until)
@@ -268,17 +270,17 @@ void capture_hurry(struct capture *capture, uint64_t until)
 void capture_stop(struct capture *capture)
 {
 	capture->programs->bss->takes_allocations = false;
-	drainer_stop(capture->drainer);
+	ring_reader_stop(capture->reader);
 }
 
 int capture_fd(const struct capture *capture)
 {
-	return drainer_ready_fd(capture->drainer);
+	return ring_reader_ready_fd(capture->reader);
 }
 
 struct capture_batch *capture_next(struct capture *capture)
 {
-	return drainer_next(capture->drainer);
+	return ring_reader_next(capture->reader);
 }
 
 uint64_t capture_find_inode(struct capture *capture, int fd)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/events.h"
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 #include "user/capture/perf_events.h"
 #include "user/capture/side_band.h"
 

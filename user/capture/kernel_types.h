@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 

@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 /* In the last two, the perf event is only a part of the work. */
 enum sampling_mode {

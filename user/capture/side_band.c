@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 #include "user/capture/perf_events.h"
 
 #define HEADER_SIZE (4 * KIB)

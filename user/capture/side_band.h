@@ -1,7 +1,7 @@
 /* Forks, execs, exits and new executable mappings, from one CPU's perf side band. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 enum change_type {
 	CHANGE_FORK,

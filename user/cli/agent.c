@@ -7,7 +7,7 @@
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
 #include "user/cli/session.h"
-#include "user/export/pprof.h"
+#include "user/format/pprof/pprof.h"
 
 #define AGENT_FREQUENCY 19
 #define AGENT_WAKEUP_INTERVAL (500 * MILLISECOND)

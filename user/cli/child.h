@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 struct child {
 	pid_t pid;

@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 /* What a shell makes of a status from waitpid. */
 int shell_status(int wait_status);

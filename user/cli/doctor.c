@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "resolve/printable.h"
+#include "resolve/base/printable.h"
 #include "user/capture/host_checks.h"
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
-#include "user/process/table_search.h"
+#include "user/process/jit/table_search.h"
 #include "user/runtime/runtime.h"
 
 G_GNUC_PRINTF(2, 3) static void print_row(const char *label, const char *format, ...)

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "user/export/input_file.h"
+#include "user/format/input_file.h"
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define MAX_EMPTY_PPROF_SIZE (4 * KIB)

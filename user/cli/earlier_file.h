@@ -1,7 +1,7 @@
 /* What becomes of the file that a recording replaces. */
 #pragma once
 
-#include "user/export/output_file.h"
+#include "user/files/output_file.h"
 
 /*
  * Gives PATH.old, or NULL if there is no earlier file, or none with samples. A recording without

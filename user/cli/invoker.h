@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 /* False, and -1 for both, if jitprof is not running as root under sudo. */
 bool find_invoker(uid_t *uid, gid_t *gid);

@@ -1,7 +1,7 @@
 /* The files that a command's runtimes write only because of jitprof's switches. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 struct leftovers;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "resolve/printable.h"
+#include "resolve/base/printable.h"
 
 #define ERASE_LINE "\r\033[K"
 

@@ -1,7 +1,7 @@
 /* What jitprof says on standard error, and how it exits. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 #define EXIT_USAGE 2
 

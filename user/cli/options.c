@@ -4,10 +4,10 @@
 
 #include "user/cli/outputs.h"
 #include "user/cli/quantities.h"
-#include "user/export/pprof.h"
-#include "user/export/series.h"
+#include "user/format/pprof/pprof.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
+#include "user/push/pyroscope.h"
 
 #define ANY_COMMAND UINT_MAX
 #define FIRST_LONG_OPTION 256

@@ -1,9 +1,9 @@
 /* The command line. */
 #pragma once
 
-#include "user/export/profile_directory.h"
-#include "user/export/pusher.h"
+#include "user/files/profile_directory.h"
 #include "user/profile/rendering.h"
+#include "user/push/pusher.h"
 #include "user/record/recorder.h"
 
 /* Each command says which groups of options it takes. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/cli/options.h"
-#include "user/export/output_file.h"
+#include "user/files/output_file.h"
 
 struct format {
 	const char *name;

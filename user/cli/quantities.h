@@ -1,7 +1,7 @@
 /* Durations, sizes and moments, as people write them. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 /* Each gives 0 if the text is no such thing. */
 uint64_t duration_in(const char *text);

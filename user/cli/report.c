@@ -6,13 +6,13 @@
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
-#include "user/export/folded.h"
-#include "user/export/input_file.h"
+#include "user/format/folded/folded.h"
+#include "user/format/input_file.h"
+#include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/columns.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
-#include "user/view/view_limits.h"
 
 struct reading {
 	const struct options *options;

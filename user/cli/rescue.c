@@ -4,7 +4,7 @@
 #include <sys/resource.h>
 
 #include "user/cli/invoker.h"
-#include "user/export/output_file.h"
+#include "user/files/output_file.h"
 
 /* Only a privileged process can raise the hard limit. */
 static void allow_file_size(const struct rlimit *before, size_t size)

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "resolve/base/printable.h"
+#include "resolve/base/text_lines.h"
 #include "resolve/library/rewriter.h"
-#include "resolve/printable.h"
-#include "resolve/text_lines.h"
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
-#include "user/process/live_names.h"
+#include "user/process/process_resolver.h"
 
 #define STREAM_BUFFER_SIZE (4 * MIB)
 #define MAX_REUSE_WARNINGS 10

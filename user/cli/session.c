@@ -9,7 +9,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include "resolve/debug_files.h"
+#include "resolve/debug/debug_files.h"
 #include "user/cli/debug_wait.h"
 #include "user/cli/descendants.h"
 #include "user/cli/messages.h"

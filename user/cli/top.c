@@ -5,7 +5,7 @@
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
 #include "user/cli/session.h"
-#include "user/view/top.h"
+#include "user/format/top/top.h"
 
 #define KEY_INTERVAL (50 * MILLISECOND)
 #define FIRST_UPDATE_DELAY (300 * MILLISECOND)

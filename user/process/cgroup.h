@@ -1,7 +1,7 @@
 /* What /proc/PID/cgroup says of a process. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 /* The version 2 path, unless only a version 1 hierarchy knows the container. */
 char *parse_cgroup(const char *text);

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 #define FILE_SERVER_MAX_READ (256 * KIB)
 

@@ -3,7 +3,7 @@
 
 #include <linux/openat2.h>
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 enum file_system_kind {
 	FILE_SYSTEM_UNKNOWN, /* it did not answer; errno says why */

@@ -1,8 +1,8 @@
 /* The ELF files that processes run, each opened and parsed once however many map it. */
 #pragma once
 
-#include "resolve/debug_info.h"
-#include "resolve/native_names.h"
+#include "resolve/debug/debug_info.h"
+#include "resolve/debug/native_names.h"
 
 struct mapped_file {
 	uint64_t id;

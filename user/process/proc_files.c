@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "resolve/clocks.h"
+#include "resolve/base/clocks.h"
 
 #define MAX_FILE_SIZE (256 * MIB)
 #define PF_EXITING 0x4

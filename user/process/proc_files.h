@@ -1,7 +1,7 @@
 /* Reads and parses files in /proc. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 #define CLOCK_TICK (10 * MILLISECOND) /* the unit of times in /proc */
 

@@ -6,7 +6,7 @@
 
 #include "user/process/cgroup.h"
 #include "user/process/file_proxy.h"
-#include "user/process/jit_tables.h"
+#include "user/process/jit/jit_tables.h"
 #include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 

@@ -1,7 +1,7 @@
 /* One program image in one process, and safe access to its files and memory. */
 #pragma once
 
-#include "resolve/clocks.h"
+#include "resolve/base/clocks.h"
 #include "user/process/address_space.h"
 #include "user/process/target_root.h"
 

@@ -1,6 +1,6 @@
 #include "user/process/process_table.h"
 
-#include "user/process/jit_tables.h"
+#include "user/process/jit/jit_tables.h"
 #include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 

@@ -1,7 +1,7 @@
 /* A target's root directory, and the only way to open a path that a target has supplied. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 struct root_identity {
 	uint64_t mount;

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/printable.h"
+#include "resolve/base/printable.h"
 #include "user/profile/profile.h"
 
 #define CALL_TREE_ROOT 0

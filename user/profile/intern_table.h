@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 struct intern_table {
 	GArray *elements;

@@ -1,7 +1,7 @@
 /* Finds the same function in two profiles, across a release in which lines or directories moved. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 struct profile;
 

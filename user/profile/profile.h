@@ -1,7 +1,7 @@
 /* The model that every output is made from: named locations, a tree of stacks, and counts. */
 #pragma once
 
-#include "resolve/tiers.h"
+#include "resolve/names/tiers.h"
 #include "user/profile/causes.h"
 #include "user/profile/intern_table.h"
 #include "user/profile/string_pool.h"

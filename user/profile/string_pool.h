@@ -1,7 +1,7 @@
 /* One copy of each string, so that equal strings have equal addresses. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 struct string_pool {
 	GStringChunk *storage;

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "resolve/printable.h"
+#include "resolve/base/printable.h"
 
 /* Some tools round the period, but not the values. */
 #define ROUNDING_PARTS 100000

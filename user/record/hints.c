@@ -26,7 +26,7 @@ struct finding {
 };
 
 struct hints {
-	struct notes *notes;
+	struct diagnostics *notes;
 	const struct record_options *options;
 	GHashTable *pools; /* of findings */
 };
@@ -40,7 +40,7 @@ static void free_finding(void *data)
 	g_free(finding);
 }
 
-struct hints *hints_new(struct notes *notes, const struct record_options *options)
+struct hints *hints_new(struct diagnostics *notes, const struct record_options *options)
 {
 	struct hints *hints = g_new(struct hints, 1);
 
@@ -127,7 +127,8 @@ static void say(struct hints *hints, const struct finding *finding)
 					  finding->advice);
 
 	for (unsigned int i = 0; i < finding->processes; i++)
-		notes_add(hints->notes, "hint", finding->name, finding->pid, finding->advice, text);
+		diagnostics_add(hints->notes, "hint", finding->name, finding->pid, finding->advice,
+				text);
 }
 
 static void add_process(struct finding *finding, const struct hint_subject *subject)
@@ -210,7 +211,7 @@ void hints_flush(struct hints *hints, uint64_t all_samples)
 
 		if (pool->advice && count >= FEWEST_SAMPLES &&
 		    percent(count, all_samples) > HINT_THRESHOLD_PERCENT &&
-		    !notes_has(hints->notes, "hint", pool->name, pool->advice))
+		    !diagnostics_has(hints->notes, "hint", pool->name, pool->advice))
 			say(hints, pool);
 	}
 	g_hash_table_remove_all(hints->pools);

@@ -1,10 +1,10 @@
 /* Tells the user what would cure the leading cause of a process's flawed samples. */
 #pragma once
 
-#include "user/record/notes.h"
+#include "user/record/diagnostics.h"
 #include "user/record/recorder.h"
-#include "user/record/sample_queue.h"
 #include "user/runtime/runtime.h"
+#include "user/symbolize/pending_stacks.h"
 
 struct hint_subject {
 	const char *name;
@@ -15,7 +15,7 @@ struct hint_subject {
 
 struct hints;
 
-struct hints *hints_new(struct notes *notes, const struct record_options *options);
+struct hints *hints_new(struct diagnostics *notes, const struct record_options *options);
 void hints_free(struct hints *hints);
 
 /* A process with too few samples to judge by is pooled with others of its name and cause. */

@@ -10,10 +10,10 @@
 #include "user/capture/host_checks.h"
 #include "user/process/proc_files.h"
 #include "user/record/advice.h"
-#include "user/record/allocations.h"
-#include "user/record/code_keeper.h"
-#include "user/record/intake.h"
-#include "user/record/wall_time.h"
+#include "user/record/asm_capture.h"
+#include "user/record/pipeline.h"
+#include "user/source/alloc/alloc.h"
+#include "user/source/wall/wall.h"
 
 #define SAMPLES_TO_JUDGE_BY 200
 #define UNCLASSIFIED_WORTH_A_NOTE 20
@@ -55,7 +55,7 @@ static bool get_to_know(struct recorder *recorder, const GArray *pids)
 				: process_table_find(recorder->processes, pid, UINT64_MAX, NULL);
 
 		if (process && process_identify(process))
-			observer_anticipate(intake_observer(recorder, process));
+			target_detect(pipeline_target(recorder, process));
 	}
 	return i == pids->len;
 }
@@ -113,18 +113,18 @@ static struct profile *empty_profile(const struct capture_options *options)
 
 static void start_profile(struct recorder *recorder)
 {
-	recorder->builder = builder_new(empty_profile(&recorder->options.capture),
-					recorder->capture, recorder->refiner);
+	recorder->symbolizer = symbolizer_new(empty_profile(&recorder->options.capture),
+					      recorder->capture, recorder->debug_names);
 }
 
 static struct profile *finish_profile(struct recorder *recorder)
 {
-	if (recorder->builder->lacks_kernel_names && !shows_kernel_addresses(KALLSYMS_PATH))
-		notes_add(recorder->notes, "hint", "", 0, "kallsyms",
-			  "kernel frames have no names; " HIDDEN_KERNEL_ADVICE);
+	if (recorder->symbolizer->lacks_kernel_names && !shows_kernel_addresses(KALLSYMS_PATH))
+		diagnostics_add(recorder->diagnostics, "hint", "", 0, "kallsyms",
+				"kernel frames have no names; " HIDDEN_KERNEL_ADVICE);
 
 	struct profile *profile =
-		builder_finish(g_steal_pointer(&recorder->builder), WAIT_BETWEEN_PROFILES);
+		symbolizer_finish(g_steal_pointer(&recorder->symbolizer), WAIT_BETWEEN_PROFILES);
 
 	hints_flush(recorder->hints, profile->sums.count);
 	last_stacks_forget(&recorder->last_stacks);
@@ -139,15 +139,15 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 
 	struct profile *profile = finish_profile(recorder);
 
-	*notes = notes_take(recorder->notes);
-	refiner_free(recorder->refiner);
+	*notes = diagnostics_take(recorder->diagnostics);
+	debug_names_free(recorder->debug_names);
 	capture_close(recorder->capture);
 	g_clear_pointer(&recorder->given_table, live_table_unref);
-	g_hash_table_unref(recorder->observers);
+	g_hash_table_unref(recorder->targets);
 	unwinder_free(recorder->unwinder);
 	last_stacks_clear(&recorder->last_stacks);
 	hints_free(recorder->hints);
-	notes_free(recorder->notes);
+	diagnostics_free(recorder->diagnostics);
 	g_free(recorder->refusal);
 	g_free(recorder);
 	return profile;
@@ -160,14 +160,15 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 
 	recorder->options = *options;
 	recorder->processes = process_table_new(options->capture.scope != SCOPE_PROCESSES,
-						intake_retire, recorder);
-	recorder->observers = g_hash_table_new(NULL, NULL);
+						pipeline_retire, recorder);
+	recorder->targets = g_hash_table_new(NULL, NULL);
 	recorder->unwinder = unwinder_new();
-	recorder->refiner = refiner_new(options->asks_debuginfod, options->dwarf);
-	recorder->notes = notes_new();
-	recorder->hints = hints_new(recorder->notes, &recorder->options);
+	recorder->debug_names = debug_names_new(options->asks_debuginfod, options->dwarf);
+	recorder->diagnostics = diagnostics_new();
+	recorder->hints = hints_new(recorder->diagnostics, &recorder->options);
 	if (kernel_warning())
-		notes_add(recorder->notes, "warning", "", 0, "kernel", kernel_warning());
+		diagnostics_add(recorder->diagnostics, "warning", "", 0, "kernel",
+				kernel_warning());
 	if (open_given_table(recorder, error))
 		recorder->capture = capture_open(&options->capture, error);
 	start_profile(recorder);
@@ -176,7 +177,7 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 		profile_free(recorder_finish(recorder, &notes));
 		return NULL;
 	}
-	recorder->builder->profile->started_at = clock_now(CLOCK_REALTIME);
+	recorder->symbolizer->profile->started_at = clock_now(CLOCK_REALTIME);
 	recorder->started_at = clock_now(CLOCK_MONOTONIC);
 	return recorder;
 }
@@ -191,7 +192,7 @@ void recorder_work(struct recorder *recorder)
 	struct capture_batch *batch = capture_next(recorder->capture);
 
 	if (batch)
-		intake_batch(recorder, batch);
+		pipeline_batch(recorder, batch);
 }
 
 uint64_t recorder_sample_count(const struct recorder *recorder)
@@ -212,13 +213,13 @@ static void note_unclassified(struct recorder *recorder)
 		" samples of processes that ended before they could be classified; --native keeps them",
 		count);
 
-	notes_add(recorder->notes, "warning", "", 0, "unclassified", text);
+	diagnostics_add(recorder->diagnostics, "warning", "", 0, "unclassified", text);
 }
 
 /* While sampling goes on, the kernel's count of samples is ahead of the profile. */
 static struct capture_totals note_totals(struct recorder *recorder, bool is_sampling)
 {
-	struct quality *quality = &recorder->builder->profile->quality;
+	struct quality *quality = &recorder->symbolizer->profile->quality;
 	struct capture_totals totals = capture_totals(recorder->capture);
 
 	totals.lost += recorder->unrepeated;
@@ -227,13 +228,14 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 	quality->taken = totals.taken - recorder->earlier.taken;
 	quality->lost = totals.lost - recorder->earlier.lost;
 	if (totals.lost > recorder->unrepeated || quality->degraded)
-		notes_add(recorder->notes, "hint", "", 0, "loss", RING_ADVICE);
+		diagnostics_add(recorder->diagnostics, "hint", "", 0, "loss", RING_ADVICE);
 	if (totals.descendants_missed)
-		notes_add(recorder->notes, "warning", "", 0, "descendants",
-			  "there were too many descendants to follow them all; use --cgroup or -a");
+		diagnostics_add(
+			recorder->diagnostics, "warning", "", 0, "descendants",
+			"there were too many descendants to follow them all; use --cgroup or -a");
 	if (totals.pid_with_unfound_buffer)
-		notes_add(recorder->notes, "warning", "V8", totals.pid_with_unfound_buffer,
-			  "buffers", UNFOUND_BUFFER_TEXT);
+		diagnostics_add(recorder->diagnostics, "warning", "V8",
+				totals.pid_with_unfound_buffer, "buffers", UNFOUND_BUFFER_TEXT);
 	note_unclassified(recorder);
 	wall_time_check_rate(recorder, &totals);
 	return totals;
@@ -241,10 +243,10 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 
 const struct profile *recorder_peek(struct recorder *recorder)
 {
-	struct profile *profile = recorder->builder->profile;
+	struct profile *profile = recorder->symbolizer->profile;
 
-	intake_flush(recorder);
-	refiner_collect(recorder->refiner, profile);
+	pipeline_flush(recorder);
+	debug_names_collect(recorder->debug_names, profile);
 	profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
 	note_totals(recorder, true);
 	return profile;
@@ -265,15 +267,15 @@ static void catch_up(struct recorder *recorder)
 	recorder->taken_until = MAX(recorder->taken_until, now);
 }
 
-static void report_observers(struct recorder *recorder)
+static void report_targets(struct recorder *recorder)
 {
 	GHashTableIter iterator;
-	struct observer *observer;
+	struct target *target;
 
-	g_hash_table_iter_init(&iterator, recorder->observers);
-	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL)) {
-		if (observer->samples.counted.tally.samples >= SAMPLES_TO_JUDGE_BY)
-			observer_report(observer, recorder->notes, recorder->hints);
+	g_hash_table_iter_init(&iterator, recorder->targets);
+	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL)) {
+		if (target->samples.counted.tally.samples >= SAMPLES_TO_JUDGE_BY)
+			target_report(target, recorder->diagnostics, recorder->hints);
 	}
 }
 
@@ -281,13 +283,13 @@ static void report_observers(struct recorder *recorder)
 static void forget_code(struct recorder *recorder)
 {
 	GHashTableIter iterator;
-	struct observer *observer;
+	struct target *target;
 
-	g_hash_table_iter_init(&iterator, recorder->observers);
-	while (g_hash_table_iter_next(&iterator, (void **)&observer, NULL))
-		runtime_set_forget(&observer->runtimes);
+	g_hash_table_iter_init(&iterator, recorder->targets);
+	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL))
+		runtime_set_forget(&target->runtimes);
 	file_cache_forget_unwind_rules(process_table_files(recorder->processes));
-	intake_forget_unwinding(recorder);
+	pipeline_forget_unwinding(recorder);
 	/* The heap would otherwise stay at the largest size that it has ever had. */
 	malloc_trim(0);
 }
@@ -295,9 +297,9 @@ static void forget_code(struct recorder *recorder)
 struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 {
 	catch_up(recorder);
-	intake_end_profile(recorder);
+	pipeline_end_profile(recorder);
 	recorder->earlier = note_totals(recorder, true);
-	report_observers(recorder);
+	report_targets(recorder);
 	if (recorder->taken_until / CACHE_LIFETIME != recorder->started_at / CACHE_LIFETIME)
 		forget_code(recorder);
 
@@ -308,21 +310,21 @@ struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 	start_profile(recorder);
 
 	uint64_t end = profile->started_at + profile->duration;
-	uint64_t by_clock = recorder->started_at + recorder->builder->clock_offset;
+	uint64_t by_clock = recorder->started_at + recorder->symbolizer->clock_offset;
 
 	/* The two differ only if the clock has been set, or the host suspended. */
-	recorder->builder->profile->started_at =
+	recorder->symbolizer->profile->started_at =
 		MAX(end, by_clock) - MIN(end, by_clock) < SECOND ? end : by_clock;
-	*notes = notes_take(recorder->notes);
+	*notes = diagnostics_take(recorder->diagnostics);
 	return profile;
 }
 
 void recorder_stop(struct recorder *recorder)
 {
 	capture_stop(recorder->capture);
-	recorder->builder->profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
+	recorder->symbolizer->profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
 	for (struct capture_batch *batch; (batch = capture_next(recorder->capture));)
-		intake_batch(recorder, batch);
+		pipeline_batch(recorder, batch);
 
 	struct capture_totals totals = note_totals(recorder, false);
 
@@ -331,13 +333,13 @@ void recorder_stop(struct recorder *recorder)
 			"BPF took %.1f microseconds for each sample",
 			(double)totals.time_in_bpf / (double)totals.taken / MICROSECOND);
 
-		notes_add(recorder->notes, "note", "", 0, "cost", text);
+		diagnostics_add(recorder->diagnostics, "note", "", 0, "cost", text);
 	}
 }
 
 bool recorder_await_debug_files(struct recorder *recorder, uint64_t max_wait)
 {
-	return refiner_wait(recorder->refiner, recorder->builder->profile, max_wait);
+	return debug_names_wait(recorder->debug_names, recorder->symbolizer->profile, max_wait);
 }
 
 bool recorder_check(const struct recorder *recorder, GError **error)

@@ -1,7 +1,7 @@
 /* Joins capture, unwinding and naming into a profile. */
 #pragma once
 
-#include "resolve/debug_files.h"
+#include "resolve/debug/debug_files.h"
 #include "user/capture/capture.h"
 #include "user/profile/profile.h"
 

@@ -1,6 +1,6 @@
 #include <fcntl.h>
 
-#include "resolve/symbol_search.h"
+#include "resolve/elf/symbols_by_name.h"
 #include "user/process/mappings.h"
 #include "user/runtime/runtimes.h"
 

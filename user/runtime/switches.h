@@ -1,7 +1,7 @@
 /* The environment variables that make a started command's runtime list its code. */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 #define TABLE_DIRECTORY "/tmp"
 

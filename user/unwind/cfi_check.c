@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 
 #define MAX_REGISTER 255
 #define MAX_REMEMBERED_STATES 256

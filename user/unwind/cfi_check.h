@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "resolve/base.h"
+#include "resolve/base/base.h"
 
 /* The size up to the first entry that is malformed or too costly. */
 size_t cfi_safe_size(const void *frames, size_t size);

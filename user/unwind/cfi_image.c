@@ -1,6 +1,6 @@
 #include "user/unwind/cfi_image.h"
 
-#include "resolve/frame_table.h"
+#include "resolve/elf/eh_frame_hdr.h"
 #include "user/unwind/cfi_check.h"
 
 #define NAMES "\0.eh_frame_hdr\0.eh_frame"

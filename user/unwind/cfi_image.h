@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "resolve/elf_file.h"
+#include "resolve/elf/elf_file.h"
 
 struct cfi_image;
 

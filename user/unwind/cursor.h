@@ -2,8 +2,8 @@
 #pragma once
 
 #include "bpf/go_probe.h"
-#include "user/process/jit_tables.h"
-#include "user/unwind/x86_64.h"
+#include "user/arch/x86_64/registers.h"
+#include "user/process/jit/jit_tables.h"
 
 #define SNAPSHOT_PAGE_SIZE 4096
 

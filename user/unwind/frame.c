@@ -1,6 +1,6 @@
 #include "user/unwind/frame.h"
 
-#include "resolve/frame_table.h"
+#include "resolve/elf/eh_frame_hdr.h"
 #include "user/process/mappings.h"
 #include "user/unwind/cfi.h"
 

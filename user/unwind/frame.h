@@ -1,7 +1,7 @@
 /* One frame of an unwound stack: where its code is, but not yet what it is called. */
 #pragma once
 
-#include "resolve/tiers.h"
+#include "resolve/names/tiers.h"
 #include "user/unwind/cursor.h"
 
 #define MAX_STACK_DEPTH 4096

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "user/unwind/code_stepper.h"
+#include "user/unwind/by_code.h"
 
 /* For a frame that leads to no caller: whether it never had one. */
 bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,

@@ -1,6 +1,6 @@
 #include "user/unwind/unwinder.h"
 
-#include "resolve/jit_names.h"
+#include "resolve/names/jit_names.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/roots.h"
 

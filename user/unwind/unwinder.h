@@ -1,7 +1,7 @@
 /* Turns a snapshot into frames. */
 #pragma once
 
-#include "user/unwind/code_stepper.h"
+#include "user/unwind/by_code.h"
 #include "user/unwind/frame_cache.h"
 #include "user/unwind/trail.h"
 #include "user/unwind/truncation.h"

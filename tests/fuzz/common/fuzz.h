@@ -1,7 +1,7 @@
 /* What the fuzz targets share. Each file in tests/fuzz is one, and tools/fuzz runs them. */
 #pragma once
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "resolve/text_lines.h"
+#include "resolve/base/text_lines.h"
 
 static void look_up(struct code_table *table, uint64_t address, uint64_t earliest, uint64_t latest)
 {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "resolve/code_table.h"
+#include "resolve/jit/code_table.h"
 #include "tests/fuzz/common/fuzz.h"
 
 /* Reads the bytes as a table that grows in two steps, and looks up every address that it holds. */

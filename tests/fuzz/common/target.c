@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-struct process *target_new(void)
+struct process *mock_target_new(void)
 {
 	struct process *process = process_new(0, NULL);
 

@@ -4,7 +4,7 @@
 #include "tests/fuzz/common/fuzz.h"
 #include "user/unwind/unwinder.h"
 
-struct process *target_new(void);
+struct process *mock_target_new(void);
 void target_write(struct process *process, uint64_t address, const void *bytes, size_t size);
 void target_map_code(struct process *process, uint64_t start, uint64_t end);
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "resolve/elf_file.h"
+#include "resolve/elf/elf_file.h"
 
 #define V8_LIBRARY_COUNT 3
 

@@ -1,17 +1,17 @@
 #include "tests/fuzz/common/views.h"
 
-#include "user/export/folded.h"
-#include "user/export/input_file.h"
-#include "user/export/pprof.h"
-#include "user/export/stats.h"
+#include "user/format/asm/listing.h"
+#include "user/format/folded/folded.h"
+#include "user/format/html/html.h"
+#include "user/format/input_file.h"
+#include "user/format/pprof/pprof.h"
+#include "user/format/stats/stats.h"
+#include "user/format/text/diff.h"
+#include "user/format/text/text.h"
+#include "user/format/tiers/tiers.h"
+#include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/summary.h"
-#include "user/view/diff.h"
-#include "user/view/html.h"
-#include "user/view/listing.h"
-#include "user/view/text.h"
-#include "user/view/tiers.h"
-#include "user/view/view_limits.h"
 
 static void render_text(render_function *render, const struct profile *profile,
 			const struct render_options *options)

@@ -1,6 +1,6 @@
 #include "user/runtime/hotspot/allocations.h"
 
-#include "resolve/jit_names.h"
+#include "resolve/names/jit_names.h"
 
 /* They feed the flight recorder, and are called whether or not that is on. */
 const struct hook_symbol hotspot_hooks[][MAX_HOOKS] = {

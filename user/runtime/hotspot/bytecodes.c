@@ -1,6 +1,6 @@
 #include "user/runtime/hotspot/bytecodes.h"
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 
 enum opcode {
 	IINC = 132,

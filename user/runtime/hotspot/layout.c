@@ -1,6 +1,6 @@
 #include "user/runtime/hotspot/layout.h"
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 
 #define UNLOAD_COUNTER "java.cls.unloadedClasses"
 #define MAX_COUNTERS_SIZE (64 * KIB)

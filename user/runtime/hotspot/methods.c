@@ -1,6 +1,6 @@
 #include "user/runtime/hotspot/methods.h"
 
-#include "resolve/jit_names.h"
+#include "resolve/names/jit_names.h"
 #include "user/runtime/hotspot/bytecodes.h"
 
 #define MAX_BODY_HEADER_SIZE 128

@@ -1,7 +1,7 @@
 /* Java methods' names and lines. */
 #pragma once
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 #include "user/runtime/hotspot/jvm.h"
 
 /* What tells a method from a later one of the same name at the same address. */

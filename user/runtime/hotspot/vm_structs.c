@@ -1,7 +1,7 @@
 #include "user/runtime/hotspot/vm_structs.h"
 
-#include "resolve/byte_reader.h"
-#include "resolve/symbol_search.h"
+#include "resolve/base/byte_reader.h"
+#include "resolve/elf/symbols_by_name.h"
 
 #define EXPORT_PREFIX "gHotSpotVM"
 #define MAX_ROWS 4096

@@ -1,5 +1,5 @@
 /* PHP's JIT code is jumped to from execute_ex, and runs in that function's frame. */
-#include "resolve/symbol_search.h"
+#include "resolve/elf/symbols_by_name.h"
 #include "user/runtime/missing_callers.h"
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"

@@ -2,7 +2,7 @@
 #include "user/runtime/missing_callers.h"
 #include "user/runtime/runtimes.h"
 
-#include "resolve/jit_names.h"
+#include "resolve/names/jit_names.h"
 
 /* The entry code saves r13, r12 and rbx; with frame pointers on, rbp before and padding after. */
 #define SAVED_SIZE (3 * WORD_SIZE)

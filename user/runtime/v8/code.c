@@ -1,6 +1,6 @@
 #include "user/runtime/v8/code.h"
 
-#include "resolve/byte_reader.h"
+#include "resolve/base/byte_reader.h"
 #include "user/runtime/v8/maglev.h"
 
 #define SEARCH_CHUNK_SIZE UINT64_C(4096)

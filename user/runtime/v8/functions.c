@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "resolve/jit_names.h"
+#include "resolve/names/jit_names.h"
 
 #define MAX_CACHED_FUNCTIONS 262144
 #define MAX_CACHED_LINES (16 * MIB)

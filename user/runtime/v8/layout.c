@@ -1,6 +1,6 @@
 #include "user/runtime/v8/layout.h"
 
-#include "resolve/symbol_search.h"
+#include "resolve/elf/symbols_by_name.h"
 
 #define CONSTANT_PREFIX "v8dbg_"
 #define VERSION_PREFIX "_ZN2v88internal7Version6"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/probes.h"
-#include "resolve/elf_file.h"
+#include "resolve/elf/elf_file.h"
 
 /* For telling what an object is. Any of it may be 0. */
 struct v8_classes {

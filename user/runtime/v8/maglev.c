@@ -5,8 +5,8 @@
  */
 #include "user/runtime/v8/maglev.h"
 
-#include "resolve/byte_reader.h"
-#include "user/unwind/x86_64_machine.h"
+#include "resolve/base/byte_reader.h"
+#include "user/arch/x86_64/emulator.h"
 
 #define CACHED_MAPS 512
 #define MAX_MAPPED_SIZE (256 * KIB)

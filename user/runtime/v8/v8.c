@@ -1,5 +1,5 @@
 /* V8, as Node embeds it. BPF notes each frame's function, and its name is read soon after. */
-#include "resolve/jit_names.h"
+#include "resolve/names/jit_names.h"
 #include "user/runtime/runtimes.h"
 #include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/maglev.h"

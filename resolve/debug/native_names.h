@@ -1,0 +1,26 @@
+/* Names an address in an ELF file from the tables in that file itself. */
+#pragma once
+
+#include "resolve/elf/go_pclntab.h"
+#include "resolve/elf/symbols_by_address.h"
+
+struct native_names;
+
+/* Nothing is parsed until the first look-up. The file must outlive the result. */
+struct native_names *native_names_new(const struct elf_file *file);
+void native_names_free(struct native_names *names);
+
+/* NULL if the file has none. */
+const struct go_table *native_names_go_table(struct native_names *names);
+
+/*
+ * found->name is NULL if nothing names the address. found->start is then that of the function, if
+ * its unwind information tells, and else 0.
+ */
+void native_names_find(struct native_names *names, uint64_t address, struct native_symbol *found);
+
+/* False unless the address is in a function of a Go program. */
+bool native_names_find_go(struct native_names *names, uint64_t address, struct go_function *found);
+
+/* A symbol as it is shown: demangled, or "library.so+0x1234" for one with no name. */
+char *native_display_name(const struct native_symbol *symbol, const char *module, uint64_t address);

@@ -1,0 +1,67 @@
+/* A file in which a JIT describes its code, read as it grows. */
+#pragma once
+
+#include "resolve/jit/code_index.h"
+#include "resolve/jit/jit_code.h"
+
+#define CODE_TABLE_MAX_BYTES (64 * GIB)
+#define CODE_TABLE_MAX_LINE (16 * MIB)
+#define CODE_TABLE_MAX_NAME (4 * KIB)
+#define CODE_TABLE_NEWEST UINT64_MAX
+
+enum table_format {
+	TABLE_BY_CONTENT,
+	TABLE_PERF_MAP,
+	TABLE_JITDUMP,
+	TABLE_ORC,
+};
+
+struct table_status {
+	enum table_format format;
+	uint64_t size;	   /* of the file, at the last refresh */
+	uint64_t consumed; /* up to the end of the last whole line or record */
+	bool behind;	   /* the last refresh ran out of budget, or got no answer */
+	uint64_t entries;
+	uint64_t skipped; /* lines or records that could not be used */
+	/* Entries are ordered by CLOCK_MONOTONIC time, and not by their place in the file. */
+	bool timed;
+	uint64_t newest_order;
+	uint32_t generation; /* counts the times that the file was rewritten */
+	uint64_t version;    /* a unique_id: new when an answer changes or jit_codes are freed */
+	const char *problem; /* why the rest of the file is not read, or NULL */
+};
+
+struct code_table;
+
+/* Takes over fd, a regular file. Nothing is read yet. */
+struct code_table *code_table_new(int fd, enum table_format format);
+void code_table_free(struct code_table *table);
+int code_table_fd(const struct code_table *table);
+const struct table_status *code_table_status(const struct code_table *table);
+
+/* What the writer's time namespace adds to its clock, if that is not the reader's namespace. */
+void code_table_set_clock_offset(struct code_table *table, uint64_t offset);
+
+/* Leaves out the file's first `length` bytes, until it is rewritten. */
+void code_table_skip_contents(struct code_table *table, uint64_t length);
+
+/*
+ * Reads up to about `budget` new bytes, from the start if the file was rewritten. This frees the
+ * jit_codes handed out so far if the generation changes.
+ */
+void code_table_refresh(struct code_table *table, uint64_t budget);
+
+/* For a file that nobody is writing to: takes a last line that has no line end. */
+void code_table_take_unfinished_line(struct code_table *table);
+
+/* See code_index_find. *code is set for CODE_MATCH_EARLIER and CODE_MATCH_LATER. */
+enum code_match code_table_find(struct code_table *table, uint64_t address, uint64_t earliest,
+				uint64_t latest, struct jit_code **code);
+
+bool code_table_has_several_names(struct code_table *table, uint64_t address);
+
+/* Frees the jit_codes handed out so far, if there are many. */
+void code_table_trim_cache(struct code_table *table);
+
+/* See code_index_forget. This may free the jit_codes handed out so far. */
+void code_table_forget(struct code_table *table, uint64_t horizon);

@@ -1,0 +1,247 @@
+#include "user/unwind/code_rules.h"
+#include "user/arch/x86_64/emulator.h"
+
+#define MAX_INSTRUCTIONS 8192
+#define MAX_CALL_LENGTH 8
+
+/* Explores each instruction once. Paths that have made no call go first: a call may not return. */
+struct exploration {
+	struct code_reader *code;
+	uint64_t start; /* paths stay within these, if end is not 0 */
+	uint64_t end;
+	bool may_jump_out;
+	GHashTable *visited;
+	GQueue paths;
+};
+
+/* Gives a rule if the machine has got to where one can be read off. */
+typedef struct rule *goal_function(const struct machine *before, const struct machine *after,
+				   enum flow flow, uint64_t argument);
+
+static bool is_inside(const struct exploration *search, uint64_t pc)
+{
+	return !search->end || (search->start <= pc && pc < search->end);
+}
+
+static struct rule *follow_path(struct exploration *search, struct machine *machine,
+				goal_function *goal, uint64_t argument)
+{
+	while (g_hash_table_size(search->visited) < MAX_INSTRUCTIONS &&
+	       g_hash_table_add(search->visited, GSIZE_TO_POINTER(machine->pc))) {
+		struct machine before = *machine;
+		uint64_t target = 0;
+		enum flow flow = machine_step(machine, search->code, &target);
+		struct rule *rule = goal(&before, machine, flow, argument);
+		bool follows_jump = target && (search->may_jump_out || is_inside(search, target));
+
+		if (rule || flow == FLOW_RETURN || flow == FLOW_UNKNOWN)
+			return rule;
+		if (follows_jump) {
+			struct machine *branch = g_memdup2(machine, sizeof(*machine));
+
+			branch->pc = target;
+			g_queue_push_head(&search->paths, branch);
+		}
+		if (flow == FLOW_JUMP || (machine->pc == search->end && search->may_jump_out) ||
+		    (machine->pc > search->end && !search->may_jump_out))
+			return NULL;
+		if (flow == FLOW_CALL) {
+			g_queue_push_tail(&search->paths, g_memdup2(machine, sizeof(*machine)));
+			return NULL;
+		}
+	}
+	return NULL;
+}
+
+static struct rule *explore(struct exploration *search, uint64_t pc, goal_function *goal,
+			    uint64_t argument)
+{
+	struct machine first = machine_start(pc);
+	struct rule *rule = NULL;
+
+	search->visited = g_hash_table_new(NULL, NULL);
+	g_queue_push_head(&search->paths, g_memdup2(&first, sizeof(first)));
+	while (!rule && search->paths.length) {
+		g_autofree struct machine *machine = g_queue_pop_head(&search->paths);
+
+		rule = follow_path(search, machine, goal, argument);
+	}
+	g_queue_clear_full(&search->paths, g_free);
+	g_hash_table_unref(search->visited);
+	return rule;
+}
+
+static struct rule_value rule_value_of(struct symbolic_value value, unsigned int target)
+{
+	return (struct rule_value){ .target = (uint8_t)target,
+				    .base = value.base,
+				    .in_memory = value.loaded,
+				    .offset = value.offset };
+}
+
+/* The machine is about to return, so its registers are the caller's. */
+static struct rule *rule_at_return(const struct machine *machine)
+{
+	struct symbolic_value sp = machine->registers[CPU_SP];
+	struct symbolic_value pc = machine->pushed_last;
+	struct symbolic_value cfa = value_plus(sp, WORD_SIZE);
+	struct rule_value values[REGISTER_COUNT];
+	size_t count = 0;
+
+	if (!pc.known)
+		pc = machine_load(machine, sp);
+	/*
+	 * V8 drops a varying number of arguments between a pop and a push of the return address.
+	 * The caller's sp is then lost, but its frame pointer is all that it needs.
+	 */
+	if (!cfa.known && machine->pushed_last.known)
+		cfa = machine_start(0).registers[CPU_SP];
+	if (!pc.known || !cfa.known || (cfa.base != CPU_SP && cfa.base != CPU_FP))
+		return NULL;
+	values[count++] = rule_value_of(pc, CPU_PC);
+	for (unsigned int number = 0; number < CPU_PC; number++) {
+		/* Pushed on the way and loaded back through rbp: its slot is not written yet. */
+		bool is_unwritten = number != CPU_FP && machine->registers[number].loaded &&
+				    machine->homes[number].known;
+
+		if ((CALLEE_SAVED_REGISTERS & REGISTER_BIT(number)) &&
+		    machine->registers[number].known && !is_unwritten)
+			values[count++] = rule_value_of(machine->registers[number], number);
+	}
+	return rule_new(&(struct rule){ .cfa = rule_value_of(cfa, CPU_SP) }, values, count);
+}
+
+static bool is_at(struct symbolic_value first, struct symbolic_value second)
+{
+	return !first.loaded && value_is_same(first, second);
+}
+
+static struct rule *find_return(const struct machine *before, const struct machine *after,
+				enum flow flow, uint64_t frames_are_chained)
+{
+	if (flow == FLOW_RETURN)
+		return rule_at_return(before);
+	if (!frames_are_chained || flow != FLOW_NEXT || after->registers[CPU_FP].base != CPU_SP ||
+	    !is_at(after->registers[CPU_FP], after->registers[CPU_SP]) ||
+	    !is_at(after->registers[CPU_SP], before->registers[CPU_SP]) ||
+	    !(value_is_original(before->registers[CPU_FP], CPU_FP) ||
+	      before->registers[CPU_FP].loaded))
+		return NULL;
+
+	/* mov rbp, rsp: rbp has just been pushed, and the return address is above it. */
+	struct machine frameless = *before;
+
+	frameless.pushed_last.known = false;
+	frameless.registers[CPU_SP] = value_plus(before->registers[CPU_SP], WORD_SIZE);
+	return rule_at_return(&frameless);
+}
+
+struct rule *rule_from_epilogue(struct code_reader *code, uint64_t pc, uint64_t end,
+				bool frames_are_chained)
+{
+	struct exploration search = { .code = code, .end = end, .may_jump_out = true };
+
+	return pc == end ? NULL : explore(&search, pc, find_return, frames_are_chained);
+}
+
+static bool is_on_stack(struct symbolic_value value)
+{
+	return value.known && !value.loaded && value.base == CPU_SP;
+}
+
+/* Values are in terms of the registers at the function's start, where sp is the CFA less 8. */
+static struct rule *find_pc(const struct machine *machine,
+			    const struct machine *after G_GNUC_UNUSED, enum flow flow G_GNUC_UNUSED,
+			    uint64_t pc)
+{
+	bool has_frame = is_on_stack(machine->registers[CPU_FP]) && machine->homes[CPU_FP].known;
+	unsigned int base = has_frame ? CPU_FP : CPU_SP;
+	struct rule_value values[REGISTER_COUNT] = {
+		{ .target = CPU_PC,
+		  .base = BASE_CFA,
+		  .in_memory = true,
+		  .offset = -(int32_t)WORD_SIZE },
+	};
+	struct rule head = { 0 };
+	size_t count = 1;
+
+	/* Code that moves sp by a varying amount may have a copy of it. */
+	for (unsigned int number = 0; number < CPU_PC && !machine->registers[base].known;
+	     number++) {
+		if (is_on_stack(machine->registers[number]))
+			base = number;
+	}
+	if (machine->pc != pc || !is_on_stack(machine->registers[base]) ||
+	    machine->registers[base].offset > 0)
+		return NULL;
+	head.cfa.base = (uint8_t)base;
+	head.cfa.offset = (int32_t)WORD_SIZE - machine->registers[base].offset;
+	for (unsigned int number = 0; number < CPU_PC; number++) {
+		if (!(CALLEE_SAVED_REGISTERS & REGISTER_BIT(number)))
+			continue;
+		if (value_is_original(machine->registers[number], number))
+			head.kept_registers |= REGISTER_BIT(number);
+		else if (is_on_stack(machine->homes[number]))
+			values[count++] = (struct rule_value){
+				.target = (uint8_t)number,
+				.base = BASE_CFA,
+				.in_memory = true,
+				.offset = machine->homes[number].offset - (int32_t)WORD_SIZE,
+			};
+	}
+	return rule_new(&head, values, count);
+}
+
+struct rule *rule_from_prologue(struct code_reader *code, uint64_t start, uint64_t end, uint64_t pc)
+{
+	struct exploration search = { .code = code, .start = start, .end = end };
+
+	return explore(&search, start, find_pc, pc);
+}
+
+static struct rule *find_frameless_pc(const struct machine *machine,
+				      const struct machine *after G_GNUC_UNUSED,
+				      enum flow flow G_GNUC_UNUSED, uint64_t pc)
+{
+	struct rule_value return_address = {
+		.target = CPU_PC, .base = BASE_CFA, .in_memory = true, .offset = -(int32_t)WORD_SIZE
+	};
+	struct rule head = { .cfa = { .base = CPU_SP, .offset = WORD_SIZE },
+			     .kept_registers = REGISTER_BIT(CPU_FP) };
+
+	if (machine->pc != pc || machine->registers[CPU_SP].known ||
+	    !value_is_original(machine->registers[CPU_FP], CPU_FP))
+		return NULL;
+	return rule_new(&head, &return_address, 1);
+}
+
+struct rule *rule_from_shifted_stack(struct code_reader *code, uint64_t start, uint64_t end,
+				     uint64_t pc)
+{
+	struct exploration search = { .code = code, .start = start, .end = end };
+
+	return explore(&search, start, find_frameless_pc, pc);
+}
+
+enum call_check check_for_call(struct code_reader *code, uint64_t address)
+{
+	enum call_check result = CALL_UNREADABLE;
+
+	/* Longest first, so that one read serves all the lengths. */
+	for (size_t length = MAX_CALL_LENGTH; length >= 2; length--) {
+		struct instruction instruction;
+		size_t size;
+		const uint8_t *bytes = code_reader_at(code, address - length, length, &size);
+
+		if (size < length)
+			continue;
+		result = CALL_ABSENT;
+		/* A call is e8, or ff with a ModRM byte, after at most a REX prefix. */
+		if ((bytes[0] == 0xe8 || bytes[0] == 0xff || (bytes[0] & 0xf0) == 0x40) &&
+		    instruction_decode(bytes, length, &instruction) &&
+		    instruction.decoded.length == length &&
+		    instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL)
+			return CALL_PRESENT;
+	}
+	return result;
+}

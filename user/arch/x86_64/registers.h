@@ -1,0 +1,32 @@
+/* The registers of x86-64, by their DWARF numbers. */
+#pragma once
+
+#include "resolve/base/base.h"
+
+enum cpu_register {
+	CPU_AX,
+	CPU_DX,
+	CPU_CX,
+	CPU_BX,
+	CPU_SI,
+	CPU_DI,
+	CPU_FP,
+	CPU_SP,
+	CPU_8,
+	CPU_9,
+	CPU_10,
+	CPU_11,
+	CPU_12,
+	CPU_13,
+	CPU_14,
+	CPU_15,
+	CPU_PC,
+	REGISTER_COUNT,
+};
+
+#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
+#define CALLEE_SAVED_REGISTERS                                                                     \
+	(REGISTER_BIT(CPU_BX) | REGISTER_BIT(CPU_FP) | REGISTER_BIT(CPU_12) |                      \
+	 REGISTER_BIT(CPU_13) | REGISTER_BIT(CPU_14) | REGISTER_BIT(CPU_15))
+#define WORD_SIZE UINT64_C(8)

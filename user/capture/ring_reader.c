@@ -1,0 +1,281 @@
+#include "user/capture/ring_reader.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+
+#define MAX_TOTAL_RING_SIZE (256 * MIB)
+#define MAX_QUEUED_SIZE (64 * MIB)
+#define MAX_DRAIN_SIZE (4 * MIB)
+#define FULL_QUEUE_PAUSE_US 2000
+
+/* The first two pages of a ring's mapping. */
+struct ring_positions {
+	_Alignas(STACK_PAGE_SIZE) _Atomic uint64_t consumer;
+	_Alignas(STACK_PAGE_SIZE) _Atomic uint64_t producer;
+};
+
+struct ring {
+	int fd;
+	struct ring_positions *positions;
+	struct ring_buffer *buffer;
+};
+
+struct ring_reader {
+	struct ring rings[MAX_RINGS];
+	uint32_t ring_count;
+	struct cpu_set *cpus;
+	struct thread_passes *passes;
+	bool is_behind; /* the rings still held records after the last drain */
+	int epoll_fd;
+	int ready_fd;
+	int wake_fd;
+	int idle_timeout_ms;
+	GThread *thread;
+	GAsyncQueue *queue;
+	atomic_size_t queued_size;
+	atomic_bool stopping;
+	struct capture_batch *filling;
+	size_t drain_limit;
+	uint32_t max_kernel_depth;
+};
+
+/* Copying is most of this thread's work, and half of a usual record is not in use. */
+static size_t add_copy(struct ring_reader *reader, const struct sample_event *sample,
+		       size_t payload_size)
+{
+	size_t low_size = MIN(sample->low_pages * STACK_PAGE_SIZE, payload_size);
+	size_t used_to = MIN(sample->used_to, low_size);
+	size_t used_from = MIN(sample->used_from, used_to);
+	size_t in_first_page = MIN(used_to, STACK_PAGE_SIZE) - used_from;
+	size_t size = sizeof(*sample) + used_to - used_from + payload_size - low_size;
+	size_t cause_size = sample->flags & SAMPLE_IS_ALLOCATION
+				    ? CLASS_NAME_SIZE
+				    : sample->kernel_depth * sizeof(uint64_t);
+	struct sample_event *copy = g_malloc(size);
+
+	memcpy(copy, sample, offsetof(struct sample_event, kernel_frames) + cause_size);
+	memcpy(&copy->state, &sample->state,
+	       sizeof(*sample) - offsetof(struct sample_event, state));
+	copy->used_from = (uint32_t)used_from;
+	copy->used_to = (uint32_t)used_to;
+	memcpy(copy->payload, sample->payload, in_first_page);
+	memcpy(copy->payload + in_first_page, sample->payload + used_from + in_first_page,
+	       used_to - used_from - in_first_page);
+	memcpy(copy->payload + used_to - used_from, sample->payload + low_size,
+	       payload_size - low_size);
+	/* The kernel does not tell a stack that just fits from one that it has cut. */
+	if (copy->kernel_depth && copy->kernel_depth >= reader->max_kernel_depth)
+		copy->flags |= SAMPLE_KERNEL_STACK_CUT;
+	g_ptr_array_add(reader->filling->samples, copy);
+	return size;
+}
+
+static int take_sample(void *context, void *record, size_t record_size)
+{
+	struct ring_reader *reader = context;
+	const struct sample_event *sample = record;
+	size_t size = (sample->low_pages + sample->top_pages) * STACK_PAGE_SIZE +
+		      sample->probed_frames * sizeof(struct probed_frame) +
+		      sample->chain_depth * sizeof(struct chain_link);
+
+	reader->filling->size += add_copy(reader, sample, MIN(size, record_size - sizeof(*sample)));
+	/* Under steady load ring_buffer__consume would never return by itself. */
+	return reader->filling->size < reader->drain_limit ? 0 : -EAGAIN;
+}
+
+uint32_t ring_reader_count_rings(uint32_t cpu_count, uint32_t ring_size)
+{
+	uint32_t wanted = (cpu_count - 1) / CPUS_PER_RING + 1;
+
+	return MIN(wanted, CLAMP(MAX_TOTAL_RING_SIZE / ring_size, 1, MAX_RINGS));
+}
+
+static bool open_ring(struct ring_reader *reader, struct ring *ring, uint32_t size)
+{
+	ring->fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "jitprof_ring", 0, 0, size, NULL);
+	if (ring->fd < 0)
+		return false;
+
+	void *positions = mmap(NULL, sizeof(*ring->positions), PROT_READ, MAP_SHARED, ring->fd, 0);
+
+	if (positions == MAP_FAILED)
+		return false;
+	ring->positions = positions;
+	ring->buffer = ring_buffer__new(ring->fd, take_sample, reader, NULL);
+	return ring->buffer;
+}
+
+/* The setting cannot change while a program that takes stacks is loaded. */
+static uint32_t read_max_kernel_depth(void)
+{
+	g_autofree char *text = NULL;
+
+	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_stack", &text, NULL, NULL))
+		return KERNEL_MAX_FRAMES;
+	return (uint32_t)MIN(g_ascii_strtoull(text, NULL, 10), KERNEL_MAX_FRAMES);
+}
+
+struct ring_reader *ring_reader_open(int rings_fd, uint32_t ring_count, uint32_t ring_size,
+				     GError **error)
+{
+	struct ring_reader *reader = g_new0(struct ring_reader, 1);
+
+	reader->max_kernel_depth = read_max_kernel_depth();
+	reader->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	reader->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	reader->wake_fd = eventfd(0, EFD_CLOEXEC);
+	reader->queue = g_async_queue_new_full((GDestroyNotify)capture_batch_free);
+	watch_for_input(reader->epoll_fd, reader->wake_fd);
+	for (uint32_t i = 0; i < ring_count; i++) {
+		struct ring *ring = &reader->rings[reader->ring_count++];
+
+		if (!open_ring(reader, ring, ring_size) ||
+		    bpf_map_update_elem(rings_fd, &i, &ring->fd, BPF_ANY)) {
+			fail(error, "cannot create a ring buffer: %s; try a smaller --buffer",
+			     g_strerror(errno));
+			ring_reader_close(reader);
+			return NULL;
+		}
+		watch_for_input(reader->epoll_fd, ring->fd);
+	}
+	return reader;
+}
+
+void ring_reader_close(struct ring_reader *reader)
+{
+	if (!reader)
+		return;
+	ring_reader_stop(reader);
+	for (uint32_t i = 0; i < reader->ring_count; i++) {
+		ring_buffer__free(reader->rings[i].buffer);
+		if (reader->rings[i].positions)
+			munmap(reader->rings[i].positions, sizeof(struct ring_positions));
+		close_fd(&reader->rings[i].fd);
+	}
+	close_fd(&reader->epoll_fd);
+	close_fd(&reader->ready_fd);
+	close_fd(&reader->wake_fd);
+	g_async_queue_unref(reader->queue);
+	g_free(reader);
+}
+
+int ring_reader_epoll_fd(const struct ring_reader *reader)
+{
+	return reader->epoll_fd;
+}
+
+int ring_reader_ready_fd(const struct ring_reader *reader)
+{
+	return reader->ready_fd;
+}
+
+void capture_batch_free(struct capture_batch *batch)
+{
+	g_ptr_array_unref(batch->changes);
+	g_ptr_array_unref(batch->samples);
+	g_clear_pointer(&batch->repeats, g_array_unref);
+	g_free(batch);
+}
+
+/* True if there is more to do. The side band goes last, so that it is ahead of every sample. */
+static bool drain(struct ring_reader *reader)
+{
+	struct capture_batch *batch = g_new0(struct capture_batch, 1);
+	bool was_behind = reader->is_behind;
+	/* Only with the rings drained, so that no repeat overtakes its thread's sample. */
+	bool is_in_pass = reader->passes && !was_behind && !reader->stopping &&
+			  thread_passes_run(reader->passes, batch);
+	bool more = false;
+
+	batch->changes = g_ptr_array_new_with_free_func(g_free);
+	batch->samples = g_ptr_array_new_with_free_func(g_free);
+	reader->filling = batch;
+	for (uint32_t i = 0; i < reader->ring_count; i++) {
+		const struct ring *ring = &reader->rings[i];
+		uint64_t produced = ring->positions->producer;
+
+		reader->drain_limit = batch->size + MAX_DRAIN_SIZE / reader->ring_count;
+		more |= ring_buffer__consume(ring->buffer) < 0;
+		/* A hook that is preempted in the middle of a record holds up all behind it. */
+		batch->is_partial |= ring->positions->consumer < produced;
+	}
+	batch->time = clock_now(CLOCK_MONOTONIC);
+	batch->is_partial |= more;
+	reader->is_behind = more;
+	cpu_set_drain(reader->cpus, batch);
+	batch->size += sizeof(*batch) + batch->changes->len * 2 * sizeof(struct process_change);
+	reader->queued_size += batch->size;
+	g_async_queue_push(reader->queue, batch);
+	eventfd_write(reader->ready_fd, 1);
+	return more || is_in_pass || (was_behind && reader->passes && !reader->stopping);
+}
+
+static void *run(void *context)
+{
+	struct ring_reader *reader = context;
+	struct epoll_event events[64];
+	bool more = false;
+
+	if (reader->passes)
+		watch_for_input(reader->epoll_fd, thread_passes_start(reader->passes));
+	while (!reader->stopping) {
+		/* The rings then fill up, and the kernel counts what does not fit. */
+		if (reader->queued_size > MAX_QUEUED_SIZE) {
+			g_usleep(FULL_QUEUE_PAUSE_US);
+			continue;
+		}
+		epoll_wait(reader->epoll_fd, events, G_N_ELEMENTS(events),
+			   more ? 0 : reader->idle_timeout_ms);
+		more = drain(reader);
+	}
+	return NULL;
+}
+
+void ring_reader_start(struct ring_reader *reader, struct cpu_set *cpus,
+		       struct thread_passes *passes, uint64_t wakeup_interval)
+{
+	reader->passes = passes;
+	reader->cpus = cpus;
+	reader->idle_timeout_ms =
+		(int)(MAX(RING_READER_IDLE_INTERVAL, 2 * wakeup_interval) / MILLISECOND);
+	reader->thread = g_thread_new("jitprof-drain", run, reader);
+}
+
+void ring_reader_wake(struct ring_reader *reader)
+{
+	eventfd_write(reader->wake_fd, 1);
+}
+
+void ring_reader_stop(struct ring_reader *reader)
+{
+	if (!reader->thread)
+		return;
+	reader->stopping = true;
+	ring_reader_wake(reader);
+	g_thread_join(g_steal_pointer(&reader->thread));
+	cpu_set_stop_sampling(reader->cpus);
+	while (drain(reader))
+		continue;
+}
+
+struct capture_batch *ring_reader_next(struct ring_reader *reader)
+{
+	eventfd_t count;
+
+	/* Cleared before the pop and set again after it, so that no push goes unannounced. */
+	eventfd_read(reader->ready_fd, &count);
+
+	struct capture_batch *batch = g_async_queue_try_pop(reader->queue);
+
+	if (!batch)
+		return NULL;
+	reader->queued_size -= batch->size;
+	if (reader->queued_size > 0)
+		eventfd_write(reader->ready_fd, 1);
+	return batch;
+}

@@ -1,0 +1,175 @@
+#include "resolve/base/text_lines.h"
+#include "user/format/folded/folded.h"
+#include "user/format/node_forecast.h"
+
+#define MAX_COUNT (UINT64_C(1) << 48)
+#define MAX_LINE_SIZE (64 * MIB)
+
+struct reader {
+	struct profile *profile;
+	struct input_budget *budget;
+	GHashTable *locations; /* by name; number + 1 */
+};
+
+/* Names stay as they are written, but the suffixes that flame graphs know tell their kind. */
+static uint32_t module_of(struct profile *profile, const char *name)
+{
+	if (g_str_has_suffix(name, "_[k]"))
+		return profile_add_kernel_module(profile);
+	if (g_str_has_suffix(name, "_[j]") || g_str_has_suffix(name, "_[i]") ||
+	    !strcmp(name, UNNAMED_JIT_NAME))
+		return profile_add_jit_module(profile, tier_unknown());
+	return profile_add_module(profile, (struct module){ .limit = 1 });
+}
+
+static uint32_t location_of(struct reader *reader, const char *name)
+{
+	uint32_t location = GPOINTER_TO_UINT(g_hash_table_lookup(reader->locations, name));
+
+	if (location)
+		return location - 1;
+	budget_spend(reader->budget, COST_OF_ELEMENT);
+	if (!strcmp(name, TRUNCATED_NAME)) {
+		location = profile_add_marker(reader->profile, name);
+	} else {
+		location =
+			profile_add_location(reader->profile, module_of(reader->profile, name), 0);
+		profile_set_name(reader->profile, location, name);
+	}
+	g_hash_table_insert(reader->locations, g_strdup(name), GUINT_TO_POINTER(location + 1));
+	return location;
+}
+
+static bool parse_count(const char *text, uint64_t *count, GError **error)
+{
+	if (!*text || text[strspn(text, "0123456789")])
+		return fail(
+			error,
+			"does not end in a whole count; folded lines are \"root;...;leaf COUNT\"");
+	*count = g_ascii_strtoull(text, NULL, 10);
+	return *count <= MAX_COUNT || fail(error, "has a count over the limit of 2^48");
+}
+
+static bool add_line(struct reader *reader, struct text_line line, GError **error)
+{
+	g_autofree char *text = g_strndup(line.start, (size_t)(line.end - line.start));
+	uint32_t earlier_nodes = intern_table_count(&reader->profile->stacks);
+	size_t split = strlen(text);
+	struct sample sample = { 0 };
+	uint64_t count = 0;
+
+	while (split && !g_ascii_isspace(text[split - 1]))
+		split--;
+	if (!parse_count(split ? text + split : "", &count, error))
+		return false;
+	text[split] = '\0';
+
+	char *rest = g_strchomp(text);
+	size_t depth = 0;
+
+	sample.thread = profile_add_thread(reader->profile,
+					   (struct thread){ .process = strsep(&rest, ";") });
+	for (const char *name; (name = strsep(&rest, ";"));) {
+		if (++depth > MAX_INPUT_DEPTH)
+			return fail(error, "has over %d frames", MAX_INPUT_DEPTH);
+		sample.stack =
+			profile_add_call(reader->profile, sample.stack, location_of(reader, name));
+	}
+	budget_spend(reader->budget,
+		     (uint64_t)(intern_table_count(&reader->profile->stacks) - earlier_nodes) *
+			     COST_OF_STACK_NODE);
+	sample.count = sample.value = count;
+	if (count)
+		profile_add_sample(reader->profile, sample);
+	return true;
+}
+
+static size_t count_bytes(const uint8_t *bytes, size_t size, uint8_t wanted)
+{
+	const uint8_t *end = bytes + size;
+	size_t count = 0;
+
+	for (; (bytes = memchr(bytes, wanted, (size_t)(end - bytes))); bytes++)
+		count++;
+	return count;
+}
+
+bool folded_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
+{
+	size_t newlines = count_bytes(bytes + scan->position, size - scan->position, '\n');
+	size_t returns = count_bytes(bytes + scan->position, size - scan->position, '\r');
+
+	scan->elements += MAX(newlines, returns);
+	scan->position = size;
+	if (newlines || returns)
+		scan->last_line_end = size;
+	return size - scan->last_line_end <= MAX_LINE_SIZE ||
+	       fail(error, "it has a line over the limit of 64 MiB");
+}
+
+static bool is_comment(struct text_line line)
+{
+	return *line.start == '#' && !memchr(line.start, ';', (size_t)(line.end - line.start));
+}
+
+static bool add_lines(struct reader *reader, const char *text, size_t size, GError **error)
+{
+	struct text_lines lines = text_lines_of(text, size);
+	struct text_line line;
+	size_t number = 1;
+
+	for (bool is_last = false; !is_last;
+	     number += lines.position > text && lines.position[-1] == '\n') {
+		is_last = !text_lines_next(&lines, &line);
+		if (is_last)
+			line = text_lines_rest(&lines);
+		if (line.start == line.end || is_comment(line))
+			continue;
+		if (!add_line(reader, line, error)) {
+			g_prefix_error(error, "line %zu ", number);
+			return false;
+		}
+		if (reader->budget->is_exceeded)
+			return fail(error, BUDGET_PROBLEM);
+	}
+	return intern_table_count(&reader->profile->threads) ||
+	       fail(error, "it has no stacks, only blank lines or comments");
+}
+
+/* Processes share nodes, so a line's hash starts after its first name. */
+static bool stacks_may_fit(const uint8_t *bytes, size_t size, struct input_budget *budget)
+{
+	struct node_forecast forecast;
+	bool is_in_stack = false;
+	uint64_t hash = 0;
+
+	if (!node_forecast_is_needed(budget, size))
+		return true;
+	node_forecast_init(&forecast, budget);
+	for (size_t i = 0; i < size; i++) {
+		hash = is_in_stack ? hash_pair(hash, bytes[i]) : 0;
+		if (bytes[i] == ';' && !node_forecast_add(&forecast, hash))
+			break;
+		is_in_stack =
+			bytes[i] == ';' || (is_in_stack && bytes[i] != '\n' && bytes[i] != '\r');
+	}
+	node_forecast_clear(&forecast);
+	return !budget->is_exceeded;
+}
+
+struct profile *folded_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
+			    GError **error)
+{
+	g_autoptr(GHashTable) locations =
+		g_hash_table_new_full(hash_name, g_str_equal, g_free, NULL);
+	g_autoptr(profile_t) profile = profile_new(FOLDED_TYPE, "count");
+	struct reader reader = { .profile = profile, .budget = budget, .locations = locations };
+
+	if (!stacks_may_fit(bytes, size, budget)) {
+		fail(error, BUDGET_PROBLEM);
+		return NULL;
+	}
+	if (!add_lines(&reader, (const char *)bytes, size, error))
+		return NULL;
+	return g_steal_pointer(&profile);
+}

@@ -1,0 +1,167 @@
+#include "user/format/input_file.h"
+
+#include "resolve/base/text_lines.h"
+#include "user/format/folded/folded.h"
+#include "user/format/input_stream.h"
+#include "user/profile/merge.h"
+
+#define CHUNK_SIZE (256 * KIB)
+#define SNIFFED_SIZE 4096
+
+struct input {
+	const uint8_t *bytes;
+	size_t size;
+	bool is_binary;
+	struct input_scan scan;
+	struct input_budget budget;
+	struct value_choice *choice;
+};
+
+/* Every pprof file has a NUL in it, for its empty first string, and starts with small numbers. */
+static bool is_binary(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < MIN(size, SNIFFED_SIZE); i++) {
+		if (bytes[i] < '\a')
+			return true;
+	}
+	return memchr(bytes, '\0', size);
+}
+
+/* Takes note of `size` more bytes, and refuses a file that nothing after them could save. */
+static bool accept_bytes(struct input *input, size_t size, GError **error)
+{
+	uint64_t earlier = input->scan.elements;
+
+	if (!input->size && pprof_is_legacy(input->bytes, size))
+		return fail(
+			error,
+			"it is in a legacy pprof format; convert it with go tool pprof -proto PROGRAM FILE");
+	if (!input->size)
+		input->is_binary = is_binary(input->bytes, size);
+	input->size += size;
+	if (input->size > MAX_INPUT_SIZE)
+		return fail(error, "it is over the limit of 1 GiB, unpacked");
+	if (text_is_utf16((const char *)input->bytes, input->size))
+		return fail(error, UTF16_PROBLEM);
+	if (!(input->is_binary ? pprof_scan : folded_scan)(input->bytes, input->size, &input->scan,
+							   error))
+		return false;
+	if (input->scan.elements > MAX_INPUT_ELEMENTS)
+		return fail(error, "it is over the limit of 64 million %s",
+			    input->is_binary ? "fields" : "lines");
+	return budget_spend(&input->budget, size * COST_OF_BYTE + (input->scan.elements - earlier) *
+									  COST_OF_ELEMENT) ||
+	       fail(error, BUDGET_PROBLEM);
+}
+
+static struct profile *parse(struct input *input, GError **error)
+{
+	if (!input->size) {
+		fail(error, "it is empty");
+		return NULL;
+	}
+
+	struct value_choice *choice = input->choice;
+	bool is_pprof = is_binary(input->bytes, input->size);
+
+	if (!is_pprof && choice->is_required && strcmp(choice->wanted, FOLDED_TYPE) != 0) {
+		fail(error, "folded stacks have no sample types for --value to choose from");
+		return NULL;
+	}
+
+	g_autoptr(profile_t) profile =
+		is_pprof ? pprof_read(input->bytes, input->size, &input->budget, choice, error)
+			 : folded_read(input->bytes, input->size, &input->budget, error);
+
+	if (!profile || !profile_check_sums(profile, error))
+		return NULL;
+	profile->file_size = input->budget.file_size;
+	return g_steal_pointer(&profile);
+}
+
+static struct profile *read_stream(struct input_stream *stream, struct value_choice *choice,
+				   GError **error)
+{
+	g_autofree uint8_t *bytes = NULL;
+	struct input input = { .choice = choice };
+	size_t capacity = 0;
+	size_t size;
+
+	do {
+		if (input.size + CHUNK_SIZE > capacity) {
+			/* Doubling once more at the limit would ask for 2 GiB. */
+			capacity = MIN(2 * capacity, MAX_INPUT_SIZE) + CHUNK_SIZE;
+			input.bytes = bytes = g_realloc(bytes, capacity);
+		}
+		size = CHUNK_SIZE;
+		if (!input_stream_read(stream, bytes + input.size, &size, error))
+			return NULL;
+		input.budget.file_size = input_stream_file_size(stream);
+		if (!accept_bytes(&input, size, error))
+			return NULL;
+	} while (size == CHUNK_SIZE);
+	return parse(&input, error);
+}
+
+struct profile *input_file_load_value(const char *path, struct value_choice *choice, GError **error)
+{
+	struct input_stream *stream = input_stream_open(path, error);
+	struct profile *profile = stream ? read_stream(stream, choice, error) : NULL;
+
+	input_stream_close(stream);
+	if (!profile)
+		g_prefix_error(error, "cannot read %s: ", path);
+	return profile;
+}
+
+struct profile *input_file_load(const char *path, GError **error)
+{
+	struct value_choice choice = { 0 };
+	struct profile *profile = input_file_load_value(path, &choice, error);
+
+	g_free(choice.types);
+	return profile;
+}
+
+static bool merge(struct profile *loaded, struct profile **profile, GError **error)
+{
+	if (!*profile) {
+		*profile = loaded;
+		return true;
+	}
+
+	bool succeeded = profile_merge(*profile, loaded, error);
+
+	profile_free(loaded);
+	return succeeded;
+}
+
+bool input_file_merge(const char *path, struct profile *loaded, struct profile **profile,
+		      GError **error)
+{
+	if (merge(loaded, profile, error))
+		return true;
+	g_prefix_error(error, "cannot read %s: ", path);
+	return false;
+}
+
+bool input_file_read(const char *path, struct profile **profile, GError **error)
+{
+	struct profile *loaded = input_file_load(path, error);
+
+	return loaded && input_file_merge(path, loaded, profile, error);
+}
+
+bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GError **error)
+{
+	struct value_choice choice = { 0 };
+	struct input input = { .bytes = bytes, .budget.file_size = size, .choice = &choice };
+
+	if (size && !accept_bytes(&input, size, error))
+		return false;
+
+	struct profile *loaded = parse(&input, error);
+
+	g_free(choice.types);
+	return loaded && merge(loaded, profile, error);
+}

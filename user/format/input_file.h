@@ -1,0 +1,21 @@
+/* Reads saved profiles, jitprof's own and other tools'. */
+#pragma once
+
+#include "user/format/pprof/pprof.h"
+
+/* A pprof or folded file, packed with gzip or not, or NULL. "-" is standard input. */
+struct profile *input_file_load(const char *path, GError **error);
+
+/* The same, with a choice among its sample types. */
+struct profile *input_file_load_value(const char *path, struct value_choice *choice,
+				      GError **error);
+
+/* Adds a loaded file to *profile, or makes it *profile if that is NULL. Takes over `loaded`. */
+bool input_file_merge(const char *path, struct profile *loaded, struct profile **profile,
+		      GError **error);
+
+/* Loads and merges. A failure leaves *profile as it was. */
+bool input_file_read(const char *path, struct profile **profile, GError **error);
+
+/* The same from unpacked bytes. */
+bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GError **error);

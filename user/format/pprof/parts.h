@@ -1,0 +1,36 @@
+/* What the reader of a pprof file has gathered from it so far. */
+#pragma once
+
+#include "profile.pb-c.h"
+#include "user/format/input_budget.h"
+#include "user/profile/profile.h"
+
+/* Any number of functions and frames can share one string. */
+#define MAX_STRING_SIZE (16 * KIB)
+
+struct pprof_parts {
+	struct profile *profile;
+	GPtrArray *strings;
+	/* The profile's numbers + 1, by the file's ids. */
+	GHashTable *modules;
+	GHashTable *functions;
+	GHashTable *locations;
+	struct input_budget *budget;
+	bool is_corrupt; /* or beyond a limit; either way the reading stops */
+};
+
+static inline bool pprof_spend(struct pprof_parts *parts, uint64_t cost)
+{
+	parts->is_corrupt |= !budget_spend(parts->budget, cost);
+	return !parts->is_corrupt;
+}
+
+/* A bad id gives 0, and marks the file as corrupt. */
+uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id);
+
+/* Adds jitprof's own field to the profile. */
+void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras);
+
+/* Builds that field, given the id in the file of each location. Free it with pprof_free_extras. */
+Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids);
+void pprof_free_extras(Pprof__Extras *extras);

@@ -1,0 +1,535 @@
+/*
+ * Fields may come in any order but refer to each other, so there is a pass for each kind. One
+ * element is unpacked at a time: a whole file would take many times its size.
+ */
+#include <inttypes.h>
+
+#include "resolve/base/byte_reader.h"
+#include "resolve/debug/demangle.h"
+#include "user/format/node_forecast.h"
+#include "user/format/pprof/parts.h"
+#include "user/format/pprof/pprof.h"
+#include "user/format/pprof/pruning.h"
+#include "user/format/pprof/types.h"
+
+#define MAX_ELEMENT_SIZE (256 * MIB)
+#define MAX_INLINED_LINES 1024
+/* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
+#define MAX_ELEMENT_MEMORY (16 * MIB)
+#define MAX_FIELD_HEAD_SIZE 20
+#define COST_OF_ALLOCATION 32
+#define COST_OF_REFUSED_SYMBOL (64 * KIB)
+#define NOT_PPROF "it is cut short or corrupt, or is neither pprof nor folded stacks"
+
+enum wire_type {
+	WIRE_NUMBER = 0,
+	WIRE_64_BITS = 1,
+	WIRE_BYTES = 2,
+	WIRE_32_BITS = 5,
+};
+
+struct field {
+	uint64_t number;
+	enum wire_type type;
+	uint64_t value;
+	const uint8_t *bytes; /* `value` of them, or NULL */
+};
+
+/* A sample's labels, whose strings are still the file's. */
+struct known_thread {
+	struct thread labels;
+	uint32_t number; /* in the profile, + 1 */
+};
+
+struct reader {
+	struct pprof_parts parts;
+	struct byte_reader file;
+	struct sample_types types;
+	struct pruning pruning;
+	struct intern_table threads; /* of known_thread */
+	uint64_t element_memory;     /* what is left for the element at hand */
+	struct node_forecast forecast;
+	uint32_t newer_version;
+	bool has_negative_values;
+	const char *program; /* stands in for a process label */
+};
+
+static const char *pprof_string(struct pprof_parts *parts, int64_t index)
+{
+	parts->is_corrupt |= (uint64_t)index >= parts->strings->len;
+	return parts->is_corrupt ? "" : parts->strings->pdata[index];
+}
+
+/* For a string that is about to be hashed or copied once more. */
+static const char *paid_for(struct pprof_parts *parts, const char *text)
+{
+	return text && pprof_spend(parts, strlen(text)) ? text : "";
+}
+
+static const char *used_string(struct pprof_parts *parts, int64_t index)
+{
+	return paid_for(parts, pprof_string(parts, index));
+}
+
+/* GLib's own hash drops the upper half of an id. */
+static guint hash_id(const void *id)
+{
+	return (guint)hash_pair(0, GPOINTER_TO_SIZE(id));
+}
+
+uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id)
+{
+	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(id)));
+
+	parts->is_corrupt |= !number;
+	return number ? number - 1 : 0;
+}
+
+static void note_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id,
+			uint32_t number)
+{
+	parts->is_corrupt |=
+		!g_hash_table_insert(numbers, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(number + 1)) ||
+		!id;
+}
+
+/* Stops before the field's bytes, if it has any. False if there can be no such field. */
+static bool read_field_head(struct byte_reader *file, struct field *field)
+{
+	uint64_t key = byte_reader_leb128(file);
+
+	*field = (struct field){ .number = key >> 3, .type = key & 7 };
+	if (field->type == WIRE_NUMBER || field->type == WIRE_BYTES)
+		field->value = byte_reader_leb128(file);
+	else if (field->type == WIRE_64_BITS || field->type == WIRE_32_BITS)
+		byte_reader_take(file, field->type == WIRE_64_BITS ? 8 : 4);
+	else
+		return false;
+	return !file->failed && field->number;
+}
+
+bool pprof_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
+{
+	while (scan->position + MAX_FIELD_HEAD_SIZE <= size) {
+		struct byte_reader file = { .bytes = bytes,
+					    .size = size,
+					    .position = scan->position };
+		struct field field;
+
+		if (!read_field_head(&file, &field))
+			return fail(error, NOT_PPROF);
+		if (field.type == WIRE_BYTES && field.value > MAX_ELEMENT_SIZE)
+			return fail(error,
+				    "it is corrupt, or has a field over the limit of 256 MiB");
+		scan->position = file.position + (field.type == WIRE_BYTES ? field.value : 0);
+		scan->elements++;
+	}
+	return true;
+}
+
+static bool next_field(struct reader *reader, struct byte_reader *file, const char *name,
+		       struct field *field)
+{
+	uint64_t wanted =
+		protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name)
+			->id;
+
+	while (!reader->parts.is_corrupt && byte_reader_left(file)) {
+		reader->parts.is_corrupt |= !read_field_head(file, field);
+		if (field->type == WIRE_BYTES)
+			field->bytes = byte_reader_take(file, field->value);
+		reader->parts.is_corrupt |= file->failed;
+		if (!reader->parts.is_corrupt && field->number == wanted)
+			return true;
+	}
+	return false;
+}
+
+static uint64_t number_field(struct reader *reader, const char *name)
+{
+	struct byte_reader file = reader->file;
+	struct field field = { 0 };
+
+	return next_field(reader, &file, name, &field) && !field.bytes ? field.value : 0;
+}
+
+/* protobuf-c makes a structure of a hundred bytes out of an empty message of two. */
+static void *allocate(void *context, size_t size)
+{
+	struct reader *reader = context;
+
+	if (!pprof_spend(&reader->parts,
+			 size > reader->element_memory ? UINT64_MAX : COST_OF_ALLOCATION))
+		return NULL;
+	reader->element_memory -= size;
+	return g_malloc(MAX(size, 1));
+}
+
+static void release(void *context G_GNUC_UNUSED, void *memory)
+{
+	g_free(memory);
+}
+
+static void read_all(struct reader *reader, const char *name,
+		     void (*add)(struct reader *, const void *))
+{
+	const ProtobufCMessageDescriptor *descriptor =
+		protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name)
+			->descriptor;
+	ProtobufCAllocator allocator = { .alloc = allocate,
+					 .free = release,
+					 .allocator_data = reader };
+	struct byte_reader file = reader->file;
+	struct field field;
+
+	while (next_field(reader, &file, name, &field)) {
+		reader->element_memory = descriptor == &pprof__extras__descriptor
+						 ? MIN(budget_left(reader->parts.budget), GIB)
+						 : MAX_ELEMENT_MEMORY;
+
+		ProtobufCMessage *message =
+			field.bytes ? protobuf_c_message_unpack(descriptor, &allocator, field.value,
+								field.bytes)
+				    : NULL;
+
+		reader->parts.is_corrupt |= !message;
+		if (message)
+			add(reader, message);
+		protobuf_c_message_free_unpacked(message, &allocator);
+	}
+}
+
+static void read_strings(struct reader *reader, GStringChunk *storage)
+{
+	struct byte_reader file = reader->file;
+	struct field field;
+
+	while (next_field(reader, &file, "string_table", &field))
+		g_ptr_array_add(reader->parts.strings,
+				field.bytes && field.value
+					? g_string_chunk_insert_len(
+						  storage, (const char *)field.bytes,
+						  (gssize)MIN(field.value, MAX_STRING_SIZE))
+					: "");
+	reader->parts.is_corrupt |= *pprof_string(&reader->parts, 0) != '\0';
+}
+
+static struct sample_type type_of(struct reader *reader, const Pprof__ValueType *saved)
+{
+	return (struct sample_type){ .name = used_string(&reader->parts, saved->type),
+				     .unit = used_string(&reader->parts, saved->unit) };
+}
+
+static void add_type(struct reader *reader, const void *message)
+{
+	reader->parts.is_corrupt |= reader->types.count == MAX_SAMPLE_TYPES;
+	if (!reader->parts.is_corrupt)
+		reader->types.all[reader->types.count++] = type_of(reader, message);
+}
+
+static void add_period_type(struct reader *reader, const void *message)
+{
+	reader->types.period_type = type_of(reader, message);
+}
+
+static void add_mapping(struct reader *reader, const void *message)
+{
+	const Pprof__Mapping *mapping = message;
+	struct pprof_parts *parts = &reader->parts;
+	struct module module = { .name = used_string(parts, mapping->filename),
+				 .build_id = used_string(parts, mapping->build_id),
+				 .start = mapping->memory_start,
+				 .limit = mapping->memory_limit,
+				 .offset = mapping->file_offset };
+
+	if (!reader->program)
+		reader->program = strrchr(module.name, '/') ? strrchr(module.name, '/') + 1 : "";
+	note_number(parts, parts->modules, mapping->id, profile_add_module(parts->profile, module));
+}
+
+/* A symbol can take long to demangle, and longest when that is given up. */
+static char *demangle(struct pprof_parts *parts, const char *symbol)
+{
+	char *name = demangle_symbol(symbol);
+	bool is_mangled = g_str_has_prefix(symbol, "_Z") || g_str_has_prefix(symbol, "_R");
+
+	pprof_spend(parts, is_mangled && !strcmp(name, symbol)
+				   ? COST_OF_REFUSED_SYMBOL
+				   : 8 * (strlen(symbol) + strlen(name)));
+	return name;
+}
+
+static void add_function(struct reader *reader, const void *message)
+{
+	const Pprof__Function *saved = message;
+	struct pprof_parts *parts = &reader->parts;
+	struct function function = { used_string(parts, saved->name),
+				     used_string(parts, saved->system_name),
+				     used_string(parts, saved->filename),
+				     (uint64_t)saved->start_line };
+	/* Other tools leave demangling to the reader. */
+	g_autofree char *demangled = !*function.name || !strcmp(function.name, function.raw_name)
+					     ? demangle(parts, function.raw_name)
+					     : NULL;
+
+	function.name = demangled ? demangled : function.name;
+	function.name = *function.name ? function.name : "[unknown]";
+	note_number(parts, parts->functions, saved->id,
+		    profile_add_function(parts->profile, function));
+}
+
+static void name_by_address(struct profile *profile, uint32_t number)
+{
+	const struct location *location = profile_location(profile, number);
+	const struct module *module = profile_module(profile, location->module);
+	g_autofree char *file = g_path_get_basename(module->name);
+	g_autofree char *name =
+		*module->name ? g_strdup_printf("%s+0x%" PRIx64, file,
+						location->address - module->start + module->offset)
+			      : g_strdup_printf("0x%" PRIx64, location->address);
+
+	profile_set_name(profile, number, name);
+}
+
+/* Views make a label for each line, out of its function's name and file. */
+static void pay_for_labels(struct pprof_parts *parts, uint32_t number)
+{
+	const struct location *location = profile_location(parts->profile, number);
+	const struct source_line *lines = profile_lines(parts->profile, location);
+
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		const struct function *function =
+			profile_function(parts->profile, lines[i].function);
+
+		pprof_spend(parts, strlen(function->name) + strlen(function->file));
+	}
+}
+
+static void add_location(struct reader *reader, const void *message)
+{
+	const Pprof__Location *saved = message;
+	struct pprof_parts *parts = &reader->parts;
+	uint32_t module = g_hash_table_contains(parts->modules, GSIZE_TO_POINTER(saved->mapping_id))
+				  ? pprof_number(parts, parts->modules, saved->mapping_id)
+				  : profile_add_module(parts->profile,
+						       (struct module){ .limit = UINT64_MAX });
+	uint32_t number = profile_add_location(parts->profile, module, saved->address);
+	struct source_line lines[MAX_INLINED_LINES];
+
+	parts->is_corrupt |= saved->n_line > MAX_INLINED_LINES;
+	for (size_t i = 0; i < saved->n_line && !parts->is_corrupt; i++)
+		lines[i] = (struct source_line){ pprof_number(parts, parts->functions,
+							      saved->line[i]->function_id),
+						 (uint32_t)MAX(saved->line[i]->line, 0) };
+	if (parts->is_corrupt)
+		return;
+	if (saved->n_line) {
+		size_t dropped =
+			pruning_add_location(&reader->pruning, parts, number, lines, saved->n_line);
+
+		profile_set_lines(parts->profile, number, lines + dropped, saved->n_line - dropped);
+	} else {
+		paid_for(parts, profile_module(parts->profile, module)->name);
+		name_by_address(parts->profile, number);
+	}
+	pay_for_labels(parts, number);
+	note_number(parts, parts->locations, saved->id, number);
+}
+
+static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
+{
+	struct thread thread = { .process = reader->program };
+	const struct {
+		const char *key;
+		const char **text;
+	} labels[] = { { "thread", &thread.name },     { "process", &thread.process },
+		       { "runtime", &thread.runtime }, { "container_id", &thread.container },
+		       { "cgroup", &thread.cgroup },   { "state", &thread.state } };
+
+	for (size_t i = 0; i < sample->n_label; i++) {
+		const char *key = pprof_string(&reader->parts, sample->label[i]->key);
+
+		if (!strcmp(key, "pid") || !strcmp(key, "tid"))
+			*(*key == 'p' ? &thread.pid : &thread.tid) =
+				(uint32_t)sample->label[i]->num;
+		for (size_t j = 0; j < G_N_ELEMENTS(labels); j++) {
+			if (!strcmp(key, labels[j].key))
+				*labels[j].text =
+					pprof_string(&reader->parts, sample->label[i]->str);
+		}
+	}
+
+	struct known_thread *known = intern_table_at(
+		&reader->threads,
+		intern_table_add(&reader->threads, &(struct known_thread){ .labels = thread }));
+
+	if (known->number)
+		return known->number - 1;
+	for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+		paid_for(&reader->parts, *labels[i].text);
+	known->number = profile_add_thread(reader->parts.profile, thread) + 1;
+	return known->number - 1;
+}
+
+/* As in pprof, nothing is cut before the first frame that stays, or no frame might be left. */
+static uint32_t add_stack(struct reader *reader, const Pprof__Sample *saved)
+{
+	struct pprof_parts *parts = &reader->parts;
+	uint32_t stack = EMPTY_STACK;
+	bool may_cut = false;
+	size_t depth = 0;
+
+	for (size_t i = saved->n_location_id; i-- > 0;) {
+		uint32_t location = pprof_number(parts, parts->locations, saved->location_id[i]);
+		enum cut cut = pruning_cut_at(&reader->pruning, location);
+
+		if (parts->is_corrupt || (may_cut && cut == CUT_LOCATION))
+			break;
+		/* Views make a frame of each inlined function. */
+		depth += profile_location(parts->profile, location)->line_count;
+		parts->is_corrupt = depth > MAX_INPUT_DEPTH;
+		stack = profile_add_call(parts->profile, stack, location);
+		if (may_cut && cut == CUT_CALLEES)
+			break;
+		may_cut |= cut == CUT_NOTHING;
+	}
+	return stack;
+}
+
+static void add_sample(struct reader *reader, const void *message)
+{
+	const Pprof__Sample *saved = message;
+	struct pprof_parts *parts = &reader->parts;
+	struct sample sample = { .thread = add_thread(reader, saved) };
+	uint64_t earlier_nodes = intern_table_count(&parts->profile->stacks);
+
+	parts->is_corrupt |= saved->n_value != reader->types.count;
+	sample.stack = add_stack(reader, saved);
+	if (!pprof_spend(parts, (intern_table_count(&parts->profile->stacks) - earlier_nodes) *
+					COST_OF_STACK_NODE))
+		return;
+	reader->has_negative_values |=
+		!sample_types_weigh(&reader->types, saved->value, parts->profile, &sample);
+	if (sample.count || sample.value)
+		profile_add_sample(parts->profile, sample);
+}
+
+static void forecast_sample(struct reader *reader, const void *message)
+{
+	const Pprof__Sample *saved = message;
+	uint64_t hash = 0;
+
+	for (size_t i = saved->n_location_id; i-- > 0 && !reader->parts.is_corrupt;) {
+		hash = hash_pair(hash, saved->location_id[i]);
+		reader->parts.is_corrupt = !node_forecast_add(&reader->forecast, hash);
+	}
+}
+
+static void forecast_samples(struct reader *reader)
+{
+	struct input_budget *budget = reader->parts.budget;
+	uint64_t spent = budget->spent;
+
+	if (!node_forecast_is_needed(budget, reader->file.size))
+		return;
+	node_forecast_init(&reader->forecast, budget);
+	read_all(reader, "sample", forecast_sample);
+	node_forecast_clear(&reader->forecast);
+	/* The samples are paid for when they are added. */
+	budget->spent = spent;
+}
+
+static void add_extras(struct reader *reader, const void *message)
+{
+	const Pprof__Extras *extras = message;
+
+	if (extras->format_version > PPROF_FORMAT_VERSION)
+		reader->newer_version = extras->format_version;
+	else
+		pprof_read_extras(&reader->parts, extras);
+}
+
+static const char *string_field(struct reader *reader, const char *name)
+{
+	return pprof_string(&reader->parts, (int64_t)number_field(reader, name));
+}
+
+static void read_types(struct reader *reader)
+{
+	reader->types.period_type = (struct sample_type){ .name = "", .unit = "" };
+	read_all(reader, "sample_type", add_type);
+	read_all(reader, "period_type", add_period_type);
+	reader->types.period = number_field(reader, "period");
+	reader->types.default_name = string_field(reader, "default_sample_type");
+}
+
+static void read_contents(struct reader *reader)
+{
+	struct pprof_parts *parts = &reader->parts;
+
+	parts->profile->started_at = number_field(reader, "time_nanos");
+	parts->profile->duration = number_field(reader, "duration_nanos");
+	pruning_init(&reader->pruning, string_field(reader, "drop_frames"),
+		     string_field(reader, "keep_frames"));
+	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(struct thread));
+	read_all(reader, "mapping", add_mapping);
+	read_all(reader, "function", add_function);
+	read_all(reader, "location", add_location);
+	forecast_samples(reader);
+	read_all(reader, "sample", add_sample);
+	read_all(reader, "jitprof", add_extras);
+	sample_types_weigh_timeline(&reader->types, parts->profile);
+	intern_table_clear(&reader->threads);
+	pruning_clear(&reader->pruning);
+}
+
+static bool check_outcome(const struct reader *reader, GError **error)
+{
+	if (reader->parts.budget->is_exceeded)
+		return fail(error, BUDGET_PROBLEM);
+	if (!reader->parts.profile)
+		return fail(error, NOT_PPROF);
+	if (reader->newer_version)
+		return fail(error, "it has format version %u; upgrade jitprof",
+			    reader->newer_version);
+	if (reader->pruning.is_too_slow)
+		return fail(error, "its drop_frames or keep_frames takes too long to match");
+	if (reader->has_negative_values)
+		return fail(
+			error,
+			"it has negative values; give the two profiles to jitprof diff instead");
+	return !reader->parts.is_corrupt ||
+	       fail(error, "it is a corrupt pprof file, or one with a stack over %d frames",
+		    MAX_INPUT_DEPTH);
+}
+
+struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
+			   struct value_choice *choice, GError **error)
+{
+	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
+	g_autoptr(GPtrArray) strings = g_ptr_array_new();
+	g_autoptr(GHashTable) modules = g_hash_table_new(hash_id, NULL);
+	g_autoptr(GHashTable) functions = g_hash_table_new(hash_id, NULL);
+	g_autoptr(GHashTable) locations = g_hash_table_new(hash_id, NULL);
+	struct reader reader = { .parts = { .strings = strings,
+					    .modules = modules,
+					    .functions = functions,
+					    .locations = locations,
+					    .budget = budget },
+				 .file = { .bytes = bytes, .size = size } };
+
+	read_strings(&reader, storage);
+	read_types(&reader);
+	if (!reader.parts.is_corrupt && reader.types.count) {
+		reader.parts.profile = sample_types_choose(&reader.types, choice);
+		if (!reader.parts.profile) {
+			fail(error, "it has no sample type '%s'; choose from %s", choice->wanted,
+			     choice->types);
+			return NULL;
+		}
+		read_contents(&reader);
+	}
+	if (!check_outcome(&reader, error))
+		g_clear_pointer(&reader.parts.profile, profile_free);
+	return reader.parts.profile;
+}

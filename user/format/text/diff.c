@@ -1,0 +1,78 @@
+#include "user/format/text/diff.h"
+
+#include "user/profile/comparison.h"
+#include "user/profile/function_totals.h"
+#include "user/profile/matching.h"
+#include "user/profile/summary.h"
+#include "user/profile/weights.h"
+
+struct change {
+	double self[SIDES];
+	double total[SIDES];
+	const char *name;
+};
+
+static void note_shares(const struct call_tree *tree, enum side side, GArray *changes)
+{
+	g_autoptr(GArray) rows = function_totals_of(tree);
+	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+
+	for (guint i = 0; i < rows->len; i++) {
+		const struct function_total *row = &g_array_index(rows, struct function_total, i);
+		struct change *change = &g_array_index(changes, struct change, row->label);
+
+		change->self[side] = percent(row->self, all);
+		change->total[side] = percent(row->total, all);
+		change->name = call_tree_label(tree, row->label)->text;
+	}
+}
+
+static double difference(const double *shares)
+{
+	return shares[AFTER] - shares[BEFORE];
+}
+
+static int compare_largest_first(const void *left, const void *right)
+{
+	const struct change *first = left;
+	const struct change *second = right;
+	double order = ABS(difference(second->self)) - ABS(difference(first->self));
+
+	if (order == 0)
+		order = ABS(difference(second->total)) - ABS(difference(first->total));
+	return (order > 0) - (order < 0);
+}
+
+void diff_view(const struct profile *profile, const struct render_options *options, GString *out)
+{
+	struct comparison comparison = comparison_of(options->before, profile, options->split);
+	g_autoptr(GArray) changes = g_array_new(FALSE, TRUE, sizeof(struct change));
+	size_t shown = 0;
+
+	g_array_set_size(changes, intern_table_count(&comparison.after.labels));
+	note_shares(&comparison.before, BEFORE, changes);
+	note_shares(&comparison.after, AFTER, changes);
+	g_array_sort(changes, compare_largest_first);
+	if (!profile_weighs_samples(options->before) || !profile_weighs_samples(profile)) {
+		g_autofree char *before = total_weight(options->before);
+		g_autofree char *after = total_weight(profile);
+
+		g_string_append_printf(out, "Total: %s before, %s after\n\n", before, after);
+	}
+	g_string_append_printf(out, "%-25s %s\n%7s %7s %7s   %7s %7s %7s  Function\n", "  Self",
+			       "  Total", "Change", "Before", "After", "Change", "Before", "After");
+	for (guint i = 0; i < changes->len && (!options->max_rows || shown < options->max_rows);
+	     i++) {
+		const struct change *change = &g_array_index(changes, struct change, i);
+
+		if (!change->name)
+			continue;
+		shown++;
+		g_string_append_printf(out,
+				       "%+6.1f%% %6.1f%% %6.1f%%   %+6.1f%% %6.1f%% %6.1f%%  %s\n",
+				       difference(change->self), change->self[BEFORE],
+				       change->self[AFTER], difference(change->total),
+				       change->total[BEFORE], change->total[AFTER], change->name);
+	}
+	comparison_clear(&comparison);
+}

@@ -1,0 +1,153 @@
+#include "user/format/text/text.h"
+
+#include "user/profile/function_totals.h"
+#include "user/profile/summary.h"
+#include "user/profile/thread_states.h"
+#include "user/profile/weights.h"
+
+struct owner_row {
+	uint64_t weight;
+	const char *name;
+};
+
+static size_t rows_to_show(const GArray *rows, size_t max_rows)
+{
+	return max_rows ? MIN(rows->len, max_rows) : rows->len;
+}
+
+static void note_rest(GString *out, const GArray *rows, size_t shown)
+{
+	if (shown < rows->len)
+		g_string_append_printf(out, "  and %zu more; a file or a pipe gets them all\n",
+				       rows->len - shown);
+}
+
+static void write_processes(const struct profile *profile, size_t max_rows, GString *out)
+{
+	struct summary summary = summary_of(profile);
+	size_t shown = rows_to_show(summary.processes, max_rows / 3);
+
+	g_string_append_printf(out, "%7s %7s %7s %8s  %-12s %s\n",
+			       strcmp(profile->value_type, "cpu") ? "Share" : "CPU", "Whole",
+			       "Named", "PID", "Runtime", "Process");
+	for (size_t i = 0; i < shown; i++) {
+		const struct process_summary *row =
+			&g_array_index(summary.processes, struct process_summary, i);
+		const struct tally *tally = &row->tally;
+		g_autofree char *name = printable(row->thread->process);
+		g_autofree char *runtime =
+			printable(*row->thread->runtime ? row->thread->runtime : "-");
+		g_autofree char *short_id = g_strndup(row->thread->container, SHORT_CONTAINER_ID);
+		g_autofree char *container = printable(short_id);
+
+		g_string_append_printf(out, "%6.1f%% %6.1f%% %6.1f%% %8u  %-12s %s",
+				       percent(tally->value, summary.total.value),
+				       percent_good(tally->truncated, tally->samples),
+				       percent_good(tally->unnamed, tally->samples),
+				       row->thread->pid, runtime, name);
+		if (*container)
+			g_string_append_printf(out, " (container %s)", container);
+		g_string_append_c(out, '\n');
+	}
+	note_rest(out, summary.processes, shown);
+	summary_clear(&summary);
+}
+
+static void write_owners(const struct call_tree *tree, const struct render_options *options,
+			 GString *out)
+{
+	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct owner_row));
+	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+
+	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
+		const struct call_node *node = call_tree_node(tree, i);
+		struct owner_row row = { .weight = node->total,
+					 .name = call_tree_label(tree, node->label)->text };
+
+		if (node->caller == CALL_TREE_ROOT)
+			g_array_append_val(rows, row);
+	}
+	g_array_sort(rows, compare_leading_u64_falling);
+
+	size_t shown = rows_to_show(rows, options->max_rows / 3);
+
+	g_string_append_printf(out, "%7s  %s\n", "Share",
+			       options->split & SPLIT_THREAD ? "Thread" : "Process");
+	for (size_t i = 0; i < shown; i++) {
+		const struct owner_row *row = &g_array_index(rows, struct owner_row, i);
+
+		g_string_append_printf(out, "%6.1f%%  %s\n", percent(row->weight, all), row->name);
+	}
+	note_rest(out, rows, shown);
+	g_string_append_c(out, '\n');
+}
+
+static void write_functions(const struct call_tree *tree, const struct render_options *options,
+			    GString *out)
+{
+	g_autoptr(GArray) rows = options->split & SPLITS_OF_OWNERS ? function_totals_by_owner(tree)
+								   : function_totals_of(tree);
+	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+	size_t shown = rows_to_show(rows, options->max_rows);
+
+	g_string_append_printf(out, "%7s %7s  %s\n", "Self", "Total", "Function");
+	for (size_t i = 0; i < shown; i++) {
+		const struct function_total *row = &g_array_index(rows, struct function_total, i);
+
+		g_string_append_printf(out, "%6.1f%% %6.1f%%  %s", percent(row->self, all),
+				       percent(row->total, all),
+				       call_tree_label(tree, row->label)->text);
+		if (row->owner)
+			g_string_append_printf(out, "  in %s",
+					       call_tree_label(tree, row->owner)->text);
+		g_string_append_c(out, '\n');
+	}
+	note_rest(out, rows, shown);
+}
+
+/* What the shares are shares of, where that is not plain CPU time. */
+static void write_totals(const struct profile *profile, GString *out)
+{
+	uint64_t by_state[STATE_COUNT + 1] = { 0 };
+	uint64_t all = profile->sums.value;
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+
+		by_state[state_of_thread(profile_thread(profile, sample->thread))] += sample->value;
+	}
+	if (profile->sums.objects) {
+		g_autofree char *size = size_text(all);
+
+		g_string_append_printf(out, "Allocated: about %s in %.3g objects\n\n", size,
+				       (double)profile->sums.objects);
+		return;
+	}
+	if (by_state[STATE_COUNT] == all || strcmp(profile->value_unit, "nanoseconds") != 0) {
+		write_total_weight(profile, out);
+		return;
+	}
+	g_string_append_printf(out, "Threads' time: %.1f s", (double)all / SECOND);
+	for (unsigned int i = 0; i < STATE_COUNT; i++)
+		g_string_append_printf(out, ", %.1f%% %s", percent(by_state[i], all),
+				       state_names[i]);
+	g_string_append(out, "\n\n");
+}
+
+void text_view(const struct profile *profile, const struct render_options *options, GString *out)
+{
+	if (!profile_sample_count(profile)) {
+		g_string_append(out, "No samples.\n");
+		return;
+	}
+
+	struct call_tree tree = call_tree_of(profile, options->split);
+
+	write_processes(profile, options->max_rows, out);
+	g_string_append_c(out, '\n');
+	write_totals(profile, out);
+	if (options->split & SPLITS_OF_OWNERS)
+		write_owners(&tree, options, out);
+	write_functions(&tree, options, out);
+	call_tree_clear(&tree);
+}

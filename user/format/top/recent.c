@@ -1,0 +1,106 @@
+#include "user/format/top/recent.h"
+
+#define DECAY 0.6
+#define FADED 0.01
+
+struct sample_history {
+	uint64_t count;
+	uint64_t value;
+	double recent_count;
+	double weight;
+};
+
+struct tallied_row {
+	struct recent_row row;
+	uint32_t last_sample; /* + 1; so that recursion counts once */
+	double heaviest;
+};
+
+struct recent_shares {
+	GArray *samples;
+};
+
+struct recent_shares *recent_shares_new(void)
+{
+	struct recent_shares *shares = g_new(struct recent_shares, 1);
+
+	shares->samples = g_array_new(FALSE, TRUE, sizeof(struct sample_history));
+	return shares;
+}
+
+void recent_shares_free(struct recent_shares *shares)
+{
+	g_array_unref(shares->samples);
+	g_free(shares);
+}
+
+static void add_sample(struct intern_table *rows, const struct profile *profile, uint32_t number,
+		       double weight)
+{
+	const struct sample *sample = profile_sample(profile, number);
+	const struct thread *thread = profile_thread(profile, sample->thread);
+
+	for (uint32_t stack = sample->stack; stack != EMPTY_STACK;
+	     stack = profile_stack(profile, stack)->caller) {
+		const struct location *location =
+			profile_location(profile, profile_stack(profile, stack)->location);
+		const struct module *module = profile_module(profile, location->module);
+
+		for (uint32_t i = 0; i < location->line_count; i++) {
+			const char *name =
+				profile_function(profile,
+						 profile_lines(profile, location)[i].function)
+					->name;
+			struct tallied_row key = { .row = { .function = name,
+							    .process = thread->process,
+							    .pid = thread->pid } };
+			struct tallied_row *tally =
+				intern_table_at(rows, intern_table_add(rows, &key));
+
+			tally->row.self += stack == sample->stack && !i ? weight : 0;
+			tally->row.total += tally->last_sample == number + 1 ? 0 : weight;
+			tally->last_sample = number + 1;
+			if (weight > tally->heaviest) {
+				tally->heaviest = weight;
+				tally->row.tier = module->tier;
+				tally->row.kind = module->kind;
+			}
+		}
+	}
+}
+
+GArray *recent_shares_update(struct recent_shares *shares, const struct profile *profile)
+{
+	GArray *result = g_array_new(FALSE, FALSE, sizeof(struct recent_row));
+	struct intern_table rows;
+	double all = 0;
+
+	intern_table_init(&rows, sizeof(struct tallied_row), offsetof(struct recent_row, tier));
+	g_array_set_size(shares->samples, profile_sample_count(profile));
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		struct sample_history *history =
+			&g_array_index(shares->samples, struct sample_history, i);
+		const struct sample *sample = profile_sample(profile, i);
+
+		history->recent_count =
+			history->recent_count * DECAY + (double)(sample->count - history->count);
+		history->weight =
+			history->weight * DECAY + (double)(sample->value - history->value);
+		history->count = sample->count;
+		history->value = sample->value;
+		if (history->recent_count < FADED)
+			continue;
+		all += history->weight;
+		add_sample(&rows, profile, i, history->weight);
+	}
+	for (uint32_t i = 0; i < intern_table_count(&rows); i++) {
+		struct recent_row row =
+			((const struct tallied_row *)intern_table_at(&rows, i))->row;
+
+		row.self *= 100 / all;
+		row.total *= 100 / all;
+		g_array_append_val(result, row);
+	}
+	intern_table_clear(&rows);
+	return result;
+}

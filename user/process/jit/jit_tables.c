@@ -1,0 +1,569 @@
+#include "user/process/jit/jit_tables.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "user/process/jit/stale_maps.h"
+#include "user/process/jit/table_search.h"
+#include "user/process/mappings.h"
+
+/* So that one huge table does not hold up the other processes. */
+#define READ_BUDGET (16 * MIB)
+#define SMALL_BACKLOG (256 * KIB)
+#define HUGE_BACKLOG (64 * MIB)
+#define ROUTINE_READING_DEBT (500 * MILLISECOND)
+#define LAST_READING_DEBT (2 * SECOND)
+#define YOUNG_PROCESS_AGE SECOND
+#define SEARCH_INTERVAL (100 * MILLISECOND)
+#define MAX_TABLES 32
+#define COMPARED_BYTES 64
+
+struct table_use {
+	struct live_table *live;
+	bool is_given; /* by the user */
+	bool is_inherited;
+	struct moment fork; /* of an inherited one */
+};
+
+struct jit_tables {
+	GArray *uses; /* by precedence */
+	struct live_table *own_map;
+	GStrv map_paths;
+	const char *left_over_path; /* one of them */
+	uint64_t left_over_time;
+	struct code_table *left_over; /* with all of it skipped, to tell an append from a rewrite */
+	char *program_path;
+	uint64_t searched_at;
+	uint64_t searched_version; /* of the mappings */
+	struct moment fork;
+};
+
+static void clear_use(void *use)
+{
+	live_table_unref(((struct table_use *)use)->live);
+}
+
+static struct jit_tables *tables_of(struct process *process)
+{
+	if (!process->tables) {
+		process->tables = g_new0(struct jit_tables, 1);
+		process->tables->uses = g_array_new(FALSE, FALSE, sizeof(struct table_use));
+		g_array_set_clear_func(process->tables->uses, clear_use);
+	}
+	return process->tables;
+}
+
+void jit_tables_free(struct jit_tables *tables)
+{
+	g_array_unref(tables->uses);
+	g_strfreev(tables->map_paths);
+	code_table_free(tables->left_over);
+	g_free(tables->program_path);
+	g_free(tables);
+}
+
+size_t jit_tables_count(const struct process *process)
+{
+	return process->tables ? process->tables->uses->len : 0;
+}
+
+static struct table_use *use_at(const struct process *process, size_t index)
+{
+	return &g_array_index(process->tables->uses, struct table_use, index);
+}
+
+const struct live_table *jit_tables_at(const struct process *process, size_t index)
+{
+	return use_at(process, index)->live;
+}
+
+static enum table_format format_of(const struct live_table *live)
+{
+	return code_table_status(live->table)->format;
+}
+
+/* Takes over the reference. A map goes before a dump, whose writer may be behind. */
+static void add_own(struct process *process, struct live_table *live)
+{
+	struct table_use use = { .live = live };
+	GArray *uses = tables_of(process)->uses;
+	guint index = 0;
+
+	while (index < uses->len && !use_at(process, index)->is_inherited &&
+	       (format_of(live) == TABLE_JITDUMP ||
+		format_of(use_at(process, index)->live) != TABLE_JITDUMP))
+		index++;
+	g_array_insert_val(uses, index, use);
+}
+
+void jit_tables_add(struct process *process, struct live_table *live)
+{
+	struct table_use use = { .live = g_rc_box_acquire(live), .is_given = true };
+
+	g_array_prepend_val(tables_of(process)->uses, use);
+}
+
+void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint64_t size)
+{
+	tables_of(process)->fork = (struct moment){ .table_id = table_id, .table_size = size };
+}
+
+/* It may take over the descriptor if it refuses. */
+static bool refuse_if_left_over(struct process *process, int *fd, const char *path)
+{
+	struct jit_tables *tables = process->tables;
+	struct stat status;
+
+	if (!file_status(*fd, &status))
+		return true;
+	if (path == tables->left_over_path && timespec_ns(status.st_mtim) == tables->left_over_time)
+		return true;
+	if (!is_left_over(process, *fd))
+		return false;
+	tables->left_over_path = path;
+	tables->left_over_time = timespec_ns(status.st_mtim);
+	remember_length(process, *fd);
+	code_table_free(tables->left_over);
+	tables->left_over = code_table_new(steal_fd(fd), TABLE_PERF_MAP);
+	code_table_skip_contents(tables->left_over, (uint64_t)status.st_size);
+	return true;
+}
+
+/* Where the old lines end is known only if the map was seen before the process wrote to it. */
+static void set_old_lines_apart(struct process *process, struct live_table *map)
+{
+	struct code_table *seen = g_steal_pointer(&process->tables->left_over);
+	int fd = code_table_fd(map->table);
+
+	if (seen && is_same_file(code_table_fd(seen), fd)) {
+		code_table_refresh(seen, 0);
+		if (code_table_status(seen)->consumed)
+			code_table_skip_contents(map->table, code_table_status(seen)->consumed);
+	} else {
+		uint64_t doubtful = doubtful_length(process, fd);
+		/* Only lines that are in doubt are skipped, as the map may have been rewritten. */
+		uint64_t old = MIN(doubtful, remembered_length(process, fd));
+
+		if (old)
+			code_table_skip_contents(map->table, old);
+		map->doubtful_size = old < doubtful ? doubtful : 0;
+	}
+	code_table_free(seen);
+}
+
+static void follow_replacement(struct process *process, struct live_table *map)
+{
+	uint64_t failures = passing_failures();
+	autoclose int fd = open_perf_map(process, map->path);
+
+	if (fd >= 0 && !is_same_file(code_table_fd(map->table), fd) &&
+	    passing_failures() == failures)
+		live_table_replace(map, steal_fd(&fd));
+}
+
+static void search_for_map(struct process *process)
+{
+	struct jit_tables *tables = process->tables;
+
+	if (tables->own_map) {
+		follow_replacement(process, tables->own_map);
+		return;
+	}
+	if (!tables->map_paths)
+		tables->map_paths = perf_map_paths(process);
+	for (char **path = tables->map_paths; path && *path && !tables->own_map; path++) {
+		autoclose int fd = open_perf_map(process, *path);
+
+		if (fd < 0 || refuse_if_left_over(process, &fd, *path))
+			continue;
+		tables->own_map = live_table_new(steal_fd(&fd), TABLE_PERF_MAP, *path,
+						 process->born_at || tables->searched_at);
+		set_old_lines_apart(process, tables->own_map);
+		add_own(process, tables->own_map);
+	}
+}
+
+static bool is_in_use(const struct process *process, int fd)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (is_same_file(code_table_fd(use_at(process, i)->live->table), fd))
+			return true;
+	}
+	return false;
+}
+
+static void search_for_dumps(struct process *process)
+{
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		struct mapping *mapping = address_space_at(&process->space, i);
+		autoclose int fd = open_mapped_jitdump(process, mapping);
+
+		if (fd < 0 || jit_tables_count(process) >= MAX_TABLES || is_in_use(process, fd))
+			continue;
+
+		struct live_table *dump =
+			live_table_new(steal_fd(&fd), TABLE_JITDUMP, mapping->path, false);
+
+		code_table_set_clock_offset(dump->table, process_clock_offsets(process).monotonic);
+		add_own(process, dump);
+	}
+}
+
+/* A parent that was never sampled, and may have gone, lived where its child does. */
+static bool describe_parent(const struct process *child, struct process *parent)
+{
+	if (parent->is_identified)
+		return true;
+	if (!process_identify(parent) || parent->facts.start_stack != child->facts.start_stack) {
+		if (child->facts.inner_pid != child->pid)
+			return false;
+		parent->facts = child->facts;
+		parent->facts.inner_pid = parent->pid;
+		parent->facts.start_time = parent->born_at;
+	}
+	process_attach(parent);
+	return true;
+}
+
+static bool uses_table(const struct process *process, const struct live_table *live)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (use_at(process, i)->live == live)
+			return true;
+	}
+	return false;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the chain of parents is bounded */
+static void inherit_tables(struct process *process, enum refresh_mode mode)
+{
+	struct process *parent = process->parent;
+
+	if (!parent || !describe_parent(process, parent))
+		return;
+	jit_tables_search(parent, mode);
+	for (size_t i = 0; i < jit_tables_count(parent); i++) {
+		struct table_use use = *use_at(parent, i);
+
+		if (uses_table(process, use.live) || jit_tables_count(process) >= MAX_TABLES)
+			continue;
+		if (!use.is_inherited) {
+			use.is_inherited = true;
+			use.fork = process->tables->fork;
+			use.fork.time = (uint64_t)process_started_at(process);
+		}
+		g_rc_box_acquire(use.live);
+		g_array_append_val(process->tables->uses, use);
+	}
+}
+
+static bool is_search_due(const struct process *process, uint64_t now)
+{
+	const struct jit_tables *tables = process->tables;
+	struct stat map;
+
+	if (tables->searched_version != process->mappings_version ||
+	    now - tables->searched_at >= SEARCH_INTERVAL)
+		return true;
+	if (tables->own_map)
+		return file_status(code_table_fd(tables->own_map->table), &map) && !map.st_nlink;
+	/* Until a child's own map is found, its new code would get its parent's names. */
+	return now - process->born_at < YOUNG_PROCESS_AGE || (process->parent && tables->uses->len);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the chain of parents is bounded */
+void jit_tables_search(struct process *process, enum refresh_mode mode)
+{
+	struct jit_tables *tables = tables_of(process);
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (mode == REFRESH_ROUTINE && !is_search_due(process, now))
+		return;
+	/* Its pid's map may be its successor's by now. */
+	if (!process->was_replaced || !tables->searched_at)
+		search_for_map(process);
+	inherit_tables(process, mode);
+	search_for_dumps(process);
+	tables->searched_version = process->mappings_version;
+	tables->searched_at = now;
+}
+
+/*
+ * Large backlogs share half of the time, and may run into debt for a while. Huge ones reach their
+ * limit first, so they cannot use up the time of the others. False if it got no further.
+ */
+static bool read_backlog(struct process_caches *caches, struct live_table *live,
+			 enum refresh_mode mode)
+{
+	const struct table_status *status = code_table_status(live->table);
+	uint64_t consumed = status->consumed;
+	uint64_t backlog = status->size - consumed;
+	uint64_t limit = (mode == REFRESH_LAST ? LAST_READING_DEBT : ROUTINE_READING_DEBT) +
+			 (backlog < HUGE_BACKLOG ? SECOND : 0);
+	uint64_t start = clock_now(CLOCK_MONOTONIC);
+
+	if (backlog > SMALL_BACKLOG && caches->reading_debt_until > start + limit)
+		return false;
+	live_table_refresh(live, READ_BUDGET);
+	if (backlog > SMALL_BACKLOG)
+		caches->reading_debt_until = MAX(caches->reading_debt_until, start) +
+					     2 * (clock_now(CLOCK_MONOTONIC) - start);
+	return status->consumed != consumed;
+}
+
+static bool is_behind(const struct live_table *live)
+{
+	return code_table_status(live->table)->behind;
+}
+
+void jit_tables_refresh(struct process *process, enum refresh_mode mode)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		struct live_table *live = use_at(process, i)->live;
+
+		/* This only notices what has changed. */
+		live_table_refresh(live, 0);
+		if (!is_behind(live))
+			continue;
+		while (read_backlog(process->caches, live, mode) && mode == REFRESH_LAST &&
+		       is_behind(live))
+			continue;
+		if (live == process->tables->own_map && !process->was_replaced)
+			remember_length(process, code_table_fd(live->table));
+	}
+}
+
+bool jit_tables_are_behind(const struct process *process)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (is_behind(use_at(process, i)->live))
+			return true;
+	}
+	return false;
+}
+
+/* A private mapping holds what the parent had at the fork, whatever the parent did later. */
+static struct jit_answer find_inherited(const struct process *process, const struct table_use *use,
+					const struct mapping *mapping, uint64_t address)
+{
+	struct live_table *live = use->live;
+	struct jit_answer answer = { 0 };
+
+	if (process->born_at && mapping->created_at > process->born_at)
+		return answer;
+	if (use->fork.table_id != live->id && format_of(live) == TABLE_PERF_MAP)
+		return live_table_find_unstamped(live, address, use->fork.time);
+	answer = live_table_find(live, address, &use->fork, false);
+	if (answer.match == CODE_MATCH_LATER)
+		return (struct jit_answer){ .may_change = answer.may_change };
+	return answer;
+}
+
+static struct jit_answer find_in(const struct process *process, const struct table_use *use,
+				 const struct mapping *mapping, uint64_t address,
+				 const struct moment *moment, bool is_retry)
+{
+	if (use->is_inherited && !mapping->shared)
+		return find_inherited(process, use, mapping, address);
+
+	struct jit_answer answer = live_table_find(use->live, address, moment, is_retry);
+
+	/* Lines written after an exec, or by the pid's next owner, are about other code. */
+	if (answer.match == CODE_MATCH_LATER && process->was_replaced &&
+	    (moment->table_id == use->live->id ||
+	     use->live->opened_at > process->ended_at + file_time_lag()))
+		return (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS };
+	return answer;
+}
+
+/* The program and its runtime were mapped before any code was generated. */
+static bool is_there_from_start(struct process *process, const struct mapping *mapping)
+{
+	struct jit_tables *tables = process->tables;
+
+	if (mapping->file && mapping->file->runtime)
+		return true;
+	if (!tables->program_path) {
+		g_autofree char *link = g_strdup_printf("/proc/%u/exe", process->pid);
+		char *path = g_file_read_link(link, NULL);
+
+		tables->program_path = path ? path : g_strdup("");
+	}
+	return !strcmp(mapping->path, tables->program_path);
+}
+
+static bool has_bytes_of(struct process *process, const struct jit_code *code)
+{
+	uint8_t bytes[COMPARED_BYTES];
+	size_t size = MIN(sizeof(bytes), g_bytes_get_size(code->bytes));
+
+	return process_read(process, code->start, bytes, size) &&
+	       !memcmp(bytes, g_bytes_get_data(code->bytes, NULL), size);
+}
+
+/* No table says that code is gone, so an entry names a file only if it is the younger one. */
+static bool is_about_file(struct process *process, const struct live_table *live,
+			  const struct mapping *mapping, const struct jit_code *code)
+{
+	bool saw_every_mapping = process->born_at && !process->facts.never_execed;
+
+	if (code->start < mapping->start || code->start + code->size > mapping->end)
+		return false;
+	if (is_there_from_start(process, mapping) || (saw_every_mapping && !mapping->replaces_code))
+		return true;
+	if (code->bytes)
+		return has_bytes_of(process, code);
+	return !mapping->replaces_code && format_of(live) == TABLE_PERF_MAP &&
+	       code->order > live->opened_size;
+}
+
+bool jit_tables_is_current(struct process *process, size_t index, const struct mapping *mapping,
+			   const struct jit_code *code)
+{
+	const struct table_use *use = use_at(process, index);
+
+	if (use->is_given)
+		return true;
+	if (use->live->doubtful_size && code->order <= use->live->doubtful_size)
+		return false;
+	/* A JIT may write its code through a second mapping of a shared file. */
+	if (!mapping || mapping_is_anonymous(mapping) || (mapping->shared && !mapping->file))
+		return true;
+	return is_about_file(process, use->live, mapping, code);
+}
+
+/* A dump has lines and code bytes, so it is the better source where it means the same code. */
+static bool adds_detail(const struct jit_answer *more, const struct jit_answer *best)
+{
+	return more->code && more->code->bytes && more->code->start == best->code->start &&
+	       (!more->may_change || !strcmp(more->code->name, best->code->name));
+}
+
+struct jit_answer jit_tables_find(struct process *process, const struct mapping *mapping,
+				  uint64_t address, const struct moment *moment, bool is_retry)
+{
+	struct jit_answer best = { .match = CODE_MATCH_NONE };
+	bool may_change = false;
+
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct table_use *use = use_at(process, i);
+
+		if (best.match != CODE_MATCH_NONE && use->is_inherited)
+			break;
+
+		struct jit_answer answer =
+			find_in(process, use, mapping, address, moment, is_retry);
+
+		if (answer.code && !jit_tables_is_current(process, i, mapping, answer.code))
+			answer = (struct jit_answer){ .match = CODE_MATCH_AMBIGUOUS,
+						      .may_change = answer.may_change };
+		may_change |= answer.may_change;
+		if (best.code && adds_detail(&answer, &best))
+			best.code = answer.code;
+		else if (!best.code && answer.match != CODE_MATCH_NONE)
+			best = answer;
+	}
+	if (!best.code)
+		best.may_change = may_change || best.match == CODE_MATCH_NONE;
+	return best;
+}
+
+uint64_t jit_tables_version(const struct process *process, const struct moment *moment)
+{
+	uint64_t version = hash_pair(moment->table_id, 1 + process->was_replaced);
+
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct live_table *live = use_at(process, i)->live;
+
+		if (moment->time <= live_table_changed_at(live))
+			return 0;
+		version = hash_pair(version, code_table_status(live->table)->version);
+	}
+	return version;
+}
+
+void jit_tables_forget(struct process *process, const struct moment *moment)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct table_use *use = use_at(process, i);
+		const struct table_status *status = code_table_status(use->live->table);
+
+		if (use->is_inherited)
+			continue;
+		if (status->timed)
+			code_table_forget(use->live->table, moment->time);
+		else if (moment->table_id == use->live->id &&
+			 moment->time > use->live->rewritten_before)
+			code_table_forget(use->live->table, moment->table_size);
+	}
+}
+
+const struct live_table *jit_tables_watched(const struct process *process)
+{
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (format_of(use_at(process, i)->live) == TABLE_PERF_MAP)
+			return use_at(process, i)->live;
+	}
+	return NULL;
+}
+
+uint64_t jit_tables_grown_at(const struct process *process)
+{
+	uint64_t time = 0;
+
+	for (size_t i = 0; i < jit_tables_count(process); i++)
+		time = MAX(time, use_at(process, i)->live->grown_at);
+	return time;
+}
+
+uint64_t jit_tables_skipped(const struct process *process)
+{
+	uint64_t skipped = 0;
+
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		if (!use_at(process, i)->is_inherited)
+			skipped += code_table_status(use_at(process, i)->live->table)->skipped;
+	}
+	return skipped;
+}
+
+void jit_tables_warn(struct process *process)
+{
+	const struct jit_tables *tables = process->tables;
+
+	if (tables && tables->left_over_path && !tables->own_map)
+		process_warn(process, "ignored %s: it is older than the process",
+			     tables->left_over_path);
+	for (size_t i = 0; i < jit_tables_count(process); i++) {
+		const struct live_table *live = use_at(process, i)->live;
+		const struct table_status *status = code_table_status(live->table);
+		const char *unit = status->format == TABLE_JITDUMP ? "record" : "line";
+
+		if (live->doubtful_size)
+			process_warn(
+				process,
+				"%s is older than the process, and old lines in it cannot be told from new ones, so code that only they cover is [jit]; delete it before the next start",
+				live->path);
+		if (use_at(process, i)->is_inherited)
+			continue;
+		if (status->problem)
+			process_warn(process, "stopped reading %s: %s", live->path,
+				     status->problem);
+		else if (!status->entries && status->skipped)
+			process_warn(process, "%s has no usable %s%s", live->path, unit,
+				     status->format == TABLE_PERF_MAP
+					     ? "; each should be \"START SIZE name\", in hex"
+					     : "");
+		else if (status->behind)
+			process_warn(process, "did not finish reading %s: %s", live->path,
+				     is_remote_file(code_table_fd(live->table))
+					     ? open_failure_text(ETIMEDOUT)
+					     : "it is too long");
+		else if (status->skipped)
+			process_warn(process, "skipped %" PRIu64 " unusable %s%s of %s",
+				     status->skipped, unit, status->skipped == 1 ? "" : "s",
+				     live->path);
+	}
+}

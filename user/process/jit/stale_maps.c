@@ -1,0 +1,161 @@
+#include "user/process/jit/stale_maps.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "resolve/base/text_lines.h"
+#include "user/process/jit/live_table.h"
+#include "user/process/mappings.h"
+#include "user/process/proc_files.h"
+
+#define MAX_DESCRIPTORS_TO_SEARCH 4096
+#define MAX_REMEMBERED_MAPS 65536
+#define MAX_BYTES_TO_SEARCH (16 * MIB)
+/* Without address randomisation, only the arguments lie between start_stack and this. */
+#define FIXED_STACK_TOP UINT64_C(0x7ffffffff000)
+#define MAX_ARGUMENTS_SIZE (6 * MIB)
+#define LOWEST_RANDOM_ADDRESS (4 * GIB)
+#define NEIGHBOURHOOD (2 * GIB)
+
+/* The number under which the process holds the file open, or -1. */
+static int descriptor_of(struct process *process, const struct stat *file)
+{
+	g_autofree char *directory = g_strdup_printf("/proc/%u/fd", process->pid);
+	g_autoptr(GArray) descriptors = proc_list(directory);
+
+	for (guint i = 0; i < MIN(descriptors->len, MAX_DESCRIPTORS_TO_SEARCH); i++) {
+		int number = (int)g_array_index(descriptors, uint32_t, i);
+		g_autofree char *path = g_strdup_printf("%s/%d", directory, number);
+		struct statx held;
+
+		if (!statx(AT_FDCWD, path, AT_STATX_DONT_SYNC, STATX_INO, &held) &&
+		    held.stx_ino == file->st_ino &&
+		    makedev(held.stx_dev_major, held.stx_dev_minor) == file->st_dev)
+			return number;
+	}
+	return -1;
+}
+
+static bool is_before(const struct process *process, struct timespec file_time)
+{
+	int64_t started_at = process_started_at(process);
+
+	return file_time_to_monotonic(file_time) + (int64_t)file_time_lag() <
+	       (process->follows_a_jit ? (int64_t)process->born_at : started_at);
+}
+
+bool is_left_over(struct process *process, int fd)
+{
+	struct stat status;
+
+	/* The wall clock may have been set since an old process wrote its map. */
+	return file_status(fd, &status) && status.st_size && is_before(process, status.st_mtim) &&
+	       (process->born_at || descriptor_of(process, &status) < 0);
+}
+
+/* A writer that does not append has emptied the file, or writes over it. */
+static bool may_start_with_old_lines(struct process *process, int fd, const struct stat *status)
+{
+	struct statx birth;
+	bool has_birth = !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &birth) &&
+			 (birth.stx_mask & STATX_BTIME);
+
+	if (has_birth && !is_before(process, (struct timespec){ birth.stx_btime.tv_sec,
+								birth.stx_btime.tv_nsec }))
+		return false;
+
+	int number = descriptor_of(process, status);
+	int flags = number < 0 ? -1 : proc_read_open_flags(process->pid, number);
+
+	return flags < 0 || (flags & O_ACCMODE) == O_RDONLY || (flags & O_APPEND);
+}
+
+/* A forked process has the layout of its parent, and so of its earlier siblings. */
+static bool has_own_layout(const struct process *process)
+{
+	return !process->facts.never_execed && process->facts.start_stack > LOWEST_RANDOM_ADDRESS &&
+	       FIXED_STACK_TOP - process->facts.start_stack > MAX_ARGUMENTS_SIZE;
+}
+
+/* The kernel puts libraries at random, so what lies beside one is at a random address too. */
+static GHashTable *find_random_mappings(const struct address_space *space)
+{
+	GHashTable *random = g_hash_table_new(NULL, NULL);
+	size_t count = address_space_count(space);
+
+	for (int is_downward = 0; is_downward < 2; is_downward++) {
+		uint64_t library = 0;
+
+		for (size_t i = 0; i < count; i++) {
+			struct mapping *mapping =
+				address_space_at(space, is_downward ? count - 1 - i : i);
+			uint64_t start = mapping->start;
+
+			if (start < LOWEST_RANDOM_ADDRESS)
+				continue;
+			if (!mapping_is_anonymous(mapping) && !mapping->shared)
+				library = start;
+			if (MAX(start, library) - MIN(start, library) < NEIGHBOURHOOD)
+				g_hash_table_add(random, mapping);
+		}
+	}
+	return random;
+}
+
+uint64_t doubtful_length(struct process *process, int fd)
+{
+	struct stat status;
+
+	if (!file_status(fd, &status) || !status.st_size ||
+	    !may_start_with_old_lines(process, fd, &status))
+		return 0;
+
+	uint64_t length = (uint64_t)status.st_size;
+	size_t size = MIN(length, MAX_BYTES_TO_SEARCH);
+	g_autofree char *bytes = g_malloc(size);
+
+	if (!read_at(fd, length - size, bytes, size))
+		return length;
+
+	g_autoptr(GHashTable) random = find_random_mappings(&process->space);
+	struct text_lines lines = text_lines_of(bytes, size);
+	struct text_line line;
+	uint64_t doubtful = length;
+	uint64_t address;
+
+	/* The file was written after the process started, so the last line is its own. */
+	while (text_lines_next(&lines, &line)) {
+		doubtful = length - size + (uint64_t)(line.start - bytes);
+		if (has_own_layout(process) && text_line_take_hex(&line, &address) &&
+		    g_hash_table_contains(random,
+					  address_space_find(&process->space, address, UINT64_MAX)))
+			break;
+	}
+	return doubtful;
+}
+
+static void *key_of(const struct stat *file)
+{
+	return GSIZE_TO_POINTER(hash_pair(file->st_dev, file->st_ino));
+}
+
+void remember_length(struct process *process, int fd)
+{
+	GHashTable *lengths = process->caches->map_lengths;
+	struct stat status;
+
+	if (g_hash_table_size(lengths) >= MAX_REMEMBERED_MAPS)
+		g_hash_table_remove_all(lengths);
+	if (file_status(fd, &status))
+		g_hash_table_insert(lengths, key_of(&status), GSIZE_TO_POINTER(status.st_size));
+}
+
+uint64_t remembered_length(const struct process *process, int fd)
+{
+	struct stat status;
+
+	if (!file_status(fd, &status))
+		return 0;
+	return GPOINTER_TO_SIZE(g_hash_table_lookup(process->caches->map_lengths, key_of(&status)));
+}

@@ -1,0 +1,257 @@
+#include "user/push/pyroscope.h"
+
+#include <inttypes.h>
+
+#include "user/format/pprof/pprof.h"
+#include "user/push/pprof_halves.h"
+
+/* Pyroscope's default limits. Its rate limiter never passes more than 2 MiB at once. */
+#define MAX_PART_SAMPLES 16000
+#define MAX_PART_SIZE MIB
+#define MAX_DEPTH 1000
+#define MAX_LABEL_SIZE 1024
+
+#define MAX_NEW_SERIES_OF_PROCESS 8
+
+/*
+ * Of a series' profiles with the same millisecond, Pyroscope keeps only one. So each request owns
+ * its own millisecond and every Nth after it, up to the next interval, and its halves take turns at
+ * those. N is the stride, and is kept in the URL's fragment, which is never sent. Once the
+ * interval has no millisecond left, the second half gets a label instead, and so a series of its
+ * own.
+ */
+#define STRIDE_MARK "#stride="
+#define PIECE_MARK "%2Cjitprof_piece%3D"
+#define END_OF_LABELS "%7D&"
+#define SHORTEST_INTERVAL (100 * MILLISECOND)
+#define PIECES_WITHOUT_STRIDE 128
+
+#define UNIT_SUFFIX ".service"
+#define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
+
+/* The innermost one, but not the manager of a user's sessions. */
+static char *unit_in(const char *cgroup)
+{
+	g_auto(GStrv) parts = g_strsplit(cgroup, "/", -1);
+
+	for (guint i = g_strv_length(parts); i-- > 0;) {
+		if (g_str_has_suffix(parts[i], UNIT_SUFFIX) && !g_str_has_prefix(parts[i], "user@"))
+			return g_strndup(parts[i], strlen(parts[i]) - strlen(UNIT_SUFFIX));
+	}
+	return NULL;
+}
+
+/* Kernel threads have a CPU's number after a slash. The rest would end a label's value. */
+static char *short_process_name(const struct thread *thread)
+{
+	char *name = g_strndup(thread->process, strcspn(thread->process, "/"));
+
+	return g_strdelimit(name, ",{}", '_');
+}
+
+char *service_name_of(const struct thread *thread)
+{
+	g_autofree char *process = short_process_name(thread);
+	g_autofree char *name =
+		*thread->container
+			? g_strdup_printf("%s-%.*s", process, SHORT_CONTAINER_ID, thread->container)
+			: unit_in(thread->cgroup);
+	const char *chosen = name ? name : process;
+
+	return g_strcanon(g_strdup(*chosen ? chosen : "unknown"), NAME_CHARACTERS "-.", '_');
+}
+
+bool series_check_label(const char *key, const char *value, GError **error)
+{
+	static const char *const taken[] = { "pid",	      "tid",	       "thread", "process",
+					     "runtime",	      "container_id",  "cgroup", "state",
+					     "pyroscope_spy", "jitprof_piece", NULL };
+
+	if (!g_ascii_isalpha(*key) || key[strspn(key, NAME_CHARACTERS)] ||
+	    strlen(key) > MAX_LABEL_SIZE)
+		return fail(error,
+			    "'%s' is not a label's key; use a letter, then letters, digits and _",
+			    key);
+	if (g_strv_contains(taken, key))
+		return fail(error, "jitprof sets the label %s itself; choose another key", key);
+	if (!*value || strpbrk(value, ",{}") || strlen(value) > MAX_LABEL_SIZE ||
+	    !g_utf8_validate(value, -1, NULL))
+		return fail(
+			error,
+			"the label %s needs a value of up to 1,024 bytes of UTF-8, with no comma or brace",
+			key);
+	return true;
+}
+
+static char *series_of(const struct thread *thread, const GPtrArray *labels)
+{
+	g_autofree char *service = service_name_of(thread);
+	g_autofree char *process = short_process_name(thread);
+	GString *name = g_string_new(service);
+
+	g_string_append_printf(name, "{process=%s", process);
+	if (*thread->container)
+		g_string_append_printf(name, ",container_id=%s", thread->container);
+	for (guint i = 0; i < labels->len; i += 2)
+		g_string_append_printf(name, ",%s=%s", (const char *)labels->pdata[i],
+				       (const char *)labels->pdata[i + 1]);
+	return g_string_free(g_string_append_c(name, '}'), FALSE);
+}
+
+static void free_samples(void *samples)
+{
+	intern_table_clear(samples);
+	g_free(samples);
+}
+
+/* A process that keeps changing its name would otherwise use up the series of a whole tenant. */
+static struct intern_table *samples_of(GHashTable *all, GHashTable *series_counts,
+				       struct thread thread, const GPtrArray *labels)
+{
+	void *pid = GUINT_TO_POINTER(thread.pid);
+	guint count = GPOINTER_TO_UINT(g_hash_table_lookup(series_counts, pid));
+	g_autofree char *series = series_of(&thread, labels);
+
+	if (count >= MAX_NEW_SERIES_OF_PROCESS && !g_hash_table_contains(all, series)) {
+		thread.process = "renamed";
+		g_free(series);
+		series = series_of(&thread, labels);
+	}
+
+	struct intern_table *samples = g_hash_table_lookup(all, series);
+
+	if (samples)
+		return samples;
+	samples = g_new(struct intern_table, 1);
+	intern_table_init(samples, sizeof(struct sample), offsetof(struct sample, count));
+	g_hash_table_insert(all, g_steal_pointer(&series), samples);
+	g_hash_table_insert(series_counts, pid, GUINT_TO_POINTER(count + 1));
+	return samples;
+}
+
+/* Within a series, only its state tells one thread from another. */
+static GHashTable *group_samples(struct profile *profile, const GPtrArray *labels)
+{
+	GHashTable *all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_samples);
+	g_autoptr(GHashTable) series_counts = g_hash_table_new(NULL, NULL);
+	g_autofree struct intern_table **by_thread =
+		g_new0(struct intern_table *, intern_table_count(&profile->threads) + 1);
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		struct sample sample = *profile_sample(profile, i);
+		const struct thread *thread = profile_thread(profile, sample.thread);
+		struct intern_table **samples = &by_thread[sample.thread];
+
+		if (!*samples)
+			*samples = samples_of(all, series_counts, *thread, labels);
+		sample.thread =
+			profile_add_thread(profile, (struct thread){ .state = thread->state });
+		samples_add(*samples, sample);
+	}
+	return all;
+}
+
+static void free_body(void *body)
+{
+	g_string_free(body, TRUE);
+}
+
+static GPtrArray *write_parts(const struct profile *profile, const struct intern_table *samples,
+			      uint32_t truncated)
+{
+	GPtrArray *bodies = g_ptr_array_new_with_free_func(free_body);
+
+	for (uint32_t done = 0; done < intern_table_count(samples);) {
+		GString *body = g_string_new(NULL);
+		struct pprof_part part = {
+			.samples = intern_table_at(samples, done),
+			.count = MIN(intern_table_count(samples) - done, MAX_PART_SAMPLES),
+			.started_at = profile->started_at + bodies->len * MILLISECOND,
+			.max_size = MAX_PART_SIZE,
+			.max_depth = MAX_DEPTH,
+			.truncated = truncated,
+		};
+
+		done += (uint32_t)pprof_write_part(profile, &part, body);
+		g_ptr_array_add(bodies, body);
+	}
+	return bodies;
+}
+
+void series_visit_requests(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
+			   void *context)
+{
+	g_autoptr(GHashTable) all = group_samples(profile, labels);
+	uint32_t truncated = profile_add_marker(profile, TRUNCATED_NAME);
+	GHashTableIter iterator;
+	struct intern_table *samples;
+	const char *series;
+
+	g_hash_table_iter_init(&iterator, all);
+	while (g_hash_table_iter_next(&iterator, (void **)&series, (void **)&samples)) {
+		g_autoptr(GPtrArray) bodies = write_parts(profile, samples, truncated);
+		g_autofree char *name = g_uri_escape_string(series, NULL, FALSE);
+		g_autofree char *query = g_strdup_printf(
+			"name=%s&from=%" PRIu64 "&until=%" PRIu64
+			"&format=pprof&spyName=jitprof" STRIDE_MARK "%u",
+			name, profile->started_at / SECOND,
+			(profile->started_at + profile->duration) / SECOND, bodies->len);
+
+		for (guint i = 0; i < bodies->len; i++)
+			visit(query, bodies->pdata[i], context);
+	}
+}
+
+/* A request that 0.1.0 spooled has none, so room is left for other parts of its series. */
+static uint64_t stride_of(const char *query, uint64_t milliseconds)
+{
+	const char *mark = strstr(query, STRIDE_MARK);
+
+	return MAX(mark ? g_ascii_strtoull(mark + strlen(STRIDE_MARK), NULL, 10)
+			: milliseconds / PIECES_WITHOUT_STRIDE,
+		   1);
+}
+
+/* Each split adds another stride to the label's number, so no two pieces have the same. */
+static void add_to_piece_label(GString *query, uint64_t stride)
+{
+	const char *end = strstr(query->str, END_OF_LABELS);
+	const char *mark = strstr(query->str, PIECE_MARK);
+
+	if (!end)
+		return;
+
+	bool has_label = mark && mark < end;
+	uint64_t number = has_label ? g_ascii_strtoull(mark + strlen(PIECE_MARK), NULL, 10) : 0;
+	g_autofree char *label = g_strdup_printf("%s%" PRIu64, PIECE_MARK, number + stride);
+	gssize start = (has_label ? mark : end) - query->str;
+
+	g_string_erase(query, start, end - query->str - start);
+	g_string_insert(query, start, label);
+}
+
+bool series_split_request(const char *query, const void *body, size_t size, request_visitor *visit,
+			  void *context)
+{
+	struct pprof_halves *halves = pprof_halves_new(body, size);
+
+	if (!halves)
+		return false;
+
+	uint64_t milliseconds = MAX(pprof_halves_duration(halves), SHORTEST_INTERVAL) / MILLISECOND;
+	uint64_t stride = stride_of(query, milliseconds);
+	/* A request starts less than a stride into its interval. */
+	bool has_room = stride <= milliseconds / 2;
+	g_autoptr(GString) new_query = g_string_new_len(query, (gssize)strcspn(query, "#"));
+	g_autoptr(GString) piece = g_string_new(NULL);
+
+	g_string_append_printf(new_query, STRIDE_MARK "%" PRIu64, 2 * stride);
+	pprof_halves_write(halves, 0, 0, piece);
+	visit(new_query->str, piece, context);
+	if (!has_room)
+		add_to_piece_label(new_query, stride);
+	pprof_halves_write(halves, 1, has_room ? stride * MILLISECOND : 0, piece);
+	visit(new_query->str, piece, context);
+	pprof_halves_free(halves);
+	return true;
+}

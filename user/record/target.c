@@ -1,0 +1,229 @@
+#include "user/record/target.h"
+
+#include <errno.h>
+
+#include "resolve/names/jit_names.h"
+#include "user/process/cgroup.h"
+#include "user/process/mappings.h"
+#include "user/process/program_name.h"
+
+#define FIRST_RETRY_DELAY (250 * MILLISECOND)
+#define MAX_RETRY_DELAY (30 * SECOND)
+
+struct target *target_new(struct process *process)
+{
+	struct target *target = g_new0(struct target, 1);
+
+	target->id = unique_id();
+	target->process = process;
+	pending_stacks_init(&target->samples, process);
+	return target;
+}
+
+void target_unhook(struct target *target, struct capture *capture)
+{
+	for (size_t i = 0; i < MAX_HOOKS && target->hooks[i]; i++)
+		capture_unhook(capture, g_steal_pointer(&target->hooks[i]));
+}
+
+void target_free(struct target *target, struct capture *capture)
+{
+	target_unhook(target, capture);
+	/* Before the process goes, and its perf map's inode with it. */
+	if (target->key.pid)
+		capture_forget(capture, &target->key);
+	runtime_set_clear(&target->runtimes);
+	pending_stacks_clear(&target->samples);
+	g_free(target->container);
+	g_free(target);
+}
+
+static void configure(struct target *target, struct capture *capture, bool is_ignored)
+{
+	const struct live_table *map = jit_tables_watched(target->process);
+	struct process_settings settings = target->settings;
+
+	settings.ignored = is_ignored;
+	settings.probe = runtime_set_probe(&target->runtimes, target->process);
+	settings.can_wait = runtime_set_reads_names(&target->runtimes)
+				    ? settings.probe.kind == PROBE_V8_FRAMES
+				    : map != NULL;
+	if (map && map->id != settings.table_id) {
+		settings.table_id = map->id;
+		settings.table_inode = capture_find_inode(capture, code_table_fd(map->table));
+	}
+	if (target->is_configured && !memcmp(&settings, &target->settings, sizeof(settings)))
+		return;
+	settings.reminded_at = clock_now(CLOCK_MONOTONIC);
+	target->settings = settings;
+	/* The map may be full, so the next batch tries again. */
+	target->is_configured = capture_configure(capture, &target->key, &settings);
+}
+
+static void ask_for_table(struct target *target)
+{
+	const struct runtime *runtime = runtime_set_main(&target->runtimes);
+	g_autoptr(GError) error = NULL;
+
+	if (!runtime || !runtime->ask_for_table || target->has_asked_for_table ||
+	    jit_tables_count(target->process))
+		return;
+	target->has_asked_for_table = runtime->ask_for_table(target->process, &error);
+	/* A runtime that is only just starting is not listening yet. */
+	if (error && process_age(target->process) > SECOND) {
+		target->has_asked_for_table = true;
+		process_warn(target->process, "%s", error->message);
+	}
+}
+
+void target_detect(struct target *target)
+{
+	uint64_t failures = passing_failures();
+
+	process_attach(target->process);
+	runtime_set_detect(&target->runtimes, target->process);
+	runtime_set_probe(&target->runtimes, target->process);
+	target_check_failures(target, failures);
+}
+
+void target_sync(struct target *target, struct capture *capture, const struct sample_event *event,
+		 const struct record_options *options)
+{
+	bool takes_native = options->takes_native;
+	struct process *process = target->process;
+
+	target->key = event->process;
+	if (event->flags & SAMPLE_KERNEL_THREAD) {
+		target->is_included = takes_native;
+		configure(target, capture, !takes_native);
+		return;
+	}
+	if (event->fork_stamp.table_id)
+		jit_tables_set_fork_stamp(process, event->fork_stamp.table_id,
+					  event->fork_stamp.size);
+	process_attach(process);
+	jit_tables_search(process, REFRESH_ROUTINE);
+	/* At once, and before anything slow: until then the samples have no stamp. */
+	configure(target, capture, target->settings.ignored);
+	runtime_set_detect(&target->runtimes, process);
+	if (options->asks_for_precision || options->awaits_exec)
+		runtime_set_ask_for_precision(&target->runtimes, options->asks_for_precision);
+	if (options->asks_for_tables)
+		ask_for_table(target);
+	if (!target->is_included)
+		target->is_included = takes_native || is_jit_process(&target->runtimes, process);
+	configure(target, capture, !target->is_included);
+	jit_tables_refresh(process, REFRESH_ROUTINE);
+}
+
+void target_check_failures(struct target *target, uint64_t failures_before)
+{
+	if (passing_failures() == failures_before || target->retry_at)
+		return;
+
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (now - target->failed_at > 2 * MAX_RETRY_DELAY || !target->failed_at)
+		target->failing_since = now;
+	target->failed_at = now;
+	target->retry_at =
+		now + CLAMP((now - target->failing_since) / 4, FIRST_RETRY_DELAY, MAX_RETRY_DELAY);
+}
+
+void target_retry(struct target *target, struct capture *capture)
+{
+	target->retry_at = 0;
+	target->has_tried_hooks = target->hooks[0];
+	runtime_set_clear(&target->runtimes);
+	process_recheck_mappings(target->process);
+	target_unignore(target, capture);
+}
+
+void target_unignore(struct target *target, struct capture *capture)
+{
+	if (target->settings.ignored)
+		configure(target, capture, false);
+}
+
+static const char *runtime_name(struct target *target, const struct unwinder *unwinder)
+{
+	const GArray *frames = unwinder->frames;
+
+	if (target->runtimes.count)
+		return runtime_set_main(&target->runtimes)->name;
+	/* The outermost frame decides, and may be among the shared ones. */
+	if (unwinder->shared_frames && target->table_runtime &&
+	    target->table_runtime != tier_unknown()->runtime)
+		return target->table_runtime;
+	for (guint i = 0; i < frames->len; i++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, i);
+
+		if (frame->code && jit_name_tier(frame->code) != tier_unknown())
+			target->table_runtime = jit_name_tier(frame->code)->runtime;
+		else if (!target->table_runtime && frame->mapping &&
+			 frame->mapping->backing == BACKING_JIT)
+			target->table_runtime = tier_unknown()->runtime;
+	}
+	return target->table_runtime;
+}
+
+uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
+		       const struct sample_event *event, const struct unwinder *unwinder,
+		       const char *state)
+{
+	const char *cgroup = target->process->cgroup;
+	struct thread thread = {
+		.pid = event->process.pid,
+		.tid = event->tid,
+		.name = event->thread_name,
+		.process = target->name,
+		.cgroup = cgroup,
+		.state = state,
+		.runtime = runtime_name(target, unwinder),
+	};
+
+	if (cgroup && !target->container) {
+		char *container = container_id_in(cgroup);
+
+		target->container = container ? container : g_strdup("");
+	}
+	thread.container = target->container;
+	program_name_update(target->process, event->process_name, target->name);
+	return symbolizer_thread(symbolizer, target->id, &thread);
+}
+
+static void warn_of_changed_files(struct process *process)
+{
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		const struct mapped_file *file = address_space_at(&process->space, i)->file;
+		uint64_t failures = passing_failures();
+
+		if (!file || elf_file_is_unchanged(file->elf))
+			continue;
+		if (passing_failures() != failures)
+			process_warn(process, "cannot read %s: %s", file->path,
+				     open_failure_text(ETIMEDOUT));
+		else
+			process_warn(
+				process,
+				"%s was written to during the recording, so frames in it may lack names or callers; record again",
+				file->path);
+	}
+}
+
+void target_report(struct target *target, struct diagnostics *notes, struct hints *hints)
+{
+	struct process *process = target->process;
+
+	if (!target->samples.counted.tally.samples)
+		return;
+	jit_tables_warn(process);
+	warn_of_changed_files(process);
+	for (guint i = 0; i < process->warnings->len; i++)
+		diagnostics_add(notes, "warning", target->name, process->pid,
+				process->warnings->pdata[i], process->warnings->pdata[i]);
+	hints_add(hints, &(struct hint_subject){ .name = target->name,
+						 .process = process,
+						 .runtimes = &target->runtimes,
+						 .counts = &target->samples.counted });
+}

@@ -1,0 +1,60 @@
+/* What a recording keeps for each process that it has had a sample from. */
+#pragma once
+
+#include "user/record/hints.h"
+#include "user/record/recorder.h"
+#include "user/runtime/runtime.h"
+#include "user/symbolize/pending_stacks.h"
+
+struct target {
+	uint64_t id;
+	struct process *process;
+	struct runtime_set runtimes;
+	bool has_asked_for_table;
+	const char *table_runtime; /* as the names in its tables suggest */
+	struct pending_stacks samples;
+	char name[TASK_NAME_SIZE];
+	char *container;
+	bool is_included;
+	uint64_t prepared_for; /* the time of a batch */
+
+	/* Of passing failures. The longer they go on, the rarer the retries. */
+	uint64_t failing_since;
+	uint64_t failed_at;
+	uint64_t retry_at; /* or 0 */
+
+	/* With -e alloc. */
+	struct hook *hooks[MAX_HOOKS];
+	bool has_tried_hooks;
+
+	/* What the BPF program has been told. */
+	struct process_key key;
+	struct process_settings settings;
+	bool is_configured;
+};
+
+struct target *target_new(struct process *process);
+void target_free(struct target *target, struct capture *capture);
+
+/* Does the slow part of target_sync before there is a sample. */
+void target_detect(struct target *target);
+
+/* Brings the process's mappings, runtime and tables up to date, and tells the BPF program. */
+void target_sync(struct target *target, struct capture *capture, const struct sample_event *event,
+		 const struct record_options *options);
+
+void target_unhook(struct target *target, struct capture *capture);
+
+/* A passing failure may have spoilt anything that was learnt, so the retry learns all anew. */
+void target_check_failures(struct target *target, uint64_t failures_before);
+void target_retry(struct target *target, struct capture *capture);
+
+/* Has the process sampled again if it was being ignored, so that it is classified again. */
+void target_unignore(struct target *target, struct capture *capture);
+
+uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
+		       const struct sample_event *event, const struct unwinder *unwinder,
+		       const char *state);
+
+/* Adds the process's warnings, and a hint if its profile is poor. */
+void target_report(struct target *target, struct diagnostics *notes, struct hints *hints);

@@ -1,0 +1,81 @@
+#include "user/source/alloc/uprobe_places.h"
+
+#include "resolve/elf/symbols_by_name.h"
+
+struct search {
+	const struct elf_file *file;
+	GHashTable *offsets; /* by name */
+};
+
+const char *allocation_obstacle(const struct runtime_set *set)
+{
+	const struct runtime *runtime = runtime_set_main(set);
+
+	if (!runtime || !runtime->hooks)
+		return "it runs neither HotSpot nor Node";
+	return runtime->obstacle(set->instances[0].state);
+}
+
+static void note_function(const char *name, const GElf_Sym *symbol, void *context)
+{
+	const struct search *search = context;
+	const GArray *segments = search->file->segments;
+
+	for (guint i = 0; i < segments->len && GELF_ST_TYPE(symbol->st_info) == STT_FUNC; i++) {
+		const struct elf_segment *segment = &g_array_index(segments, struct elf_segment, i);
+		uint64_t distance = symbol->st_value - segment->address;
+
+		if (segment->executable && distance < segment->size &&
+		    g_hash_table_contains(search->offsets, name))
+			g_hash_table_insert(search->offsets, g_strdup(name),
+					    GSIZE_TO_POINTER(segment->offset + distance));
+	}
+}
+
+static size_t place_row(const struct hook_symbol *row, GHashTable *offsets,
+			struct hook_place *places)
+{
+	size_t count = 0;
+
+	for (; count < MAX_HOOKS && row[count].name; count++) {
+		places[count].kind = row[count].kind;
+		places[count].offset =
+			GPOINTER_TO_SIZE(g_hash_table_lookup(offsets, row[count].name));
+		if (!places[count].offset)
+			return 0;
+	}
+	return count;
+}
+
+size_t allocation_hooks_find(const struct runtime_set *set, struct hook_place places[MAX_HOOKS],
+			     GError **error)
+{
+	const struct runtime_instance *main = &set->instances[0];
+	const struct elf_file *file = main->file->elf;
+	g_autoptr(GHashTable) offsets =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	bool is_stripped = !elf_file_section_of_type(file, SHT_SYMTAB);
+	size_t count = 0;
+
+	for (size_t row = 0; main->runtime->hooks[row]->name; row++) {
+		for (size_t i = 0; i < MAX_HOOKS && main->runtime->hooks[row][i].name; i++) {
+			g_ptr_array_add(names, (char *)main->runtime->hooks[row][i].name);
+			g_hash_table_insert(offsets, g_strdup(main->runtime->hooks[row][i].name),
+					    NULL);
+		}
+	}
+	g_ptr_array_add(names, NULL);
+	elf_symbols_visit(file, is_stripped ? SHT_DYNSYM : SHT_SYMTAB, CODE_SYMBOLS,
+			  (const char *const *)names->pdata, note_function,
+			  &(struct search){ file, offsets });
+	for (size_t row = 0; !count && main->runtime->hooks[row]->name; row++)
+		count = place_row(main->runtime->hooks[row], offsets, places);
+	if (!count)
+		fail(error,
+		     is_stripped
+			     ? "%s is stripped of the symbols to probe; use a build that keeps them"
+			     : "%s lacks the functions to probe; use JDK 17 to 25, or Node 20 to 24",
+		     mapped_file_short_name(main->file));
+	return count;
+}

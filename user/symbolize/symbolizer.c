@@ -1,0 +1,370 @@
+#include "user/symbolize/symbolizer.h"
+
+#include <inttypes.h>
+
+#include "resolve/names/jit_names.h"
+#include "user/profile/code_versions.h"
+#include "user/profile/columns.h"
+
+#define NO_NUMBER UINT32_MAX
+#define V8_BUILTIN_SYMBOL "Builtins_"
+
+/* Owners of locations that have no unique_id of their own. */
+#define KERNEL_OWNER UINT64_MAX
+#define UNNAMED_OWNER (UINT64_MAX - 1)
+#define MARKER_OWNER (UINT64_MAX - 2)
+#define NAMED_MARKER_OWNER (UINT64_MAX - 3)
+
+struct known_location {
+	uint64_t owner;
+	uint64_t offset;
+	uint32_t location;
+};
+
+/* So that a symbol is demangled once. The strings are the profile's. */
+struct known_function {
+	const char *symbol;
+	const char *file;
+	uint32_t function;
+};
+
+struct known_thread {
+	uint64_t owner;
+	uint64_t tid;
+	char name[16];
+	char process[16];
+	const char *runtime;
+	const char *state;
+	const char *cgroup; /* NULL until it has been read */
+	uint32_t thread;
+};
+
+struct symbolizer *symbolizer_new(struct profile *profile, struct capture *capture,
+				  struct debug_names *debug_names)
+{
+	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
+
+	symbolizer->profile = profile;
+	symbolizer->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
+	symbolizer->capture = capture;
+	symbolizer->debug_names = debug_names;
+	intern_table_init(&symbolizer->known_locations, sizeof(struct known_location),
+			  offsetof(struct known_location, location));
+	intern_table_init(&symbolizer->known_functions, sizeof(struct known_function),
+			  offsetof(struct known_function, function));
+	intern_table_init(&symbolizer->known_threads, sizeof(struct known_thread),
+			  offsetof(struct known_thread, thread));
+	flaw_finder_init(&symbolizer->flaws, profile);
+	symbolizer->truncated = profile_add_marker(profile, TRUNCATED_NAME);
+	return symbolizer;
+}
+
+/* Holds NO_NUMBER the first time. */
+static uint32_t *slot_of(struct symbolizer *symbolizer, uint64_t owner, uint64_t offset)
+{
+	struct known_location key = { owner, offset, NO_NUMBER };
+	struct known_location *known = intern_table_at(
+		&symbolizer->known_locations, intern_table_add(&symbolizer->known_locations, &key));
+
+	return &known->location;
+}
+
+static uint32_t add_line(struct profile *profile, uint32_t module, uint64_t address,
+			 struct source_line line)
+{
+	uint32_t location = profile_add_location(profile, module, address);
+
+	profile_set_lines(profile, location, &line, 1);
+	return location;
+}
+
+static uint32_t add_one_line(struct profile *profile, uint32_t module, uint64_t address,
+			     struct function function, uint32_t line)
+{
+	return add_line(profile, module, address,
+			(struct source_line){ profile_add_function(profile, function), line });
+}
+
+static uint32_t add_generated(struct profile *profile, struct jit_code *code, uint64_t address)
+{
+	const struct jit_name *name = jit_name_of(code);
+	const struct jit_line *line = jit_code_line(code, address - code->start);
+	struct function function = { name->function, code->name, name->file, name->line };
+
+	if (line && !name->file)
+		function.file = line->file;
+	/* A line in another file is of something inlined, which the table does not name. */
+	if (line && function.file && !g_str_has_suffix(function.file, line->file))
+		line = NULL;
+	return add_one_line(profile, profile_add_jit_module(profile, name->tier), address, function,
+			    line ? line->line : 0);
+}
+
+/* For generated code that no table lists. */
+static uint32_t add_by_name(struct profile *profile, const char *name, uint64_t address)
+{
+	struct jit_code code = { .name = (char *)name };
+	uint32_t location = add_generated(profile, &code, address);
+
+	jit_name_clear(&code.parts);
+	return location;
+}
+
+static uint64_t offset_in_file(const struct frame *frame)
+{
+	return frame->address - frame->mapping->start + frame->mapping->offset;
+}
+
+static uint32_t add_file_module(struct profile *profile, const struct frame *frame)
+{
+	const struct mapped_file *file = frame_file(frame);
+	const struct elf_segment *segment =
+		elf_file_segment_at_offset(file->elf, offset_in_file(frame));
+
+	return profile_add_module(profile, (struct module){
+						   .name = file->path,
+						   .build_id = file->elf->build_id,
+						   .start = segment->address,
+						   .limit = segment->address + segment->size,
+						   .offset = segment->offset,
+					   });
+}
+
+/* So that a builtin is called the same with a perf map and without. */
+static char *as_v8_builtin(const char *symbol)
+{
+	if (!symbol || !g_str_has_prefix(symbol, V8_BUILTIN_SYMBOL))
+		return NULL;
+
+	const char *name = symbol + strlen(V8_BUILTIN_SYMBOL);
+
+	if (g_str_has_suffix(name, "Handler") && !strchr(name, '_'))
+		return g_strdup_printf("BytecodeHandler:%.*s",
+				       (int)(strlen(name) - strlen("Handler")), name);
+	return g_strconcat("Builtin:", name, NULL);
+}
+
+static struct source_line native_line(struct symbolizer *symbolizer, const struct frame *frame,
+				      const struct native_symbol *symbol)
+{
+	struct mapped_file *file = frame_file(frame);
+	struct known_function key = { profile_string(symbolizer->profile, symbol->name), NULL,
+				      NO_NUMBER };
+	struct go_function go = { 0 };
+
+	native_names_find_go(file->names, frame->file_address, &go);
+	key.file = go.file ? profile_string(symbolizer->profile, go.file) : NULL;
+
+	struct known_function *known = intern_table_at(
+		&symbolizer->known_functions, intern_table_add(&symbolizer->known_functions, &key));
+
+	if (known->function == NO_NUMBER || !symbol->name) {
+		g_autofree char *name = native_display_name(symbol, mapped_file_short_name(file),
+							    frame->file_address);
+
+		known->function = profile_add_function(
+			symbolizer->profile, (struct function){ name, symbol->name, go.file, 0 });
+	}
+	return (struct source_line){ known->function, go.line };
+}
+
+static uint32_t add_native(struct symbolizer *symbolizer, const struct frame *frame)
+{
+	struct mapped_file *file = frame_file(frame);
+	struct native_symbol symbol;
+
+	native_names_find(file->names, frame->file_address, &symbol);
+
+	g_autofree char *raw_name = symbol.name;
+	g_autofree char *builtin = as_v8_builtin(raw_name);
+
+	if (builtin)
+		return add_by_name(symbolizer->profile, builtin, frame->file_address);
+
+	uint32_t location =
+		add_line(symbolizer->profile, add_file_module(symbolizer->profile, frame),
+			 frame->file_address, native_line(symbolizer, frame, &symbol));
+
+	debug_names_request(symbolizer->debug_names, frame->process, file, location,
+			    frame->file_address, raw_name);
+	return location;
+}
+
+static uint32_t add_unreadable(struct profile *profile, const struct mapping *mapping,
+			       uint64_t offset)
+{
+	const char *slash = strrchr(mapping->path, '/');
+	g_autofree char *name = slash ? g_strdup_printf("%s+0x%" PRIx64, slash + 1, offset)
+				      : g_strdup(mapping->path);
+	struct module module = {
+		.name = mapping->path,
+		.start = mapping->offset,
+		.limit = mapping->offset + (mapping->end - mapping->start),
+		.offset = mapping->offset,
+	};
+
+	return add_one_line(profile, profile_add_module(profile, module), offset,
+			    (struct function){ .name = name }, 0);
+}
+
+static uint32_t add_site(struct profile *profile, const struct named_site *site)
+{
+	uint32_t location = profile_add_location(
+		profile, profile_add_jit_module(profile, site->tier), site->address);
+	g_autofree struct source_line *lines = g_new(struct source_line, site->depth);
+
+	for (size_t i = 0; i < site->depth; i++) {
+		const struct site_function *function = &site->functions[i];
+
+		lines[i].function = profile_add_function(
+			profile, (struct function){ function->name, function->raw_name,
+						    function->file, function->start_line });
+		lines[i].line = function->line;
+	}
+	profile_set_lines(profile, location, lines, site->depth);
+	return location;
+}
+
+static uint32_t *slot_of_frame(struct symbolizer *symbolizer, const struct frame *frame)
+{
+	switch (frame->source) {
+	case FRAME_NATIVE:
+		return slot_of(symbolizer, frame_file(frame)->id, frame->file_address);
+	case FRAME_UNREADABLE:
+		return slot_of(symbolizer,
+			       hash_pair(g_str_hash(frame->mapping->path), frame->mapping->inode),
+			       offset_in_file(frame));
+	case FRAME_TABLE:
+		return slot_of(symbolizer, frame->code->id, frame->address);
+	case FRAME_RUNTIME:
+		return slot_of(symbolizer, frame->site->id, 0);
+	case FRAME_UNNAMED:
+	case FRAME_AMBIGUOUS:
+		return slot_of(symbolizer, UNNAMED_OWNER, 0);
+	default:
+		return slot_of(symbolizer, MARKER_OWNER, frame->source);
+	}
+}
+
+static uint32_t add_frame(struct symbolizer *symbolizer, const struct frame *frame)
+{
+	struct profile *profile = symbolizer->profile;
+
+	switch (frame->source) {
+	case FRAME_NATIVE:
+		return add_native(symbolizer, frame);
+	case FRAME_UNREADABLE:
+		return add_unreadable(profile, frame->mapping, offset_in_file(frame));
+	case FRAME_TABLE:
+		return add_generated(profile, frame->code, frame->address);
+	case FRAME_RUNTIME:
+		return add_site(profile, frame->site);
+	case FRAME_UNNAMED:
+	case FRAME_AMBIGUOUS:
+		return add_by_name(profile, UNNAMED_JIT_NAME, 0);
+	case FRAME_GAP:
+		return profile_add_marker(profile, "[missing frames]");
+	default:
+		return profile_add_marker(profile, "[unknown]");
+	}
+}
+
+static void set_version(struct profile *profile, uint32_t number, uint64_t start, uint64_t size)
+{
+	const struct location *location = profile_location(profile, number);
+
+	profile_set_version(profile, number,
+			    (struct code_version){
+				    .start = start,
+				    .size = size,
+				    .module = location->module,
+				    .function = profile_outer_function_number(profile, location) });
+}
+
+uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame)
+{
+	uint32_t *slot = slot_of_frame(symbolizer, frame);
+
+	if (*slot != NO_NUMBER)
+		return *slot;
+	*slot = add_frame(symbolizer, frame);
+	if (frame->source == FRAME_TABLE)
+		set_version(symbolizer->profile, *slot, frame->code->start, frame->code->size);
+	else if (frame->source == FRAME_RUNTIME && frame->site->code_size)
+		set_version(symbolizer->profile, *slot, frame->site->code_start,
+			    frame->site->code_size);
+	return *slot;
+}
+
+uint32_t symbolize_marker(struct symbolizer *symbolizer, const char *name)
+{
+	uint32_t *slot = slot_of(symbolizer, NAMED_MARKER_OWNER,
+				 (uintptr_t)profile_string(symbolizer->profile, name));
+
+	if (*slot == NO_NUMBER)
+		*slot = profile_add_marker(symbolizer->profile, name);
+	return *slot;
+}
+
+uint32_t symbolizer_placeholder(struct symbolizer *symbolizer, uint64_t owner, uint64_t address,
+				bool *is_new)
+{
+	uint32_t *slot = slot_of(symbolizer, owner, address);
+
+	*is_new = *slot == NO_NUMBER;
+	if (*is_new)
+		*slot = profile_add_location(symbolizer->profile, 0, address);
+	return *slot;
+}
+
+uint32_t symbolize_kernel_code(struct symbolizer *symbolizer, uint64_t address)
+{
+	uint32_t *slot = slot_of(symbolizer, KERNEL_OWNER, address);
+	uint64_t offset = 0;
+
+	if (*slot != NO_NUMBER)
+		return *slot;
+
+	g_autofree char *name = capture_name_kernel_code(symbolizer->capture, address, &offset);
+
+	symbolizer->lacks_kernel_names |= !name;
+	/* The address itself would give away where the kernel was loaded. */
+	*slot = add_one_line(symbolizer->profile, profile_add_kernel_module(symbolizer->profile),
+			     offset, (struct function){ .name = name ? name : "[kernel]" }, 0);
+	return *slot;
+}
+
+uint32_t symbolizer_thread(struct symbolizer *symbolizer, uint64_t owner,
+			   const struct thread *thread)
+{
+	struct known_thread key = { .owner = owner,
+				    .tid = thread->tid,
+				    .runtime = thread->runtime,
+				    .state = thread->state,
+				    .cgroup = thread->cgroup,
+				    .thread = NO_NUMBER };
+
+	g_strlcpy(key.name, thread->name, sizeof(key.name));
+	g_strlcpy(key.process, thread->process, sizeof(key.process));
+
+	struct known_thread *known = intern_table_at(
+		&symbolizer->known_threads, intern_table_add(&symbolizer->known_threads, &key));
+
+	if (known->thread == NO_NUMBER)
+		known->thread = profile_add_thread(symbolizer->profile, *thread);
+	return known->thread;
+}
+
+struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wait)
+{
+	struct profile *profile = symbolizer->profile;
+
+	debug_names_finish_profile(symbolizer->debug_names, profile, max_wait);
+	profile_show_columns(profile);
+	intern_table_clear(&symbolizer->known_locations);
+	intern_table_clear(&symbolizer->known_functions);
+	intern_table_clear(&symbolizer->known_threads);
+	flaw_finder_clear(&symbolizer->flaws);
+	g_free(symbolizer);
+	return profile;
+}

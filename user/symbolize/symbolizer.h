@@ -1,0 +1,42 @@
+/* Turns frames into the locations of a profile, naming each distinct one once. */
+#pragma once
+
+#include "user/capture/capture.h"
+#include "user/profile/flaws.h"
+#include "user/symbolize/debug_names.h"
+#include "user/unwind/frame.h"
+
+struct symbolizer {
+	struct profile *profile;
+	struct capture *capture;
+	struct debug_names *debug_names;
+	uint64_t kept_code_size;
+	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
+	struct intern_table known_locations;
+	struct intern_table known_functions;
+	struct intern_table known_threads;
+	struct flaw_finder flaws;
+	uint32_t truncated; /* the marker's location */
+	bool lacks_kernel_names;
+};
+
+/* Takes over the profile. */
+struct symbolizer *symbolizer_new(struct profile *profile, struct capture *capture,
+				  struct debug_names *debug_names);
+
+/* Waits a while for names from debug files, frees the symbolizer, and hands the profile back. */
+struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wait);
+
+uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame);
+uint32_t symbolize_kernel_code(struct symbolizer *symbolizer, uint64_t address);
+
+/* A location that stands for no code, such as the class of an allocation. */
+uint32_t symbolize_marker(struct symbolizer *symbolizer, const char *name);
+
+/* A location with no name, the same for the same two numbers. *is_new tells its first use. */
+uint32_t symbolizer_placeholder(struct symbolizer *symbolizer, uint64_t owner, uint64_t address,
+				bool *is_new);
+
+/* `owner` stands for all that the thread has in common with the others of its process. */
+uint32_t symbolizer_thread(struct symbolizer *symbolizer, uint64_t owner,
+			   const struct thread *thread);

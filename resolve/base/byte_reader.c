@@ -67,6 +67,24 @@ uint64_t byte_reader_leb128(struct byte_reader *reader)
 	return 0;
 }
 
+static int64_t extend_sign(uint64_t value, size_t bits)
+{
+	return bits && bits < 64 ? (int64_t)(value << (64 - bits)) >> (64 - bits) : (int64_t)value;
+}
+
+int64_t byte_reader_signed(struct byte_reader *reader, size_t size)
+{
+	return extend_sign(byte_reader_unsigned(reader, size), 8 * size);
+}
+
+int64_t byte_reader_sleb128(struct byte_reader *reader)
+{
+	size_t start = reader->position;
+	uint64_t value = byte_reader_leb128(reader);
+
+	return extend_sign(value, 7 * (reader->position - start));
+}
+
 const char *byte_reader_string(struct byte_reader *reader)
 {
 	size_t left = byte_reader_left(reader);

@@ -21,6 +21,8 @@ uint8_t byte_reader_u8(struct byte_reader *reader);
 uint32_t byte_reader_u32(struct byte_reader *reader);
 uint64_t byte_reader_u64(struct byte_reader *reader);
 uint64_t byte_reader_leb128(struct byte_reader *reader);
+int64_t byte_reader_signed(struct byte_reader *reader, size_t size);
+int64_t byte_reader_sleb128(struct byte_reader *reader);
 
 /* A string that ends in NUL, or "" on failure. */
 const char *byte_reader_string(struct byte_reader *reader);

@@ -30,6 +30,28 @@ void mapping_unref(struct mapping *mapping)
 	g_rc_box_release_full(mapping, clear_mapping);
 }
 
+bool mapping_is_anonymous(const struct mapping *mapping)
+{
+	static const char *const prefixes[] = { "//anon",    "[anon", "[heap]",	       "[stack",
+						"/dev/zero", "/SYSV", "/anon_hugepage" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+		if (g_str_has_prefix(mapping->path, prefixes[i]))
+			return true;
+	}
+	return false;
+}
+
+bool mapping_file_address(const struct mapping *mapping, uint64_t address, uint64_t *in_file)
+{
+	uint64_t offset = address - mapping->start + mapping->offset;
+	const struct elf_segment *segment = elf_file_segment_at_offset(mapping->file->elf, offset);
+
+	if (segment)
+		*in_file = offset - segment->offset + segment->address;
+	return segment;
+}
+
 uint64_t mapping_load_bias(const struct mapping *mapping)
 {
 	/* Its first page may begin with the end of another segment. */

@@ -38,7 +38,13 @@ struct address_space {
 struct mapping *mapping_new(const struct mapping *template);
 void mapping_unref(struct mapping *mapping);
 
-/* What to add to an address in the mapping's ELF file. */
+/* Tells whether the path alone shows that no file on a disk is behind the mapping. */
+bool mapping_is_anonymous(const struct mapping *mapping);
+
+/* Finds an address's place in the ELF file behind its mapping. */
+bool mapping_file_address(const struct mapping *mapping, uint64_t address, uint64_t *in_file);
+
+/* Returns what to add to an address in the mapping's ELF file. */
 uint64_t mapping_load_bias(const struct mapping *mapping);
 
 void address_space_init(struct address_space *space);

@@ -65,9 +65,11 @@ struct mapped_file *file_cache_get(struct file_cache *cache, int fd, const char 
 
 	file_status(fd, &status);
 
-	struct file_identity identity = { status.st_dev, status.st_ino, (uint64_t)status.st_size,
-					  timespec_ns(status.st_mtim),
-					  timespec_ns(status.st_ctim) };
+	struct file_identity identity = { .device = status.st_dev,
+					  .inode = status.st_ino,
+					  .size = (uint64_t)status.st_size,
+					  .modified_at = timespec_ns(status.st_mtim),
+					  .changed_at = timespec_ns(status.st_ctim) };
 	g_autoptr(GBytes) key = g_bytes_new(&identity, sizeof(identity));
 	struct mapped_file *file = g_hash_table_lookup(cache->files, key);
 
@@ -113,8 +115,11 @@ void file_cache_trim(struct file_cache *cache)
 	cache->trimmed_at = now;
 }
 
+G_DEFINE_QUARK(file_caches, file_caches)
+
 static void forget_unwind_rules(struct mapped_file *file)
 {
+	g_datalist_id_remove_data(&file->attachments, file_caches_quark());
 	if (file->unwind_rules)
 		file->free_unwind_rules(g_steal_pointer(&file->unwind_rules));
 }
@@ -134,6 +139,7 @@ void mapped_file_reload(struct mapped_file *file)
 	if (!elf_file_is_unchanged(file->elf))
 		return;
 	forget_unwind_rules(file);
+	g_datalist_clear(&file->attachments);
 	native_names_free(file->names);
 	file->names = native_names_new(file->elf);
 	file->id = unique_id();
@@ -154,6 +160,7 @@ void mapped_file_unref(struct mapped_file *file)
 	if (--file->references)
 		return;
 	forget_unwind_rules(file);
+	g_datalist_clear(&file->attachments);
 	debug_info_free(file->debug_info);
 	native_names_free(file->names);
 	elf_file_free(file->elf);

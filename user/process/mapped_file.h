@@ -13,7 +13,8 @@ struct mapped_file {
 	struct native_names *names;
 	struct debug_info *debug_info; /* or NULL; only one thread may use it */
 
-	/* For the layers above. */
+	/* Other modules keep what they learn of the file here, under keys of their own. */
+	GData *attachments;
 	void *unwind_rules;
 	GDestroyNotify free_unwind_rules;
 	bool runtime_is_known;
@@ -33,6 +34,9 @@ struct mapped_file *file_cache_vdso(struct file_cache *cache);
 
 /* Closes files that no process has mapped for a second or two. */
 void file_cache_trim(struct file_cache *cache);
+
+/* An attachment under this key is a cache that file_cache_forget_unwind_rules drops. */
+GQuark file_caches_quark(void);
 
 /* They grow with each new address that is sampled, for as long as a file is in use. */
 void file_cache_forget_unwind_rules(struct file_cache *cache);

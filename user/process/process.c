@@ -4,15 +4,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "user/process/cgroup.h"
 #include "user/process/file_proxy.h"
-#include "user/process/jit/jit_tables.h"
-#include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 
 #define MAX_WARNINGS 8
-#define UNAVAILABLE (-2)
-#define PAGE_IS_PRESENT (UINT64_C(1) << 63) /* in /proc/PID/pagemap */
 
 struct process_caches *process_caches_new(void)
 {
@@ -22,6 +17,7 @@ struct process_caches *process_caches_new(void)
 	caches->files = file_cache_new();
 	caches->roots = target_roots_new();
 	caches->map_lengths = g_hash_table_new(NULL, NULL);
+	caches->table_reading = (struct cpu_budget){ .one_part_in = 2, .counts_waiting = true };
 	caches->own_root = target_root_adopt(caches->roots, open("/", O_PATH | O_CLOEXEC));
 	return caches;
 }
@@ -58,7 +54,7 @@ static void clear_process(void *data)
 {
 	struct process *process = data;
 
-	g_clear_pointer(&process->tables, jit_tables_free);
+	g_datalist_clear(&process->attachments);
 	g_clear_pointer(&process->parent, process_unref);
 	g_clear_pointer(&process->root, target_root_unref);
 	address_space_clear(&process->space);
@@ -142,57 +138,6 @@ int process_open_proc(struct process *process, const char *name, int flags)
 	return fd;
 }
 
-static bool has_current_root(const struct process *process)
-{
-	if (!process->root)
-		return false;
-
-	struct root_identity pinned = target_root_identity(process->root);
-
-	return !process->facts.root.inode || !memcmp(&pinned, &process->facts.root, sizeof(pinned));
-}
-
-static void pin_root(struct process *process)
-{
-	GHashTable *roots = process->caches->roots;
-	struct target_root *root = target_root_find(roots, process->facts.root);
-
-	if (!root)
-		root = target_root_adopt(roots, process_open_proc(process, "root", O_PATH));
-	if (!root && process->facts.parent_pid) {
-		/* It has gone already, but its parent may well have the same root. */
-		struct target_root *parents = target_root_adopt(
-			roots, proc_open(process->facts.parent_pid, "root", O_PATH));
-
-		root = target_root_find(roots, process->facts.root);
-		g_clear_pointer(&parents, target_root_unref);
-	}
-	if (!root)
-		return;
-	g_clear_pointer(&process->root, target_root_unref);
-	process->root = root;
-}
-
-static void read_cgroup(struct process *process)
-{
-	uint64_t failures = passing_failures();
-	g_autoptr(GString) text = proc_read(process_open_proc(process, "cgroup", O_RDONLY));
-
-	if (passing_failures() != failures)
-		return;
-	/* A process that has gone already was in its parent's, if it had its parent's root. */
-	if (!text && process->root && process->facts.parent_pid) {
-		struct target_root *parents =
-			target_root_adopt(process->caches->roots,
-					  proc_open(process->facts.parent_pid, "root", O_PATH));
-
-		if (parents == process->root)
-			text = proc_read(proc_open(process->facts.parent_pid, "cgroup", O_RDONLY));
-		g_clear_pointer(&parents, target_root_unref);
-	}
-	process->cgroup = parse_cgroup(text ? text->str : "");
-}
-
 uint64_t process_age(const struct process *process)
 {
 	return clock_now(CLOCK_BOOTTIME) - process->facts.start_time;
@@ -205,88 +150,6 @@ int64_t process_started_at(const struct process *process)
 	return (int64_t)(clock_now(CLOCK_MONOTONIC) - age);
 }
 
-void process_attach(struct process *process)
-{
-	if (!has_current_root(process))
-		pin_root(process);
-	if (!process->cgroup)
-		read_cgroup(process);
-	if (process->needs_scan)
-		process_scan_mappings(process);
-}
-
-/* Opens the file the first time, and again only after a passing failure. */
-static int keep_open(struct process *process, int *fd, const char *name)
-{
-	uint64_t failures = passing_failures();
-
-	if (*fd != -1)
-		return *fd;
-	*fd = process_open_proc(process, name, O_RDONLY);
-	if (*fd < 0 && passing_failures() == failures)
-		*fd = UNAVAILABLE;
-	return *fd;
-}
-
-/* Only executable mappings are known, and a remote program's data may be anywhere. */
-static bool may_hang(const struct process *process, uint64_t address)
-{
-	if (process->remote_file)
-		return true;
-
-	const struct mapping *mapping = address_space_find(&process->space, address, UINT64_MAX);
-
-	return mapping && mapping->may_hang;
-}
-
-static bool is_resident(struct process *process, uint64_t address, size_t size)
-{
-	uint64_t page_size = (uint64_t)getpagesize();
-	int fd = keep_open(process, &process->pagemap_fd, "pagemap");
-	uint64_t entry;
-
-	for (uint64_t page = address / page_size; page * page_size < address + size; page++) {
-		if (!read_at(fd, page * sizeof(entry), &entry, sizeof(entry)))
-			return false;
-		if (!(entry & PAGE_IS_PRESENT))
-			return false;
-	}
-	return true;
-}
-
-bool process_is_on_hung_mount(const struct process *process)
-{
-	struct statfs file_system;
-
-	return process->remote_file &&
-	       !file_proxy_statfs(process->remote_file->elf->fd, &file_system);
-}
-
-/* A fault that hangs holds a lock of the target's, so the file system has to answer first. */
-static ssize_t read_with_faults(struct process *process, uint64_t address, void *buffer,
-				size_t size)
-{
-	if (!process->remote_file || process_is_on_hung_mount(process))
-		return -1;
-	return file_proxy_read_memory(device_of(process->remote_file->elf->fd), process->memory_fd,
-				      address, buffer, size);
-}
-
-size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size)
-{
-	/* Unlike process_vm_readv, this is bound to one image, and userfaultfd cannot stall it. */
-	int fd = keep_open(process, &process->memory_fd, "mem");
-
-	if (fd < 0)
-		return 0;
-
-	ssize_t result = may_hang(process, address) && !is_resident(process, address, size)
-				 ? read_with_faults(process, address, buffer, size)
-				 : pread(fd, buffer, size, (off_t)address);
-
-	return result > 0 ? (size_t)result : 0;
-}
-
 struct clock_offsets process_clock_offsets(struct process *process)
 {
 	g_autoptr(GString) text = proc_read(process_open_proc(process, "timens_offsets", O_RDONLY));
@@ -294,9 +157,17 @@ struct clock_offsets process_clock_offsets(struct process *process)
 	return text && text->len ? parse_clock_offsets(text->str) : *own_clock_offsets();
 }
 
-bool process_read(struct process *process, uint64_t address, void *buffer, size_t size)
+uint64_t process_getauxval(struct process *process, uint64_t type)
 {
-	return process_read_some(process, address, buffer, size) == size;
+	g_autoptr(GString) vector = proc_read(process_open_proc(process, "auxv", O_RDONLY));
+	Elf64_auxv_t pair;
+
+	for (size_t at = 0; vector && at + sizeof(pair) <= vector->len; at += sizeof(pair)) {
+		memcpy(&pair, vector->str + at, sizeof(pair));
+		if (pair.a_type == type)
+			return pair.a_un.a_val;
+	}
+	return 0;
 }
 
 char *process_getenv(struct process *process, const char *name)

@@ -1,7 +1,8 @@
-/* One program image in one process, and safe access to its files and memory. */
+/* One program image in one process, and safe access to its files in /proc. */
 #pragma once
 
 #include "resolve/base/clocks.h"
+#include "resolve/base/cpu_budget.h"
 #include "user/process/address_space.h"
 #include "user/process/target_root.h"
 
@@ -24,7 +25,7 @@ struct process_caches {
 	GHashTable *roots;
 	struct target_root *own_root; /* for processes that are gone before they are seen */
 	GHashTable *map_lengths;      /* see remember_length */
-	uint64_t reading_debt_until;  /* see jit_tables_refresh */
+	struct cpu_budget table_reading;
 };
 
 struct process {
@@ -46,11 +47,16 @@ struct process {
 	struct target_root *root;
 	int memory_fd;
 	int pagemap_fd;
+	bool has_read_limit;
+	size_t read_count;
 	struct mapped_file *remote_file; /* one that it maps, if any: reading its memory can hang */
-	struct jit_tables *tables;	 /* NULL until first asked for */
+	struct jit_tables *tables;	 /* made on demand, and freed as an attachment */
 	char *cgroup;
 	GPtrArray *warnings;
-	void *observer; /* for the layers above */
+	void *observer;
+	/* Other modules keep their state here, under keys of their own. It goes with the process.
+	 */
+	GData *attachments;
 };
 
 struct process_caches *process_caches_new(void);
@@ -63,27 +69,18 @@ void process_unref(struct process *process);
 /* Takes the facts from /proc, for a process that has not been sampled. */
 bool process_identify(struct process *process);
 
-/* By its facts. The start is on CLOCK_MONOTONIC, and can be negative after a suspend. */
+/* Both go by the facts. The start is on CLOCK_MONOTONIC, and can be negative after a suspend. */
 int64_t process_started_at(const struct process *process);
 uint64_t process_age(const struct process *process);
 
-/* Pins the root and reads the mappings, if that is still to do. Call it after the facts change. */
-void process_attach(struct process *process);
-
-/* A file in the process's /proc directory, or -1. Never one of a later image with the same pid. */
+/* Opens a file in /proc/PID, or returns -1. It is never that of a later image with the same pid. */
 int process_open_proc(struct process *process, const char *name, int flags);
 
-/* Whether a file that it maps has stopped answering. */
-bool process_is_on_hung_mount(const struct process *process);
-
-/* How many bytes could be read. */
-size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size);
-bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
-
-/* Those of its time namespace; once it has gone, jitprof's own. */
+/* Returns the offsets of its time namespace, or jitprof's own once the process has gone. */
 struct clock_offsets process_clock_offsets(struct process *process);
 
-/* The value that the process started with, or NULL. */
+/* These return the value that the process started with, or else 0 or NULL. */
+uint64_t process_getauxval(struct process *process, uint64_t type);
 char *process_getenv(struct process *process, const char *name);
 
 /* Keeps a sentence for the user, once. */

@@ -1,6 +1,7 @@
 #include "user/process/process_resolver.h"
 
 #include "resolve/library/rewriter.h"
+#include "user/process/attach.h"
 #include "user/process/jit/jit_tables.h"
 #include "user/process/mappings.h"
 

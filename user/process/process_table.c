@@ -1,7 +1,5 @@
 #include "user/process/process_table.h"
 
-#include "user/process/jit/jit_tables.h"
-#include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 
 /* A sample can be written a little after its time was read. */

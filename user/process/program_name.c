@@ -1,10 +1,9 @@
 #include "user/process/program_name.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <limits.h>
 
-#include "user/process/proc_files.h"
+#include "user/process/memory.h"
 
 static bool is_name_of_a_thread(const char *name)
 {
@@ -18,23 +17,14 @@ static bool is_name_of_a_thread(const char *name)
 /* The path that was given to exec, from which the kernel took the process's first name. */
 static char *executed_path(struct process *process)
 {
-	g_autoptr(GString) vector = proc_read(process_open_proc(process, "auxv", O_RDONLY));
-	Elf64_auxv_t pair;
 	char path[PATH_MAX];
+	uint64_t address = process_getauxval(process, AT_EXECFN);
+	size_t size = address ? process_read_some(process, address, path, sizeof(path)) : 0;
 
-	for (size_t at = 0; vector && at + sizeof(pair) <= vector->len; at += sizeof(pair)) {
-		memcpy(&pair, vector->str + at, sizeof(pair));
-		if (pair.a_type != AT_EXECFN)
-			continue;
-
-		size_t size = process_read_some(process, pair.a_un.a_val, path, sizeof(path));
-
-		return memchr(path, '\0', size) && *path ? g_strdup(path) : NULL;
-	}
-	return NULL;
+	return memchr(path, '\0', size) && *path ? g_strdup(path) : NULL;
 }
 
-/* For a process that has gone. The program is mapped below its libraries. */
+/* This works for a process that has gone too. The program is mapped below its libraries. */
 static char *mapped_path(const struct process *process)
 {
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {

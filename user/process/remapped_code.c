@@ -2,8 +2,8 @@
 
 #include <fcntl.h>
 
-#include "user/process/mappings.h"
-#include "user/process/proc_files.h"
+#include "user/process/backing_file.h"
+#include "user/process/memory.h"
 
 #define COMPARED_SIZE 256
 #define COMPARED_PLACES 4
@@ -57,22 +57,9 @@ static bool adopt_from_neighbour(struct process *process, struct mapping *mappin
 	       adopt(process, mapping, neighbour->file, address - in_file);
 }
 
-static uint64_t entry_point_of(struct process *process)
-{
-	g_autoptr(GString) vector = proc_read(process_open_proc(process, "auxv", O_RDONLY));
-	Elf64_auxv_t pair;
-
-	for (size_t i = 0; vector && i + sizeof(pair) <= vector->len; i += sizeof(pair)) {
-		memcpy(&pair, vector->str + i, sizeof(pair));
-		if (pair.a_type == AT_ENTRY)
-			return pair.a_un.a_val;
-	}
-	return 0;
-}
-
 static bool adopt_from_program(struct process *process, struct mapping *mapping)
 {
-	uint64_t entry = entry_point_of(process);
+	uint64_t entry = process_getauxval(process, AT_ENTRY);
 
 	if (entry + ELF_MAX_SECTION_SIZE < mapping->start ||
 	    mapping->end + ELF_MAX_SECTION_SIZE < entry)

@@ -5,11 +5,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "user/process/attach.h"
 #include "user/process/jit/stale_maps.h"
 #include "user/process/jit/table_search.h"
-#include "user/process/mappings.h"
+#include "user/process/memory.h"
 
-/* So that one huge table does not hold up the other processes. */
+/* One huge table must not hold up the other processes. */
 #define READ_BUDGET (16 * MIB)
 #define SMALL_BACKLOG (256 * KIB)
 #define HUGE_BACKLOG (64 * MIB)
@@ -45,23 +46,27 @@ static void clear_use(void *use)
 	live_table_unref(((struct table_use *)use)->live);
 }
 
+static void free_tables(void *data)
+{
+	struct jit_tables *tables = data;
+
+	g_array_unref(tables->uses);
+	g_strfreev(tables->map_paths);
+	code_table_free(tables->left_over);
+	g_free(tables->program_path);
+	g_free(tables);
+}
+
 static struct jit_tables *tables_of(struct process *process)
 {
 	if (!process->tables) {
 		process->tables = g_new0(struct jit_tables, 1);
 		process->tables->uses = g_array_new(FALSE, FALSE, sizeof(struct table_use));
 		g_array_set_clear_func(process->tables->uses, clear_use);
+		g_datalist_set_data_full(&process->attachments, "jit-tables", process->tables,
+					 free_tables);
 	}
 	return process->tables;
-}
-
-void jit_tables_free(struct jit_tables *tables)
-{
-	g_array_unref(tables->uses);
-	g_strfreev(tables->map_paths);
-	code_table_free(tables->left_over);
-	g_free(tables->program_path);
-	g_free(tables);
 }
 
 size_t jit_tables_count(const struct process *process)
@@ -110,7 +115,7 @@ void jit_tables_set_fork_stamp(struct process *process, uint64_t table_id, uint6
 	tables_of(process)->fork = (struct moment){ .table_id = table_id, .table_size = size };
 }
 
-/* It may take over the descriptor if it refuses. */
+/* A refusal may take over the descriptor. */
 static bool refuse_if_left_over(struct process *process, int *fd, const char *path)
 {
 	struct jit_tables *tables = process->tables;
@@ -281,7 +286,7 @@ void jit_tables_search(struct process *process, enum refresh_mode mode)
 
 	if (mode == REFRESH_ROUTINE && !is_search_due(process, now))
 		return;
-	/* Its pid's map may be its successor's by now. */
+	/* The map of a replaced process's pid may be its successor's by now. */
 	if (!process->was_replaced || !tables->searched_at)
 		search_for_map(process);
 	inherit_tables(process, mode);
@@ -302,14 +307,12 @@ static bool read_backlog(struct process_caches *caches, struct live_table *live,
 	uint64_t backlog = status->size - consumed;
 	uint64_t limit = (mode == REFRESH_LAST ? LAST_READING_DEBT : ROUTINE_READING_DEBT) +
 			 (backlog < HUGE_BACKLOG ? SECOND : 0);
-	uint64_t start = clock_now(CLOCK_MONOTONIC);
 
-	if (backlog > SMALL_BACKLOG && caches->reading_debt_until > start + limit)
+	if (backlog > SMALL_BACKLOG && !cpu_budget_begin(&caches->table_reading, limit))
 		return false;
 	live_table_refresh(live, READ_BUDGET);
 	if (backlog > SMALL_BACKLOG)
-		caches->reading_debt_until = MAX(caches->reading_debt_until, start) +
-					     2 * (clock_now(CLOCK_MONOTONIC) - start);
+		cpu_budget_end(&caches->table_reading);
 	return status->consumed != consumed;
 }
 

@@ -1,17 +1,15 @@
 /* All the tables that describe a process's generated code: its own, and its parent's. */
 #pragma once
 
+#include "user/process/attach.h"
 #include "user/process/jit/live_table.h"
+#include "user/process/memory.h"
 #include "user/process/process.h"
 
 enum refresh_mode {
 	REFRESH_ROUTINE,
 	REFRESH_LAST, /* look everywhere, and take longer to read to the end */
 };
-
-struct jit_tables;
-
-void jit_tables_free(struct jit_tables *tables);
 
 /* Puts a table that the user gave before the others. */
 void jit_tables_add(struct process *process, struct live_table *live);

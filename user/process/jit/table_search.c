@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "resolve/jit/table_reader.h"
-#include "user/process/mappings.h"
+#include "user/process/backing_file.h"
 #include "user/process/proc_files.h"
 
 GStrv perf_map_paths(struct process *process)

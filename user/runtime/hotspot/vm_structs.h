@@ -1,6 +1,7 @@
 /* The tables in which HotSpot describes its own data structures to debuggers. */
 #pragma once
 
+#include "user/process/memory.h"
 #include "user/process/process.h"
 
 /* The addresses, in the process, of the variables that libjvm exports about the tables. */

@@ -38,7 +38,7 @@ struct function_cache {
 	GHashTable *functions;
 	GHashTable *scripts;
 	size_t line_count;
-	uint64_t scans_paid_at;
+	struct cpu_budget scans;
 };
 
 struct line_scan {
@@ -108,6 +108,7 @@ struct function_cache *function_cache_new(void)
 {
 	struct function_cache *cache = g_new0(struct function_cache, 1);
 
+	cache->scans.one_part_in = SCAN_COST_FACTOR;
 	cache->functions = g_hash_table_new_full(hash_function, is_same_entry, free_function, NULL);
 	cache->scripts = g_hash_table_new_full(hash_script, is_same_script, free_script, NULL);
 	return cache;
@@ -191,17 +192,13 @@ static void scan_lines(const gunichar2 *characters, size_t count, void *context)
 static bool find_line_ends(struct function_cache *cache, const struct v8_heap *heap,
 			   uint64_t source, GArray *ends)
 {
-	uint64_t now = clock_now(CLOCK_MONOTONIC);
-	uint64_t started = clock_now(CLOCK_THREAD_CPUTIME_ID);
-
-	if (cache->scans_paid_at > now + SCAN_CREDIT)
+	if (!cpu_budget_begin(&cache->scans, SCAN_CREDIT))
 		return false;
 
 	bool is_read = heap_visit_string(heap, source, MAX_STRING_LENGTH, scan_lines,
 					 &(struct line_scan){ .ends = ends });
 
-	cache->scans_paid_at = MAX(cache->scans_paid_at, now) +
-			       (clock_now(CLOCK_THREAD_CPUTIME_ID) - started) * SCAN_COST_FACTOR;
+	cpu_budget_end(&cache->scans);
 	return is_read && ends->len < MAX_CACHED_LINES;
 }
 

@@ -1,6 +1,7 @@
 /* Reads V8's objects from a running process. Any of them may have moved or died. */
 #pragma once
 
+#include "user/process/memory.h"
 #include "user/process/process.h"
 #include "user/runtime/v8/layout.h"
 

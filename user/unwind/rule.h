@@ -1,12 +1,10 @@
 /* How to get from the registers at one instruction to those of its function's caller. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "user/unwind/cursor.h"
 
 /* Not a register: the canonical frame address, which is the caller's sp. */
-#define BASE_CFA REGISTER_COUNT
+#define BASE_CFA UINT8_MAX
 
 enum step {
 	STEP_FAILED,
@@ -19,9 +17,8 @@ struct rule_value {
 	uint8_t target; /* the register that gets it */
 	uint8_t base;
 	bool in_memory;
-	uint8_t operation_count;
 	int32_t offset;
-	Dwarf_Op *operations;
+	struct expression *expression;
 };
 
 struct rule {
@@ -33,7 +30,7 @@ struct rule {
 	struct rule_value values[];
 };
 
-/* Copies the values, and takes over their operations. */
+/* Copies the values, and takes over their expressions. */
 struct rule *rule_new(const struct rule *head, const struct rule_value *values, size_t count);
 void rule_free(struct rule *rule);
 

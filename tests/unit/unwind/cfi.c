@@ -1,7 +1,6 @@
-/* Unwind information that would cost libdw too much, and files that have theirs in odd ways. */
+/* Tests the limits on unwind information, and files that have theirs in odd ways. */
 #include "user/unwind/cfi.h"
 
-#include <dwarf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -14,33 +13,11 @@
 /* The offset of the frame from sp, after a function's entry that starts with the program. */
 static int offset_after(const char *program)
 {
-	static const uint8_t common[] = { 20,
-					  0,
-					  0,
-					  0,
-					  0,
-					  0,
-					  0,
-					  0,
-					  1,
-					  'z',
-					  'R',
-					  0,
-					  1,
-					  0x78,
-					  CPU_PC,
-					  1,
-					  DW_EH_PE_udata4,
-					  DW_CFA_def_cfa,
-					  CPU_SP,
-					  8,
-					  DW_CFA_offset | CPU_PC,
-					  1,
-					  0,
-					  0 };
-	const uint32_t function[] = { 13 + (uint32_t)strlen(program), sizeof(common) + 4, 0,
+	/* "zR"; addresses of 4 bytes; def_cfa rsp + 8; offset rip, -8 */
+	static const uint8_t cie[24] = "\x14\0\0\0\0\0\0\0\1zR\0\1\x78\x10\1\3\x0c\7\x08\x90\1";
+	const uint32_t function[] = { 13 + (uint32_t)strlen(program), sizeof(cie) + 4, 0,
 				      CODE_SIZE };
-	GString *frames = g_string_new_len((const char *)common, sizeof(common));
+	GString *frames = g_string_new_len((const char *)cie, sizeof(cie));
 
 	g_string_append_len(frames, (const char *)function, sizeof(function));
 	g_string_append_c(frames, 0);
@@ -85,6 +62,25 @@ TEST_ROUNDS(a_huge_expression_gives_no_rule, 2)
 	g_autofree char *program = g_strdup_printf("\x10\x03%c\x08%s", 0x80 + round, zeroes);
 
 	ck_assert_int_eq(offset_after(program), round ? NO_RULE : 8);
+}
+
+TEST(rare_instructions_are_understood)
+{
+	/* def_cfa_sf rsp, -3 * -8 */
+	ck_assert_int_eq(offset_after("\x12\x07\x7d"), 24);
+	/* def_cfa_offset_sf -4 * -8; advance_loc4; def_cfa_offset 16 */
+	ck_assert_int_eq(offset_after("\x13\x7c\x04\1\1\1\1\x0e\x10"), 32);
+	/* val_offset_sf rbx; GNU_negative_offset_extended rbp; GNU_args_size; def_cfa_offset 16 */
+	ck_assert_int_eq(offset_after("\x15\x03\x7f\x2f\x06\x02\x2e\x08\x0e\x10"), 16);
+}
+
+TEST(a_broken_program_gives_no_rule)
+{
+	/* These are an unknown opcode, a missing operand, and restore_state with none remembered.
+	 */
+	ck_assert_int_eq(offset_after("\x3f\x01"), NO_RULE);
+	ck_assert_int_eq(offset_after("\x0e"), NO_RULE);
+	ck_assert_int_eq(offset_after("\x0b"), NO_RULE);
 }
 
 static struct mapped_file *open_self(struct file_cache *cache)
@@ -165,49 +161,6 @@ TEST(another_build_in_a_files_place_gives_no_rule)
 
 	overwrite(copy->elf->fd, copy->elf->build_id_offset, "another", 7);
 	ck_assert_uint_eq(count_rules(copy), 0);
-	mapped_file_unref(copy);
-	file_cache_free(cache);
-}
-
-/* Returns the function's start. Its entry has one byte of code, and `skip` before its program. */
-static uint64_t put_entry(const struct elf_file *elf, size_t index, uint32_t offset, uint32_t size,
-			  uint8_t skip)
-{
-	const GElf_Shdr *table = elf_file_section(elf, ".eh_frame_hdr");
-	const GElf_Shdr *frames = elf_file_section(elf, ".eh_frame");
-	struct frame_table_entry listed;
-	uint64_t row =
-		table->sh_offset + sizeof(struct frame_table_header) + index * sizeof(listed);
-
-	ck_assert(read_at(elf->fd, row, &listed, sizeof(listed)));
-	listed.description = (int32_t)(frames->sh_addr + offset - table->sh_addr);
-	overwrite(elf->fd, row, &listed, sizeof(listed));
-
-	uint64_t start = table->sh_addr + (uint64_t)listed.start;
-	const uint32_t entry[] = { size - 4, offset + 4,
-				   (uint32_t)(start - (frames->sh_addr + offset + 8)), 1, skip };
-
-	overwrite(elf->fd, frames->sh_offset + offset, entry, 17);
-	return start;
-}
-
-TEST(an_entry_inside_another_gives_no_rule)
-{
-	struct file_cache *cache = file_cache_new();
-	struct mapped_file *copy = open_copy_of_self(cache, false);
-	uint64_t frames = elf_file_section(copy->elf, ".eh_frame")->sh_offset;
-	uint32_t first;
-
-	ck_assert(read_at(copy->elf->fd, frames, &first, sizeof(first)));
-	first += sizeof(first);
-
-	uint64_t outer = put_entry(copy->elf, 0, first, 42, 21);
-	uint64_t inner = put_entry(copy->elf, 1, first + 20, 22, 0);
-
-	/* val_expression r15, rsp + 8; from the second byte on, def_cfa_expression rsp + 8 */
-	overwrite(copy->elf->fd, frames + first + 37, "\x16\x0f\x02\x77\x08", 5);
-	ck_assert_ptr_nonnull(cfi_rule_in_file(copy, outer));
-	ck_assert_ptr_null(cfi_rule_in_file(copy, inner));
 	mapped_file_unref(copy);
 	file_cache_free(cache);
 }

@@ -24,6 +24,9 @@ enum cpu_register {
 	REGISTER_COUNT,
 };
 
+/* CFI gives the return address in this column. */
+#define CPU_RETURN_COLUMN CPU_PC
+
 #define REGISTER_BIT(number) (UINT32_C(1) << (number))
 #define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 #define CALLEE_SAVED_REGISTERS                                                                     \

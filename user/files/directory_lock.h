@@ -17,5 +17,5 @@ int directory_lock(const char *path, mode_t mode);
 /* Sets *fd to -1, and does nothing if it is that already. */
 void directory_unlock(int *fd);
 
-/* False if the directory has been removed, renamed or mounted over, and for -1. */
+/* Returns false if the directory has been removed, renamed or mounted over, or if fd is -1. */
 bool directory_is_at(int fd, const char *path);

@@ -5,13 +5,13 @@
 
 #define DISK_BLOCK_SIZE (4 * KIB) /* what even the smallest file takes */
 
-/* As `fail`, and the error keeps the errno as its code. */
+/* This works as `fail` does, and keeps the errno as the error's code. */
 #define fail_with_errno(error, number, ...)                                                        \
 	(g_set_error(error, errno_domain(), number, __VA_ARGS__), false)
 
 GQuark errno_domain(void);
 
-/* Whether the error is for want of blocks, inodes or quota. False for NULL. */
+/* Tells whether the disk ran out of blocks, inodes or quota. The error may be NULL. */
 bool is_disk_full(const GError *error);
 
 struct eviction {

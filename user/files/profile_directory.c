@@ -11,7 +11,7 @@
 #define PREFIX "jitprof-"
 #define SUFFIX ".pb.gz"
 
-/* With no path, since there may be months of them. */
+/* A file is kept without its path, to save memory: there may be months of them. */
 struct kept_file {
 	uint64_t started_at;
 	uint64_t size;
@@ -211,7 +211,7 @@ static bool write_new_file(void *context, GError **error)
 	return output_file_write(&new->file, new->contents, error);
 }
 
-/* Whether the disk would hold the file if all the others were gone. */
+/* Tells whether the disk would hold the file if all the others were gone. */
 static bool could_fit(const struct new_file *new)
 {
 	const struct profile_directory *directory = new->directory;

@@ -32,7 +32,7 @@ static inline uint64_t budget_left(const struct input_budget *budget)
 	return BUDGET_BASE + BUDGET_PER_BYTE * budget->file_size - budget->spent;
 }
 
-/* False from the first time that the budget does not cover the cost. */
+/* Returns false from the first time that the budget does not cover the cost. */
 static inline bool budget_spend(struct input_budget *budget, uint64_t cost)
 {
 	budget->is_exceeded |= cost > budget_left(budget);

@@ -89,7 +89,7 @@ static uint64_t max_location_size(const struct profile *profile, const struct lo
 	return size;
 }
 
-/* As if no two samples shared a line. This spares most profiles the building of a second tree. */
+/* Assumes that no two samples share a line, which spares most profiles a second tree. */
 static uint64_t max_folded_size(const struct profile *profile)
 {
 	g_autofree uint64_t *locations = g_new0(uint64_t, profile->locations->len + 1);

@@ -11,11 +11,12 @@ struct visited_stack {
 	uint32_t node;
 };
 
-struct builder {
+struct tree_builder {
 	const struct profile *profile;
 	unsigned int split;
 	struct call_tree *tree;
 	uint32_t *line_labels;
+	GHashTable *inlined_labels; /* by the caller's label */
 	struct intern_table visited;
 };
 
@@ -34,7 +35,7 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 	g_autofree char *safe = printable(wanted.text);
 	struct call_label label;
 
-	/* Member by member, since the padding is part of the key. */
+	/* The padding is part of the key, so the members are set one by one. */
 	memset(&label, 0, sizeof(label));
 	label.text = string_pool_add(&tree->texts, safe);
 	label.is_process = wanted.is_process;
@@ -64,7 +65,8 @@ static const char *kind_suffix(const struct module *module, bool is_inlined)
 	return module->kind == MODULE_JIT ? "_[j]" : "";
 }
 
-static uint32_t label_line(struct builder *builder, const struct location *location, uint32_t index)
+static uint32_t label_line(struct tree_builder *builder, const struct location *location,
+			   uint32_t index)
 {
 	const struct module *module = profile_module(builder->profile, location->module);
 	const struct source_line *line = &profile_lines(builder->profile, location)[index];
@@ -91,7 +93,32 @@ static uint32_t label_line(struct builder *builder, const struct location *locat
 			 builder->split);
 }
 
-static uint32_t add_location(struct builder *builder, uint32_t node, uint32_t number)
+static bool is_inlined_marker(const struct call_tree *tree, uint32_t label)
+{
+	return g_str_has_prefix(call_tree_label(tree, label)->text, INLINED_NAME);
+}
+
+/* Gives the label of an [inlined] frame under a node. */
+static uint32_t label_inlined(struct tree_builder *builder, uint32_t node, uint32_t marker)
+{
+	uint32_t caller = call_tree_node(builder->tree, node)->label;
+	void *key = GUINT_TO_POINTER(caller);
+
+	if (call_tree_label(builder->tree, caller)->is_process)
+		return marker;
+	if (is_inlined_marker(builder->tree, caller))
+		return caller;
+	if (!g_hash_table_contains(builder->inlined_labels, key)) {
+		g_autofree char *text = g_strconcat(
+			INLINED_ROW_PREFIX, call_tree_label(builder->tree, caller)->text, NULL);
+		uint32_t label = add_label(builder->tree, (struct call_label){ .text = text }, 0);
+
+		g_hash_table_insert(builder->inlined_labels, key, GUINT_TO_POINTER(label));
+	}
+	return GPOINTER_TO_UINT(g_hash_table_lookup(builder->inlined_labels, key));
+}
+
+static uint32_t add_location(struct tree_builder *builder, uint32_t node, uint32_t number)
 {
 	const struct location *location = profile_location(builder->profile, number);
 
@@ -100,12 +127,15 @@ static uint32_t add_location(struct builder *builder, uint32_t node, uint32_t nu
 
 		if (!*label)
 			*label = label_line(builder, location, index);
-		node = add_node(builder->tree, node, *label);
+		if ((builder->split & SPLIT_INLINED) && is_inlined_marker(builder->tree, *label))
+			node = add_node(builder->tree, node, label_inlined(builder, node, *label));
+		else
+			node = add_node(builder->tree, node, *label);
 	}
 	return node;
 }
 
-static uint32_t add_process(struct builder *builder, const struct thread *thread)
+static uint32_t add_process(struct tree_builder *builder, const struct thread *thread)
 {
 	g_autoptr(GString) text = g_string_new(*thread->process ? thread->process : "[unknown]");
 
@@ -126,15 +156,16 @@ static uint32_t add_process(struct builder *builder, const struct thread *thread
 			add_label(builder->tree, label, builder->split));
 }
 
-static uint32_t add_stack(struct builder *builder, uint32_t process_node, uint32_t stack)
+static uint32_t add_stack(struct tree_builder *builder, uint32_t process_node, uint32_t stack)
 {
 	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	uint32_t node = process_node;
 
 	for (; stack != EMPTY_STACK; stack = profile_stack(builder->profile, stack)->caller) {
-		uint32_t number =
-			intern_table_add(&builder->visited,
-					 &(struct visited_stack){ process_node, stack, UNVISITED });
+		uint32_t number = intern_table_add(
+			&builder->visited, &(struct visited_stack){ .process_node = process_node,
+								    .stack = stack,
+								    .node = UNVISITED });
 		const struct visited_stack *visited = intern_table_at(&builder->visited, number);
 
 		if (visited->node != UNVISITED) {
@@ -180,9 +211,12 @@ void call_tree_add(struct call_tree *tree, const struct profile *profile, unsign
 	g_autofree uint32_t *line_labels = g_new0(uint32_t, profile->lines->len + 1);
 	g_autofree uint32_t *process_nodes =
 		g_new0(uint32_t, intern_table_count(&profile->threads) + 1);
-	struct builder builder = {
-		.profile = profile, .split = split, .tree = tree, .line_labels = line_labels
-	};
+	g_autoptr(GHashTable) inlined_labels = g_hash_table_new(NULL, NULL);
+	struct tree_builder builder = { .profile = profile,
+					.split = split,
+					.tree = tree,
+					.line_labels = line_labels,
+					.inlined_labels = inlined_labels };
 	bool is_by_count = profile_weighs_samples(profile);
 
 	intern_table_init(&builder.visited, sizeof(struct visited_stack),

@@ -17,6 +17,7 @@ enum split {
 	SPLIT_KIND = 1 << 4,
 	SPLIT_STATE = 1 << 5,
 	SPLIT_DETAILS = 1 << 6, /* by what is in a label besides its text */
+	SPLIT_INLINED = 1 << 7, /* [inlined] by its caller, for tables of functions */
 };
 
 /* The keys that divide a process, and not its frames. */

@@ -30,7 +30,7 @@ enum cause {
 
 #define FIRST_UNNAMED_CAUSE UNNAMED_RING_FULL
 
-/* As saved in profiles, and as the key in --stats. */
+/* The name is saved in profiles, and is the key in --stats. */
 const char *cause_name(enum cause cause);
 
 /* CAUSE_NONE for a name that this version does not know. */

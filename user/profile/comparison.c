@@ -20,7 +20,7 @@ static void rename_function(struct function *function, const struct matching *ma
 	}
 }
 
-/* So that --split line matches the lines of a function that moved as a whole. */
+/* Shifts the lines of a function that moved as a whole, so that --split line matches them. */
 static void move_lines(struct profile *renamed, const struct profile *after)
 {
 	g_autoptr(GHashTable) by_name = g_hash_table_new(NULL, NULL);
@@ -66,8 +66,8 @@ struct comparison comparison_of(const struct profile *before, const struct profi
 		rename_function(&g_array_index(functions, struct function, i), &matching, texts);
 	matching_clear(&matching);
 	move_lines(&renamed, after);
-	return (struct comparison){ joint_tree(&renamed, after, split, true),
-				    joint_tree(&renamed, after, split, false) };
+	return (struct comparison){ .before = joint_tree(&renamed, after, split, true),
+				    .after = joint_tree(&renamed, after, split, false) };
 }
 
 void comparison_clear(struct comparison *comparison)

@@ -1,4 +1,4 @@
-/* What a stack lacks, as far as its frames show. */
+/* Finds what a stack lacks, as far as its frames show. */
 #pragma once
 
 #include "user/profile/profile.h"

@@ -18,7 +18,7 @@ static struct family *link_families(const struct call_tree *tree)
 	return families;
 }
 
-/* Depth first, counting how often each row is open on the way down. */
+/* Walks depth first, and counts how often each row is open so that recursion counts once. */
 static void accumulate(const struct call_tree *tree, const uint32_t *rows_of_nodes, GArray *rows)
 {
 	g_autofree uint32_t *open = g_new0(uint32_t, rows->len);
@@ -56,7 +56,7 @@ static GArray *ranked(const struct call_tree *tree, const uint32_t *rows_of_node
 	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function_total));
 
 	accumulate(tree, rows_of_nodes, rows);
-	/* Backward, so that of functions with equal weights the callee comes first. */
+	/* Going backward puts the callee first among functions of equal weight. */
 	for (guint i = rows->len; i-- > 0;) {
 		struct function_total row = g_array_index(rows, struct function_total, i);
 

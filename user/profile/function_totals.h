@@ -10,8 +10,8 @@ struct function_total {
 	uint32_t owner; /* the label of its process or thread, or 0 for all together */
 };
 
-/* By self weight and then by total, the highest first. */
+/* The rows are sorted by self weight and then by total, the highest first. */
 GArray *function_totals_of(const struct call_tree *tree);
 
-/* The same with a row for each function under each child of the root. */
+/* Gives a function a row under each child of the root, which is a process or a thread. */
 GArray *function_totals_by_owner(const struct call_tree *tree);

@@ -27,7 +27,7 @@ static uint64_t word_at(const char *key, size_t offset)
 	return word;
 }
 
-/* For a word or two, calling memcmp would be most of the cost. */
+/* Keys are a word or two long, so a call to memcmp would be most of the cost. */
 static bool is_same_key(const char *left, const char *right, size_t size)
 {
 	for (size_t i = 0; i < size; i += sizeof(uint64_t)) {

@@ -28,7 +28,7 @@ struct interpreter_part {
 
 const struct interpreter *interpreter_at(size_t index);
 
-/* What a frame is to an interpreter. */
+/* Tells which part of an interpreter a frame is, if any. */
 struct interpreter_part interpreter_part_of(const struct module *module, const char *function);
 
 #define INTERPRETER_COUNT 10

@@ -12,5 +12,5 @@ struct source_file {
 /* Sets `match` in two tables of source_files by path. */
 void match_files(GHashTable *const files[SIDES]);
 
-/* Whether its name says enough to know it by, unlike "(anonymous)" or a minifier's. */
+/* Tells whether the name identifies the function, unlike "(anonymous)" or a minified name. */
 bool has_telling_name(const struct placed_function *function);

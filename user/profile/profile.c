@@ -19,7 +19,7 @@ void quality_add(struct quality *into, const struct quality *from)
 		into->by_cause[i] = saturating_add(into->by_cause[i], from->by_cause[i]);
 }
 
-struct profile *profile_new(const char *value_type, const char *value_unit)
+struct profile *profile_new_with_columns(const struct value_columns *columns)
 {
 	struct profile *profile = g_new0(struct profile, 1);
 
@@ -40,9 +40,32 @@ struct profile *profile_new(const char *value_type, const char *value_unit)
 	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
 			  offsetof(struct timeline_entry, count));
 	profile_add_call(profile, UINT32_MAX, UINT32_MAX); /* EMPTY_STACK */
-	profile->value_type = profile_string(profile, value_type);
-	profile->value_unit = profile_string(profile, value_unit);
+	profile->value_type = profile_string(profile, columns->type);
+	profile->value_unit = profile_string(profile, columns->unit);
+	profile->objects_type = profile_string(profile, columns->objects_type);
+	profile->period_type = profile_string(profile, columns->period_type ?: columns->type);
+	profile->share_heading = profile_string(profile, columns->share_heading ?: "Share");
+	profile->is_thread_time = columns->is_thread_time;
 	return profile;
+}
+
+struct profile *profile_new(const char *value_type, const char *value_unit)
+{
+	static const struct value_columns well_known[] = {
+		{ .type = "cpu", .share_heading = "CPU", .is_thread_time = true },
+		{ .type = "wall", .is_thread_time = true },
+		{ .type = ALLOCATED_BYTES,
+		  .objects_type = "alloc_objects",
+		  .period_type = "space" },
+	};
+	struct value_columns columns = { .type = value_type };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(well_known); i++) {
+		if (!strcmp(well_known[i].type, value_type))
+			columns = well_known[i];
+	}
+	columns.unit = value_unit;
+	return profile_new_with_columns(&columns);
 }
 
 void profile_free(struct profile *profile)
@@ -149,7 +172,8 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 
 uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location)
 {
-	return intern_table_add(&profile->stacks, &(struct stack_node){ caller, location });
+	return intern_table_add(&profile->stacks,
+				&(struct stack_node){ .caller = caller, .location = location });
 }
 
 void profile_add_sample(struct profile *profile, struct sample sample)

@@ -11,7 +11,8 @@
 #define TRUNCATED_NAME "[truncated]"
 #define UNNAMED_JIT_NAME "[jit]"
 #define ALLOCATED_BYTES "alloc_space"
-#define ALLOCATED_OBJECTS "alloc_objects"
+/* In tables, the time of an [inlined] frame has a row for each caller, whose name follows this. */
+#define INLINED_ROW_PREFIX INLINED_NAME " in "
 
 /* Every string in these structures comes from profile_string, and is never NULL. */
 
@@ -74,10 +75,10 @@ struct sample {
 	uint32_t thread;
 	uint64_t count;
 	uint64_t value;	  /* in profile->value_unit */
-	uint64_t objects; /* in an allocation profile */
+	uint64_t objects; /* if the profile has an objects_type */
 };
 
-/* What cannot be counted from the samples themselves. */
+/* These counters cannot be derived from the samples themselves. */
 struct quality {
 	uint64_t taken;
 	uint64_t lost;
@@ -87,12 +88,22 @@ struct quality {
 	uint64_t by_cause[CAUSE_COUNT];
 };
 
-/* Of all that was added. Each stops at UINT64_MAX, so that an overflow shows. */
+/* These sum up all that was added. Each stops at UINT64_MAX, so that an overflow shows. */
 struct sums {
 	uint64_t count;
 	uint64_t value;
 	uint64_t objects;
 	uint64_t timeline;
+};
+
+/* What the numbers of a profile's samples mean. Types and units are pprof's words. */
+struct value_columns {
+	const char *type; /* of a sample's value, by which views weigh it */
+	const char *unit;
+	const char *objects_type;  /* of a sample's objects, or NULL if it has none */
+	const char *period_type;   /* NULL for the same as `type` */
+	const char *share_heading; /* above each process's share; NULL for "Share" */
+	bool is_thread_time;	   /* a sample stands for one period of a thread's time */
 };
 
 struct indexed_location {
@@ -115,8 +126,14 @@ struct profile {
 	struct intern_table versions; /* of code_version */
 	struct intern_table timeline; /* of timeline_entry */
 
+	/* These come from struct value_columns. */
 	const char *value_type;
 	const char *value_unit;
+	const char *objects_type;
+	const char *period_type;
+	const char *share_heading;
+	bool is_thread_time;
+
 	uint64_t period;
 	uint64_t started_at; /* CLOCK_REALTIME */
 	uint64_t duration;
@@ -133,6 +150,9 @@ static inline uint64_t saturating_add(uint64_t first, uint64_t second)
 /* Each sum stops at UINT64_MAX. */
 void quality_add(struct quality *into, const struct quality *from);
 
+struct profile *profile_new_with_columns(const struct value_columns *columns);
+
+/* A file names only a type and a unit, so this takes the rest from a table of well-known types. */
 struct profile *profile_new(const char *value_type, const char *value_unit);
 void profile_free(struct profile *profile);
 
@@ -151,7 +171,7 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread);
 uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location);
 void profile_add_sample(struct profile *profile, struct sample sample);
 
-/* The same for any table of samples. */
+/* Adds a sample to any table of samples, or to the one there with its stack and thread. */
 void samples_add(struct intern_table *samples, struct sample sample);
 
 /* These add a new location each time. */

@@ -45,7 +45,7 @@ bool profile_keep_states(struct profile *profile, unsigned int states, GError **
 			profile->quality.taken -= MIN(sample->count, profile->quality.taken);
 	}
 	intern_table_clear(&all);
-	/* It is of all states together. */
+	/* The timeline counts all states together, so it cannot be filtered. */
 	intern_table_clear(&profile->timeline);
 	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
 			  offsetof(struct timeline_entry, count));

@@ -1,4 +1,4 @@
-/* What a thread was doing, in a profile of wall time. */
+/* A thread's state tells what it was doing, in a profile of wall time. */
 #pragma once
 
 #include "user/profile/profile.h"

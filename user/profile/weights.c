@@ -18,7 +18,7 @@ static bool is_count_of_periods(const struct sample *sample, uint64_t period)
 
 bool profile_weighs_samples(const struct profile *profile)
 {
-	bool is_time = !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_type, "wall");
+	bool is_time = profile->is_thread_time;
 
 	if (!is_time && strcmp(profile->value_type, "samples") != 0)
 		return false;

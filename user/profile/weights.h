@@ -1,9 +1,9 @@
-/* What a view's shares are shares of. A sample weighs its value. */
+/* A sample weighs its value. These functions name and format such weights for the views. */
 #pragma once
 
 #include "user/profile/profile.h"
 
-/* Whether it has CPU or wall time at one rate, so that counts of samples give the same shares. */
+/* Tells whether the profile has one rate of CPU or wall time, so that counts give true shares. */
 bool profile_weighs_samples(const struct profile *profile);
 
 /* "samples", "page-faults" or "bytes of inuse_space". It is safe to print. */

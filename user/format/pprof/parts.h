@@ -1,4 +1,4 @@
-/* What the reader of a pprof file has gathered from it so far. */
+/* The files of the pprof reader share this state. */
 #pragma once
 
 #include "profile.pb-c.h"

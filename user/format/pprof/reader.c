@@ -60,7 +60,7 @@ static const char *pprof_string(struct pprof_parts *parts, int64_t index)
 	return parts->is_corrupt ? "" : parts->strings->pdata[index];
 }
 
-/* For a string that is about to be hashed or copied once more. */
+/* Charges the budget for a string that is about to be hashed or copied once more. */
 static const char *paid_for(struct pprof_parts *parts, const char *text)
 {
 	return text && pprof_spend(parts, strlen(text)) ? text : "";
@@ -263,10 +263,10 @@ static void add_function(struct reader *reader, const void *message)
 {
 	const Pprof__Function *saved = message;
 	struct pprof_parts *parts = &reader->parts;
-	struct function function = { used_string(parts, saved->name),
-				     used_string(parts, saved->system_name),
-				     used_string(parts, saved->filename),
-				     (uint64_t)saved->start_line };
+	struct function function = { .name = used_string(parts, saved->name),
+				     .raw_name = used_string(parts, saved->system_name),
+				     .file = used_string(parts, saved->filename),
+				     .start_line = (uint64_t)saved->start_line };
 	/* Other tools leave demangling to the reader. */
 	g_autofree char *demangled = !*function.name || !strcmp(function.name, function.raw_name)
 					     ? demangle(parts, function.raw_name)
@@ -318,9 +318,10 @@ static void add_location(struct reader *reader, const void *message)
 
 	parts->is_corrupt |= saved->n_line > MAX_INLINED_LINES;
 	for (size_t i = 0; i < saved->n_line && !parts->is_corrupt; i++)
-		lines[i] = (struct source_line){ pprof_number(parts, parts->functions,
-							      saved->line[i]->function_id),
-						 (uint32_t)MAX(saved->line[i]->line, 0) };
+		lines[i] =
+			(struct source_line){ .function = pprof_number(parts, parts->functions,
+								       saved->line[i]->function_id),
+					      .line = (uint32_t)MAX(saved->line[i]->line, 0) };
 	if (parts->is_corrupt)
 		return;
 	if (saved->n_line) {
@@ -349,9 +350,10 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
 	for (size_t i = 0; i < sample->n_label; i++) {
 		const char *key = pprof_string(&reader->parts, sample->label[i]->key);
 
-		if (!strcmp(key, "pid") || !strcmp(key, "tid"))
-			*(*key == 'p' ? &thread.pid : &thread.tid) =
-				(uint32_t)sample->label[i]->num;
+		if (!strcmp(key, "pid"))
+			thread.pid = (uint32_t)sample->label[i]->num;
+		if (!strcmp(key, "tid"))
+			thread.tid = (uint32_t)sample->label[i]->num;
 		for (size_t j = 0; j < G_N_ELEMENTS(labels); j++) {
 			if (!strcmp(key, labels[j].key))
 				*labels[j].text =

@@ -104,9 +104,7 @@ struct profile *sample_types_choose(struct sample_types *types, struct value_cho
 	profile->period = period_in(types, unit);
 	types->scale = unit.scale;
 	types->count_index = find_count(types);
-	types->objects_index = strcmp(type->name, ALLOCATED_BYTES)
-				       ? types->count
-				       : find_type(types, ALLOCATED_OBJECTS);
+	types->objects_index = find_type(types, profile->objects_type);
 	types->counts_periods =
 		!strcmp(unit.unit, "nanoseconds") && profile->period >= MIN_CLOCK_PERIOD &&
 		(!*types->period_type.name || !strcmp(types->period_type.name, type->name));

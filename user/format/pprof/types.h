@@ -18,7 +18,7 @@ struct sample_types {
 	struct sample_type period_type;
 	uint64_t period;
 
-	/* What sample_types_choose fills in. An index is `count` if there is no such type. */
+	/* sample_types_choose fills these in. An index is `count` for a missing type. */
 	size_t value_index;
 	size_t count_index;
 	size_t objects_index;

@@ -28,6 +28,7 @@ struct writer {
 	struct column columns[MAX_COLUMNS];
 	size_t column_count;
 	char *value_type;
+	char *period_type;
 	GArray *stack; /* room to work in */
 	GString *out;
 	z_stream gzip;
@@ -74,7 +75,7 @@ static int64_t string_number(struct writer *writer, const char *text)
 	void *number;
 
 	if (!g_hash_table_lookup_extended(writer->string_numbers, text, NULL, &number)) {
-		ProtobufCBinaryData bytes = { strlen(text), (uint8_t *)text };
+		ProtobufCBinaryData bytes = { .len = strlen(text), .data = (uint8_t *)text };
 
 		number = GUINT_TO_POINTER(g_hash_table_size(writer->string_numbers));
 		g_hash_table_insert(writer->string_numbers, (char *)text, number);
@@ -96,7 +97,7 @@ static uint64_t module_id(struct writer *writer, uint32_t number)
 	mapping.file_offset = module->offset;
 	mapping.filename = string_number(writer, module->name);
 	mapping.build_id = string_number(writer, module->build_id);
-	/* Or pprof would name the frames again, from whatever is at that path where it runs. */
+	/* Without this, pprof would name the frames again, from a local file at that path. */
 	mapping.has_functions = true;
 	emit(writer,
 	     (Pprof__Profile){ .n_mapping = 1, .mapping = &(Pprof__Mapping *){ &mapping } });
@@ -112,7 +113,7 @@ static uint64_t function_id(struct writer *writer, uint32_t number)
 		return writer->function_ids[number];
 	function.id = writer->function_ids[number] = ++writer->function_count;
 	function.name = string_number(writer, source->name);
-	/* Never equal to the name: pprof would then cut out whatever is in brackets. */
+	/* This must differ from the name, or pprof would cut out whatever is in brackets. */
 	function.system_name = string_number(writer, source->raw_name);
 	function.filename = string_number(writer, source->file);
 	function.start_line = (int64_t)source->start_line;
@@ -193,7 +194,8 @@ static void list_locations(struct writer *writer, uint32_t stack)
 
 		if (writer->part && writer->stack->len + 1 == writer->part->max_depth &&
 		    node.caller != EMPTY_STACK)
-			node = (struct stack_node){ EMPTY_STACK, writer->part->truncated };
+			node = (struct stack_node){ .caller = EMPTY_STACK,
+						    .location = writer->part->truncated };
 
 		uint64_t id = location_id(writer, node.location);
 
@@ -223,27 +225,26 @@ static void write_sample(struct writer *writer, const struct sample *source)
 	emit(writer, (Pprof__Profile){ .n_sample = 1, .sample = &(Pprof__Sample *){ &sample } });
 }
 
-static bool is_of_allocations(const struct profile *profile)
+static void add_column(struct writer *writer, const char *type, const char *unit, size_t offset)
 {
-	return !strcmp(profile->value_type, ALLOCATED_BYTES);
+	writer->columns[writer->column_count++] =
+		(struct column){ .type = type, .unit = unit, .offset = offset };
 }
 
-/* Pyroscope refuses a dash in a type, and files whatever has "samples" under CPU or wall time. */
+/* Servers refuse a dash in a type, and file whatever has "samples" under CPU or wall time. */
 static void choose_columns(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	struct column *column = writer->columns;
+	char dash = writer->part ? '_' : '-';
 
-	writer->value_type =
-		g_strdelimit(g_strdup(profile->value_type), "-", writer->part ? '_' : '-');
+	writer->value_type = g_strdelimit(g_strdup(profile->value_type), "-", dash);
+	writer->period_type = g_strdelimit(g_strdup(profile->period_type), "-", dash);
 	if (!writer->part || !strcmp(profile->value_unit, "nanoseconds"))
-		*column++ = (struct column){ "samples", "count", offsetof(struct sample, count) };
-	if (is_of_allocations(profile))
-		*column++ = (struct column){ ALLOCATED_OBJECTS, "count",
-					     offsetof(struct sample, objects) };
-	*column++ = (struct column){ writer->value_type, profile->value_unit,
-				     offsetof(struct sample, value) };
-	writer->column_count = (size_t)(column - writer->columns);
+		add_column(writer, "samples", "count", offsetof(struct sample, count));
+	if (*profile->objects_type)
+		add_column(writer, profile->objects_type, "count",
+			   offsetof(struct sample, objects));
+	add_column(writer, writer->value_type, profile->value_unit, offsetof(struct sample, value));
 }
 
 static Pprof__ValueType value_type(struct writer *writer, const char *type, const char *unit)
@@ -258,9 +259,7 @@ static Pprof__ValueType value_type(struct writer *writer, const char *type, cons
 static void write_header(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
-	Pprof__ValueType period =
-		value_type(writer, is_of_allocations(profile) ? "space" : writer->value_type,
-			   profile->value_unit);
+	Pprof__ValueType period = value_type(writer, writer->period_type, profile->value_unit);
 
 	for (size_t i = 0; i < writer->column_count; i++) {
 		Pprof__ValueType type =
@@ -319,6 +318,7 @@ static void finish_writing(struct writer *writer)
 	g_free(writer->function_ids);
 	g_free(writer->module_ids);
 	g_free(writer->value_type);
+	g_free(writer->period_type);
 }
 
 void pprof_write(const struct profile *profile, const struct render_options *options, GString *out)

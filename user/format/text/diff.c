@@ -45,7 +45,8 @@ static int compare_largest_first(const void *left, const void *right)
 
 void diff_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
-	struct comparison comparison = comparison_of(options->before, profile, options->split);
+	struct comparison comparison =
+		comparison_of(options->before, profile, options->split | SPLIT_INLINED);
 	g_autoptr(GArray) changes = g_array_new(FALSE, TRUE, sizeof(struct change));
 	size_t shown = 0;
 

@@ -27,8 +27,7 @@ static void write_processes(const struct profile *profile, size_t max_rows, GStr
 	struct summary summary = summary_of(profile);
 	size_t shown = rows_to_show(summary.processes, max_rows / 3);
 
-	g_string_append_printf(out, "%7s %7s %7s %8s  %-12s %s\n",
-			       strcmp(profile->value_type, "cpu") ? "Share" : "CPU", "Whole",
+	g_string_append_printf(out, "%7s %7s %7s %8s  %-12s %s\n", profile->share_heading, "Whole",
 			       "Named", "PID", "Runtime", "Process");
 	for (size_t i = 0; i < shown; i++) {
 		const struct process_summary *row =
@@ -105,7 +104,7 @@ static void write_functions(const struct call_tree *tree, const struct render_op
 	note_rest(out, rows, shown);
 }
 
-/* What the shares are shares of, where that is not plain CPU time. */
+/* Says what the shares add up to, where that is not plain CPU time. */
 static void write_totals(const struct profile *profile, GString *out)
 {
 	uint64_t by_state[STATE_COUNT + 1] = { 0 };
@@ -141,7 +140,7 @@ void text_view(const struct profile *profile, const struct render_options *optio
 		return;
 	}
 
-	struct call_tree tree = call_tree_of(profile, options->split);
+	struct call_tree tree = call_tree_of(profile, options->split | SPLIT_INLINED);
 
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');

@@ -2,7 +2,7 @@
 
 #include <glib.h>
 
-/* By the start of the name. */
+/* An entry matches the start of a function's name. */
 static const struct {
 	const char *part;
 	const char *const *prefixes;

@@ -6,5 +6,5 @@
 /* "[GC]", "[compiler]", "[parser]" and the like, or NULL. */
 const char *engine_part_entered_by(const char *function);
 
-/* Whether it is only the C library's way of starting a program or a thread. */
+/* Tells whether the function is only the C library's way to start a program or a thread. */
 bool is_start_up_function(const char *function);

@@ -73,9 +73,9 @@ static int compare_heaviest_first(const void *left, const void *right)
 	const struct row *first = left;
 	const struct row *second = right;
 
-	return first->weight == second->weight	? strcmp(first->name, second->name)
-	       : first->weight < second->weight ? 1
-						: -1;
+	if (first->weight == second->weight)
+		return strcmp(first->name, second->name);
+	return first->weight < second->weight ? 1 : -1;
 }
 
 static int compare_lowest_tier_first(const void *left, const void *right)
@@ -128,8 +128,10 @@ static const struct function *charged_function(const struct profile *profile, ui
 	const struct function *function =
 		profile_outer_function(profile, profile_stack(profile, stack)->location);
 	uint32_t caller = profile_stack(profile, stack)->caller;
+	bool works_for_caller = g_str_has_prefix(function->name, "BytecodeHandler:") ||
+				!strcmp(function->name, INLINED_NAME);
 
-	if (g_str_has_prefix(function->name, "BytecodeHandler:") && caller != EMPTY_STACK)
+	if (works_for_caller && caller != EMPTY_STACK)
 		return profile_outer_function(profile, profile_stack(profile, caller)->location);
 	return function;
 }

@@ -18,6 +18,7 @@ struct tallied_row {
 
 struct recent_shares {
 	GArray *samples;
+	struct string_pool inlined_names;
 };
 
 struct recent_shares *recent_shares_new(void)
@@ -25,17 +26,40 @@ struct recent_shares *recent_shares_new(void)
 	struct recent_shares *shares = g_new(struct recent_shares, 1);
 
 	shares->samples = g_array_new(FALSE, TRUE, sizeof(struct sample_history));
+	shares->inlined_names = string_pool_new();
 	return shares;
 }
 
 void recent_shares_free(struct recent_shares *shares)
 {
 	g_array_unref(shares->samples);
+	string_pool_clear(&shares->inlined_names);
 	g_free(shares);
 }
 
-static void add_sample(struct intern_table *rows, const struct profile *profile, uint32_t number,
-		       double weight)
+static const char *name_at(const struct profile *profile, const struct location *location,
+			   uint32_t index)
+{
+	return profile_function(profile, profile_lines(profile, location)[index].function)->name;
+}
+
+static const char *row_name(struct recent_shares *shares, const struct profile *profile,
+			    const struct location *location, uint32_t index)
+{
+	const char *name = name_at(profile, location, index);
+
+	/* A recording puts an [inlined] frame in the same location as its caller. */
+	if (index + 1 == location->line_count || strcmp(name, INLINED_NAME) != 0)
+		return name;
+
+	g_autofree char *text =
+		g_strconcat(INLINED_ROW_PREFIX, name_at(profile, location, index + 1), NULL);
+
+	return string_pool_add(&shares->inlined_names, text);
+}
+
+static void add_sample(struct recent_shares *shares, struct intern_table *rows,
+		       const struct profile *profile, uint32_t number, double weight)
 {
 	const struct sample *sample = profile_sample(profile, number);
 	const struct thread *thread = profile_thread(profile, sample->thread);
@@ -47,10 +71,7 @@ static void add_sample(struct intern_table *rows, const struct profile *profile,
 		const struct module *module = profile_module(profile, location->module);
 
 		for (uint32_t i = 0; i < location->line_count; i++) {
-			const char *name =
-				profile_function(profile,
-						 profile_lines(profile, location)[i].function)
-					->name;
+			const char *name = row_name(shares, profile, location, i);
 			struct tallied_row key = { .row = { .function = name,
 							    .process = thread->process,
 							    .pid = thread->pid } };
@@ -91,7 +112,7 @@ GArray *recent_shares_update(struct recent_shares *shares, const struct profile 
 		if (history->recent_count < FADED)
 			continue;
 		all += history->weight;
-		add_sample(&rows, profile, i, history->weight);
+		add_sample(shares, &rows, profile, i, history->weight);
 	}
 	for (uint32_t i = 0; i < intern_table_count(&rows); i++) {
 		struct recent_row row =

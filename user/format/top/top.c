@@ -104,7 +104,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 	return result ? result : compare_falling(first->total, second->total);
 }
 
-/* What does not fit wraps, and the next line then clears it away. */
+/* A line that is too long wraps, and the next line then clears the excess away. */
 G_GNUC_PRINTF(2, 3) static void put_line(int line, const char *format, ...)
 {
 	va_list arguments;

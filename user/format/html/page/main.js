@@ -16,7 +16,7 @@ const flame = new Flame(byId('flame'), byId('viewport'), (node) => {
 
 const table = new FunctionTable((row) => {
   highlight(Uint8Array.from(names, (_, name) => name === row.name));
-  if (data.code.length) showCode(row.text);
+  if (data.code.length) showCode(names[row.name]);
 });
 
 function highlight(matches) {
@@ -34,10 +34,10 @@ function search() {
   } catch {
     // Then only the text counts.
   }
-  const matches = Uint8Array.from(names, (name) => name.includes(text) || pattern?.test(name));
+  const isMatch = (name) => name.includes(text) || pattern?.test(name);
   const isProcess = new Set([0, ...threads.map((thread) => thread.name)]);
-  highlight(text ? matches : null);
-  table.show(state.tree, state.rows.filter((row) => matches[row.name] && row.total + row.totalBefore && !isProcess.has(row.name)));
+  highlight(text ? Uint8Array.from(names, isMatch) : null);
+  table.show(state.tree, state.rows.filter((row) => row.total + row.totalBefore && isMatch(row.text) && !isProcess.has(row.name)));
 }
 
 function showFlame() {

@@ -137,28 +137,52 @@ function buildInvertedTree(isPicked) {
   return tree.sumUp();
 }
 
-// A recursive function counts once in each stack, so the walk keeps track of the names that are open.
+// Gives each node the number of its row in the table, which is that of its name. An [inlined] frame has a row
+// for each caller, and those rows come after the others.
+function rowNumbers({ count, caller, label }) {
+  const isMarker = names.map((name) => name.startsWith('[inlined]'));
+  const numbers = new Int32Array(count);
+  for (let node = 1; node < count; node++) {
+    const name = labelNames[label[node]];
+    const callerName = labelNames[label[caller[node]]];
+    if (!isMarker[name] || !caller[caller[node]]) numbers[node] = name;
+    else numbers[node] = isMarker[callerName] ? numbers[caller[node]] : names.length + callerName;
+  }
+  return numbers;
+}
+
+const sourceRows = rowNumbers(source);
+const newRow = (name, text) => ({ name, text, self: 0, total: 0, selfBefore: 0, totalBefore: 0, mix: new Map() });
+
+// A recursive function counts once in each stack, so the walk keeps track of the rows that are open.
 function functionRows(tree, isPicked) {
-  const rows = names.map((text, name) => ({ name, text, self: 0, total: 0, selfBefore: 0, totalBefore: 0, mix: new Map() }));
-  const open = new Int32Array(names.length);
+  const rows = names.map((text, name) => newRow(name, text));
+  const rowAt = (number) => (rows[number] ??= newRow(number - names.length, `[inlined] in ${names[number - names.length]}`));
+  const numbers = rowNumbers(tree);
+  const open = new Int32Array(2 * names.length);
   for (let node = tree.firstCallee[0]; node; ) {
-    const row = rows[tree.nameOf(node)];
+    const row = rowAt(numbers[node]);
     row.self += tree.self[node];
     row.selfBefore += tree.selfBefore[node];
-    if (!open[row.name]++) {
+    if (!open[numbers[node]]++) {
       row.total += tree.total[node];
       row.totalBefore += tree.totalBefore[node];
     }
     let next = tree.firstCallee[node];
     for (; !next && node; node = tree.caller[node]) {
-      open[tree.nameOf(node)]--;
+      open[numbers[node]]--;
       next = tree.nextSibling[node];
     }
     node = next;
   }
   const byLabel = new Float64Array(labels.length);
   for (let node = 1; node < source.count; node++) {
-    if (isPicked[source.thread[node]]) byLabel[source.label[node]] += source.total[node];
+    if (!isPicked[source.thread[node]] || !source.total[node]) continue;
+    byLabel[source.label[node]] += source.total[node];
+    if (sourceRows[node] < names.length) continue;
+    const { mix } = rowAt(sourceRows[node]);
+    const label = labels[source.label[node]];
+    mix.set(label, (mix.get(label) ?? 0) + source.total[node]);
   }
   labels.forEach((label, number) => byLabel[number] && rows[label.name].mix.set(label, byLabel[number]));
   return rows;

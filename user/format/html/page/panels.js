@@ -88,7 +88,7 @@ class FunctionTable {
 
   cell(column, row) {
     if (column.text) return element('td', { className: 'share' }, column.text(column.value(row)));
-    const className = listings.has(row.text) ? 'has-code' : '';
+    const className = listings.has(names[row.name]) ? 'has-code' : '';
     return element('td', { title: row.text }, element('button', { className, onclick: () => this.onChoose(row) }, row.text));
   }
 

@@ -119,6 +119,12 @@ test_bad_file_in_a_directory_leaves_no_trace() {
 	cmp out.folded <(echo 'app;kept 2')
 }
 
+test_page_has_a_row_of_inlined_time_for_each_caller() {
+	printf '%s\n' 'app;main;get;[inlined] 60' 'app;main;put;[inlined] 30' 'app;main;get 10' >inlined.folded
+	report inlined.folded -o page.html
+	check_page inlined page.html
+}
+
 test_page_zooms_searches_and_inverts() {
 	write_small_profile
 	report small.folded -o page.html

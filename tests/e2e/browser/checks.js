@@ -40,6 +40,13 @@ const checks = {
     assert.notEqual(await page.evaluate(background), light);
   },
 
+  async inlined(page) {
+    const rows = await page.evaluate('[...document.querySelectorAll("#functions tr")].map((row) => row.textContent)');
+    assert.deepEqual(rows.slice(0, 2), ['60.0%60.0%[inlined] in get', '30.0%30.0%[inlined] in put']);
+    await page.evaluate('document.querySelector("#functions button").click()');
+    assert.equal(await page.text('matched'), 'Matched: 70.0%');
+  },
+
   async hostile(page) {
     assert.equal(await firstFunction(page), '</script><script>window.ran=1</script><img src=x onerror="window.ran=1"> ]]> <!-- \\ \' ?[31m');
     assert.equal(await page.evaluate('window.ran'), undefined);

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "resolve/base/clocks.h"
-
-#define HASH_BLOCK_SIZE 16
+/* With all of xxHash inline, libjitresolve needs no further library. */
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 static _Thread_local uint64_t passing_failure_count;
 static const struct remote_files *remote_files;
@@ -95,15 +95,6 @@ bool is_same_file(int first, int second)
 	       one.st_ino == other.st_ino && one.st_dev == other.st_dev;
 }
 
-void prefer_huge_pages(void *buffer, size_t size)
-{
-	size_t margin = (uintptr_t)buffer % (size_t)getpagesize();
-
-	/* From the page's start, so that a block that malloc has mapped stays one mapping. */
-	if (size >= 4 * MIB)
-		madvise((char *)buffer - margin, size + margin, MADV_HUGEPAGE);
-}
-
 int memory_file(const void *bytes, size_t size)
 {
 	autoclose int fd = memfd_create("jitprof", MFD_CLOEXEC);
@@ -111,23 +102,6 @@ int memory_file(const void *bytes, size_t size)
 	if (fd < 0)
 		note_failure(errno);
 	return fd >= 0 && write(fd, bytes, size) == (ssize_t)size ? steal_fd(&fd) : -1;
-}
-
-uint64_t timespec_ns(struct timespec time)
-{
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
-
-uint64_t clock_now(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	if (clock == CLOCK_MONOTONIC)
-		return timespec_ns(now) - own_clock_offsets()->monotonic;
-	if (clock == CLOCK_BOOTTIME)
-		return timespec_ns(now) - own_clock_offsets()->boottime;
-	return timespec_ns(now);
 }
 
 uint64_t date_time_ns(GDateTime *time)
@@ -145,34 +119,9 @@ uint64_t unique_id(void)
 	return atomic_fetch_add(&last, 1) + 1;
 }
 
-static uint64_t hash_block(const char *block, uint64_t place)
-{
-	uint64_t words[2];
-
-	memcpy(words, block, sizeof(words));
-
-	unsigned __int128 product =
-		(unsigned __int128)(words[0] ^ (UINT64_C(0x9e3779b97f4a7c15) + place)) *
-		(words[1] ^ UINT64_C(0xd6e8feb86659fd93));
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* Every line of a map goes through this, so each 16 bytes take one independent multiplication. */
 uint64_t hash_bytes(const char *bytes, size_t length)
 {
-	uint64_t hash = 0;
-
-	if (length < HASH_BLOCK_SIZE) {
-		for (size_t at = 0; at < length; at++)
-			hash = hash_pair(hash, (uint8_t)bytes[at]);
-		return hash_pair(length, hash);
-	}
-	hash = hash_block(bytes + length - HASH_BLOCK_SIZE, length);
-#pragma GCC unroll 4
-	for (size_t at = 0; at + HASH_BLOCK_SIZE < length; at += HASH_BLOCK_SIZE)
-		hash += hash_block(bytes + at, at);
-	return hash_pair(length, hash);
+	return XXH3_64bits(bytes, length);
 }
 
 size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key)

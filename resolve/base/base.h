@@ -6,11 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/stat.h>
-#include <time.h>
 
-#define MICROSECOND UINT64_C(1000)
-#define MILLISECOND UINT64_C(1000000)
-#define SECOND UINT64_C(1000000000)
+#include "resolve/base/clocks.h"
+
 #define KIB UINT64_C(1024)
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
@@ -55,15 +53,8 @@ bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
 bool is_same_file(int first, int second);
 
-/* For a buffer of megabytes that is about to be filled, where page faults are the main cost. */
-void prefer_huge_pages(void *buffer, size_t size);
-
 /* An unnamed file that holds these bytes, or -1. */
 int memory_file(const void *bytes, size_t size);
-
-/* As the kernel has it, outside any time namespace. */
-uint64_t clock_now(clockid_t clock);
-uint64_t timespec_ns(struct timespec time);
 
 /* Since the epoch, to the nearest millisecond; 0 for a time before it. */
 uint64_t date_time_ns(GDateTime *time);

@@ -1,8 +1,7 @@
 #include "resolve/base/clocks.h"
 
-#include <string.h>
-
-#include "resolve/base/base.h"
+#include <glib.h>
+#include <stdbool.h>
 
 /* Each line is "CLOCK SECONDS NANOSECONDS". */
 static uint64_t offset_of(const char *text, const char *clock)
@@ -46,4 +45,21 @@ const struct clock_offsets *own_clock_offsets(void)
 		g_once_init_leave(&is_known, 1);
 	}
 	return &offsets;
+}
+
+uint64_t timespec_ns(struct timespec time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+uint64_t clock_now(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	if (clock == CLOCK_MONOTONIC)
+		return timespec_ns(now) - own_clock_offsets()->monotonic;
+	if (clock == CLOCK_BOOTTIME)
+		return timespec_ns(now) - own_clock_offsets()->boottime;
+	return timespec_ns(now);
 }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND UINT64_C(1000000000)
 
 /* What a namespace adds, in nanoseconds and modulo 2^64. */
 struct clock_offsets {
@@ -13,3 +18,7 @@ struct clock_offsets {
 struct clock_offsets parse_clock_offsets(const char *text);
 
 const struct clock_offsets *own_clock_offsets(void);
+
+/* Returns the time as the kernel has it, outside any time namespace. */
+uint64_t clock_now(clockid_t clock);
+uint64_t timespec_ns(struct timespec time);

@@ -364,7 +364,6 @@ void *elf_file_read_section(const struct elf_file *file, const GElf_Shdr *sectio
 
 	g_autofree char *bytes = g_malloc(section->sh_size + 1);
 
-	prefer_huge_pages(bytes, section->sh_size);
 	bytes[section->sh_size] = '\0';
 	if (!read_at(file->fd, section->sh_offset, bytes, section->sh_size))
 		return NULL;

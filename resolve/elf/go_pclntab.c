@@ -204,7 +204,10 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 	for (uint64_t high = MIN(header->function_count, table->size); low + 1 < high;) {
 		uint64_t middle = low + (high - low) / 2;
 
-		*(index_word(table, middle, 0) <= offset ? &low : &high) = middle;
+		if (index_word(table, middle, 0) <= offset)
+			low = middle;
+		else
+			high = middle;
 	}
 
 	uint64_t start = index_word(table, low, 0);

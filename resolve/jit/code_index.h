@@ -12,8 +12,8 @@ struct code_entry {
 	uint64_t order;
 	/* Where the file describes it. Names stay there: most are never needed. */
 	uint64_t record : 63 - CODE_NAME_HASH_BITS;
-	/* It stands for consecutive entries that do not overlap, and has the first one's order. */
-	uint64_t is_run : 1;
+	/* An older entry for some of these addresses has been dropped. */
+	uint64_t hides_dropped : 1;
 	uint64_t name_hash : CODE_NAME_HASH_BITS;
 	uint32_t size;
 	uint32_t next_in_chain;
@@ -28,17 +28,9 @@ enum code_match {
 
 struct code_index;
 
-/* The run's entry that covers the address, or NULL; the run itself if there is no telling. */
-typedef const struct code_entry *run_searcher(void *context, const struct code_entry *run,
-					      uint64_t address);
-
-/* The searcher may be NULL if no run is added. */
-struct code_index *code_index_new(run_searcher *search_run, void *context);
+struct code_index *code_index_new(void);
 void code_index_free(struct code_index *index);
 size_t code_index_count(const struct code_index *index);
-
-/* Makes room at once, which is cheaper than growing by steps. */
-void code_index_expect(struct code_index *index, uint64_t more);
 
 /* False if the index is full. */
 bool code_index_add(struct code_index *index, const struct code_entry *entry);
@@ -47,10 +39,13 @@ bool code_index_add(struct code_index *index, const struct code_entry *entry);
  * The moment lies somewhere from order `earliest` to order `latest`.
  * *found is valid until the index next changes.
  */
-enum code_match code_index_find(struct code_index *index, uint64_t address, uint64_t earliest,
+enum code_match code_index_find(const struct code_index *index, uint64_t address, uint64_t earliest,
 				uint64_t latest, const struct code_entry **found);
 
-/* Promises that no moment before `horizon` is of interest, so hidden entries may be dropped. */
+/*
+ * Lets the index drop the entries that others had replaced by `horizon`, those that are yet to be
+ * added too. An earlier moment is then ambiguous at their addresses.
+ */
 void code_index_forget(struct code_index *index, uint64_t horizon);
 
 uint32_t code_name_hash(const char *name, size_t length);

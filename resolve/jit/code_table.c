@@ -6,13 +6,10 @@
 
 #include "resolve/base/clocks.h"
 #include "resolve/base/text_lines.h"
-#include "resolve/jit/table_reader.h"
 
 #define CHUNK_SIZE (64 * KIB)
 #define EDGE_SIZE (2 * KIB)
 #define MAX_SIZE_TO_COMPARE_WHOLE (4 * MIB)
-#define MIN_ENTRIES_TO_FORECAST 4096
-#define MAX_FORECAST_FACTOR 64
 #define MAX_CACHED_CODES 16384
 
 struct code_table {
@@ -49,7 +46,7 @@ static gboolean is_same_entry(const void *left, const void *right)
 	const struct code_entry *second = right;
 
 	return first->start == second->start && first->record == second->record &&
-	       first->size == second->size && first->is_run == second->is_run;
+	       first->size == second->size;
 }
 
 static void release_contents(struct code_table *table)
@@ -64,7 +61,7 @@ static void release_contents(struct code_table *table)
 static void start_generation(struct code_table *table, uint32_t generation)
 {
 	release_contents(table);
-	table->file.index = code_index_new(perf_map_search_run, &table->file);
+	table->file.index = code_index_new();
 	table->file.status = (struct table_status){
 		.format = table->requested_format,
 		.generation = generation,
@@ -111,33 +108,6 @@ int code_table_fd(const struct code_table *table)
 const struct table_status *code_table_status(const struct code_table *table)
 {
 	return &table->file.status;
-}
-
-void table_file_add_entry(struct table_file *file, const struct code_entry *entry, size_t count)
-{
-	if (code_index_add(file->index, entry)) {
-		file->status.entries += count;
-		file->status.newest_order = entry->order;
-	} else {
-		file->status.problem = "it has over 16 million live entries";
-	}
-}
-
-void table_file_add(struct table_file *file, uint64_t start, uint64_t size, uint64_t order,
-		    uint64_t record, uint32_t name_hash)
-{
-	struct code_entry entry = {
-		.start = start,
-		.size = (uint32_t)size,
-		.order = order,
-		.record = record,
-		.name_hash = name_hash,
-	};
-
-	if (is_usable_range(start, size))
-		table_file_add_entry(file, &entry, 1);
-	else
-		file->status.skipped++;
 }
 
 static uint64_t checksum_range(int fd, uint64_t checksum, uint64_t start, uint64_t end)
@@ -226,19 +196,6 @@ static bool is_text(const struct code_table *table)
 	       readers[table->file.status.format]->is_text;
 }
 
-/* The rest of a large file is likely to be like what has been read, and kept, of it. */
-static void make_room(struct code_table *table)
-{
-	const struct table_status *status = &table->file.status;
-	uint64_t count = code_index_count(table->file.index);
-
-	if (count >= MIN_ENTRIES_TO_FORECAST && status->consumed &&
-	    status->size / MAX_FORECAST_FACTOR <= status->consumed &&
-	    status->consumed < status->size)
-		code_index_expect(table->file.index, count * (status->size - status->consumed) /
-							     status->consumed * 9 / 8);
-}
-
 static void read_on(struct code_table *table, uint64_t budget)
 {
 	struct table_status *status = &table->file.status;
@@ -257,7 +214,6 @@ static void read_on(struct code_table *table, uint64_t budget)
 		uint64_t used = parse(table, buffer, size);
 
 		status->consumed += used;
-		make_room(table);
 		table->has_whole_checksum &=
 			used <= size && status->size <= MAX_SIZE_TO_COMPARE_WHOLE;
 		if (table->has_whole_checksum)

@@ -1,35 +1,10 @@
 /* A file in which a JIT describes its code, read as it grows. */
 #pragma once
 
-#include "resolve/jit/code_index.h"
-#include "resolve/jit/jit_code.h"
+#include "resolve/jit/table_reader.h"
 
 #define CODE_TABLE_MAX_BYTES (64 * GIB)
 #define CODE_TABLE_MAX_LINE (16 * MIB)
-#define CODE_TABLE_MAX_NAME (4 * KIB)
-#define CODE_TABLE_NEWEST UINT64_MAX
-
-enum table_format {
-	TABLE_BY_CONTENT,
-	TABLE_PERF_MAP,
-	TABLE_JITDUMP,
-	TABLE_ORC,
-};
-
-struct table_status {
-	enum table_format format;
-	uint64_t size;	   /* of the file, at the last refresh */
-	uint64_t consumed; /* up to the end of the last whole line or record */
-	bool behind;	   /* the last refresh ran out of budget, or got no answer */
-	uint64_t entries;
-	uint64_t skipped; /* lines or records that could not be used */
-	/* Entries are ordered by CLOCK_MONOTONIC time, and not by their place in the file. */
-	bool timed;
-	uint64_t newest_order;
-	uint32_t generation; /* counts the times that the file was rewritten */
-	uint64_t version;    /* a unique_id: new when an answer changes or jit_codes are freed */
-	const char *problem; /* why the rest of the file is not read, or NULL */
-};
 
 struct code_table;
 

@@ -17,7 +17,7 @@ struct pair {
 static struct pair pair_new(int seed)
 {
 	return (struct pair){
-		.index = code_index_new(NULL, NULL),
+		.index = code_index_new(),
 		.model = g_array_new(FALSE, FALSE, sizeof(struct code_entry)),
 		.random = g_rand_new_with_seed((uint32_t)seed),
 	};
@@ -139,7 +139,7 @@ TEST(reused_addresses_keep_the_index_small)
 {
 	const uint64_t addresses = 10000;
 	const uint64_t total = 5000000;
-	struct code_index *index = code_index_new(NULL, NULL);
+	struct code_index *index = code_index_new();
 	const struct code_entry *found;
 	size_t most = 0;
 
@@ -158,6 +158,32 @@ TEST(reused_addresses_keep_the_index_small)
 	code_index_free(index);
 }
 
+/* A map that is opened late has a long past. One address in it was never reused. */
+TEST_ROUNDS(a_forgotten_past_takes_no_room_while_it_is_read, 2)
+{
+	const uint64_t addresses = round ? 10000 : 2;
+	const uint64_t total = 1000000;
+	struct code_index *index = code_index_new();
+	const struct code_entry *found;
+	size_t most = 0;
+
+	code_index_forget(index, total);
+	code_index_add(index, &(struct code_entry){ .start = GIB, .size = 64, .order = 1 });
+	for (uint64_t i = 1; i <= total; i++) {
+		code_index_add(index, &(struct code_entry){ .start = i % addresses * 64,
+							    .size = 64,
+							    .order = i });
+		most = MAX(most, code_index_count(index));
+	}
+	ck_assert_uint_le(most, 50000);
+	ck_assert_int_eq(code_index_find(index, 0, total, total, &found), CODE_MATCH_EARLIER);
+	ck_assert_uint_eq(found->order, total);
+	ck_assert_int_eq(code_index_find(index, 0, total / 2, total / 2, &found),
+			 CODE_MATCH_AMBIGUOUS);
+	ck_assert_int_eq(code_index_find(index, GIB, 0, NEWEST, &found), CODE_MATCH_LATER);
+	code_index_free(index);
+}
+
 TEST(every_byte_of_a_name_counts_in_its_hash)
 {
 	char name[] = "JS:*function /app/a.js:5:17";
@@ -173,7 +199,7 @@ TEST(every_byte_of_a_name_counts_in_its_hash)
 
 TEST(a_full_index_takes_no_more)
 {
-	struct code_index *index = code_index_new(NULL, NULL);
+	struct code_index *index = code_index_new();
 	struct code_entry entry = { .size = 16 };
 	const struct code_entry *found;
 

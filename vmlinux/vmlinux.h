@@ -74,6 +74,7 @@ struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
 	struct file *vm_file;
+	struct anon_vma *anon_vma;
 };
 
 struct mm_struct {

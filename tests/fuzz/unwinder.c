@@ -98,9 +98,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
 	size_t depth = unwinder->frames->len;
 
-	/* This time it can follow the trail. */
+	/* This time the caches are full. */
 	target_unwind(unwinder, process, &snapshot, (struct stepper){ step_frame, &scene });
-	require(unwinder->frames->len + unwinder->shared_frames == depth);
+	require(unwinder->frames->len == depth);
 	jit_name_clear(&scene.code.parts);
 	unwinder_free(unwinder);
 	process_unref(process);

@@ -178,16 +178,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct heap heap = { 0 };
 	struct snapshot snapshot = make_stack(&heap, &input);
 	uint64_t fp = snapshot.registers[CPU_FP];
-	const struct probed_frame probed[] = { { 0, pointer_to(SHARED), 1, SHARED },
-					       { fp, pointer_to(SHARED), 1, SHARED },
-					       { fp + 8 * WORD_SIZE, pointer_to(SHARED), 1,
-						 SHARED } };
+	const struct v8_frame probed[] = { { 0, pointer_to(SHARED), 1, SHARED },
+					   { fp, pointer_to(SHARED), 1, SHARED },
+					   { fp + 8 * WORD_SIZE, pointer_to(SHARED), 1, SHARED } };
 	struct process *process = mock_target_new();
 	struct unwinder *unwinder = unwinder_new();
 	void *v8 = v8_runtime.attach(process, &(struct mapping){ .file = &engine->file });
 
-	snapshot.probed_frames = probed;
-	snapshot.probed_frame_count = byte_reader_u8(&input) % (G_N_ELEMENTS(probed) + 1);
+	snapshot.probed[PROBE_V8].data = probed;
+	snapshot.probed[PROBE_V8].size =
+		byte_reader_u8(&input) % (G_N_ELEMENTS(probed) + 1) * sizeof(*probed);
 	make_functions(&heap, &engine->layout);
 	make_code(&heap, &engine->layout, &input);
 	target_map_code(process, HEAP_START, HEAP_START + CODE_ROOM);

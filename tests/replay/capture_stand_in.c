@@ -5,6 +5,7 @@
 
 struct capture {
 	GHashTable *table_ids; /* by inode */
+	struct source_state source_state;
 };
 
 static GRand *sample_damage;
@@ -23,9 +24,10 @@ struct result run_replay(struct fixture *fixture, GRand *damage)
 }
 
 struct capture *capture_open(const struct capture_options *options G_GNUC_UNUSED,
+			     const struct capture_plan *plan G_GNUC_UNUSED,
 			     GError **error G_GNUC_UNUSED)
 {
-	struct capture *capture = g_new(struct capture, 1);
+	struct capture *capture = g_new0(struct capture, 1);
 
 	capture->table_ids = g_hash_table_new(NULL, NULL);
 	return capture;
@@ -100,7 +102,7 @@ bool capture_add_target(struct capture *capture, uint32_t pid, enum target_start
 	return true;
 }
 
-bool capture_start(struct capture *capture, GError **error)
+bool capture_start(struct capture *capture, struct poller poller, GError **error)
 {
 	return true;
 }
@@ -126,21 +128,27 @@ void capture_forget(struct capture *capture, const struct process_key *process)
 {
 }
 
-void capture_refresh_threads(struct capture *capture)
+void *capture_source_state(struct capture *capture)
+{
+	return &capture->source_state;
+}
+
+struct thread_iterator *capture_iterate_threads(struct capture *capture)
+{
+	return NULL;
+}
+
+struct uprobe *capture_attach_uprobe(struct capture *capture, uint32_t pid, int fd, uint64_t offset,
+				     uint64_t cookie, GError **error)
+{
+	return (struct uprobe *)capture;
+}
+
+void capture_detach_uprobe(struct capture *capture, struct uprobe *uprobe)
 {
 }
 
-struct hook *capture_hook(struct capture *capture, const struct process_key *process, int fd,
-			  uint64_t offset, enum hook_kind kind, GError **error)
-{
-	return (struct hook *)capture;
-}
-
-void capture_unhook(struct capture *capture, struct hook *hook)
-{
-}
-
-bool capture_hooks_must_wait(const struct capture *capture)
+bool capture_uprobes_must_wait(const struct capture *capture)
 {
 	return false;
 }

@@ -15,19 +15,18 @@
 #include "user/capture/kernel_types.h"
 #include "user/capture/ring_reader.h"
 
-#define REMINDER_FREQUENCY 99
-#define UNHOOKING_THREADS 8
-#define HOOK_RETRY_TIME SECOND
+#define DETACHING_THREADS 8
+#define UPROBE_RETRY_TIME SECOND
 #define VERIFIER_LOG_STATISTICS 4
 
 struct capture {
 	struct sampler_bpf *programs;
 	struct ring_reader *reader;
 	struct cpu_set *cpus;
-	struct thread_passes *passes; /* or NULL */
-	GThreadPool *unhooker;	      /* NULL until it is needed */
+	struct bpf_program *source_program; /* or NULL */
+	GThreadPool *detacher;		    /* NULL until it is needed */
 	uint64_t wakeup_interval;
-	uint64_t hooks_wait_until;
+	uint64_t uprobes_wait_until;
 	bool may_name_kernel_code;
 };
 
@@ -74,41 +73,27 @@ static uint32_t count_rings(uint32_t ring_size)
 	return ring_reader_count_rings(count_cpus(), ring_size);
 }
 
-static bool only_reminds(const struct capture_options *options)
+/* The setting cannot change while a program that takes stacks is loaded. */
+static uint64_t max_kernel_depth(void)
 {
-	return options->event->mode == MODE_ALLOCATIONS ||
-	       (options->event->mode == MODE_WALL && !(options->states & 1U << THREAD_RUNNING));
+	int64_t setting = read_kernel_setting("perf_event_max_stack");
+
+	return setting > 0 ? MIN((uint64_t)setting, KERNEL_MAX_FRAMES) : KERNEL_MAX_FRAMES;
 }
 
-static struct bpf_program *sampler_for(const struct sampler_bpf *programs,
-				       const struct capture_options *options)
+static void select_programs(struct capture *capture, const struct capture_options *options,
+			    const struct capture_plan *plan)
 {
-	return options->frame_pointers_only ? programs->progs.take_chain
-					    : programs->progs.take_sample;
-}
-
-static void select_programs(struct sampler_bpf *programs, const struct capture_options *options)
-{
-	bool is_wall = options->event->mode == MODE_WALL;
-	bool is_alloc = options->event->mode == MODE_ALLOCATIONS;
+	struct sampler_bpf *programs = capture->programs;
 	struct bpf_program *program;
 
-	programs->rodata->only_reminds = only_reminds(options);
-	programs->rodata->wanted_states = options->states;
-	programs->rodata->pass_interval = SECOND / options->frequency;
-	programs->rodata->allocation_interval = SECOND / options->frequency;
-	if (perf_event_kind_is_thinned(options->event))
-		programs->rodata->event_interval = SECOND / options->frequency;
-	bpf_program__set_autoload(sampler_for(programs, options), true);
+	if (plan->program) {
+		capture->source_program =
+			bpf_object__find_program_by_name(programs->obj, plan->program);
+		bpf_program__set_autoload(capture->source_program, true);
+	}
 	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
-	bpf_program__set_autoload(programs->progs.visit_thread, is_wall);
-	bpf_map__set_autocreate(programs->maps.sampled_threads, is_wall);
-	bpf_map__set_autocreate(programs->maps.drafts, is_wall);
-	bpf_program__set_autoload(programs->progs.note_allocation, is_alloc);
-	bpf_map__set_autocreate(programs->maps.allocating_threads, is_alloc);
-	bpf_map__set_autocreate(programs->maps.no_programs, is_alloc);
-	bpf_map__set_max_entries(programs->maps.v8_walks,
-				 count_cpus() + (is_alloc ? SPARE_V8_WALKS : 0));
+	bpf_map__set_max_entries(programs->maps.drafts, count_cpus() + plan->spare_drafts);
 	/* Filling these in advance takes milliseconds, but older kernels insist on it. */
 	if (kernel_is_at_least(6, 1)) {
 		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
@@ -131,7 +116,7 @@ static int extract_kernel_types(void)
 }
 
 static bool load_programs(struct capture *capture, const struct capture_options *options,
-			  GError **error)
+			  const struct capture_plan *plan, GError **error)
 {
 	libbpf_set_print(options->verbose ? print_libbpf_message : NULL);
 
@@ -148,7 +133,10 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	programs->rodata->waits_for_timer = options->wakeup_interval < RING_READER_IDLE_INTERVAL;
 	programs->rodata->ring_size = options->ring_size;
 	programs->rodata->ring_count = count_rings(options->ring_size);
-	select_programs(programs, options);
+	programs->rodata->cpu_count = count_cpus();
+	programs->rodata->max_kernel_depth = max_kernel_depth();
+	programs->rodata->source = plan->config;
+	select_programs(capture, options, plan);
 	if (sampler_bpf__load(programs) || !run_once(programs->progs.identify_loader, 0) ||
 	    sampler_bpf__attach(programs))
 		return explain_load_failure(error);
@@ -176,22 +164,13 @@ static bool select_cgroup(struct capture *capture, const char *path, GError **er
 	return true;
 }
 
-static void open_passes(struct capture *capture, const struct capture_options *options)
-{
-	struct sampler_bpf *programs = capture->programs;
-
-	capture->passes = thread_passes_open(
-		programs->links.visit_thread, programs->progs.visit_thread,
-		options->scope == SCOPE_PROCESSES ? programs->maps.targets : NULL,
-		&programs->bss->pass, SECOND / options->frequency);
-}
-
-static bool set_up(struct capture *capture, const struct capture_options *options, GError **error)
+static bool set_up(struct capture *capture, const struct capture_options *options,
+		   const struct capture_plan *plan, GError **error)
 {
 	if (!check_privileges(error) || !check_kernel(options->ignore_kernel_bugs, error) ||
 	    !check_proc_mount(error) ||
-	    !check_mode(options->event->mode, options->ignore_kernel_bugs, error) ||
-	    !load_programs(capture, options, error))
+	    (plan->check_host && !plan->check_host(options->ignore_kernel_bugs, error)) ||
+	    !load_programs(capture, options, plan, error))
 		return false;
 	if (options->scope == SCOPE_CGROUP && !select_cgroup(capture, options->cgroup, error))
 		return false;
@@ -200,26 +179,25 @@ static bool set_up(struct capture *capture, const struct capture_options *option
 				 count_rings(options->ring_size), options->ring_size, error);
 	if (!capture->reader)
 		return false;
-	if (options->event->mode == MODE_WALL)
-		open_passes(capture, options);
 
-	struct capture_options for_cpus = *options;
-	const struct bpf_program *sampler = sampler_for(capture->programs, options);
+	struct perf_event_spec event = plan->perf;
 
-	if (options->event->mode == MODE_ALLOCATIONS)
-		for_cpus.frequency = MIN(options->frequency, REMINDER_FREQUENCY);
-	capture->cpus = cpu_set_open(&for_cpus, bpf_program__fd(sampler),
+	event.takes_every_event = plan->config.thins_events;
+	/* An ignored process can turn into a JIT process with its next mapping. */
+	capture->cpus = cpu_set_open(&event, options->scope != SCOPE_PROCESSES,
+				     bpf_program__fd(capture->programs->progs.take_sample),
 				     ring_reader_epoll_fd(capture->reader), error);
 	return capture->cpus;
 }
 
-struct capture *capture_open(const struct capture_options *options, GError **error)
+struct capture *capture_open(const struct capture_options *options, const struct capture_plan *plan,
+			     GError **error)
 {
 	struct capture *capture = g_new0(struct capture, 1);
 
 	capture->wakeup_interval = options->wakeup_interval;
 	capture->may_name_kernel_code = shows_kernel_addresses(KALLSYMS_PATH);
-	if (!set_up(capture, options, error))
+	if (!set_up(capture, options, plan, error))
 		g_clear_pointer(&capture, capture_close);
 	return capture;
 }
@@ -230,9 +208,8 @@ void capture_close(struct capture *capture)
 		return;
 	ring_reader_close(capture->reader);
 	cpu_set_close(capture->cpus);
-	g_clear_pointer(&capture->passes, thread_passes_close);
-	if (capture->unhooker)
-		g_thread_pool_free(capture->unhooker, FALSE, TRUE);
+	if (capture->detacher)
+		g_thread_pool_free(capture->detacher, FALSE, TRUE);
 	sampler_bpf__destroy(capture->programs);
 	g_free(capture);
 }
@@ -247,13 +224,12 @@ bool capture_add_target(struct capture *capture, uint32_t pid, enum target_start
 	return true;
 }
 
-bool capture_start(struct capture *capture, GError **error)
+bool capture_start(struct capture *capture, struct poller poller, GError **error)
 {
 	if (!cpu_set_start_sampling(capture->cpus, error))
 		return false;
-	capture->programs->bss->takes_allocations = true;
-	ring_reader_start(capture->reader, capture->cpus, capture->passes,
-			  capture->wakeup_interval);
+	capture->programs->bss->is_sampling = true;
+	ring_reader_start(capture->reader, capture->cpus, poller, capture->wakeup_interval);
 	return true;
 }
 
@@ -269,7 +245,7 @@ void capture_hurry(struct capture *capture, uint64_t until)
 
 void capture_stop(struct capture *capture)
 {
-	capture->programs->bss->takes_allocations = false;
+	capture->programs->bss->is_sampling = false;
 	ring_reader_stop(capture->reader);
 }
 
@@ -319,34 +295,40 @@ void capture_forget(struct capture *capture, const struct process_key *process)
 	bpf_map_delete_elem(bpf_map__fd(capture->programs->maps.settings), process);
 }
 
-void capture_refresh_threads(struct capture *capture)
+void *capture_source_state(struct capture *capture)
 {
-	if (capture->passes)
-		thread_passes_refresh(capture->passes);
+	return &capture->programs->bss->source_state;
 }
 
-struct hook *capture_hook(struct capture *capture, const struct process_key *process, int fd,
-			  uint64_t offset, enum hook_kind kind, GError **error)
+struct thread_iterator *capture_iterate_threads(struct capture *capture)
 {
-	LIBBPF_OPTS(bpf_uprobe_opts, options,
-		    .bpf_cookie = (uint64_t)process->exec_id << HOOK_KIND_BITS | kind);
+	struct sampler_bpf *programs = capture->programs;
+
+	return thread_iterator_open(
+		capture->source_program,
+		programs->rodata->scope == SCOPE_PROCESSES ? programs->maps.targets : NULL);
+}
+
+struct uprobe *capture_attach_uprobe(struct capture *capture, uint32_t pid, int fd, uint64_t offset,
+				     uint64_t cookie, GError **error)
+{
+	LIBBPF_OPTS(bpf_uprobe_opts, options, .bpf_cookie = cookie);
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
-	struct bpf_link *link =
-		bpf_program__attach_uprobe_opts(capture->programs->progs.note_allocation,
-						(pid_t)process->pid, path, offset, &options);
+	struct bpf_link *link = bpf_program__attach_uprobe_opts(capture->source_program, (pid_t)pid,
+								path, offset, &options);
 	int number = errno;
 
 	if (link)
-		return (struct hook *)link;
+		return (struct uprobe *)link;
 	if (number == EMFILE || number == ENFILE || number == ENOMEM)
-		capture->hooks_wait_until = clock_now(CLOCK_MONOTONIC) + HOOK_RETRY_TIME;
+		capture->uprobes_wait_until = clock_now(CLOCK_MONOTONIC) + UPROBE_RETRY_TIME;
 	fail(error, "the kernel refused a uprobe: %s", g_strerror(number));
 	return NULL;
 }
 
-bool capture_hooks_must_wait(const struct capture *capture)
+bool capture_uprobes_must_wait(const struct capture *capture)
 {
-	return clock_now(CLOCK_MONOTONIC) < capture->hooks_wait_until;
+	return clock_now(CLOCK_MONOTONIC) < capture->uprobes_wait_until;
 }
 
 static void destroy_link(void *link, void *context G_GNUC_UNUSED)
@@ -355,12 +337,12 @@ static void destroy_link(void *link, void *context G_GNUC_UNUSED)
 }
 
 /* The kernel takes tens of milliseconds for each. */
-void capture_unhook(struct capture *capture, struct hook *hook)
+void capture_detach_uprobe(struct capture *capture, struct uprobe *uprobe)
 {
-	if (!capture->unhooker)
-		capture->unhooker =
-			g_thread_pool_new(destroy_link, NULL, UNHOOKING_THREADS, FALSE, NULL);
-	g_thread_pool_push(capture->unhooker, hook, NULL);
+	if (!capture->detacher)
+		capture->detacher =
+			g_thread_pool_new(destroy_link, NULL, DETACHING_THREADS, FALSE, NULL);
+	g_thread_pool_push(capture->detacher, uprobe, NULL);
 }
 
 struct capture_totals capture_totals(const struct capture *capture)
@@ -369,8 +351,6 @@ struct capture_totals capture_totals(const struct capture *capture)
 	g_autofree struct sample_counters *counters = g_new0(struct sample_counters, cpus);
 	struct capture_totals totals = {
 		.descendants_missed = capture->programs->bss->descendants_missed,
-		.pid_with_unfound_buffer = capture->programs->bss->pid_with_unfound_buffer,
-		.hooks_share_stack = capture->programs->bss->hooks_share_stack,
 	};
 	uint32_t zero = 0;
 
@@ -380,7 +360,5 @@ struct capture_totals capture_totals(const struct capture *capture)
 		totals.lost += counters[i].lost;
 		totals.time_in_bpf += counters[i].time_spent;
 	}
-	if (capture->passes)
-		thread_passes_add_totals(capture->passes, &totals);
 	return totals;
 }

@@ -17,7 +17,8 @@ struct cpu {
 };
 
 struct cpu_set {
-	struct capture_options options;
+	struct perf_event_spec event;
+	bool is_prompt;
 	int program_fd;
 	int epoll_fd;
 	int hotplug_fd;
@@ -56,8 +57,7 @@ static int cpu_hotplug_next(int socket_fd)
 /* An offline CPU is no failure: it is opened when it comes online. */
 static bool explain(const struct cpu_set *set, GError **error)
 {
-	return errno == ENODEV ||
-	       perf_event_explain(set->options.event, set->options.frequency, errno, error);
+	return errno == ENODEV || perf_event_explain(&set->event, errno, error);
 }
 
 static bool open_side_band(struct cpu_set *set, int number, GError **error)
@@ -65,8 +65,7 @@ static bool open_side_band(struct cpu_set *set, int number, GError **error)
 	struct cpu *cpu = &set->cpus[number];
 
 	side_band_close(cpu->side_band);
-	/* An ignored process can turn into a JIT process with its next mapping. */
-	cpu->side_band = side_band_open(number, set->options.scope != SCOPE_PROCESSES);
+	cpu->side_band = side_band_open(number, set->is_prompt);
 	if (!cpu->side_band && errno == ENOMEM)
 		return fail(
 			error,
@@ -82,21 +81,25 @@ static bool open_event(struct cpu_set *set, int number, GError **error)
 	struct cpu *cpu = &set->cpus[number];
 
 	close_fd(&cpu->event_fd);
-	cpu->event_fd =
-		perf_event_open_sampling(set->options.event, set->options.frequency, number);
+	cpu->event_fd = perf_event_open_sampling(&set->event, number);
 	if (cpu->event_fd < 0 || ioctl(cpu->event_fd, PERF_EVENT_IOC_SET_BPF, set->program_fd) ||
 	    ioctl(cpu->event_fd, PERF_EVENT_IOC_ENABLE, 0))
 		return explain(set, error);
 	return true;
 }
 
-struct cpu_set *cpu_set_open(const struct capture_options *options, int program_fd, int epoll_fd,
-			     GError **error)
+struct cpu_set *cpu_set_open(const struct perf_event_spec *event, bool is_prompt, int program_fd,
+			     int epoll_fd, GError **error)
 {
 	int count = MAX(libbpf_num_possible_cpus(), 1);
 	struct cpu_set *set = g_malloc(sizeof(*set) + (size_t)count * sizeof(struct cpu));
 
-	*set = (struct cpu_set){ *options, program_fd, epoll_fd, cpu_hotplug_open(), count, false };
+	*set = (struct cpu_set){ .event = *event,
+				 .is_prompt = is_prompt,
+				 .program_fd = program_fd,
+				 .epoll_fd = epoll_fd,
+				 .hotplug_fd = cpu_hotplug_open(),
+				 .count = count };
 	watch_for_input(set->epoll_fd, set->hotplug_fd);
 	for (int i = 0; i < count; i++)
 		set->cpus[i] = (struct cpu){ .event_fd = -1 };
@@ -129,8 +132,7 @@ bool cpu_set_start_sampling(struct cpu_set *set, GError **error)
 		is_sampling |= set->cpus[i].event_fd >= 0;
 	}
 	/* ENODEV is also the answer for an event that needs a feature which the CPUs lack. */
-	return is_sampling ||
-	       perf_event_explain(set->options.event, set->options.frequency, EOPNOTSUPP, error);
+	return is_sampling || perf_event_explain(&set->event, EOPNOTSUPP, error);
 }
 
 void cpu_set_stop_sampling(struct cpu_set *set)

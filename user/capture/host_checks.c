@@ -1,6 +1,5 @@
 #include "user/capture/host_checks.h"
 
-#include <linux/capability.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -9,7 +8,6 @@
 #include "user/capture/kernel_types.h"
 
 #define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (uint64_t)(minor) << 16 | (patch))
-#define UPROBE_PATH "/sys/bus/event_source/devices/uprobe"
 
 static uint64_t parse_version(const char *text)
 {
@@ -79,7 +77,7 @@ const char *kernel_warning(void)
 	return "hosts with Ubuntu's Linux 6.11 are reported to crash after hours of BPF profiling; keep recordings short, or upgrade to 6.14";
 }
 
-static bool has_capability(unsigned int capability)
+bool has_capability(unsigned int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
@@ -106,22 +104,6 @@ bool kernel_is_at_least(unsigned int major, unsigned int minor)
 
 	uname(&host);
 	return parse_version(host.release) >= VERSION(major, minor, 0);
-}
-
-bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error)
-{
-	if (mode == MODE_WALL && !ignore_version && !kernel_is_at_least(6, 1))
-		return fail(
-			error,
-			"-e wall needs Linux 6.1; upgrade, or try --force if yours has backports");
-	if (mode != MODE_ALLOCATIONS)
-		return true;
-	if (access(UPROBE_PATH, R_OK))
-		return fail(error,
-			    "-e alloc needs uprobes, and there is no " UPROBE_PATH
-			    "; mount /sys, or boot a kernel built with CONFIG_UPROBE_EVENTS=y");
-	return has_capability(CAP_SYS_ADMIN) ||
-	       fail(error, "-e alloc needs CAP_SYS_ADMIN for its uprobes; run with sudo");
 }
 
 bool check_proc_mount(GError **error)

@@ -1,7 +1,9 @@
 /* Whether this kernel and these privileges allow sampling. */
 #pragma once
 
-#include "user/capture/perf_events.h"
+#include <linux/capability.h>
+
+#include "resolve/base/base.h"
 
 #define KALLSYMS_PATH "/proc/kallsyms"
 #define HIDDEN_KERNEL_ADVICE "they take CAP_SYSLOG, and kernel.kptr_restrict below 2"
@@ -16,12 +18,12 @@ enum kernel_verdict {
 /* Takes the release and the version as uname gives them. */
 enum kernel_verdict judge_kernel(const char *release, const char *version);
 
+bool has_capability(unsigned int capability);
 bool kernel_is_at_least(unsigned int major, unsigned int minor);
 
 /* Each fails with the cause and the fix. */
 bool check_kernel(bool ignore_bugs, GError **error);
 bool check_privileges(GError **error);
-bool check_mode(enum sampling_mode mode, bool ignore_version, GError **error);
 bool check_proc_mount(GError **error);
 
 /* A sentence about a kernel that works but is not trusted, or NULL. */

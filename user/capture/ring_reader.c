@@ -29,7 +29,7 @@ struct ring_reader {
 	struct ring rings[MAX_RINGS];
 	uint32_t ring_count;
 	struct cpu_set *cpus;
-	struct thread_passes *passes;
+	struct poller poller;
 	bool is_behind; /* the rings still held records after the last drain */
 	int epoll_fd;
 	int ready_fd;
@@ -41,49 +41,19 @@ struct ring_reader {
 	atomic_bool stopping;
 	struct capture_batch *filling;
 	size_t drain_limit;
-	uint32_t max_kernel_depth;
 };
 
-/* Copying is most of this thread's work, and half of a usual record is not in use. */
-static size_t add_copy(struct ring_reader *reader, const struct sample_event *sample,
-		       size_t payload_size)
+static void add_record(struct capture_batch *batch, struct record *record)
 {
-	size_t low_size = MIN(sample->low_pages * STACK_PAGE_SIZE, payload_size);
-	size_t used_to = MIN(sample->used_to, low_size);
-	size_t used_from = MIN(sample->used_from, used_to);
-	size_t in_first_page = MIN(used_to, STACK_PAGE_SIZE) - used_from;
-	size_t size = sizeof(*sample) + used_to - used_from + payload_size - low_size;
-	size_t cause_size = sample->flags & SAMPLE_IS_ALLOCATION
-				    ? CLASS_NAME_SIZE
-				    : sample->kernel_depth * sizeof(uint64_t);
-	struct sample_event *copy = g_malloc(size);
-
-	memcpy(copy, sample, offsetof(struct sample_event, kernel_frames) + cause_size);
-	memcpy(&copy->state, &sample->state,
-	       sizeof(*sample) - offsetof(struct sample_event, state));
-	copy->used_from = (uint32_t)used_from;
-	copy->used_to = (uint32_t)used_to;
-	memcpy(copy->payload, sample->payload, in_first_page);
-	memcpy(copy->payload + in_first_page, sample->payload + used_from + in_first_page,
-	       used_to - used_from - in_first_page);
-	memcpy(copy->payload + used_to - used_from, sample->payload + low_size,
-	       payload_size - low_size);
-	/* The kernel does not tell a stack that just fits from one that it has cut. */
-	if (copy->kernel_depth && copy->kernel_depth >= reader->max_kernel_depth)
-		copy->flags |= SAMPLE_KERNEL_STACK_CUT;
-	g_ptr_array_add(reader->filling->samples, copy);
-	return size;
+	g_ptr_array_add(batch->records, record);
+	batch->size += record->size;
 }
 
-static int take_sample(void *context, void *record, size_t record_size)
+static int take_record(void *context, void *record, size_t size)
 {
 	struct ring_reader *reader = context;
-	const struct sample_event *sample = record;
-	size_t size = (sample->low_pages + sample->top_pages) * STACK_PAGE_SIZE +
-		      sample->probed_frames * sizeof(struct probed_frame) +
-		      sample->chain_depth * sizeof(struct chain_link);
 
-	reader->filling->size += add_copy(reader, sample, MIN(size, record_size - sizeof(*sample)));
+	add_record(reader->filling, g_memdup2(record, size));
 	/* Under steady load ring_buffer__consume would never return by itself. */
 	return reader->filling->size < reader->drain_limit ? 0 : -EAGAIN;
 }
@@ -106,18 +76,8 @@ static bool open_ring(struct ring_reader *reader, struct ring *ring, uint32_t si
 	if (positions == MAP_FAILED)
 		return false;
 	ring->positions = positions;
-	ring->buffer = ring_buffer__new(ring->fd, take_sample, reader, NULL);
+	ring->buffer = ring_buffer__new(ring->fd, take_record, reader, NULL);
 	return ring->buffer;
-}
-
-/* The setting cannot change while a program that takes stacks is loaded. */
-static uint32_t read_max_kernel_depth(void)
-{
-	g_autofree char *text = NULL;
-
-	if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_stack", &text, NULL, NULL))
-		return KERNEL_MAX_FRAMES;
-	return (uint32_t)MIN(g_ascii_strtoull(text, NULL, 10), KERNEL_MAX_FRAMES);
 }
 
 struct ring_reader *ring_reader_open(int rings_fd, uint32_t ring_count, uint32_t ring_size,
@@ -125,7 +85,6 @@ struct ring_reader *ring_reader_open(int rings_fd, uint32_t ring_count, uint32_t
 {
 	struct ring_reader *reader = g_new0(struct ring_reader, 1);
 
-	reader->max_kernel_depth = read_max_kernel_depth();
 	reader->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
 	reader->ready_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	reader->wake_fd = eventfd(0, EFD_CLOEXEC);
@@ -174,26 +133,20 @@ int ring_reader_ready_fd(const struct ring_reader *reader)
 	return reader->ready_fd;
 }
 
-void capture_batch_free(struct capture_batch *batch)
-{
-	g_ptr_array_unref(batch->changes);
-	g_ptr_array_unref(batch->samples);
-	g_clear_pointer(&batch->repeats, g_array_unref);
-	g_free(batch);
-}
-
 /* True if there is more to do. The side band goes last, so that it is ahead of every sample. */
 static bool drain(struct ring_reader *reader)
 {
 	struct capture_batch *batch = g_new0(struct capture_batch, 1);
 	bool was_behind = reader->is_behind;
-	/* Only with the rings drained, so that no repeat overtakes its thread's sample. */
-	bool is_in_pass = reader->passes && !was_behind && !reader->stopping &&
-			  thread_passes_run(reader->passes, batch);
+	bool may_poll = reader->poller.run && !reader->stopping;
+	struct record *polled = NULL;
+	/* Only with the rings drained, so that the poller's record overtakes no other. */
+	bool is_polling =
+		may_poll && !was_behind && reader->poller.run(reader->poller.context, &polled);
 	bool more = false;
 
 	batch->changes = g_ptr_array_new_with_free_func(g_free);
-	batch->samples = g_ptr_array_new_with_free_func(g_free);
+	batch->records = g_ptr_array_new_with_free_func(g_free);
 	reader->filling = batch;
 	for (uint32_t i = 0; i < reader->ring_count; i++) {
 		const struct ring *ring = &reader->rings[i];
@@ -201,9 +154,11 @@ static bool drain(struct ring_reader *reader)
 
 		reader->drain_limit = batch->size + MAX_DRAIN_SIZE / reader->ring_count;
 		more |= ring_buffer__consume(ring->buffer) < 0;
-		/* A hook that is preempted in the middle of a record holds up all behind it. */
+		/* A program that is preempted in the middle of a record holds up all behind it. */
 		batch->is_partial |= ring->positions->consumer < produced;
 	}
+	if (polled)
+		add_record(batch, polled);
 	batch->time = clock_now(CLOCK_MONOTONIC);
 	batch->is_partial |= more;
 	reader->is_behind = more;
@@ -212,7 +167,7 @@ static bool drain(struct ring_reader *reader)
 	reader->queued_size += batch->size;
 	g_async_queue_push(reader->queue, batch);
 	eventfd_write(reader->ready_fd, 1);
-	return more || is_in_pass || (was_behind && reader->passes && !reader->stopping);
+	return more || is_polling || (was_behind && may_poll);
 }
 
 static void *run(void *context)
@@ -221,8 +176,8 @@ static void *run(void *context)
 	struct epoll_event events[64];
 	bool more = false;
 
-	if (reader->passes)
-		watch_for_input(reader->epoll_fd, thread_passes_start(reader->passes));
+	if (reader->poller.start)
+		watch_for_input(reader->epoll_fd, reader->poller.start(reader->poller.context));
 	while (!reader->stopping) {
 		/* The rings then fill up, and the kernel counts what does not fit. */
 		if (reader->queued_size > MAX_QUEUED_SIZE) {
@@ -236,10 +191,10 @@ static void *run(void *context)
 	return NULL;
 }
 
-void ring_reader_start(struct ring_reader *reader, struct cpu_set *cpus,
-		       struct thread_passes *passes, uint64_t wakeup_interval)
+void ring_reader_start(struct ring_reader *reader, struct cpu_set *cpus, struct poller poller,
+		       uint64_t wakeup_interval)
 {
-	reader->passes = passes;
+	reader->poller = poller;
 	reader->cpus = cpus;
 	reader->idle_timeout_ms =
 		(int)(MAX(RING_READER_IDLE_INTERVAL, 2 * wakeup_interval) / MILLISECOND);

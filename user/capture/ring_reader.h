@@ -5,7 +5,6 @@
 #pragma once
 
 #include "user/capture/cpu_set.h"
-#include "user/source/wall/scanner.h"
 
 #define RING_READER_IDLE_INTERVAL                                                                  \
 	(100 * MILLISECOND) /* its shortest sleep, if nothing wakes it                             \
@@ -23,11 +22,11 @@ int ring_reader_epoll_fd(const struct ring_reader *reader);
 int ring_reader_ready_fd(const struct ring_reader *reader);
 
 /*
- * The thread owns the CPU set, and the passes if there are any, until ring_reader_stop, which ends
- * sampling and drains what is left.
+ * The thread owns the CPU set, and runs the poller if there is one, until ring_reader_stop, which
+ * ends sampling and drains what is left.
  */
-void ring_reader_start(struct ring_reader *reader, struct cpu_set *cpus,
-		       struct thread_passes *passes, uint64_t wakeup_interval);
+void ring_reader_start(struct ring_reader *reader, struct cpu_set *cpus, struct poller poller,
+		       uint64_t wakeup_interval);
 void ring_reader_stop(struct ring_reader *reader);
 
 struct capture_batch *ring_reader_next(struct ring_reader *reader);

@@ -8,6 +8,7 @@
 #include "user/cli/messages.h"
 #include "user/cli/session.h"
 #include "user/format/pprof/pprof.h"
+#include "user/record/source.h"
 
 #define AGENT_FREQUENCY 19
 #define AGENT_WAKEUP_INTERVAL (500 * MILLISECOND)
@@ -30,7 +31,7 @@ static bool check_options(struct options *options, GError **error)
 	struct profile_directory *directory = &options->agent.directory;
 	const struct push_options *push = &options->agent.push;
 
-	if (!capture->frequency && capture->event->mode != MODE_ALLOCATIONS)
+	if (!capture->frequency && !options->record.event->source->default_frequency)
 		capture->frequency = AGENT_FREQUENCY;
 	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;
 	/* libdw keeps all that it has read, which is tens of megabytes for a few libraries. */

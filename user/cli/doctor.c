@@ -35,7 +35,6 @@ static bool print_check(const char *label, bool passed, GError **error, const ch
 
 static bool examine_host(struct options *options)
 {
-	struct capture_options *capture_options = &options->record.capture;
 	GError *error = NULL;
 	struct utsname host;
 
@@ -48,13 +47,9 @@ static bool examine_host(struct options *options)
 		print_row("", "warning: %s", kernel_warning());
 	is_ready &= print_check("privileges", check_privileges(&error), &error, "enough to sample");
 	if (is_ready) {
-		capture_options->frequency = 1;
-
-		struct capture *capture = capture_open(capture_options, &error);
-
-		is_ready = print_check("sampler", capture, &error,
-				       "the BPF program loads, and perf events open");
-		capture_close(capture);
+		options->record.capture.frequency = 1;
+		is_ready = print_check("sampler", recorder_can_start(&options->record, &error),
+				       &error, "the BPF program loads, and perf events open");
 	}
 	print_row("kernel names", "%s",
 		  shows_kernel_addresses(KALLSYMS_PATH) ? "ok" : "hidden; " HIDDEN_KERNEL_ADVICE);

@@ -2,21 +2,22 @@
 
 #include "user/cli/outputs.h"
 #include "user/profile/call_tree.h"
+#include "user/record/source.h"
 
 static bool check_sampling(const struct options *options, GError **error)
 {
-	enum sampling_mode mode = options->record.capture.event->mode;
+	const struct event *event = options->record.event;
 
 	if (options->record.takes_native && !options->takes_all)
 		return fail(error, "--native is for -a; other targets have every process already");
 	if (options->leaves_environment && !options->command)
 		return fail(error, "--no-env is for a command that jitprof starts, after --");
-	if ((options->rendering.split & SPLIT_STATE) && mode != MODE_WALL)
+	if ((options->rendering.split & SPLIT_STATE) && !event->source->has_states)
 		return fail(error, "--split state is about wall time; add -e wall");
-	if (mode == MODE_ALLOCATIONS &&
+	if (event->source->has_no_instructions &&
 	    (options->record.keeps_code || options->format == format_find("asm")))
-		return fail(error, "-e alloc samples no instructions, so it has no use for %s",
-			    options->record.keeps_code ? "--asm" : "-f asm");
+		return fail(error, "-e %s samples no instructions, so it has no use for %s",
+			    event->name, options->record.keeps_code ? "--asm" : "-f asm");
 	return true;
 }
 

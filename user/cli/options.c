@@ -8,6 +8,7 @@
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
 #include "user/push/pyroscope.h"
+#include "user/source/events.h"
 
 #define ANY_COMMAND UINT_MAX
 #define FIRST_LONG_OPTION 256
@@ -146,10 +147,10 @@ static bool parse_pids(struct options *options, const char *text, GError **error
 
 static bool parse_event(struct options *options, const char *text, GError **error)
 {
-	g_autofree char *names = perf_event_kind_names();
+	g_autofree char *names = event_names();
 
-	options->record.capture.event = perf_event_kind_find(text);
-	return options->record.capture.event ||
+	options->record.event = event_find(text);
+	return options->record.event ||
 	       fail(error, "unknown event '%s'; choose from %s", text, names);
 }
 
@@ -192,7 +193,7 @@ static bool parse_states(struct options *options, const char *text, GError **err
 				error,
 				"unknown state '%s'; choose from running, runnable, sleeping, io, off-cpu",
 				*part);
-		options->record.capture.states |= states_named(*part);
+		options->record.states |= states_named(*part);
 	}
 	return true;
 }
@@ -334,8 +335,8 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 	struct option long_options[G_N_ELEMENTS(kinds) + 1] = { 0 };
 
 	*options = (struct options){
-		.record.capture = { .event = perf_event_kind_find("cpu"),
-				    .ring_size = groups & OPTIONS_AGENT ? AGENT_RING_SIZE
+		.record.event = event_find(DEFAULT_EVENT),
+		.record.capture = { .ring_size = groups & OPTIONS_AGENT ? AGENT_RING_SIZE
 									: DEFAULT_RING_SIZE,
 				    .wakeup_interval = WAKEUP_INTERVAL },
 		.rendering.depth = DEFAULT_DEPTH,

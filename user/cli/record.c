@@ -7,7 +7,7 @@
 #include "user/cli/outputs.h"
 #include "user/cli/session.h"
 #include "user/profile/summary.h"
-#include "user/profile/thread_states.h"
+#include "user/record/source.h"
 
 #define PROGRESS_INTERVAL (250 * MILLISECOND)
 
@@ -25,10 +25,10 @@ static void report_progress(const struct session *session, const struct options 
 
 static const char *why_empty(const struct record_options *options)
 {
-	if (options->capture.event->mode == MODE_ALLOCATIONS)
-		return "no thread filled an allocation buffer; give the target work, or record for longer";
-	if (options->capture.states != ALL_STATES)
-		return "no thread was seen in those states; record for longer, or without --state";
+	const struct source *source = options->event->source;
+
+	if (source->why_empty && source->why_empty(options))
+		return source->why_empty(options);
 	return options->takes_native ? "the target was idle; give it work, or record for longer"
 				     : "no JIT process ran; --native takes every process";
 }

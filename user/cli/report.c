@@ -133,8 +133,8 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 		return false;
 	}
 	profile_show_columns(*profile);
-	if (options->record.capture.states)
-		return profile_keep_states(*profile, options->record.capture.states, error);
+	if (options->record.states)
+		return profile_keep_states(*profile, options->record.states, error);
 	return !(options->rendering.split & SPLIT_STATE) || has_states(*profile) ||
 	       fail(error,
 		    "--split state needs a profile that was recorded with -e wall, and saved as pprof");

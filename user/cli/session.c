@@ -16,10 +16,10 @@
 #include "user/process/proc_files.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
+#include "user/record/source.h"
 
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_COMMAND_FREQUENCY 999
-#define DEFAULT_ALLOCATION_FREQUENCY 4999
 
 enum watched_index {
 	WATCHED_SIGNALS,
@@ -31,6 +31,7 @@ enum watched_index {
 bool session_check_options(struct options *options, GError **error)
 {
 	struct capture_options *capture = &options->record.capture;
+	const struct source *source = options->record.event->source;
 	int targets =
 		!!options->pids->len + options->takes_all + !!capture->cgroup + !!options->command;
 
@@ -47,15 +48,15 @@ bool session_check_options(struct options *options, GError **error)
 		return fail(
 			error,
 			"--debuginfod needs libdebuginfod, and DEBUGINFOD_URLS, which sudo drops without -E");
-	if (capture->states && capture->event->mode != MODE_WALL)
+	if (options->record.states && !source->has_states)
 		return fail(error, "--state is about wall time; add -e wall");
-	if (!capture->states)
-		capture->states = ALL_STATES;
+	if (!options->record.states)
+		options->record.states = ALL_STATES;
 	capture->scope = options->takes_all ? SCOPE_ALL
 			 : capture->cgroup  ? SCOPE_CGROUP
 					    : SCOPE_PROCESSES;
-	if (!capture->frequency && capture->event->mode == MODE_ALLOCATIONS)
-		capture->frequency = DEFAULT_ALLOCATION_FREQUENCY;
+	if (!capture->frequency)
+		capture->frequency = source->default_frequency;
 	if (!capture->frequency)
 		capture->frequency =
 			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;

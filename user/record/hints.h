@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/record/diagnostics.h"
-#include "user/record/recorder.h"
+#include "user/record/options.h"
 #include "user/runtime/runtime.h"
 #include "user/symbolize/pending_stacks.h"
 

@@ -1,39 +1,40 @@
 #include "user/record/pipeline.h"
 
-#include "user/profile/thread_states.h"
 #include "user/record/asm_capture.h"
 #include "user/record/record_decoder.h"
 #include "user/record/truncations.h"
-#include "user/source/alloc/alloc.h"
-#include "user/source/wall/wall.h"
 #include "user/unwind/by_frame_pointer.h"
 
 #define SWEEP_INTERVAL (100 * MILLISECOND)
 #define HURRY_TIME (2 * SECOND)
 #define MAX_WAITING_SAMPLES 262144
 
-G_STATIC_ASSERT(sizeof(struct chain_link) == sizeof(struct chain_frame));
-G_STATIC_ASSERT(THREAD_IN_IO + 1 == STATE_COUNT);
-
 static void count_all(struct recorder *recorder, struct target *target)
 {
-	if (recorder_mode(recorder) == MODE_ALLOCATIONS)
-		allocations_give_up(recorder, target);
+	if (recorder_source(recorder)->give_up)
+		recorder_source(recorder)->give_up(recorder->source, target);
 	g_hash_table_remove_all(target->samples.held);
 	pending_stacks_flush(&target->samples, recorder->symbolizer);
+}
+
+static void reset_in_source(struct recorder *recorder, struct target *target, bool has_gone)
+{
+	if (recorder_source(recorder)->target_reset)
+		recorder_source(recorder)->target_reset(recorder->source, target, has_gone);
 }
 
 void pipeline_retire(struct process *process, void *context)
 {
 	struct recorder *recorder = context;
-	struct target *target = g_steal_pointer(&process->observer);
+	struct target *target = g_hash_table_lookup(recorder->targets, process);
 
 	if (!target)
 		return;
 	count_all(recorder, target);
 	recorder->symbolizer->profile->quality.skipped_entries += jit_tables_skipped(process);
 	target_report(target, recorder->diagnostics, recorder->hints);
-	g_hash_table_remove(recorder->targets, target);
+	reset_in_source(recorder, target, true);
+	g_hash_table_remove(recorder->targets, process);
 	target_free(target, recorder->capture);
 }
 
@@ -49,9 +50,10 @@ static void apply_mapping(struct recorder *recorder, struct process_change *chan
 		.shared = change->shared,
 	};
 	struct process *process = process_table_map(recorder->processes, change->pid, &template);
+	struct target *target = g_hash_table_lookup(recorder->targets, process);
 
-	if (process && process->observer)
-		target_unignore(process->observer, recorder->capture);
+	if (target)
+		target_unignore(target, recorder->capture);
 }
 
 static void apply_change(struct recorder *recorder, struct process_change *change)
@@ -75,131 +77,130 @@ static void apply_change(struct recorder *recorder, struct process_change *chang
 
 struct target *pipeline_target(struct recorder *recorder, struct process *process)
 {
-	if (process->observer)
-		return process->observer;
-	process->observer = target_new(process);
-	g_hash_table_add(recorder->targets, process->observer);
+	struct target *target = g_hash_table_lookup(recorder->targets, process);
+
+	if (target)
+		return target;
+	target = target_new(process);
+	g_hash_table_insert(recorder->targets, process, target);
 	if (recorder->given_table &&
 	    process->pid == g_array_index(recorder->options.pids, uint32_t, 0))
 		jit_tables_add(process, recorder->given_table);
-	return process->observer;
-}
-
-static struct target *observe(struct recorder *recorder, const struct sample_event *event,
-			      uint64_t batch_time)
-{
-	struct process_facts facts = event_facts(event);
-	bool is_in_transition =
-		(event->flags & SAMPLE_NO_USER_STACK) && !(event->flags & SAMPLE_KERNEL_THREAD);
-	struct process *process = process_table_find(recorder->processes, event->process.pid,
-						     event->time, is_in_transition ? NULL : &facts);
-	struct target *target = pipeline_target(recorder, process);
-
-	if (!is_in_transition && target->prepared_for != batch_time) {
-		target_sync(target, recorder->capture, event, &recorder->options);
-		target->prepared_for = batch_time;
-		if (recorder_mode(recorder) == MODE_ALLOCATIONS)
-			allocations_hook(recorder, target);
-	}
 	return target;
 }
 
-/* With -e alloc, frames are taken off afterwards, so none can be shared. */
-static bool unwind(struct recorder *recorder, struct target *target,
-		   const struct sample_event *event, const struct snapshot *snapshot,
-		   GArray **stacks)
+struct target *pipeline_find_target(struct recorder *recorder, uint32_t pid, uint64_t time)
 {
-	struct unwinder *unwinder = recorder->unwinder;
-	struct stepper stepper = runtime_set_stepper(&target->runtimes);
-
-	g_array_set_size(unwinder->frames, 0);
-	unwinder->shared_frames = 0;
-	if (event->flags & SAMPLE_NO_USER_STACK)
-		return true;
-	if (recorder->options.capture.frame_pointers_only)
-		return unwinder_follow_chain(unwinder, target->process, snapshot,
-					     (const struct chain_frame *)event->payload,
-					     event->chain_depth);
-	if (recorder_mode(recorder) == MODE_ALLOCATIONS)
-		return unwinder_run(unwinder, target->process, snapshot, stepper, NULL);
-
-	struct last_stack *last = last_stacks_get(&recorder->last_stacks, event->tid);
-	bool is_whole = unwinder_run(unwinder, target->process, snapshot, stepper, last->trail);
-
-	*stacks = g_array_set_size(last->stacks, (guint)unwinder->shared_frames);
-	return is_whole;
+	return g_hash_table_lookup(recorder->targets,
+				   process_table_find(recorder->processes, pid, time, NULL));
 }
 
-static void add_by_mode(struct recorder *recorder, struct target *target,
-			const struct sample_event *event, const struct unwound_sample *unwound)
+static struct target *sync_target(struct recorder *recorder, const struct record *record,
+				  uint64_t batch_time)
 {
-	struct pending_sample sample =
-		pending_stacks_prepare(&target->samples, recorder->symbolizer, unwound);
+	struct process_facts facts = record_facts(record);
+	bool is_in_transition =
+		(record->flags & RECORD_NO_USER_STACK) && !(record->flags & RECORD_KERNEL_THREAD);
+	struct process *process =
+		process_table_find(recorder->processes, record->process.pid, record->time,
+				   is_in_transition ? NULL : &facts);
+	struct target *target = pipeline_target(recorder, process);
 
-	if (sample.is_unnamed || unwound->truncation)
-		capture_hurry(recorder->capture, event->time + HURRY_TIME);
-	switch (recorder_mode(recorder)) {
-	case MODE_PERF_EVENT:
-		pending_stacks_add(&target->samples, recorder->symbolizer, &sample);
-		break;
-	case MODE_WALL:
-		wall_time_add(recorder, target, event, &sample);
-		break;
-	case MODE_ALLOCATIONS:
-		allocations_add(recorder, target, event, &sample);
-		break;
-	}
+	if (is_in_transition || target->prepared_for == batch_time)
+		return target;
+	target_sync(target, recorder->capture, record, &recorder->options);
+	target->prepared_for = batch_time;
+	if (recorder_source(recorder)->target_synced)
+		recorder_source(recorder)->target_synced(recorder->source, target);
+	return target;
+}
+
+/* True if the stack is whole. */
+static bool unwind(struct recorder *recorder, struct target *target, const struct record *record,
+		   const struct snapshot *snapshot, struct bytes chain)
+{
+	g_array_set_size(recorder->unwinder->frames, 0);
+	if (record->flags & RECORD_NO_USER_STACK)
+		return true;
+	if (recorder->options.capture.frame_pointers_only)
+		return unwinder_follow_chain(recorder->unwinder, target->process, snapshot,
+					     chain.data, chain.size / sizeof(struct chain_link));
+	return unwinder_run(recorder->unwinder, target->process, snapshot,
+			    runtime_set_stepper(&target->runtimes));
+}
+
+static void leave_out(struct recorder *recorder, const struct target *target,
+		      const struct record *record)
+{
+	recorder->left_out += record->samples;
+	if (!(record->flags & (RECORD_NO_USER_STACK | RECORD_KERNEL_THREAD)) &&
+	    !address_space_count(&target->process->space))
+		recorder->unclassified += record->samples;
 }
 
 static void take_sample(struct recorder *recorder, struct target *target,
-			const struct sample_event *event)
+			const struct record *record, const struct sections *sections)
 {
-	struct profile *profile = recorder->symbolizer->profile;
-	bool is_running = event->state == THREAD_RUNNING;
-	uint64_t count = is_running ? 1 : event->period / profile->period;
-
-	if (event->flags & SAMPLE_IS_CLASS)
-		allocations_take_class(recorder, target, event);
-	if (event->flags & (SAMPLE_REMINDER | SAMPLE_IS_CLASS))
-		return;
-	if (!target->is_included && !recorder->options.takes_native) {
-		recorder->left_out += count;
-		if (!(event->flags & (SAMPLE_NO_USER_STACK | SAMPLE_KERNEL_THREAD)) &&
-		    !address_space_count(&target->process->space))
-			recorder->unclassified += count;
-		return;
-	}
-
-	struct snapshot snapshot = event_snapshot(event);
+	const struct source *source = recorder_source(recorder);
+	struct bytes own = sections->of[SECTION_SOURCE];
 	GArray *frames = recorder->unwinder->frames;
-	struct unwound_sample sample = {
+	struct snapshot snapshot;
+
+	record_snapshot(record, sections, &snapshot);
+
+	struct unwound_sample unwound = {
 		.moment = snapshot.moment,
 		.frames = frames,
-		.kernel_frames = (const uint64_t *)event->kernel_frames,
-		.kernel_depth = event->kernel_depth,
-		.is_kernel_stack_cut = event->flags & SAMPLE_KERNEL_STACK_CUT,
-		.count = count,
-		.value = event->period,
-		.is_degraded = event->flags & SAMPLE_DEGRADED,
+		.kernel_frames = sections->of[SECTION_KERNEL_STACK].data,
+		.kernel_depth = sections->of[SECTION_KERNEL_STACK].size / sizeof(uint64_t),
+		.is_kernel_stack_cut = record->flags & RECORD_KERNEL_STACK_CUT,
+		.count = record->samples,
+		.value = record->weight,
+		.is_degraded = snapshot.is_degraded,
 		.is_named_from_memory = runtime_set_reads_names(&target->runtimes),
 	};
 
-	if (!unwind(recorder, target, event, &snapshot, &sample.stacks))
-		sample.truncation = cause_of_truncation(recorder->unwinder);
-	sample.thread = target_thread(
-		target, recorder->symbolizer, event, recorder->unwinder,
-		recorder_mode(recorder) == MODE_WALL ? state_names[event->state] : NULL);
-	if (recorder_mode(recorder) == MODE_ALLOCATIONS) {
-		allocations_trim(frames);
-	} else if (recorder->options.keeps_code && frames->len && !event->kernel_depth) {
+	if (!unwind(recorder, target, record, &snapshot, sections->of[SECTION_CHAIN]))
+		unwound.truncation = cause_of_truncation(recorder->unwinder);
+	unwound.thread = target_thread(target, recorder->symbolizer, record, frames,
+				       source->state_of ? source->state_of(own) : NULL);
+	if (source->edit_frames)
+		source->edit_frames(frames);
+	if (recorder->options.keeps_code && frames->len && !unwound.kernel_depth) {
 		struct cursor leaf = cursor_start(target->process, &snapshot);
 
 		keep_code_of_leaf(recorder->symbolizer, &leaf,
 				  &g_array_index(frames, struct frame, 0));
 	}
-	add_by_mode(recorder, target, event, &sample);
-	profile->quality.degraded += !!(event->flags & SAMPLE_DEGRADED);
-	recorder->sample_count += count;
+
+	struct pending_sample sample =
+		pending_stacks_prepare(&target->samples, recorder->symbolizer, &unwound);
+
+	if (sample.is_unnamed || unwound.truncation)
+		capture_hurry(recorder->capture, record->time + HURRY_TIME);
+	if (source->take_sample)
+		source->take_sample(recorder->source, target, record, own, &sample);
+	else
+		pending_stacks_add(&target->samples, recorder->symbolizer, &sample);
+	recorder->symbolizer->profile->quality.degraded += snapshot.is_degraded;
+	recorder->sample_count += record->samples;
+}
+
+static void take_record(struct recorder *recorder, struct target *target,
+			const struct record *record)
+{
+	struct sections sections;
+
+	record_split(record, &sections);
+	if (record->type == RECORD_SOURCE)
+		recorder_source(recorder)->take_record(recorder->source, target, record,
+						       sections.of[SECTION_SOURCE]);
+	else if (record->type == RECORD_PROCESS_SEEN)
+		return;
+	else if (target->is_included || recorder->options.takes_native)
+		take_sample(recorder, target, record, &sections);
+	else
+		leave_out(recorder, target, record);
 }
 
 /* Only the long queues are cut short: a process that names nothing must not cost others names. */
@@ -209,7 +210,7 @@ static void flush_queues_from(struct recorder *recorder, size_t length)
 	struct target *target;
 
 	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL)) {
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target)) {
 		if (target->samples.waiting->len >= length)
 			pending_stacks_flush(&target->samples, recorder->symbolizer);
 	}
@@ -225,15 +226,15 @@ void pipeline_end_profile(struct recorder *recorder)
 	GHashTableIter iterator;
 	struct target *target;
 
-	capture_refresh_threads(recorder->capture);
+	if (recorder_source(recorder)->end_profile)
+		recorder_source(recorder)->end_profile(recorder->source);
 	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL))
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target))
 		count_all(recorder, target);
 }
 
 void pipeline_forget_unwinding(struct recorder *recorder)
 {
-	last_stacks_forget(&recorder->last_stacks);
 	unwinder_free(recorder->unwinder);
 	recorder->unwinder = unwinder_new();
 }
@@ -245,12 +246,13 @@ static void retry_failures(struct recorder *recorder, uint64_t time)
 	bool has_retried = false;
 
 	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL)) {
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target)) {
 		if (!target->retry_at || time < target->retry_at || target->process->ended_at)
 			continue;
 		/* What has been learnt is better than what could be now. */
 		if (process_is_on_hung_mount(target->process))
 			continue;
+		reset_in_source(recorder, target, false);
 		target_retry(target, recorder->capture);
 		has_retried = true;
 	}
@@ -269,7 +271,7 @@ static void sweep(struct recorder *recorder, uint64_t time)
 	process_table_sweep(recorder->processes, time);
 	retry_failures(recorder, time);
 	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL)) {
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target)) {
 		pending_stacks_settle(&target->samples, recorder->symbolizer);
 		waiting += target->samples.waiting->len;
 		longest = MAX(longest, target->samples.waiting->len);
@@ -280,28 +282,30 @@ static void sweep(struct recorder *recorder, uint64_t time)
 
 void pipeline_batch(struct recorder *recorder, struct capture_batch *batch)
 {
-	g_autofree struct target **targets = g_new(struct target *, batch->samples->len);
+	g_autofree struct target **targets = g_new0(struct target *, batch->records->len);
 
 	for (guint i = 0; i < batch->changes->len; i++)
 		apply_change(recorder, batch->changes->pdata[i]);
 	if (batch->changes_were_lost)
 		process_table_changes_lost(recorder->processes);
 	/* Every process is opened before any is unwound, which can take longer than it lives. */
-	for (guint i = 0; i < batch->samples->len; i++) {
+	for (guint i = 0; i < batch->records->len; i++) {
+		const struct record *record = batch->records->pdata[i];
 		uint64_t failures = passing_failures();
 
-		targets[i] = observe(recorder, batch->samples->pdata[i], batch->time);
+		if (!record->process.pid)
+			continue;
+		targets[i] = sync_target(recorder, record, batch->time);
 		target_check_failures(targets[i], failures);
 	}
-	for (guint i = 0; i < batch->samples->len; i++) {
+	for (guint i = 0; i < batch->records->len; i++) {
 		uint64_t failures = passing_failures();
 
-		take_sample(recorder, targets[i], batch->samples->pdata[i]);
-		target_check_failures(targets[i], failures);
+		take_record(recorder, targets[i], batch->records->pdata[i]);
+		if (targets[i])
+			target_check_failures(targets[i], failures);
 	}
 	debug_names_collect(recorder->debug_names, recorder->symbolizer->profile);
-	if (batch->repeats)
-		wall_time_repeat(recorder, batch);
 	if (!batch->is_partial)
 		recorder->taken_until = batch->time;
 	if (!batch->is_partial && batch->time - recorder->swept_at >= SWEEP_INTERVAL)

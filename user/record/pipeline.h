@@ -1,12 +1,15 @@
-/* Turns batches from the kernel into counted samples. Private to this folder. */
+/* Turns batches from the kernel into counted samples. */
 #pragma once
 
-#include "user/record/recorder_internal.h"
+#include "user/record/source.h"
 
 /* Frees the batch. */
 void pipeline_batch(struct recorder *recorder, struct capture_batch *batch);
 
 struct target *pipeline_target(struct recorder *recorder, struct process *process);
+
+/* NULL if the process that had the pid at that time has had no record. */
+struct target *pipeline_find_target(struct recorder *recorder, uint32_t pid, uint64_t time);
 
 /* Counts all samples that are waiting, with the names that are to be had now. */
 void pipeline_flush(struct recorder *recorder);

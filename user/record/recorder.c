@@ -12,8 +12,6 @@
 #include "user/record/advice.h"
 #include "user/record/asm_capture.h"
 #include "user/record/pipeline.h"
-#include "user/source/alloc/alloc.h"
-#include "user/source/wall/wall.h"
 
 #define SAMPLES_TO_JUDGE_BY 200
 #define UNCLASSIFIED_WORTH_A_NOTE 20
@@ -42,7 +40,7 @@ static bool add_targets(struct recorder *recorder, const GArray *pids, GError **
  * Until its runtime has been found, a process's samples lack what BPF is to read for it.
  * False if there was no time for all.
  */
-static bool get_to_know(struct recorder *recorder, const GArray *pids)
+static bool detect_runtimes_before_start(struct recorder *recorder, const GArray *pids)
 {
 	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + MAX_START_DELAY;
 	guint i = 0;
@@ -64,6 +62,7 @@ static bool get_to_know(struct recorder *recorder, const GArray *pids)
 static bool select_targets(struct recorder *recorder, GError **error)
 {
 	const struct record_options *options = &recorder->options;
+	const struct source *source = recorder_source(recorder);
 
 	if (options->capture.scope != SCOPE_PROCESSES)
 		return true;
@@ -73,10 +72,9 @@ static bool select_targets(struct recorder *recorder, GError **error)
 		return true;
 
 	g_autoptr(GArray) descendants = proc_with_descendants(options->pids);
-	bool knows_all = get_to_know(recorder, descendants);
+	bool knows_all = detect_runtimes_before_start(recorder, descendants);
 
-	if (recorder_mode(recorder) == MODE_ALLOCATIONS && knows_all &&
-	    !allocations_check_targets(recorder, error))
+	if (knows_all && source->check_targets && !source->check_targets(recorder->source, error))
 		return false;
 	return add_targets(recorder, descendants, error);
 }
@@ -95,26 +93,39 @@ static bool open_given_table(struct recorder *recorder, GError **error)
 	return true;
 }
 
-static struct profile *empty_profile(const struct capture_options *options)
+static char *name_kernel_code(void *capture, uint64_t address, uint64_t *offset)
 {
-	const struct perf_event_kind *event = options->event;
-	struct profile *profile;
-
-	if (event->mode == MODE_ALLOCATIONS || !perf_event_kind_is_clock(event)) {
-		profile = event->mode == MODE_ALLOCATIONS ? profile_new(ALLOCATED_BYTES, "bytes")
-							  : profile_new(event->name, "count");
-		profile->period = 1;
-	} else {
-		profile = profile_new(event->mode == MODE_WALL ? "wall" : "cpu", "nanoseconds");
-		profile->period = SECOND / options->frequency;
-	}
-	return profile;
+	return capture_name_kernel_code(capture, address, offset);
 }
 
 static void start_profile(struct recorder *recorder)
 {
-	recorder->symbolizer = symbolizer_new(empty_profile(&recorder->options.capture),
-					      recorder->capture, recorder->debug_names);
+	recorder->symbolizer = symbolizer_new(
+		recorder_source(recorder)->new_profile(&recorder->options),
+		(struct kernel_namer){ .name = name_kernel_code, .context = recorder->capture },
+		recorder->debug_names);
+}
+
+static struct capture *open_capture(const struct record_options *options, GError **error)
+{
+	const struct event *event = options->event;
+	struct capture_plan plan = { .perf = { .name = event->name,
+					       .type = event->perf_type,
+					       .config = event->perf_config,
+					       .frequency = options->capture.frequency },
+				     .config.interval = SECOND / options->capture.frequency };
+
+	event->source->plan(options, &plan);
+	return capture_open(&options->capture, &plan, error);
+}
+
+bool recorder_can_start(const struct record_options *options, GError **error)
+{
+	struct capture *capture = open_capture(options, error);
+	bool has_opened = capture;
+
+	capture_close(capture);
+	return has_opened;
 }
 
 static struct profile *finish_profile(struct recorder *recorder)
@@ -127,7 +138,6 @@ static struct profile *finish_profile(struct recorder *recorder)
 		symbolizer_finish(g_steal_pointer(&recorder->symbolizer), WAIT_BETWEEN_PROFILES);
 
 	hints_flush(recorder->hints, profile->sums.count);
-	last_stacks_forget(&recorder->last_stacks);
 	drop_cold_code(profile);
 	return profile;
 }
@@ -141,14 +151,14 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 
 	*notes = diagnostics_take(recorder->diagnostics);
 	debug_names_free(recorder->debug_names);
+	if (recorder->source)
+		recorder_source(recorder)->close(recorder->source);
 	capture_close(recorder->capture);
 	g_clear_pointer(&recorder->given_table, live_table_unref);
 	g_hash_table_unref(recorder->targets);
 	unwinder_free(recorder->unwinder);
-	last_stacks_clear(&recorder->last_stacks);
 	hints_free(recorder->hints);
 	diagnostics_free(recorder->diagnostics);
-	g_free(recorder->refusal);
 	g_free(recorder);
 	return profile;
 }
@@ -157,6 +167,7 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 {
 	struct recorder *recorder = g_new0(struct recorder, 1);
 	g_auto(GStrv) notes = NULL;
+	struct poller poller = { 0 };
 
 	recorder->options = *options;
 	recorder->processes = process_table_new(options->capture.scope != SCOPE_PROCESSES,
@@ -170,10 +181,12 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 		diagnostics_add(recorder->diagnostics, "warning", "", 0, "kernel",
 				kernel_warning());
 	if (open_given_table(recorder, error))
-		recorder->capture = capture_open(&options->capture, error);
+		recorder->capture = open_capture(options, error);
+	if (recorder->capture && options->event->source->open)
+		recorder->source = options->event->source->open(recorder, &poller);
 	start_profile(recorder);
 	if (!recorder->capture || !select_targets(recorder, error) ||
-	    !capture_start(recorder->capture, error)) {
+	    !capture_start(recorder->capture, poller, error)) {
 		profile_free(recorder_finish(recorder, &notes));
 		return NULL;
 	}
@@ -222,22 +235,19 @@ static struct capture_totals note_totals(struct recorder *recorder, bool is_samp
 	struct quality *quality = &recorder->symbolizer->profile->quality;
 	struct capture_totals totals = capture_totals(recorder->capture);
 
-	totals.lost += recorder->unrepeated;
+	if (totals.lost || quality->degraded)
+		diagnostics_add(recorder->diagnostics, "hint", "", 0, "loss", RING_ADVICE);
+	if (recorder_source(recorder)->report)
+		recorder_source(recorder)->report(recorder->source, &totals);
 	totals.taken = is_sampling ? recorder->sample_count + totals.lost
 				   : totals.taken - recorder->left_out;
 	quality->taken = totals.taken - recorder->earlier.taken;
 	quality->lost = totals.lost - recorder->earlier.lost;
-	if (totals.lost > recorder->unrepeated || quality->degraded)
-		diagnostics_add(recorder->diagnostics, "hint", "", 0, "loss", RING_ADVICE);
 	if (totals.descendants_missed)
 		diagnostics_add(
 			recorder->diagnostics, "warning", "", 0, "descendants",
 			"there were too many descendants to follow them all; use --cgroup or -a");
-	if (totals.pid_with_unfound_buffer)
-		diagnostics_add(recorder->diagnostics, "warning", "V8",
-				totals.pid_with_unfound_buffer, "buffers", UNFOUND_BUFFER_TEXT);
 	note_unclassified(recorder);
-	wall_time_check_rate(recorder, &totals);
 	return totals;
 }
 
@@ -273,7 +283,7 @@ static void report_targets(struct recorder *recorder)
 	struct target *target;
 
 	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL)) {
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target)) {
 		if (target->samples.counted.tally.samples >= SAMPLES_TO_JUDGE_BY)
 			target_report(target, recorder->diagnostics, recorder->hints);
 	}
@@ -286,7 +296,7 @@ static void forget_code(struct recorder *recorder)
 	struct target *target;
 
 	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL))
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target))
 		runtime_set_forget(&target->runtimes);
 	file_cache_forget_unwind_rules(process_table_files(recorder->processes));
 	pipeline_forget_unwinding(recorder);
@@ -344,6 +354,7 @@ bool recorder_await_debug_files(struct recorder *recorder, uint64_t max_wait)
 
 bool recorder_check(const struct recorder *recorder, GError **error)
 {
-	return recorder_mode(recorder) != MODE_ALLOCATIONS ||
-	       allocations_check_result(recorder, error);
+	const struct source *source = recorder_source(recorder);
+
+	return !source->check_result || source->check_result(recorder->source, error);
 }

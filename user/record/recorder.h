@@ -1,24 +1,13 @@
 /* Joins capture, unwinding and naming into a profile. */
 #pragma once
 
-#include "resolve/debug/debug_files.h"
-#include "user/capture/capture.h"
 #include "user/profile/profile.h"
-
-struct record_options {
-	struct capture_options capture;
-	const GArray *pids;	 /* with SCOPE_PROCESSES: these and their descendants */
-	bool awaits_exec;	 /* they are sampled from their next exec on */
-	bool takes_native;	 /* and not only JIT processes */
-	bool asks_for_tables;	 /* of runtimes that can start one while they run */
-	bool asks_for_precision; /* of runtimes that can record what they inline everywhere */
-	bool asks_debuginfod;
-	enum dwarf_use dwarf;
-	bool keeps_code;
-	const char *table; /* another JIT table, or NULL */
-};
+#include "user/record/options.h"
 
 struct recorder;
+
+/* Whether the BPF programs load, and the perf events open. */
+bool recorder_can_start(const struct record_options *options, GError **error);
 
 /* Sampling has started when it returns. */
 struct recorder *recorder_start(const struct record_options *options, GError **error);

@@ -1,17 +1,16 @@
-/* What the parts of a recorder share. Private to this folder. */
+/* What the parts of a recorder share. Event sources see it too. */
 #pragma once
 
 #include "user/process/process_table.h"
-#include "user/record/last_stacks.h"
 #include "user/record/target.h"
 
 struct recorder {
 	struct record_options options;
 	struct capture *capture;
 	struct process_table *processes;
-	GHashTable *targets; /* a set */
+	GHashTable *targets; /* by process */
+	void *source;	     /* the event source's state */
 	struct unwinder *unwinder;
-	struct last_stacks last_stacks;
 	struct debug_names *debug_names;
 	struct symbolizer *symbolizer;
 	struct live_table *given_table;
@@ -24,18 +23,4 @@ struct recorder {
 	uint64_t left_out;     /* samples of processes that turned out not to be JIT processes */
 	uint64_t unclassified; /* those of them whose process was gone before it was looked at */
 	struct capture_totals earlier; /* what is in the profiles before the current one */
-
-	/* With -e wall. */
-	uint64_t unrepeated; /* repeats whose threads' samples were no longer held */
-	uint64_t cleaned_in_pass;
-	uint64_t cleaned_at;
-
-	/* With -e alloc. */
-	uint64_t hooked_count;
-	char *refusal; /* why a process could not be, or NULL */
 };
-
-static inline enum sampling_mode recorder_mode(const struct recorder *recorder)
-{
-	return recorder->options.capture.event->mode;
-}

@@ -20,15 +20,8 @@ struct target *target_new(struct process *process)
 	return target;
 }
 
-void target_unhook(struct target *target, struct capture *capture)
-{
-	for (size_t i = 0; i < MAX_HOOKS && target->hooks[i]; i++)
-		capture_unhook(capture, g_steal_pointer(&target->hooks[i]));
-}
-
 void target_free(struct target *target, struct capture *capture)
 {
-	target_unhook(target, capture);
 	/* Before the process goes, and its perf map's inode with it. */
 	if (target->key.pid)
 		capture_forget(capture, &target->key);
@@ -44,9 +37,9 @@ static void configure(struct target *target, struct capture *capture, bool is_ig
 	struct process_settings settings = target->settings;
 
 	settings.ignored = is_ignored;
-	settings.probe = runtime_set_probe(&target->runtimes, target->process);
+	runtime_set_configure_probes(&target->runtimes, target->process, &settings.probes);
 	settings.can_wait = runtime_set_reads_names(&target->runtimes)
-				    ? settings.probe.kind == PROBE_V8_FRAMES
+				    ? runtime_set_main(&target->runtimes)->probe_tells_of_new_code
 				    : map != NULL;
 	if (map && map->id != settings.table_id) {
 		settings.table_id = map->id;
@@ -54,7 +47,7 @@ static void configure(struct target *target, struct capture *capture, bool is_ig
 	}
 	if (target->is_configured && !memcmp(&settings, &target->settings, sizeof(settings)))
 		return;
-	settings.reminded_at = clock_now(CLOCK_MONOTONIC);
+	settings.announced_at = clock_now(CLOCK_MONOTONIC);
 	target->settings = settings;
 	/* The map may be full, so the next batch tries again. */
 	target->is_configured = capture_configure(capture, &target->key, &settings);
@@ -82,25 +75,25 @@ void target_detect(struct target *target)
 
 	process_attach(target->process);
 	runtime_set_detect(&target->runtimes, target->process);
-	runtime_set_probe(&target->runtimes, target->process);
+	runtime_set_configure_probes(&target->runtimes, target->process, &target->settings.probes);
 	target_check_failures(target, failures);
 }
 
-void target_sync(struct target *target, struct capture *capture, const struct sample_event *event,
+void target_sync(struct target *target, struct capture *capture, const struct record *record,
 		 const struct record_options *options)
 {
 	bool takes_native = options->takes_native;
 	struct process *process = target->process;
 
-	target->key = event->process;
-	if (event->flags & SAMPLE_KERNEL_THREAD) {
+	target->key = record->process;
+	if (record->flags & RECORD_KERNEL_THREAD) {
 		target->is_included = takes_native;
 		configure(target, capture, !takes_native);
 		return;
 	}
-	if (event->fork_stamp.table_id)
-		jit_tables_set_fork_stamp(process, event->fork_stamp.table_id,
-					  event->fork_stamp.size);
+	if (record->fork_stamp.table_id)
+		jit_tables_set_fork_stamp(process, record->fork_stamp.table_id,
+					  record->fork_stamp.size);
 	process_attach(process);
 	jit_tables_search(process, REFRESH_ROUTINE);
 	/* At once, and before anything slow: until then the samples have no stamp. */
@@ -133,7 +126,6 @@ void target_check_failures(struct target *target, uint64_t failures_before)
 void target_retry(struct target *target, struct capture *capture)
 {
 	target->retry_at = 0;
-	target->has_tried_hooks = target->hooks[0];
 	runtime_set_clear(&target->runtimes);
 	process_recheck_mappings(target->process);
 	target_unignore(target, capture);
@@ -145,16 +137,10 @@ void target_unignore(struct target *target, struct capture *capture)
 		configure(target, capture, false);
 }
 
-static const char *runtime_name(struct target *target, const struct unwinder *unwinder)
+static const char *runtime_name(struct target *target, const GArray *frames)
 {
-	const GArray *frames = unwinder->frames;
-
 	if (target->runtimes.count)
 		return runtime_set_main(&target->runtimes)->name;
-	/* The outermost frame decides, and may be among the shared ones. */
-	if (unwinder->shared_frames && target->table_runtime &&
-	    target->table_runtime != tier_unknown()->runtime)
-		return target->table_runtime;
 	for (guint i = 0; i < frames->len; i++) {
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
 
@@ -168,18 +154,17 @@ static const char *runtime_name(struct target *target, const struct unwinder *un
 }
 
 uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
-		       const struct sample_event *event, const struct unwinder *unwinder,
-		       const char *state)
+		       const struct record *record, const GArray *frames, const char *state)
 {
 	const char *cgroup = target->process->cgroup;
 	struct thread thread = {
-		.pid = event->process.pid,
-		.tid = event->tid,
-		.name = event->thread_name,
+		.pid = record->process.pid,
+		.tid = record->tid,
+		.name = record->thread_name,
 		.process = target->name,
 		.cgroup = cgroup,
 		.state = state,
-		.runtime = runtime_name(target, unwinder),
+		.runtime = runtime_name(target, frames),
 	};
 
 	if (cgroup && !target->container) {
@@ -188,7 +173,7 @@ uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
 		target->container = container ? container : g_strdup("");
 	}
 	thread.container = target->container;
-	program_name_update(target->process, event->process_name, target->name);
+	program_name_update(target->process, record->process_name, target->name);
 	return symbolizer_thread(symbolizer, target->id, &thread);
 }
 

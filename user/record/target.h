@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/record/hints.h"
-#include "user/record/recorder.h"
+#include "user/record/options.h"
 #include "user/runtime/runtime.h"
 #include "user/symbolize/pending_stacks.h"
 
@@ -23,10 +23,6 @@ struct target {
 	uint64_t failed_at;
 	uint64_t retry_at; /* or 0 */
 
-	/* With -e alloc. */
-	struct hook *hooks[MAX_HOOKS];
-	bool has_tried_hooks;
-
 	/* What the BPF program has been told. */
 	struct process_key key;
 	struct process_settings settings;
@@ -40,10 +36,8 @@ void target_free(struct target *target, struct capture *capture);
 void target_detect(struct target *target);
 
 /* Brings the process's mappings, runtime and tables up to date, and tells the BPF program. */
-void target_sync(struct target *target, struct capture *capture, const struct sample_event *event,
+void target_sync(struct target *target, struct capture *capture, const struct record *record,
 		 const struct record_options *options);
-
-void target_unhook(struct target *target, struct capture *capture);
 
 /* A passing failure may have spoilt anything that was learnt, so the retry learns all anew. */
 void target_check_failures(struct target *target, uint64_t failures_before);
@@ -53,8 +47,7 @@ void target_retry(struct target *target, struct capture *capture);
 void target_unignore(struct target *target, struct capture *capture);
 
 uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
-		       const struct sample_event *event, const struct unwinder *unwinder,
-		       const char *state);
+		       const struct record *record, const GArray *frames, const char *state);
 
 /* Adds the process's warnings, and a hint if its profile is poor. */
 void target_report(struct target *target, struct diagnostics *notes, struct hints *hints);

@@ -71,7 +71,6 @@ void runtime_set_detect(struct runtime_set *set, struct process *process)
 	if (set->checked_version == process->mappings_version)
 		return;
 	set->checked_version = process->mappings_version;
-	set->bounded_version = 0;
 	for (size_t i = 0; i < address_space_count(&process->space); i++) {
 		struct mapping *mapping = address_space_at(&process->space, i);
 
@@ -125,66 +124,26 @@ struct stepper runtime_set_stepper(struct runtime_set *set)
 	return (struct stepper){ offer_frame, set };
 }
 
-static void find_code_bounds(struct runtime_set *set, const struct process *process)
+void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
+				  struct probe_configs *probes)
 {
-	if (set->bounded_version == process->space.version)
-		return;
-	set->bounded_version = process->space.version;
-	set->code_start = set->code_end = 0;
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		const struct mapping *mapping = address_space_at(&process->space, i);
-
-		if (mapping->backing != BACKING_JIT && !mapping_is_anonymous(mapping))
-			continue;
-		set->code_start =
-			set->code_end ? MIN(set->code_start, mapping->start) : mapping->start;
-		set->code_end = MAX(set->code_end, mapping->end);
-	}
-}
-
-static void warn_of_probes(struct runtime_set *set, struct process *process,
-			   const struct runtime *served, const struct runtime *unserved)
-{
-	if (set->has_warned_of_probes)
-		return;
-	set->has_warned_of_probes = true;
-	process_warn(
-		process,
-		"it has both %s and %s, and only the first can be read at the instant of a sample; frames of %s that cannot be proved later are [jit] or [truncated]",
-		served->name, unserved->name, unserved->name);
-}
-
-struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *process)
-{
-	struct runtime_probe probe = { .kind = PROBE_NONE };
-	struct hotspot_probe classes = { 0 };
-	const struct runtime *served = NULL;
-
+	*probes = (struct probe_configs){ 0 };
 	for (size_t i = 0; i < set->count; i++) {
 		const struct runtime *runtime = set->instances[i].runtime;
 
-		if (!runtime->plan_probe)
-			continue;
-		find_code_bounds(set, process);
-
-		struct runtime_probe wanted = { .code_start = set->code_start,
-						.code_end = set->code_end };
-
-		runtime->plan_probe(set->instances[i].state, process, &wanted);
-		if (wanted.hotspot.class_name)
-			classes = wanted.hotspot;
-		if (wanted.kind == PROBE_NONE)
-			continue;
-		if (served) {
-			warn_of_probes(set, process, served, runtime);
-			continue;
-		}
-		served = runtime;
-		probe = wanted;
+		if (runtime->configure_probe &&
+		    runtime->configure_probe(set->instances[i].state, process,
+					     &probes->of[runtime->probe]))
+			probes->active |= UINT64_C(1) << runtime->probe;
 	}
-	/* The allocation hooks read this, whatever the kind. */
-	probe.hotspot = classes;
-	return probe;
+}
+
+char *runtime_set_name_class(const struct runtime_set *set, struct bytes class)
+{
+	const struct runtime *runtime = runtime_set_main(set);
+
+	return runtime && runtime->name_class ? runtime->name_class(set->instances[0].state, class)
+					      : NULL;
 }
 
 bool runtime_set_reads_names(const struct runtime_set *set)

@@ -1,7 +1,7 @@
 /* What jitprof knows about language runtimes, and which of them a process has. */
 #pragma once
 
-#include "bpf/probes.h"
+#include "bpf/abi/alloc.h"
 #include "user/runtime/switches.h"
 #include "user/unwind/unwinder.h"
 
@@ -11,17 +11,11 @@
 #define UNKNOWN_RUNTIME_ADVICE                                                                     \
 	"have its runtime list all of its code in /tmp/perf-PID.map, or in a jitdump"
 
-#define MAX_HOOKS 4
+#define MAX_UPROBES 4
 
-struct hook_symbol {
+struct uprobe_symbol {
 	const char *name;
-	enum hook_kind kind;
-};
-
-/* What BPF has read of an object's class. */
-struct sampled_class {
-	const char *name; /* in HotSpot */
-	struct v8_class v8;
+	enum uprobe_kind kind;
 };
 
 /* All but the name is optional. */
@@ -48,8 +42,12 @@ struct runtime {
 	/* Empties its caches, between samples. */
 	void (*forget)(void *state);
 	step_function *step;
-	/* Sets what BPF is to read for it. The bounds of its code are filled in already. */
-	void (*plan_probe)(void *state, struct process *process, struct runtime_probe *probe);
+	/* Its probe in bpf/runtime. False while there is nothing to read. The configuration is
+	 * zeroed. */
+	bool (*configure_probe)(void *state, struct process *process, struct probe_config *config);
+	enum probe_kind probe;
+	/* The probe wakes user space for code that is new, so other samples can wait. */
+	bool probe_tells_of_new_code;
 	/* For a runtime whose code is named from its memory: why that does not work, or NULL. */
 	const char *(*obstacle)(void *state);
 	/* Why a frame may have no name although no switch is lacking. */
@@ -62,9 +60,9 @@ struct runtime {
 	bool (*is_precise)(void *state);
 
 	/* For -e alloc: a row for each kind of build, used only whole; then an empty one. */
-	const struct hook_symbol (*hooks)[MAX_HOOKS];
+	const struct uprobe_symbol (*uprobes)[MAX_UPROBES];
 	/* NULL if it cannot be told. */
-	char *(*name_class)(void *state, const struct sampled_class *class);
+	char *(*name_class)(void *state, struct bytes class);
 };
 
 struct runtime_instance {
@@ -78,11 +76,6 @@ struct runtime_set {
 	struct runtime_instance instances[MAX_RUNTIMES_IN_PROCESS];
 	size_t count;
 	uint64_t checked_version; /* of the mappings */
-	/* Of the generated code, as of a version of the address space. */
-	uint64_t code_start;
-	uint64_t code_end;
-	uint64_t bounded_version;
-	bool has_warned_of_probes;
 };
 
 /* Each runtime that jitprof knows, and then NULL. */
@@ -97,9 +90,11 @@ void runtime_set_forget(struct runtime_set *set);
 const struct runtime *runtime_set_main(const struct runtime_set *set);
 struct stepper runtime_set_stepper(struct runtime_set *set);
 
-/* BPF makes one kind of probe in a process. The first runtime gets it, and a warning names the
- * other. */
-struct runtime_probe runtime_set_probe(struct runtime_set *set, struct process *process);
+void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
+				  struct probe_configs *probes);
+
+/* The class of an allocation, from what BPF has read of it; NULL if it cannot be told. */
+char *runtime_set_name_class(const struct runtime_set *set, struct bytes class);
 
 /* Whether the main runtime's code is being named from the process's memory. */
 bool runtime_set_reads_names(const struct runtime_set *set);

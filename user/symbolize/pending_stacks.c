@@ -134,9 +134,7 @@ struct pending_sample pending_stacks_prepare(struct pending_stacks *queue,
 		.is_named_from_memory = unwound->is_named_from_memory,
 	};
 	struct profile *profile = symbolizer->profile;
-	GArray *stacks = unwound->stacks;
-	uint32_t stack = stacks && stacks->len ? g_array_index(stacks, uint32_t, stacks->len - 1)
-					       : EMPTY_STACK;
+	uint32_t stack = EMPTY_STACK;
 
 	if (pending.truncation)
 		stack = profile_add_call(profile, stack, symbolizer->truncated);
@@ -147,8 +145,6 @@ struct pending_sample pending_stacks_prepare(struct pending_stacks *queue,
 		stack = profile_add_call(profile, stack,
 					 frame->may_change ? hold_place(queue, symbolizer, frame)
 							   : locate(symbolizer, frame, &pending));
-		if (stacks)
-			g_array_append_val(stacks, stack);
 	}
 	if (unwound->is_kernel_stack_cut) {
 		stack = profile_add_call(profile, stack, symbolizer->truncated);

@@ -10,8 +10,7 @@
 
 struct unwound_sample {
 	struct moment moment;
-	const GArray *frames; /* the leaf first */
-	GArray *stacks; /* or NULL: ids of the stacks that the frames go on top of; gets theirs */
+	const GArray *frames;  /* the leaf first */
 	enum cause truncation; /* CAUSE_NONE if it is whole */
 	bool is_degraded;
 	bool is_named_from_memory;

@@ -39,14 +39,14 @@ struct known_thread {
 	uint32_t thread;
 };
 
-struct symbolizer *symbolizer_new(struct profile *profile, struct capture *capture,
+struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer kernel,
 				  struct debug_names *debug_names)
 {
 	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
 
 	symbolizer->profile = profile;
 	symbolizer->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
-	symbolizer->capture = capture;
+	symbolizer->kernel = kernel;
 	symbolizer->debug_names = debug_names;
 	intern_table_init(&symbolizer->known_locations, sizeof(struct known_location),
 			  offsetof(struct known_location, location));
@@ -325,7 +325,8 @@ uint32_t symbolize_kernel_code(struct symbolizer *symbolizer, uint64_t address)
 	if (*slot != NO_NUMBER)
 		return *slot;
 
-	g_autofree char *name = capture_name_kernel_code(symbolizer->capture, address, &offset);
+	g_autofree char *name =
+		symbolizer->kernel.name(symbolizer->kernel.context, address, &offset);
 
 	symbolizer->lacks_kernel_names |= !name;
 	/* The address itself would give away where the kernel was loaded. */

@@ -1,14 +1,19 @@
 /* Turns frames into the locations of a profile, naming each distinct one once. */
 #pragma once
 
-#include "user/capture/capture.h"
 #include "user/profile/flaws.h"
 #include "user/symbolize/debug_names.h"
 #include "user/unwind/frame.h"
 
+/* Gives the kernel function at an address and the offset in it, or NULL. */
+struct kernel_namer {
+	char *(*name)(void *context, uint64_t address, uint64_t *offset);
+	void *context;
+};
+
 struct symbolizer {
 	struct profile *profile;
-	struct capture *capture;
+	struct kernel_namer kernel;
 	struct debug_names *debug_names;
 	uint64_t kept_code_size;
 	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
@@ -21,7 +26,7 @@ struct symbolizer {
 };
 
 /* Takes over the profile. */
-struct symbolizer *symbolizer_new(struct profile *profile, struct capture *capture,
+struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer kernel,
 				  struct debug_names *debug_names);
 
 /* Waits a while for names from debug files, frees the symbolizer, and hands the profile back. */

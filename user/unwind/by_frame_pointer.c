@@ -1,8 +1,5 @@
 #include "user/unwind/by_frame_pointer.h"
 
-#include <linux/types.h>
-
-#include "bpf/events.h"
 #include "resolve/names/jit_names.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_rules.h"
@@ -64,8 +61,8 @@ static bool has_own_frame(const struct cursor *cursor, const struct frame *frame
 }
 
 static enum truncation follow_chain(struct unwinder *unwinder, struct process *process,
-				    const struct snapshot *snapshot,
-				    const struct chain_frame *chain, size_t length)
+				    const struct snapshot *snapshot, const struct chain_link *chain,
+				    size_t length)
 {
 	static const struct frame gap = { .source = FRAME_GAP };
 	struct cursor cursor = cursor_start(process, snapshot);
@@ -81,7 +78,7 @@ static enum truncation follow_chain(struct unwinder *unwinder, struct process *p
 		bool is_chained = has_own_frame(&cursor, &frame, i == 0);
 
 		if (i > 0 && (!is_chained || i == length) &&
-		    is_start_code(&cursor, &frame, chain[i - 1].address + 2 * WORD_SIZE))
+		    is_start_code(&cursor, &frame, chain[i - 1].frame + 2 * WORD_SIZE))
 			return has_gap ? TRUNCATION_NO_FRAME_POINTER : TRUNCATION_NONE;
 		if (i == CHAIN_MAX_FRAMES)
 			return TRUNCATION_TOO_MANY_FRAMES;
@@ -97,7 +94,7 @@ static enum truncation follow_chain(struct unwinder *unwinder, struct process *p
 }
 
 bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
-			   const struct snapshot *snapshot, const struct chain_frame *chain,
+			   const struct snapshot *snapshot, const struct chain_link *chain,
 			   size_t length)
 {
 	unwinder->truncation = follow_chain(unwinder, process, snapshot, chain, length);

@@ -1,14 +1,10 @@
 /* Frames from a frame-pointer chain that was walked in the kernel, as --unwind fp does. */
 #pragma once
 
+#include "bpf/abi/records.h"
 #include "user/unwind/unwinder.h"
-
-struct chain_frame {
-	uint64_t return_address;
-	uint64_t address; /* where the frame pointer pointed */
-};
 
 /* Fills unwinder->frames. True if they reach the root with none missing. */
 bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
-			   const struct snapshot *snapshot, const struct chain_frame *chain,
+			   const struct snapshot *snapshot, const struct chain_link *chain,
 			   size_t length);

@@ -49,14 +49,9 @@ static bool is_on_stack(const struct cursor *cursor, uint64_t address)
 bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word)
 {
 	bool was_read = read_word(cursor->snapshot, address, word);
-	struct read_log *log = cursor->log;
 
 	if (!was_read && cursor->has_left_copy && is_on_stack(cursor, address))
 		*cursor->has_left_copy = true;
-	if (log && was_read && log->next < log->end)
-		*log->next++ = (struct stack_read){ address, *word };
-	else if (log)
-		log->is_incomplete = true;
 	return was_read;
 }
 

@@ -1,11 +1,16 @@
 /* A place in a sampled stack: the registers there, and the copied bytes that hold the next. */
 #pragma once
 
-#include "bpf/go_probe.h"
+#include "bpf/abi/probes.h"
 #include "user/arch/x86_64/registers.h"
 #include "user/process/jit/jit_tables.h"
 
 #define SNAPSHOT_PAGE_SIZE 4096
+
+struct bytes {
+	const void *data;
+	size_t size;
+};
 
 struct copied_range {
 	uint64_t address;
@@ -26,30 +31,13 @@ struct snapshot {
 	struct copied_range code; /* around the pc */
 	uint64_t stack_top;	  /* 0 if the thread was not on its own stack */
 
-	/* What the runtime asked to have read. */
-	bool has_probed_word;
-	uint32_t probed_word;
-	const struct probed_frame *probed_frames;
-	size_t probed_frame_count;
-	struct go_stacks go;
-};
-
-struct stack_read {
-	uint64_t address;
-	uint64_t word;
-};
-
-struct read_log {
-	struct stack_read *next;
-	const struct stack_read *end;
-	bool is_incomplete; /* a read has failed, or there was no room for it */
+	struct bytes probed[PROBE_KINDS]; /* what each runtime has had read */
 };
 
 struct cursor {
 	struct process *process;
 	const struct snapshot *snapshot;
-	struct read_log *log; /* or NULL */
-	bool *has_left_copy;  /* or NULL; set by a read of the stack beyond what was copied */
+	bool *has_left_copy; /* or NULL; set by a read of the stack beyond what was copied */
 	uint64_t registers[REGISTER_COUNT];
 	uint32_t known_registers;
 	/* The pc is where the thread was interrupted, and not a return address. */

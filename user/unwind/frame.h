@@ -47,7 +47,6 @@ struct frame {
 	struct jit_code *code;	       /* FRAME_TABLE */
 	const struct named_site *site; /* FRAME_RUNTIME */
 	bool may_change;	       /* a table may still give it another name */
-	bool was_probed;	       /* FRAME_RUNTIME: BPF has told its function */
 };
 
 struct frame frame_locate(struct process *process, uint64_t address, const struct moment *moment);

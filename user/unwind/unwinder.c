@@ -88,28 +88,25 @@ static bool is_past_root(struct unwinder *unwinder, const struct native_frame *c
 	return root_is_at(unwinder->code_stepper, &callee->cursor, &callee->frame);
 }
 
-static void add_frame(struct unwinder *unwinder, const struct frame *frame, struct trail *trail)
+static void add_frame(struct unwinder *unwinder, const struct frame *frame)
 {
 	if (frame->source != FRAME_HIDDEN)
 		g_array_append_vals(unwinder->frames, frame, 1);
-	if (trail)
-		trail_add(trail, frame);
 }
 
 /* A library's stub that ends a fiber, such as __start_context, tells what started it. */
-static void add_fiber_exit(struct unwinder *unwinder, const struct cursor *cursor,
-			   struct trail *trail)
+static void add_fiber_exit(struct unwinder *unwinder, const struct cursor *cursor)
 {
 	struct frame frame = frame_cache_locate(unwinder->frame_cache, cursor_pc(cursor));
 	unsigned int wanted = CODE_IS_ENTRY | CODE_ENDS_IN_TRAP;
 
 	if (frame.source == FRAME_NATIVE &&
 	    (code_stepper_traits(unwinder->code_stepper, cursor, &frame) & wanted) == wanted)
-		add_frame(unwinder, &frame, trail);
+		add_frame(unwinder, &frame);
 }
 
 static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
-			    struct stepper stepper, struct trail *trail)
+			    struct stepper stepper)
 {
 	const struct snapshot *snapshot = cursor->snapshot;
 	enum truncation wrong_turn = TRUNCATION_NONE;
@@ -117,15 +114,13 @@ static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
 	bool is_native = false;
 
 	for (int depth = 0; depth < MAX_STACK_DEPTH; depth++) {
-		if (trail && trail_join(trail, cursor))
-			return TRUNCATION_NONE;
 
 		struct frame frame = frame_cache_locate(
 			unwinder->frame_cache, cursor_pc(cursor) - !cursor->was_interrupted);
 		enum step step = STEP_FAILED;
 
 		if (is_native && is_past_root(unwinder, &last, cursor, &frame)) {
-			add_fiber_exit(unwinder, cursor, trail);
+			add_fiber_exit(unwinder, cursor);
 			return TRUNCATION_NONE;
 		}
 		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
@@ -146,7 +141,7 @@ static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
 		if (is_native && step == STEP_FAILED &&
 		    root_is_at(unwinder->code_stepper, &last.cursor, &frame))
 			step = STEP_ROOT;
-		add_frame(unwinder, &frame, trail);
+		add_frame(unwinder, &frame);
 		if (step == STEP_ROOT)
 			return TRUNCATION_NONE;
 		wrong_turn = truncation_at(snapshot, &frame);
@@ -161,20 +156,14 @@ static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
 }
 
 bool unwinder_run(struct unwinder *unwinder, struct process *process,
-		  const struct snapshot *snapshot, struct stepper stepper, struct trail *trail)
+		  const struct snapshot *snapshot, struct stepper stepper)
 {
 	struct cursor cursor = cursor_start(process, snapshot);
-	uint64_t version = frame_cache_enter(unwinder->frame_cache, process, &snapshot->moment);
 	bool has_left_copy = false;
 
+	frame_cache_enter(unwinder->frame_cache, process, &snapshot->moment);
 	cursor.has_left_copy = &has_left_copy;
 	g_array_set_size(unwinder->frames, 0);
-	if (trail)
-		trail_begin(trail, &cursor, version);
-	unwinder->truncation = walk(unwinder, &cursor, stepper, trail);
-
-	bool is_whole = !unwinder->truncation;
-
-	unwinder->shared_frames = trail ? trail_end(trail, is_whole) : 0;
-	return is_whole;
+	unwinder->truncation = walk(unwinder, &cursor, stepper);
+	return !unwinder->truncation;
 }

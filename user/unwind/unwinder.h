@@ -3,14 +3,12 @@
 
 #include "user/unwind/by_code.h"
 #include "user/unwind/frame_cache.h"
-#include "user/unwind/trail.h"
 #include "user/unwind/truncation.h"
 
 struct unwinder {
 	struct code_stepper *code_stepper;
 	struct frame_cache *frame_cache;
-	GArray *frames;	      /* the leaf first */
-	size_t shared_frames; /* follow those, and are the outermost of the trail's last sample */
+	GArray *frames;		    /* the leaf first */
 	enum truncation truncation; /* of the user stack */
 };
 
@@ -30,9 +28,9 @@ struct stepper {
 struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Fills unwinder->frames. True if the stack is whole. The trail may be NULL. */
+/* Fills unwinder->frames. True if the stack is whole. */
 bool unwinder_run(struct unwinder *unwinder, struct process *process,
-		  const struct snapshot *snapshot, struct stepper stepper, struct trail *trail);
+		  const struct snapshot *snapshot, struct stepper stepper);
 
 /* The cause of a failure to step out of a frame whose stack was copied. */
 enum truncation truncation_at(const struct snapshot *snapshot, const struct frame *frame);

@@ -28,12 +28,8 @@ void target_map_code(struct process *process, uint64_t start, uint64_t end)
 void target_unwind(struct unwinder *unwinder, struct process *process,
 		   const struct snapshot *snapshot, struct stepper stepper)
 {
-	static struct trail *trail;
-
-	if (!trail)
-		trail = trail_new();
-	unwinder_run(unwinder, process, snapshot, stepper, trail);
-	require(unwinder->frames->len + unwinder->shared_frames <= MAX_STACK_DEPTH);
+	unwinder_run(unwinder, process, snapshot, stepper);
+	require(unwinder->frames->len <= MAX_STACK_DEPTH);
 	for (guint i = 0; i < unwinder->frames->len; i++) {
 		const struct frame *frame = &g_array_index(unwinder->frames, struct frame, i);
 

@@ -30,8 +30,9 @@ static struct target open_target(void)
 	live_table_refresh(table, MIB);
 	jit_tables_add(process, table);
 	live_table_unref(table);
-	return (struct target){ process, symbolizer_new(cpu_profile_new(), NULL,
-							debug_names_new(false, DWARF_OF_NONE)) };
+	return (struct target){ process,
+				symbolizer_new(cpu_profile_new(), (struct kernel_namer){ 0 },
+					       debug_names_new(false, DWARF_OF_NONE)) };
 }
 
 static void close_target(struct target target)

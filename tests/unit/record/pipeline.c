@@ -1,6 +1,7 @@
 #include "user/record/pipeline.h"
 
 #include "tests/unit/profile/profiles.h"
+#include "user/source/events.h"
 
 /* A process with samples in generated code that no table has listed yet. */
 static struct target *add_waiting(struct recorder *recorder, uint32_t pid, size_t count)
@@ -32,7 +33,7 @@ static void take_empty_batch(struct recorder *recorder)
 {
 	struct capture_batch batch = { .time = SECOND,
 				       .changes = g_ptr_array_new(),
-				       .samples = g_ptr_array_new() };
+				       .records = g_ptr_array_new() };
 
 	pipeline_batch(recorder, g_memdup2(&batch, sizeof(batch)));
 }
@@ -40,7 +41,7 @@ static void take_empty_batch(struct recorder *recorder)
 TEST_ROUNDS(too_many_waiting_samples_end_the_longest_wait, 2)
 {
 	struct recorder recorder = {
-		.options.capture.event = perf_event_kind_find("cpu"),
+		.options.event = event_find("cpu"),
 		.processes = process_table_new(true, pipeline_retire, &recorder),
 		.targets = g_hash_table_new(NULL, NULL),
 		.debug_names = debug_names_new(false, DWARF_OF_NONE),
@@ -48,7 +49,8 @@ TEST_ROUNDS(too_many_waiting_samples_end_the_longest_wait, 2)
 	};
 
 	recorder.hints = hints_new(recorder.diagnostics, &recorder.options);
-	recorder.symbolizer = symbolizer_new(cpu_profile_new(), NULL, recorder.debug_names);
+	recorder.symbolizer =
+		symbolizer_new(cpu_profile_new(), (struct kernel_namer){ 0 }, recorder.debug_names);
 
 	/* No real process can have these pids. */
 	const struct target *many = add_waiting(&recorder, INT32_MAX, 262000);

@@ -184,8 +184,8 @@ TEST_ROUNDS(method_first_read_after_an_unloading_has_no_name, JDK_COUNT)
 	for (size_t i = 0; i < replay.header.sample_count; i++) {
 		struct snapshot snapshot = replay_snapshot(&replay.samples[i], i + 1);
 
-		snapshot.has_probed_word = true;
-		snapshot.probed_word = epoch - 1;
+		snapshot.probed[PROBE_HOTSPOT] =
+			(struct bytes){ &(uint32_t){ epoch - 1 }, sizeof(uint32_t) };
 
 		g_autofree char *stack = replay_walk(replay.jvm, &snapshot, NULL);
 

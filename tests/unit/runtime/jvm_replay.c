@@ -30,12 +30,13 @@ static void prepend_frame(GString *text, const struct frame *frame)
 /* What BPF would have read, unless the test has chosen something else. */
 static struct snapshot with_probe(struct jvm *jvm, struct snapshot snapshot)
 {
-	if (snapshot.has_probed_word || !jvm_prepare(jvm))
+	static uint32_t unloads;
+
+	if (snapshot.probed[PROBE_HOTSPOT].data || !jvm_prepare(jvm))
 		return snapshot;
-	snapshot.has_probed_word = true;
-	snapshot.probed_word = jvm->sample_epoch;
-	process_read(jvm->process, jvm->unload_counter, &snapshot.probed_word,
-		     sizeof(snapshot.probed_word));
+	unloads = jvm->sample_epoch;
+	process_read(jvm->process, jvm->unload_counter, &unloads, sizeof(unloads));
+	snapshot.probed[PROBE_HOTSPOT] = (struct bytes){ &unloads, sizeof(unloads) };
 	return snapshot;
 }
 

@@ -33,54 +33,28 @@ TEST(a_fifth_runtime_is_not_recognised)
 	process_unref(process);
 }
 
-static void want_word(void *state G_GNUC_UNUSED, struct process *process G_GNUC_UNUSED,
-		      struct runtime_probe *probe)
+static bool want_state(void *state, struct process *process G_GNUC_UNUSED,
+		       struct probe_config *config)
 {
-	*probe = (struct runtime_probe){ .kind = PROBE_WORD, .word_address = 64 };
+	config->words[0] = GPOINTER_TO_SIZE(state);
+	return state;
 }
 
-static void want_classes(void *state G_GNUC_UNUSED, struct process *process G_GNUC_UNUSED,
-			 struct runtime_probe *probe)
+TEST(each_runtime_in_a_process_gets_its_own_probe)
 {
-	probe->hotspot.class_name = 24;
-}
+	const struct runtime host = { .configure_probe = want_state, .probe = PROBE_HOTSPOT };
+	const struct runtime guest = { .configure_probe = want_state, .probe = PROBE_V8 };
+	const struct runtime starting = { .configure_probe = want_state, .probe = PROBE_GO };
+	struct runtime_set set = {
+		.instances = { { .runtime = &host, .state = GSIZE_TO_POINTER(7) },
+			       { .runtime = &guest, .state = GSIZE_TO_POINTER(9) },
+			       { .runtime = &starting } },
+		.count = 3
+	};
+	struct probe_configs probes;
 
-static void want_frames(void *state G_GNUC_UNUSED, struct process *process G_GNUC_UNUSED,
-			struct runtime_probe *probe)
-{
-	*probe = (struct runtime_probe){ .kind = PROBE_V8_FRAMES };
-}
-
-static const struct runtime guest = { .name = "guest", .plan_probe = want_frames };
-
-TEST(a_runtime_that_gets_no_probe_is_warned_of_once)
-{
-	const struct runtime host = { .name = "host", .plan_probe = want_word };
-	struct runtime_set set = { .instances = { { .runtime = &host }, { .runtime = &guest } },
-				   .count = 2 };
-	struct process *process = process_new(0, NULL);
-
-	for (int i = 0; i < 2; i++) {
-		struct runtime_probe probe = runtime_set_probe(&set, process);
-
-		ck_assert_uint_eq(probe.kind, PROBE_WORD);
-		ck_assert_uint_eq(probe.word_address, 64);
-	}
-	ck_assert_uint_eq(process->warnings->len, 1);
-	ck_assert_ptr_nonnull(strstr(process->warnings->pdata[0], "frames of guest"));
-	process_unref(process);
-}
-
-TEST(a_second_runtimes_probe_keeps_the_firsts_class_layout)
-{
-	const struct runtime host = { .name = "host", .plan_probe = want_classes };
-	struct runtime_set set = { .instances = { { .runtime = &host }, { .runtime = &guest } },
-				   .count = 2 };
-	struct process *process = process_new(0, NULL);
-	struct runtime_probe probe = runtime_set_probe(&set, process);
-
-	ck_assert_uint_eq(probe.kind, PROBE_V8_FRAMES);
-	ck_assert_uint_eq(probe.hotspot.class_name, 24);
-	ck_assert_uint_eq(process->warnings->len, 0);
-	process_unref(process);
+	runtime_set_configure_probes(&set, NULL, &probes);
+	ck_assert_uint_eq(probes.active, 1 << PROBE_HOTSPOT | 1 << PROBE_V8);
+	ck_assert_uint_eq(probes.of[PROBE_HOTSPOT].words[0], 7);
+	ck_assert_uint_eq(probes.of[PROBE_V8].words[0], 9);
 }

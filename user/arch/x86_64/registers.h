@@ -33,3 +33,6 @@ enum cpu_register {
 	(REGISTER_BIT(CPU_BX) | REGISTER_BIT(CPU_FP) | REGISTER_BIT(CPU_12) |                      \
 	 REGISTER_BIT(CPU_13) | REGISTER_BIT(CPU_14) | REGISTER_BIT(CPU_15))
 #define WORD_SIZE UINT64_C(8)
+
+/* Takes the kernel's struct pt_regs. False for a thread that runs 32-bit code. */
+bool arch_load_registers(const void *kernel_registers, uint64_t registers[REGISTER_COUNT]);

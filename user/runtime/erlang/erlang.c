@@ -6,6 +6,8 @@
 #include <glob.h>
 #include <stdlib.h>
 
+#include "bpf/abi/erlang.h"
+#include "user/process/mappings.h"
 #include "user/runtime/runtimes.h"
 
 static bool is_named(const struct frame *frame, const char *name)
@@ -37,11 +39,21 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	return true;
 }
 
-static void plan_probe(void *state G_GNUC_UNUSED, struct process *process,
-		       struct runtime_probe *probe)
+static bool configure_probe(void *state G_GNUC_UNUSED, struct process *process,
+			    struct probe_config *config)
 {
-	if (jit_tables_count(process))
-		probe->kind = PROBE_SECOND_STACK;
+	struct erlang_probe bounds = { .code_start = UINT64_MAX };
+
+	for (size_t i = 0; i < address_space_count(&process->space); i++) {
+		const struct mapping *mapping = address_space_at(&process->space, i);
+
+		if (mapping->backing != BACKING_JIT && !mapping_is_anonymous(mapping))
+			continue;
+		bounds.code_start = MIN(bounds.code_start, mapping->start);
+		bounds.code_end = MAX(bounds.code_end, mapping->end);
+	}
+	memcpy(config, &bounds, sizeof(bounds));
+	return jit_tables_count(process) && bounds.code_end;
 }
 
 /* Looks at the emulators of the installation that a launcher, ROOT/bin/NAME, belongs to. */
@@ -90,5 +102,6 @@ const struct runtime erlang_runtime = {
 		.variable_becomes_flag = true,
 	},
 	.step = step_frame,
-	.plan_probe = plan_probe,
+	.configure_probe = configure_probe,
+	.probe = PROBE_ERLANG,
 };

@@ -53,7 +53,7 @@ static void detach(void *state)
 	g_free(go);
 }
 
-static void plan_probe(void *state, struct process *process, struct runtime_probe *probe)
+static bool configure_probe(void *state, struct process *process, struct probe_config *config)
 {
 	struct go *go = state;
 	struct go_layout *layout = &go->layout;
@@ -62,10 +62,8 @@ static void plan_probe(void *state, struct process *process, struct runtime_prob
 	if (!layout->probe.g_in_tls && layout->tls_slot)
 		process_read(process, layout->tls_slot + mapping_load_bias(go->mapping),
 			     &layout->probe.g_in_tls, sizeof(layout->probe.g_in_tls));
-	if (!layout->probe.g_in_tls || !layout->probe.curg_in_m)
-		return;
-	probe->kind = PROBE_GO_STACKS;
-	probe->go = layout->probe;
+	memcpy(config, &layout->probe, sizeof(layout->probe));
+	return layout->probe.g_in_tls && layout->probe.curg_in_m;
 }
 
 static bool is_on_goroutine(const struct go_step *at, uint64_t address)
@@ -312,13 +310,15 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		       struct frame *frame, enum step *step)
 {
 	static const struct go_stacks unread;
+	static const struct go_stacks unknown;
+	const struct go_stacks *probed = cursor->snapshot->probed[PROBE_GO].data;
 	struct go_function function;
 	struct go_step at = { .go = state,
 			      .unwinder = unwinder,
 			      .cursor = cursor,
 			      .frame = frame,
 			      .function = &function,
-			      .stacks = &cursor->snapshot->go };
+			      .stacks = probed ? probed : &unknown };
 
 	if (frame->source != FRAME_NATIVE ||
 	    !native_names_find_go(frame_file(frame)->names, frame->file_address, &function))
@@ -329,9 +329,6 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 
 	const struct special_function *special = find_special(&function);
 
-	/* Such a step rests on more than the stack's words, so no later sample may reuse it. */
-	if (special && cursor->log)
-		cursor->log->is_incomplete = true;
 	if (special)
 		*step = special->step(&at);
 	else if (function.is_outermost)
@@ -350,5 +347,6 @@ const struct runtime go_runtime = {
 	.attach = attach,
 	.detach = detach,
 	.step = step_frame,
-	.plan_probe = plan_probe,
+	.configure_probe = configure_probe,
+	.probe = PROBE_GO,
 };

@@ -1,7 +1,7 @@
 /* What differs between Go's releases and ways of linking, as the runtime's own code shows it. */
 #pragma once
 
-#include "bpf/go_probe.h"
+#include "bpf/abi/go.h"
 #include "user/process/mapped_file.h"
 
 struct go_layout {

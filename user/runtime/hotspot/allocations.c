@@ -3,11 +3,11 @@
 #include "resolve/names/jit_names.h"
 
 /* They feed the flight recorder, and are called whether or not that is on. */
-const struct hook_symbol hotspot_hooks[][MAX_HOOKS] = {
+const struct uprobe_symbol hotspot_uprobes[][MAX_UPROBES] = {
 	{ { "_ZN11AllocTracer27send_allocation_in_new_tlabEP5KlassPP12HeapWordImplmmP10JavaThread",
-	    HOOK_NEW_TLAB },
+	    UPROBE_NEW_TLAB },
 	  { "_ZN11AllocTracer28send_allocation_outside_tlabEP5KlassPP12HeapWordImplmP10JavaThread",
-	    HOOK_OUTSIDE_TLAB } },
+	    UPROBE_OUTSIDE_TLAB } },
 	{ { 0 } },
 };
 
@@ -28,14 +28,15 @@ static char *name_element(const char *signature)
 	return java_stable_name(name);
 }
 
-char *hotspot_name_class(void *state G_GNUC_UNUSED, const struct sampled_class *class)
+char *hotspot_name_class(void *state G_GNUC_UNUSED, struct bytes class)
 {
-	size_t dimensions = strspn(class->name, "[");
+	g_autofree char *text = g_strndup(class.data, class.size);
+	size_t dimensions = strspn(text, "[");
 
 	if (!dimensions)
-		return *class->name ? java_stable_name(class->name) : NULL;
+		return *text ? java_stable_name(text) : NULL;
 
-	g_autofree char *element = name_element(class->name + dimensions);
+	g_autofree char *element = name_element(text + dimensions);
 	GString *name = g_string_new(element);
 
 	while (dimensions--)

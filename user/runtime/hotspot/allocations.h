@@ -3,7 +3,7 @@
 
 #include "user/runtime/runtime.h"
 
-extern const struct hook_symbol hotspot_hooks[][MAX_HOOKS];
+extern const struct uprobe_symbol hotspot_uprobes[][MAX_UPROBES];
 
 /* As in Java source: java.lang.String, long[][]. */
-char *hotspot_name_class(void *state, const struct sampled_class *class);
+char *hotspot_name_class(void *state, struct bytes class);

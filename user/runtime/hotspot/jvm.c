@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "bpf/abi/hotspot.h"
 #include "user/process/proc_files.h"
 #include "user/runtime/hotspot/allocations.h"
 #include "user/runtime/hotspot/blobs.h"
@@ -170,13 +171,15 @@ static void forget_all_if_full(struct jvm *jvm)
 
 void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot)
 {
+	const uint32_t *unloads = snapshot->probed[PROBE_HOTSPOT].data;
+
 	if (jvm->sample_time == snapshot->moment.time)
 		return;
 	jvm->sample_time = snapshot->moment.time;
 	jvm->sample_work = 0;
 	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
 	jvm->sample_has_epoch = jvm->unload_counter;
-	jvm->sample_epoch = snapshot->has_probed_word ? snapshot->probed_word : 0;
+	jvm->sample_epoch = unloads ? *unloads : 0;
 	if (jvm->redefinitions.checked_at < jvm->sample_time)
 		redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
 	jvm->dropped_count += jvm->dropped_methods->len;
@@ -199,20 +202,20 @@ static void detach(void *state)
 	jvm_free(state);
 }
 
-static void plan_probe(void *state, struct process *process G_GNUC_UNUSED,
-		       struct runtime_probe *probe)
+static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
+			    struct probe_config *config)
 {
 	struct jvm *jvm = state;
-
-	jvm_prepare(jvm);
-	if (jvm->unload_counter)
-		*probe = (struct runtime_probe){ .kind = PROBE_WORD,
-						 .word_address = jvm->unload_counter };
-	probe->hotspot = (struct hotspot_probe){
+	bool is_ready = jvm_prepare(jvm);
+	struct hotspot_probe probe = {
+		.unloads_address = jvm->unload_counter,
 		.class_name = (uint32_t)jvm->layout.class_name.offset,
 		.symbol_length = (uint32_t)jvm->layout.symbol_length.offset,
-		.symbol_text = (uint32_t)jvm->layout.symbol_text.offset,
+		.symbol_text = jvm->layout.symbol_text.offset,
 	};
+
+	memcpy(config, &probe, sizeof(probe));
+	return is_ready;
 }
 
 static const char *obstacle(void *state)
@@ -234,7 +237,8 @@ const struct runtime hotspot_runtime = {
 	.detach = detach,
 	.forget = forget,
 	.step = jvm_step,
-	.plan_probe = plan_probe,
+	.configure_probe = configure_probe,
+	.probe = PROBE_HOTSPOT,
 	.obstacle = obstacle,
 	.cause_of_gaps =
 		"their methods were gone before jitprof could read them; a lower -F helps it to keep up",
@@ -242,6 +246,6 @@ const struct runtime hotspot_runtime = {
 		"add --precise to jitprof, or start Java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
 	.ask_for_precision = precision_turn_on,
 	.is_precise = precision_is_on,
-	.hooks = hotspot_hooks,
+	.uprobes = hotspot_uprobes,
 	.name_class = hotspot_name_class,
 };

@@ -13,17 +13,17 @@
 /* V8 turns an object with more properties into a dictionary. */
 #define MAX_TRANSITIONS 1024
 
-const struct hook_symbol v8_hooks[][MAX_HOOKS] = {
+const struct uprobe_symbol v8_uprobes[][MAX_UPROBES] = {
 	/* Node 22 and 24 */
-	{ { INTERNAL "13MainAllocator" REFILL, HOOK_V8_REFILL },
-	  { LARGE_PAGE, HOOK_V8_LARGE_PAGE },
-	  { COLLECTION, HOOK_V8_COLLECTION } },
+	{ { INTERNAL "13MainAllocator" REFILL, UPROBE_V8_REFILL },
+	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
+	  { COLLECTION, UPROBE_V8_COLLECTION } },
 	/* Node 20 */
-	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", HOOK_V8_REFILL },
+	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", UPROBE_V8_REFILL },
 	  { INTERNAL "14PagedSpaceBase13RefillLabMainEiNS0_16AllocationOriginE",
-	    HOOK_V8_OLD_REFILL },
-	  { LARGE_PAGE, HOOK_V8_LARGE_PAGE },
-	  { COLLECTION, HOOK_V8_COLLECTION } },
+	    UPROBE_V8_OLD_REFILL },
+	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
+	  { COLLECTION, UPROBE_V8_COLLECTION } },
 	{ { 0 } },
 };
 

@@ -4,7 +4,7 @@
 #include "user/runtime/runtime.h"
 #include "user/runtime/v8/heap.h"
 
-extern const struct hook_symbol v8_hooks[][MAX_HOOKS];
+extern const struct uprobe_symbol v8_uprobes[][MAX_UPROBES];
 
 /* The name of the object's constructor, or else its kind. NULL if neither is known. */
 char *v8_name_class(const struct v8_heap *heap, struct v8_class class);

@@ -1,7 +1,7 @@
 /* Where V8 keeps what, from the v8dbg_ constants that Node exports for debuggers. */
 #pragma once
 
-#include "bpf/probes.h"
+#include "bpf/abi/v8.h"
 #include "resolve/elf/elf_file.h"
 
 /* For telling what an object is. Any of it may be 0. */

@@ -104,15 +104,16 @@ static void enter_sample(struct v8 *v8, uint64_t time)
 		forget(v8);
 }
 
-static const struct probed_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
+static const struct v8_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
 {
-	const struct probed_frame *below = last_at_or_below(
-		snapshot->probed_frames, snapshot->probed_frame_count, sizeof(*below), address);
+	const struct v8_frame *below = last_at_or_below(
+		snapshot->probed[PROBE_V8].data, snapshot->probed[PROBE_V8].size / sizeof(*below),
+		sizeof(*below), address);
 
 	return below && below->address == address ? below : NULL;
 }
 
-static struct js_function *function_in(struct v8 *v8, const struct probed_frame *probed)
+static struct js_function *function_in(struct v8 *v8, const struct v8_frame *probed)
 {
 	if (!probed || !probed->script_id)
 		return NULL;
@@ -223,7 +224,7 @@ static struct js_function *function_without_frame(struct v8 *v8, const struct cu
 
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &code))
 		return NULL;
-	if (frame->address - code.start < PROLOGUE_SIZE && snapshot->probed_frame_count &&
+	if (frame->address - code.start < PROLOGUE_SIZE && snapshot->probed[PROBE_V8].size &&
 	    (cursor->was_interrupted || code.tier->level == TIER_BASELINE))
 		return function_in(v8, probed_at(snapshot, 0));
 	if (!cursor->was_interrupted || !code_is_as_sampled(cursor))
@@ -300,7 +301,7 @@ static struct js_function *function_with_frame(struct v8 *v8, const struct curso
 {
 	if (!fp)
 		return NULL;
-	if (!cursor->snapshot->probed_frame_count)
+	if (!cursor->snapshot->probed[PROBE_V8].size)
 		return unprobed_function(v8, cursor, frame, fp);
 	return function_in(v8, probed_at(cursor->snapshot, fp));
 }
@@ -335,7 +336,7 @@ static const struct named_site *site_in_builtin(struct js_function *function,
 static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 			    uint64_t fp)
 {
-	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
+	const struct v8_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
 	struct js_function *function = function_with_frame(v8, cursor, frame, fp);
 
 	if (function)
@@ -370,7 +371,7 @@ static bool is_described_by_table(const struct frame *frame)
 static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 				  uint64_t fp)
 {
-	const struct probed_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
+	const struct v8_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
 	bool is_listed = frame->code && !frame->may_change;
 
 	if (is_listed && is_described_by_table(frame))
@@ -471,17 +472,16 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		name_in_builtin(v8, &callee, frame, fp);
 	else if (!v8->obstacle)
 		name_in_compiled_code(v8, &callee, frame, fp);
-	frame->was_probed = fp && probed_at(callee.snapshot, fp);
 	return true;
 }
 
-static void plan_probe(void *state, struct process *process G_GNUC_UNUSED,
-		       struct runtime_probe *probe)
+static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
+			    struct probe_config *config)
 {
 	const struct v8 *v8 = state;
 
-	if (!v8->obstacle)
-		*probe = (struct runtime_probe){ .kind = PROBE_V8_FRAMES, .v8 = v8->layout.probe };
+	memcpy(config, &v8->layout.probe, sizeof(v8->layout.probe));
+	return !v8->obstacle;
 }
 
 static const char *obstacle(void *state)
@@ -489,12 +489,12 @@ static const char *obstacle(void *state)
 	return ((const struct v8 *)state)->obstacle;
 }
 
-static char *name_class(void *state, const struct sampled_class *class)
+static char *name_class(void *state, struct bytes class)
 {
 	struct v8 *v8 = state;
 
 	*v8->heap.read_count = 0;
-	return v8_name_class(&v8->heap, class->v8);
+	return class.size ? v8_name_class(&v8->heap, *(const struct v8_class *)class.data) : NULL;
 }
 
 const struct runtime v8_runtime = {
@@ -505,8 +505,10 @@ const struct runtime v8_runtime = {
 	.detach = detach,
 	.forget = forget,
 	.step = step_frame,
-	.plan_probe = plan_probe,
+	.configure_probe = configure_probe,
+	.probe = PROBE_V8,
+	.probe_tells_of_new_code = true,
 	.obstacle = obstacle,
-	.hooks = v8_hooks,
+	.uprobes = v8_uprobes,
 	.name_class = name_class,
 };

@@ -1,22 +1,88 @@
-#include "user/source/alloc/alloc.h"
+/* -e alloc: puts uprobes where each runtime refills a buffer, and gives each sample its class. */
+#include <unistd.h>
 
 #include "resolve/names/jit_names.h"
+#include "user/capture/host_checks.h"
 #include "user/source/alloc/uprobe_places.h"
+#include "user/source/sources.h"
 
-#define UNKNOWN_CLASS_NAME "[unknown class]"
+#define DEFAULT_FREQUENCY 4999
+#define DISCOVERY_FREQUENCY 99
 #define START_UP_TIME (2 * SECOND)
+#define UPROBE_PATH "/sys/bus/event_source/devices/uprobe"
+#define UNKNOWN_CLASS_NAME "[unknown class]"
+#define UNFOUND_BUFFER_TEXT                                                                        \
+	"cannot tell how much was allocated: this build of V8 does not keep its buffers as Node 20 to 24 do"
+
+struct alloc {
+	struct recorder *recorder;
+	const struct allocation_status *status;
+	GHashTable *uprobes; /* for each target that has been tried: an array, perhaps empty */
+	uint64_t probed_count;
+	char *refusal; /* why a process could not be probed, or NULL */
+};
+
+static const char *why_empty(const struct record_options *options G_GNUC_UNUSED)
+{
+	return "no thread filled an allocation buffer; give the target work, or record for longer";
+}
+
+static bool check_host(bool is_forced G_GNUC_UNUSED, GError **error)
+{
+	if (access(UPROBE_PATH, R_OK))
+		return fail(error,
+			    "-e alloc needs uprobes, and there is no " UPROBE_PATH
+			    "; mount /sys, or boot a kernel built with CONFIG_UPROBE_EVENTS=y");
+	return has_capability(CAP_SYS_ADMIN) ||
+	       fail(error, "-e alloc needs CAP_SYS_ADMIN for its uprobes; run with sudo");
+}
+
+static void plan(const struct record_options *options, struct capture_plan *plan)
+{
+	plan->check_host = check_host;
+	plan->program = "note_allocation";
+	plan->spare_drafts = MAX_SPARE_DRAFTS;
+	plan->perf.frequency = MIN(options->capture.frequency, DISCOVERY_FREQUENCY);
+	plan->config.discovery_only = true;
+}
+
+static struct profile *new_profile(const struct record_options *options G_GNUC_UNUSED)
+{
+	struct profile *profile = profile_new(ALLOCATED_BYTES, "bytes");
+
+	profile->period = 1;
+	return profile;
+}
+
+static void *open_alloc(struct recorder *recorder, struct poller *poller G_GNUC_UNUSED)
+{
+	struct alloc *alloc = g_new0(struct alloc, 1);
+
+	alloc->recorder = recorder;
+	alloc->status = capture_source_state(recorder->capture);
+	alloc->uprobes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	return alloc;
+}
+
+static void close_alloc(void *state)
+{
+	struct alloc *alloc = state;
+
+	g_hash_table_unref(alloc->uprobes);
+	g_free(alloc->refusal);
+	g_free(alloc);
+}
 
 /* What is said of a known runtime is of more use than what is said of its launcher. */
-static void note_refusal(struct recorder *recorder, const struct target *target, const char *reason)
+static void note_refusal(struct alloc *alloc, const struct target *target, const char *reason)
 {
 	const struct runtime *runtime = runtime_set_main(&target->runtimes);
-	bool has_hooks = runtime && runtime->hooks;
 
-	if (recorder->refusal && !has_hooks)
+	if (alloc->refusal && !(runtime && runtime->uprobes))
 		return;
-	g_free(recorder->refusal);
-	recorder->refusal = g_strdup_printf("cannot sample the allocations of pid %u: %s",
-					    target->process->pid, reason);
+	g_free(alloc->refusal);
+	alloc->refusal = g_strdup_printf("cannot sample the allocations of pid %u: %s",
+					 target->process->pid, reason);
 }
 
 static bool is_starting(const struct process *process)
@@ -24,95 +90,139 @@ static bool is_starting(const struct process *process)
 	return process_age(process) < START_UP_TIME;
 }
 
-bool allocations_check_targets(struct recorder *recorder, GError **error)
+/* Fails if none of the targets can ever be probed. */
+static bool check_targets(void *state, GError **error)
 {
-	struct hook_place places[MAX_HOOKS];
+	struct alloc *alloc = state;
+	struct uprobe_place places[MAX_UPROBES];
 	GHashTableIter iterator;
 	struct target *target;
 
-	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL)) {
+	g_hash_table_iter_init(&iterator, alloc->recorder->targets);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target)) {
 		const char *obstacle = allocation_obstacle(&target->runtimes);
 		g_autoptr(GError) problem = NULL;
 
 		if (obstacle ? is_starting(target->process)
-			     : allocation_hooks_find(&target->runtimes, places, &problem))
+			     : uprobe_places_find(&target->runtimes, places, &problem))
 			return true;
-		note_refusal(recorder, target, obstacle ? obstacle : problem->message);
+		note_refusal(alloc, target, obstacle ? obstacle : problem->message);
 	}
-	return !recorder->refusal || fail(error, "%s", recorder->refusal);
+	return !alloc->refusal || fail(error, "%s", alloc->refusal);
 }
 
-bool allocations_check_result(const struct recorder *recorder, GError **error)
+/* Fails if the profile would say that less was allocated than was. */
+static bool check_result(void *state, GError **error)
 {
-	struct capture_totals totals = capture_totals(recorder->capture);
+	const struct alloc *alloc = state;
 
-	if (totals.hooks_share_stack)
+	if (alloc->status->shares_stack)
 		return fail(
 			error,
 			"no allocations were sampled, as this kernel lets threads share a uprobe's stack, which could crash it; use another kernel, and report this one's version");
-	if (recorder->hooked_count == 1 && totals.pid_with_unfound_buffer)
+	if (alloc->probed_count == 1 && alloc->status->pid_with_unfound_buffer)
 		return fail(error, UNFOUND_BUFFER_TEXT);
-	if (recorder->hooked_count)
+	if (alloc->probed_count)
 		return true;
+	if (alloc->refusal)
+		return fail(error, "%s", alloc->refusal);
 	return fail(
-		error, "%s",
-		recorder->refusal
-			? recorder->refusal
-			: "no HotSpot or Node process ran, so no allocations were sampled; give the target work, or record for longer");
+		error,
+		"no HotSpot or Node process ran, so no allocations were sampled; give the target work, or record for longer");
 }
 
-static void warn(struct recorder *recorder, const struct target *target, const char *reason)
+static void report(void *state, struct capture_totals *totals G_GNUC_UNUSED)
+{
+	const struct alloc *alloc = state;
+
+	if (alloc->status->pid_with_unfound_buffer)
+		diagnostics_add(alloc->recorder->diagnostics, "warning", "V8",
+				alloc->status->pid_with_unfound_buffer, "buffers",
+				UNFOUND_BUFFER_TEXT);
+}
+
+static void warn(const struct alloc *alloc, const struct target *target, const char *reason)
 {
 	g_autofree char *text = g_strconcat("its allocations are missing: ", reason, NULL);
 
-	diagnostics_add(recorder->diagnostics, "warning", target->process->facts.name,
+	diagnostics_add(alloc->recorder->diagnostics, "warning",
+			*target->name ? target->name : target->process->facts.name,
 			target->process->pid, text, text);
 }
 
-static bool place_hooks(struct target *target, struct capture *capture, GError **error)
+/* False if the target had none. */
+static bool remove_uprobes(const struct alloc *alloc, const struct target *target)
 {
-	struct hook_place places[MAX_HOOKS];
-	size_t count = allocation_hooks_find(&target->runtimes, places, error);
+	GPtrArray *uprobes = g_hash_table_lookup(alloc->uprobes, target);
+	bool had_some = uprobes && uprobes->len;
 
+	while (uprobes && uprobes->len)
+		capture_detach_uprobe(alloc->recorder->capture,
+				      g_ptr_array_steal_index(uprobes, 0));
+	return had_some;
+}
+
+static bool place_uprobes(struct alloc *alloc, struct target *target, GError **error)
+{
+	struct uprobe_place places[MAX_UPROBES];
+	size_t count = uprobe_places_find(&target->runtimes, places, error);
+	GPtrArray *uprobes = g_ptr_array_new();
+
+	g_hash_table_insert(alloc->uprobes, target, uprobes);
 	for (size_t i = 0; i < count; i++) {
-		target->hooks[i] = capture_hook(capture, &target->key,
-						target->runtimes.instances[0].file->elf->fd,
-						places[i].offset, places[i].kind, error);
-		if (!target->hooks[i]) {
-			target_unhook(target, capture);
+		uint64_t cookie =
+			(uint64_t)target->key.exec_id << UPROBE_KIND_BITS | places[i].kind;
+		struct uprobe *uprobe =
+			capture_attach_uprobe(alloc->recorder->capture, target->key.pid,
+					      places[i].fd, places[i].offset, cookie, error);
+
+		if (!uprobe) {
+			remove_uprobes(alloc, target);
 			return false;
 		}
+		g_ptr_array_add(uprobes, uprobe);
 	}
 	return count;
 }
 
-void allocations_hook(struct recorder *recorder, struct target *target)
+static void target_synced(void *state, struct target *target)
 {
+	struct alloc *alloc = state;
+	const struct capture *capture = alloc->recorder->capture;
 	g_autoptr(GError) error = NULL;
 
-	if (target->has_tried_hooks || !target->is_included)
-		return;
-	if (capture_hooks_must_wait(recorder->capture))
+	if (g_hash_table_contains(alloc->uprobes, target) || !target->is_included ||
+	    capture_uprobes_must_wait(capture))
 		return;
 
 	const char *obstacle = allocation_obstacle(&target->runtimes);
 
 	/* BPF must know the layout before the first hit. */
-	if (!obstacle && target->settings.probe.kind == PROBE_NONE &&
-	    !target->settings.probe.hotspot.class_name)
+	if (!obstacle && !target->settings.probes.active)
 		return;
-	if (!obstacle) {
-		target->has_tried_hooks = true;
-		if (place_hooks(target, recorder->capture, &error)) {
-			recorder->hooked_count++;
-			return;
-		}
-		target->has_tried_hooks = !capture_hooks_must_wait(recorder->capture);
+	if (!obstacle && place_uprobes(alloc, target, &error)) {
+		alloc->probed_count++;
+		return;
 	}
-	note_refusal(recorder, target, obstacle ? obstacle : error->message);
+	if (capture_uprobes_must_wait(capture))
+		g_hash_table_remove(alloc->uprobes, target);
+	note_refusal(alloc, target, obstacle ? obstacle : error->message);
 	if (target->runtimes.count && (error || !is_starting(target->process)))
-		warn(recorder, target, obstacle ? obstacle : error->message);
+		warn(alloc, target, obstacle ? obstacle : error->message);
+}
+
+/* After a passing failure, a target without uprobes is tried again. */
+static void target_reset(void *state, struct target *target, bool has_gone)
+{
+	struct alloc *alloc = state;
+
+	if (has_gone)
+		remove_uprobes(alloc, target);
+
+	const GPtrArray *uprobes = g_hash_table_lookup(alloc->uprobes, target);
+
+	if (uprobes && !uprobes->len)
+		g_hash_table_remove(alloc->uprobes, target);
 }
 
 static bool is_in_program(const struct frame *frame)
@@ -125,7 +235,8 @@ static bool is_in_program(const struct frame *frame)
 	       frame->source == FRAME_GAP;
 }
 
-void allocations_trim(GArray *frames)
+/* Leaves out the frames between the allocating function and the uprobe. */
+static void edit_frames(GArray *frames)
 {
 	for (guint i = 0; i < frames->len; i++) {
 		if (is_in_program(&g_array_index(frames, struct frame, i))) {
@@ -135,81 +246,95 @@ void allocations_trim(GArray *frames)
 	}
 }
 
-static void add_with_class(struct recorder *recorder, struct target *target,
-			   struct pending_sample *pending, const char *class, uint64_t object_size)
+/* Without a section, the class is unknown. */
+static void add_with_class(const struct alloc *alloc, struct target *target,
+			   struct pending_sample *pending, struct bytes section)
 {
-	struct symbolizer *symbolizer = recorder->symbolizer;
+	struct symbolizer *symbolizer = alloc->recorder->symbolizer;
+	const struct allocation *allocation = section.data;
 	struct sample *sample = &pending->sample;
+	g_autofree char *class = NULL;
 
+	if (allocation) {
+		uint64_t size = allocation->object_size;
+
+		class = runtime_set_name_class(
+			&target->runtimes,
+			(struct bytes){ allocation + 1, section.size - sizeof(*allocation) });
+		if (size)
+			sample->objects = MAX((sample->value + size / 2) / size, 1);
+	}
 	sample->stack =
 		profile_add_call(symbolizer->profile, sample->stack,
 				 symbolize_marker(symbolizer, class ? class : UNKNOWN_CLASS_NAME));
-	if (object_size)
-		sample->objects = MAX((sample->value + object_size / 2) / object_size, 1);
 	pending_stacks_add(&target->samples, symbolizer, pending);
 }
 
-static char *name_class(const struct target *target, const struct sampled_class *class)
+static uint64_t key_of(const struct record *record, const struct allocation *allocation)
 {
-	const struct runtime_instance *main = &target->runtimes.instances[0];
-
-	return target->runtimes.count && main->runtime->name_class
-		       ? main->runtime->name_class(main->state, class)
-		       : NULL;
+	return hash_pair(record->tid, allocation->allocator);
 }
 
-static uint64_t key_of(const struct sample_event *event)
+static void take_sample(void *state, struct target *target, const struct record *record,
+			struct bytes section, struct pending_sample *sample)
 {
-	return hash_pair(event->tid, event->allocation.allocator);
-}
+	const struct allocation *allocation = section.data;
 
-void allocations_add(struct recorder *recorder, struct target *target,
-		     const struct sample_event *event, struct pending_sample *sample)
-{
-	uint64_t size = MAX(event->allocation.object_size, 1);
-
-	if ((event->flags & SAMPLE_TOO_FREQUENT) && target->hooks[0]) {
-		target_unhook(target, recorder->capture);
-		warn(recorder, target,
+	if (allocation->is_too_frequent && remove_uprobes(state, target))
+		warn(state, target,
 		     "probing was stopped, as a thread needed a new buffer over 25,000 times in a second of CPU time; give it larger buffers, and do not use -XX:-UseTLAB or a heap profiler");
-	}
-	if (!(event->flags & SAMPLE_AWAITS_CLASS)) {
-		g_autofree char *class =
-			name_class(target, &(struct sampled_class){ .name = event->class_name });
-
-		add_with_class(recorder, target, sample, class, size);
+	sample->sample.objects = MAX(sample->sample.value / MAX(allocation->object_size, 1), 1);
+	if (!allocation->allocator) {
+		add_with_class(state, target, sample, section);
 		return;
 	}
 
-	struct pending_sample *earlier = pending_stacks_held(&target->samples, key_of(event));
+	struct pending_sample *earlier =
+		pending_stacks_held(&target->samples, key_of(record, allocation));
 
 	if (earlier)
-		add_with_class(recorder, target, earlier, NULL, 0);
-	sample->sample.objects = MAX(sample->sample.value / size, 1);
-	pending_stacks_hold(&target->samples, key_of(event), sample);
+		add_with_class(state, target, earlier, (struct bytes){ 0 });
+	pending_stacks_hold(&target->samples, key_of(record, allocation), sample);
 }
 
-void allocations_take_class(struct recorder *recorder, struct target *target,
-			    const struct sample_event *event)
+static void take_class(void *state, struct target *target, const struct record *record,
+		       struct bytes section)
 {
-	struct pending_sample *sample = pending_stacks_held(&target->samples, key_of(event));
+	const struct allocation *allocation = section.data;
+	uint64_t key = key_of(record, allocation);
+	struct pending_sample *sample = pending_stacks_held(&target->samples, key);
 
-	if (!sample || sample->moment.time != event->allocation.sampled_at)
+	if (!sample || sample->moment.time != allocation->sampled_at)
 		return;
-
-	g_autofree char *class =
-		name_class(target, &(struct sampled_class){ "", event->allocation.v8_class });
-
-	add_with_class(recorder, target, sample, class, event->allocation.object_size);
-	g_hash_table_remove(target->samples.held, GSIZE_TO_POINTER(key_of(event)));
+	add_with_class(state, target, sample, section);
+	g_hash_table_remove(target->samples.held, GSIZE_TO_POINTER(key));
 }
 
-void allocations_give_up(struct recorder *recorder, struct target *target)
+static void give_up(void *state, struct target *target)
 {
 	struct pending_sample *sample;
 	GHashTableIter iterator;
 
 	g_hash_table_iter_init(&iterator, target->samples.held);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&sample))
-		add_with_class(recorder, target, sample, NULL, 0);
+		add_with_class(state, target, sample, (struct bytes){ 0 });
 }
+
+const struct source alloc_source = {
+	.default_frequency = DEFAULT_FREQUENCY,
+	.has_no_instructions = true,
+	.why_empty = why_empty,
+	.plan = plan,
+	.new_profile = new_profile,
+	.open = open_alloc,
+	.check_targets = check_targets,
+	.target_synced = target_synced,
+	.target_reset = target_reset,
+	.edit_frames = edit_frames,
+	.take_sample = take_sample,
+	.take_record = take_class,
+	.give_up = give_up,
+	.report = report,
+	.check_result = check_result,
+	.close = close_alloc,
+};

@@ -11,7 +11,7 @@ const char *allocation_obstacle(const struct runtime_set *set)
 {
 	const struct runtime *runtime = runtime_set_main(set);
 
-	if (!runtime || !runtime->hooks)
+	if (!runtime || !runtime->uprobes)
 		return "it runs neither HotSpot nor Node";
 	return runtime->obstacle(set->instances[0].state);
 }
@@ -32,12 +32,12 @@ static void note_function(const char *name, const GElf_Sym *symbol, void *contex
 	}
 }
 
-static size_t place_row(const struct hook_symbol *row, GHashTable *offsets,
-			struct hook_place *places)
+static size_t place_row(const struct uprobe_symbol *row, GHashTable *offsets,
+			struct uprobe_place *places)
 {
 	size_t count = 0;
 
-	for (; count < MAX_HOOKS && row[count].name; count++) {
+	for (; count < MAX_UPROBES && row[count].name; count++) {
 		places[count].kind = row[count].kind;
 		places[count].offset =
 			GPOINTER_TO_SIZE(g_hash_table_lookup(offsets, row[count].name));
@@ -47,8 +47,8 @@ static size_t place_row(const struct hook_symbol *row, GHashTable *offsets,
 	return count;
 }
 
-size_t allocation_hooks_find(const struct runtime_set *set, struct hook_place places[MAX_HOOKS],
-			     GError **error)
+size_t uprobe_places_find(const struct runtime_set *set, struct uprobe_place places[MAX_UPROBES],
+			  GError **error)
 {
 	const struct runtime_instance *main = &set->instances[0];
 	const struct elf_file *file = main->file->elf;
@@ -58,10 +58,10 @@ size_t allocation_hooks_find(const struct runtime_set *set, struct hook_place pl
 	bool is_stripped = !elf_file_section_of_type(file, SHT_SYMTAB);
 	size_t count = 0;
 
-	for (size_t row = 0; main->runtime->hooks[row]->name; row++) {
-		for (size_t i = 0; i < MAX_HOOKS && main->runtime->hooks[row][i].name; i++) {
-			g_ptr_array_add(names, (char *)main->runtime->hooks[row][i].name);
-			g_hash_table_insert(offsets, g_strdup(main->runtime->hooks[row][i].name),
+	for (size_t row = 0; main->runtime->uprobes[row]->name; row++) {
+		for (size_t i = 0; i < MAX_UPROBES && main->runtime->uprobes[row][i].name; i++) {
+			g_ptr_array_add(names, (char *)main->runtime->uprobes[row][i].name);
+			g_hash_table_insert(offsets, g_strdup(main->runtime->uprobes[row][i].name),
 					    NULL);
 		}
 	}
@@ -69,8 +69,10 @@ size_t allocation_hooks_find(const struct runtime_set *set, struct hook_place pl
 	elf_symbols_visit(file, is_stripped ? SHT_DYNSYM : SHT_SYMTAB, CODE_SYMBOLS,
 			  (const char *const *)names->pdata, note_function,
 			  &(struct search){ file, offsets });
-	for (size_t row = 0; !count && main->runtime->hooks[row]->name; row++)
-		count = place_row(main->runtime->hooks[row], offsets, places);
+	for (size_t row = 0; !count && main->runtime->uprobes[row]->name; row++)
+		count = place_row(main->runtime->uprobes[row], offsets, places);
+	for (size_t i = 0; i < count; i++)
+		places[i].fd = file->fd;
 	if (!count)
 		fail(error,
 		     is_stripped

@@ -3,14 +3,15 @@
 
 #include "user/runtime/runtime.h"
 
-struct hook_place {
+struct uprobe_place {
+	int fd;
 	uint64_t offset;
-	enum hook_kind kind;
+	enum uprobe_kind kind;
 };
 
 /* Why a process's allocations cannot be sampled, or NULL. It may only be starting. */
 const char *allocation_obstacle(const struct runtime_set *set);
 
 /* Of a main runtime with no obstacle. Gives how many there are, or 0 with an error. */
-size_t allocation_hooks_find(const struct runtime_set *set, struct hook_place places[MAX_HOOKS],
-			     GError **error);
+size_t uprobe_places_find(const struct runtime_set *set, struct uprobe_place places[MAX_UPROBES],
+			  GError **error);

@@ -1,25 +1,26 @@
-/* For -e wall: looks at the threads that are off their CPUs, at every tick of a timer. */
+/* Looks at the threads that are off their CPUs, at every tick of a timer, on capture's thread. */
 #pragma once
 
-#include <bpf/libbpf.h>
-
+#include "bpf/abi/wall.h"
 #include "user/capture/capture.h"
 
-struct thread_passes;
+/* The source's section in the record that a scan makes. */
+struct scan_result {
+	struct scan scan;
+	struct repeat repeats[]; /* of samples in earlier batches */
+};
 
-/* `everyone` visits all threads. With a map of targets, only theirs need be visited. */
-struct thread_passes *thread_passes_open(const struct bpf_link *everyone,
-					 const struct bpf_program *program,
-					 const struct bpf_map *targets, struct thread_pass *shared,
-					 uint64_t interval);
-void thread_passes_close(struct thread_passes *passes);
+struct scanner_totals {
+	uint64_t made;
+	uint64_t due;
+	bool lacks_priority;
+};
 
-/* For the thread that is to run them. Gives a descriptor that is readable when one is due. */
-int thread_passes_start(struct thread_passes *passes);
+struct scanner;
 
-/* Goes on with a pass, or starts one that is due. True if it is waiting for room in the rings. */
-bool thread_passes_run(struct thread_passes *passes, struct capture_batch *batch);
+struct scanner *scanner_open(struct capture *capture, uint64_t interval, struct poller *poller);
+void scanner_close(struct scanner *scanner);
 
-/* Any thread may call these two. */
-void thread_passes_refresh(struct thread_passes *passes);
-void thread_passes_add_totals(const struct thread_passes *passes, struct capture_totals *totals);
+/* Has the next scan send every thread's stack, and no repeat. Any thread may call these two. */
+void scanner_refresh(struct scanner *scanner);
+struct scanner_totals scanner_totals(const struct scanner *scanner);

@@ -1,15 +1,88 @@
-#include "user/source/wall/wall.h"
+/*
+ * -e wall: running threads are sampled by the CPU clock, and the others by a scanner. A waiting
+ * thread's last sample is held, and counted again for as long as the thread has not run.
+ */
+#include "user/capture/host_checks.h"
+#include "user/profile/thread_states.h"
+#include "user/record/pipeline.h"
+#include "user/source/sources.h"
+#include "user/source/wall/scanner.h"
 
-#define PASSES_BETWEEN_CLEANINGS 64
-#define MIN_PASSES_TO_JUDGE_BY 10
+#define SCANS_BETWEEN_CLEANINGS 64
+#define MIN_SCANS_TO_JUDGE_BY 10
 #define MIN_PERCENT_ON_TIME 80
 
-void wall_time_add(struct recorder *recorder, struct target *target,
-		   const struct sample_event *event, const struct pending_sample *sample)
+G_STATIC_ASSERT(THREAD_IN_IO + 1 == STATE_COUNT);
+
+struct wall {
+	struct recorder *recorder;
+	struct scanner *scanner;
+	uint64_t repeated;
+	uint64_t unrepeated; /* repeats whose threads' samples were no longer held */
+	uint64_t cleaned_in_scan;
+	uint64_t cleaned_at;
+};
+
+static const char *why_empty(const struct record_options *options)
 {
-	pending_stacks_add(&target->samples, recorder->symbolizer, sample);
-	if (event->state != THREAD_RUNNING)
-		pending_stacks_hold(&target->samples, event->tid, sample);
+	if (options->states == ALL_STATES)
+		return NULL;
+	return "no thread was seen in those states; record for longer, or without --state";
+}
+
+static bool check_host(bool is_forced, GError **error)
+{
+	return is_forced || kernel_is_at_least(6, 1) ||
+	       fail(error,
+		    "-e wall needs Linux 6.1; upgrade, or try --force if yours has backports");
+}
+
+static void plan(const struct record_options *options, struct capture_plan *plan)
+{
+	plan->check_host = check_host;
+	plan->program = "visit_thread";
+	plan->spare_drafts = 1;
+	plan->config.discovery_only = !(options->states & 1U << THREAD_RUNNING);
+	plan->config.option = options->states;
+}
+
+static struct profile *new_profile(const struct record_options *options)
+{
+	struct profile *profile = profile_new("wall", "nanoseconds");
+
+	profile->period = SECOND / options->capture.frequency;
+	return profile;
+}
+
+static void *open_wall(struct recorder *recorder, struct poller *poller)
+{
+	struct wall *wall = g_new0(struct wall, 1);
+
+	wall->recorder = recorder;
+	wall->scanner = scanner_open(recorder->capture,
+				     SECOND / recorder->options.capture.frequency, poller);
+	return wall;
+}
+
+static void close_wall(void *state)
+{
+	scanner_close(((struct wall *)state)->scanner);
+	g_free(state);
+}
+
+static const char *state_of(struct bytes section)
+{
+	return state_names[section.size ? *(const uint32_t *)section.data : THREAD_RUNNING];
+}
+
+static void take_sample(void *state, struct target *target, const struct record *record,
+			struct bytes section, struct pending_sample *sample)
+{
+	const struct wall *wall = state;
+
+	pending_stacks_add(&target->samples, wall->recorder->symbolizer, sample);
+	if (section.size)
+		pending_stacks_hold(&target->samples, record->tid, sample);
 }
 
 static gboolean is_older(void *key G_GNUC_UNUSED, void *sample, void *time)
@@ -17,71 +90,96 @@ static gboolean is_older(void *key G_GNUC_UNUSED, void *sample, void *time)
 	return ((const struct pending_sample *)sample)->time < *(const uint64_t *)time;
 }
 
-/* One that has been in no pass since the last cleaning has run, or has gone. */
-static void forget_unseen_threads(struct recorder *recorder, const struct capture_batch *batch)
+/* A thread that has been in no scan since the last cleaning has run, or has gone. */
+static void forget_unseen_threads(struct wall *wall, const struct scan *scan)
 {
 	GHashTableIter iterator;
 	struct target *target;
 
-	if (batch->pass.number < recorder->cleaned_in_pass + PASSES_BETWEEN_CLEANINGS)
+	if (scan->number < wall->cleaned_in_scan + SCANS_BETWEEN_CLEANINGS)
 		return;
-	g_hash_table_iter_init(&iterator, recorder->targets);
-	while (g_hash_table_iter_next(&iterator, (void **)&target, NULL))
-		g_hash_table_foreach_remove(target->samples.held, is_older, &recorder->cleaned_at);
-	recorder->cleaned_in_pass = batch->pass.number;
-	recorder->cleaned_at = batch->time;
+	g_hash_table_iter_init(&iterator, wall->recorder->targets);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target))
+		g_hash_table_foreach_remove(target->samples.held, is_older, &wall->cleaned_at);
+	wall->cleaned_in_scan = scan->number;
+	wall->cleaned_at = scan->time;
 }
 
-static void repeat(struct recorder *recorder, struct target *target, uint32_t tid,
-		   const struct capture_batch *batch)
+static void repeat(struct wall *wall, struct target *target, uint32_t tid, const struct scan *scan)
 {
+	struct recorder *recorder = wall->recorder;
 	struct pending_sample *sample = target ? pending_stacks_held(&target->samples, tid) : NULL;
-	uint64_t count = batch->pass.weight / recorder->symbolizer->profile->period;
+	uint64_t count = scan->weight / recorder->symbolizer->profile->period;
 
+	wall->repeated += count;
 	if (sample) {
-		sample->time = batch->time;
+		sample->time = scan->time;
 		sample->sample.count = count;
-		sample->sample.value = batch->pass.weight;
+		sample->sample.value = scan->weight;
 		pending_stacks_add(&target->samples, recorder->symbolizer, sample);
 		recorder->sample_count += count;
 	} else if (!recorder->options.takes_native && !(target && target->is_included)) {
 		recorder->left_out += count;
 	} else {
-		recorder->unrepeated += count;
-		capture_refresh_threads(recorder->capture);
+		wall->unrepeated += count;
+		scanner_refresh(wall->scanner);
 	}
 }
 
-void wall_time_repeat(struct recorder *recorder, const struct capture_batch *batch)
+static void take_scan(void *state, struct target *target, const struct record *record G_GNUC_UNUSED,
+		      struct bytes section)
 {
-	const struct process *process = NULL;
+	struct wall *wall = state;
+	const struct scan_result *result = section.data;
+	size_t count = (section.size - sizeof(*result)) / sizeof(struct repeat);
 
-	for (guint i = 0; i < batch->repeats->len; i++) {
-		const struct repeat_event *event =
-			&g_array_index(batch->repeats, struct repeat_event, i);
-
-		if (!process || process->pid != event->pid)
-			process = process_table_find(recorder->processes, event->pid,
-						     batch->pass.time, NULL);
-		repeat(recorder, process->observer, event->tid, batch);
+	for (size_t i = 0; i < count; i++) {
+		if (!i || result->repeats[i].pid != result->repeats[i - 1].pid)
+			target = pipeline_find_target(wall->recorder, result->repeats[i].pid,
+						      result->scan.time);
+		repeat(wall, target, result->repeats[i].tid, &result->scan);
 	}
-	forget_unseen_threads(recorder, batch);
+	forget_unseen_threads(wall, &result->scan);
 }
 
-void wall_time_check_rate(struct recorder *recorder, const struct capture_totals *totals)
+static void end_profile(void *state)
 {
-	if (totals->passes_lack_priority)
+	scanner_refresh(((struct wall *)state)->scanner);
+}
+
+static void report(void *state, struct capture_totals *totals)
+{
+	const struct wall *wall = state;
+	struct recorder *recorder = wall->recorder;
+	struct scanner_totals scans = scanner_totals(wall->scanner);
+
+	totals->taken += wall->repeated;
+	totals->lost += wall->unrepeated;
+	if (scans.lacks_priority)
 		diagnostics_add(
 			recorder->diagnostics, "hint", "", 0, "priority",
 			"real-time priority was refused, so on a busy host time may shift between states; allow CAP_SYS_NICE");
-	if (totals->passes < MIN_PASSES_TO_JUDGE_BY ||
-	    percent(totals->passes, totals->passes_due) > MIN_PERCENT_ON_TIME)
+	if (scans.made < MIN_SCANS_TO_JUDGE_BY ||
+	    percent(scans.made, scans.due) > MIN_PERCENT_ON_TIME)
 		return;
 
 	g_autofree char *text = g_strdup_printf(
 		"waiting threads could be looked at only %.0f times a second, so each look counts as several samples; use a lower -F",
-		(double)(recorder->options.capture.frequency * totals->passes) /
-			(double)totals->passes_due);
+		(double)(recorder->options.capture.frequency * scans.made) / (double)scans.due);
 
-	diagnostics_add(recorder->diagnostics, "hint", "", 0, "passes", text);
+	diagnostics_add(recorder->diagnostics, "hint", "", 0, "scans", text);
 }
+
+const struct source wall_source = {
+	.has_states = true,
+	.why_empty = why_empty,
+	.plan = plan,
+	.new_profile = new_profile,
+	.open = open_wall,
+	.state_of = state_of,
+	.take_sample = take_sample,
+	.take_record = take_scan,
+	.end_profile = end_profile,
+	.report = report,
+	.close = close_wall,
+};

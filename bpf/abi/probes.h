@@ -1,0 +1,25 @@
+/*
+ * A probe reads, at the instant of a sample, what a runtime would have changed a moment later.
+ * User space gives it a configuration for each process, and gets back a section of the record.
+ * Only the runtime knows what is in either.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+enum probe_kind {
+	PROBE_ERLANG,
+	PROBE_GO,
+	PROBE_HOTSPOT,
+	PROBE_V8,
+	PROBE_KINDS,
+};
+
+struct probe_config {
+	__u64 words[4];
+};
+
+struct probe_configs {
+	__u64 active; /* a bit for each kind */
+	struct probe_config of[PROBE_KINDS];
+};

@@ -1,0 +1,27 @@
+/* What every BPF file needs. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/bpf_perf_event.h>
+#include <stdbool.h>
+
+#include "vmlinux/vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#define NANOSECONDS 1000000000ULL
+#define WORD 8ULL
+
+/* The verifier has to see a bound on the very register that is used, which C cannot promise. */
+#define AT_MOST(value, limit)                                                                      \
+	({                                                                                         \
+		__u64 bounded = (value);                                                           \
+		asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(bounded) : "i"(limit));         \
+		bounded;                                                                           \
+	})
+
+static __always_inline __u64 lesser(__u64 first, __u64 second)
+{
+	return first < second ? first : second;
+}

@@ -1,0 +1,34 @@
+/*
+ * The runtimes' probes; see bpf/abi/probes.h. A probe reads with read_target, and so serves running
+ * and waiting threads alike. Several can run in one process.
+ */
+#pragma once
+
+#include "bpf/runtime/erlang/stack.bpf.h"
+#include "bpf/runtime/go/stacks.bpf.h"
+#include "bpf/runtime/hotspot/unloads.bpf.h"
+#include "bpf/runtime/v8/frames.bpf.h"
+
+#define RUN_PROBE(kind, function)                                                                  \
+	do {                                                                                       \
+		if (probes->active >> (kind)&1)                                                    \
+			function(draft, task, remote, (const void *)&probes->of[kind]);            \
+	} while (0)
+
+/* These may change which stacks are copied. */
+static __always_inline void probe_before_copy(struct draft *draft, struct task_struct *task,
+					      struct task_struct *remote,
+					      const struct probe_configs *probes)
+{
+	RUN_PROBE(PROBE_ERLANG, probe_erlang);
+	RUN_PROBE(PROBE_GO, probe_go);
+}
+
+/* These may read the copy. */
+static __always_inline void probe_after_copy(struct draft *draft, struct task_struct *task,
+					     struct task_struct *remote,
+					     const struct probe_configs *probes)
+{
+	RUN_PROBE(PROBE_HOTSPOT, probe_hotspot);
+	RUN_PROBE(PROBE_V8, probe_v8);
+}

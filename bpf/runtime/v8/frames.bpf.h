@@ -1,0 +1,129 @@
+/*
+ * Notes which function each JavaScript frame runs. V8's collector moves function objects hundreds
+ * of times a second, so it has to be done at the instant of the sample.
+ */
+#pragma once
+
+#include "bpf/core/stack_copy.bpf.h"
+#include "bpf/runtime/v8/functions.bpf.h"
+
+#define MAX_FRAME_MARKER 128
+#define MAX_V8_FRAME_SIZE 65536
+#define MAX_V8_FRAMES 1024
+#define ROOT_FRAMES_SIZE 512
+#define WORDS_PER_SEARCH 32
+
+struct v8_slots {
+	__u64 function;
+	__u64 context;
+	__u64 caller; /* the one that the frame pointer points to */
+};
+
+struct v8_walk {
+	struct function_reader reader; /* first, for function_reader_of */
+	__u64 top;
+	__u64 frame;	   /* 0 while searching for one */
+	__u64 search_from; /* no frame below this is still to be found */
+	__u64 argument;	   /* a function whose frame may not be built yet, until it has been read */
+	__u64 count;
+	struct v8_frame noted;
+};
+
+static __always_inline bool is_marker(__u64 word)
+{
+	return word - 1 < MAX_FRAME_MARKER;
+}
+
+/* Below the saved frame pointer, a V8 frame has a small marker, or a context and a function. */
+__noinline int search_for_v8_frame(struct draft *draft)
+{
+	if (!draft)
+		return false;
+
+	struct v8_walk *walk = LOOP_STATE(draft, struct v8_walk);
+	__u64 address = walk->search_from;
+	/* What lies past the end of the copy can only suggest a frame that is then not found. */
+	const __u64 *words = copied_stack_at(draft, address - 2 * WORD, 3 * WORD);
+
+	if (!words || address >= walk->top)
+		return false;
+	for (__u64 i = 2; i < WORDS_PER_SEARCH + 2; i++, address += WORD) {
+		__u64 below = words[i - 1];
+
+		if (words[i] - address - 2 * WORD < MAX_V8_FRAME_SIZE &&
+		    (below & HEAP_TAG ? words[i - 2] & HEAP_TAG : is_marker(below))) {
+			walk->frame = address;
+			address += WORD;
+			break;
+		}
+	}
+	walk->search_from = address;
+	return true;
+}
+
+/* Moves on to the caller, and gives what would be the frame's function, or 0. */
+static __always_inline __u64 leave_v8_frame(struct draft *draft, struct v8_walk *walk)
+{
+	__u64 frame = walk->frame;
+	__u64 sp = draft->registers.sp;
+	const struct v8_slots *slots = copied_stack_at(
+		draft, frame - __builtin_offsetof(struct v8_slots, caller), sizeof(*slots));
+
+	walk->frame = 0;
+	if (!slots || frame < sp || frame >= walk->top)
+		return 0;
+	if (slots->caller > frame)
+		walk->frame = slots->caller;
+	if (walk->top - frame <= ROOT_FRAMES_SIZE)
+		walk->top = 0;
+	return frame - 2 * WORD >= sp && may_be_object(slots->context) ? slots->function : 0;
+}
+
+/*
+ * Follows the frame pointers, and searches the stack where a library without them breaks the chain.
+ * What is no real frame does no harm: user space asks only for the frames that it has unwound to.
+ */
+static __always_inline bool take_v8_step(struct draft *draft, struct task_struct *remote)
+{
+	struct v8_walk *walk = LOOP_STATE(draft, struct v8_walk);
+	__u64 function = walk->argument;
+
+	if (!function && !walk->frame)
+		return search_for_v8_frame(draft);
+	walk->noted.address = function ? 0 : walk->frame;
+	if (!function)
+		function = leave_v8_frame(draft, walk);
+	walk->argument = 0;
+	if (read_function(draft, remote, function, &walk->noted)) {
+		*(struct v8_frame *)draft_end(draft) = walk->noted;
+		draft->record.size += sizeof(walk->noted);
+		walk->count++;
+		if (walk->noted.address)
+			walk->search_from = walk->noted.address + 2 * WORD;
+	}
+	return walk->top && walk->count < MAX_V8_FRAMES;
+}
+
+DEFINE_LOOP(walk_v8_frames, take_v8_step, 32, 48)
+
+/* The first note, at address 0, is of the function in the register that V8 calls with. */
+static __always_inline void probe_v8(struct draft *draft,
+				     struct task_struct *task __attribute__((unused)),
+				     struct task_struct *remote, const struct v8_probe *layout)
+{
+	struct v8_walk *walk = LOOP_STATE(draft, struct v8_walk);
+	struct function_reader *reader = &walk->reader;
+	__u64 argument = arguments_in(&draft->registers).at[0];
+
+	reader->layout = *layout;
+	reader->function_map = reader->script_map = reader->script = reader->script_id = 0;
+	walk->top = draft->stack.top ? draft->stack.top : draft->stack.ranges[0].end;
+	walk->frame = draft->registers.fp;
+	walk->search_from = draft->registers.sp;
+	/* It often holds a 32-bit number, and a read that faults takes microseconds. */
+	walk->argument = argument >> 32 ? argument : 0;
+	walk->count = 0;
+	open_section(draft, SECTION_FIRST_PROBE + PROBE_V8);
+	walk_v8_frames(draft, remote);
+	close_section(draft);
+}

@@ -1,0 +1,80 @@
+/* Adds a thread's stacks to a sample, in the same way for every source. */
+#pragma once
+
+#include "bpf/core/ring.bpf.h"
+#include "bpf/runtime/probes.bpf.h"
+
+#define KERNEL_STACK_SIZE (KERNEL_MAX_FRAMES * WORD)
+#define ROOM_FOR_PROBES (2 * STACK_PAGE_SIZE)
+
+const volatile bool frame_pointers_only = false;
+const volatile __u64 max_kernel_depth = KERNEL_MAX_FRAMES;
+
+/* Takes what a helper has said after it has put the frames at next_section. */
+static __always_inline void add_kernel_stack(struct draft *draft, long size)
+{
+	if (size <= 0)
+		return;
+	add_section(draft, SECTION_KERNEL_STACK, size);
+	/* The kernel does not tell a stack that just fits from one that it has cut. */
+	if (size / WORD >= max_kernel_depth)
+		draft->record.flags |= RECORD_KERNEL_STACK_CUT;
+}
+
+static __always_inline void read_registers(struct draft *draft, struct task_struct *task)
+{
+	bpf_probe_read_kernel(&draft->registers, sizeof(draft->registers),
+			      (const void *)bpf_task_pt_regs(task));
+}
+
+static __always_inline void add_registers(struct draft *draft)
+{
+	struct thread_section *thread =
+		add_section(draft, SECTION_REGISTERS, sizeof(*thread) + sizeof(draft->registers));
+
+	thread->stack_top = draft->stack.top;
+	bpf_probe_read_kernel(thread->registers, sizeof(draft->registers), &draft->registers);
+}
+
+/* An eighth of the ring is kept for degraded samples. */
+static __always_inline __u64 room_for_stack(void)
+{
+	__u64 limit = ring_size - ring_size / 8;
+
+	return limit - lesser(limit, ring_use() + ROOM_FOR_PROBES);
+}
+
+/* After read_registers. `known` may be NULL. */
+static __always_inline void add_user_stack(struct draft *draft, struct task_struct *task,
+					   struct task_struct *remote,
+					   const struct process_settings *known)
+{
+	if (draft->record.flags & RECORD_NO_USER_STACK)
+		return;
+	plan_stack_copy(&draft->stack, draft->registers.sp,
+			find_stack_top(task, draft->registers.sp));
+	if (frame_pointers_only) {
+		walk_frame_pointers(draft, remote);
+	} else {
+		plan_signal_stacks(draft, task, remote);
+		if (known)
+			probe_before_copy(draft, task, remote, &known->probes);
+		copy_code(draft, remote);
+		copy_stack(draft, remote, room_for_stack());
+		if (known)
+			probe_after_copy(draft, task, remote, &known->probes);
+	}
+	add_registers(draft);
+}
+
+/* Global, so that the verifier checks it once and not on each path that leads to it. */
+__noinline int add_own_user_stack(struct draft *draft, const struct process_settings *known)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+
+	if (!draft)
+		return 0;
+	read_registers(draft, task);
+	add_user_stack(draft, task, NULL, known);
+	return 0;
+}

@@ -1,7 +1,7 @@
 /* x86-64. */
 #pragma once
 
-#include "bpf/base.bpf.h"
+#include "bpf/base/base.bpf.h"
 
 #define RED_ZONE_SIZE 128
 #define USER_ADDRESS_BITS 47

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bpf/abi/settings.h"
-#include "bpf/base.bpf.h"
+#include "bpf/base/base.bpf.h"
 
 #define MAX_CGROUP_DEPTH 256
 

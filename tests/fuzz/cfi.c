@@ -1,5 +1,6 @@
 /* The input is an .eh_frame section, and also the stack that its rules are applied to. */
 #include "tests/fuzz/common/fuzz.h"
+#include "user/unwind/by_rule.h"
 #include "user/unwind/cfi_program.h"
 
 #define SECTION_ADDRESS 0x1000

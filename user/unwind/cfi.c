@@ -20,15 +20,16 @@ static void free_file_rules(void *data)
 
 static struct file_rules *rules_of(struct mapped_file *file)
 {
-	if (!file->unwind_rules) {
-		struct file_rules *rules = g_new(struct file_rules, 1);
+	struct file_rules *rules = g_datalist_id_get_data(&file->attachments, file_caches_quark());
 
+	if (!rules) {
+		rules = g_new(struct file_rules, 1);
 		rules->eh_frame = eh_frame_of_file(file->elf);
 		rules->rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rule_free);
-		file->unwind_rules = rules;
-		file->free_unwind_rules = free_file_rules;
+		g_datalist_id_set_data_full(&file->attachments, file_caches_quark(), rules,
+					    free_file_rules);
 	}
-	return file->unwind_rules;
+	return rules;
 }
 
 const struct rule *cfi_rule_in_file(struct mapped_file *file, uint64_t address)

@@ -107,6 +107,7 @@ static void execute(struct program *program)
 
 	switch (opcode) {
 	case DW_CFA_nop:
+	case DW_CFA_AARCH64_negate_ra_state: /* Every return address is stripped anyway. */
 		break;
 	case DW_CFA_GNU_args_size:
 		byte_reader_leb128(reader);

@@ -1,8 +1,15 @@
 #include "user/unwind/code_reader.h"
 
+static const uint8_t *code_at(struct machine_code *code, uint64_t address, size_t wanted,
+			      size_t *size)
+{
+	return code_reader_at((struct code_reader *)code, address, wanted, size);
+}
+
 void code_reader_init(struct code_reader *reader, const struct cursor *cursor,
 		      const struct frame *frame)
 {
+	reader->code.at = code_at;
 	reader->process = cursor->process;
 	reader->frame = frame;
 	reader->window = &cursor->snapshot->code;

@@ -3,7 +3,6 @@
 #include "user/unwind/cfi.h"
 
 #define LOWEST_CODE_ADDRESS (64 * KIB)
-#define USER_ADDRESS_BITS 47
 
 /* A guard page lies between a thread's stack and whatever is below it. */
 static bool has_gap_above(const struct copied_range *range, uint64_t sp)
@@ -29,12 +28,12 @@ bool root_is_on_fiber(const struct cursor *cursor)
 		has_gap_above(&snapshot->stack[0], cursor_sp(cursor)));
 }
 
-/* As far as the unwind information tells. */
+/* A frame with no unwind information counts as frameless. */
 static bool is_frameless(const struct frame *frame)
 {
 	const struct rule *rule = cfi_rule_in_file(frame_file(frame), frame->file_address);
 
-	return !rule || (rule->cfa.base == CPU_SP && rule->cfa.offset == WORD_SIZE);
+	return !rule || rule_has_same_cfa(rule, &arch_frameless_rule);
 }
 
 /* A context switch enters a fiber's function with a return address that no call has pushed. */
@@ -80,7 +79,8 @@ bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,
 
 	if (cursor->was_interrupted) {
 		/* The new thread has yet to run its first instruction. */
-		if ((traits & CODE_FOLLOWS_CLONE) && cursor_get(cursor, CPU_AX, &result) && !result)
+		if ((traits & CODE_FOLLOWS_CLONE) &&
+		    cursor_get(cursor, CPU_SYSCALL_RESULT, &result) && !result)
 			return true;
 	} else if (traits & CODE_STARTS_THREAD) {
 		return true;

@@ -6,9 +6,9 @@
 
 #include "user/unwind/by_code.h"
 
-/* For a frame that leads to no caller: whether it never had one. */
+/* Tells whether a frame that leads to no caller never had one. */
 bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,
 		const struct frame *frame);
 
-/* Whether the cursor is surely not on the stack that its thread was started with. */
+/* Tells whether the cursor is surely not on the stack that its thread was started with. */
 bool root_is_on_fiber(const struct cursor *cursor);

@@ -165,6 +165,7 @@ TEST(checks_of_return_addresses_do_not_fill_the_cache_for_ever)
 	ck_assert(code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY));
 	for (uint64_t address = start + 1; address < end; address++)
 		code_stepper_is_return_address(stepper, &cursor, address);
+	code_stepper_trim(stepper);
 	ck_assert(!code_stepper_is_return_address(stepper, &cursor, TARGET_DECOY));
 	mock_target_free(target);
 	code_stepper_free(stepper);

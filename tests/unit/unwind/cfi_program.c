@@ -7,6 +7,7 @@
 #include <link.h>
 
 #include "tests/unit/unit.h"
+#include "user/arch/arch.h"
 
 #define ADDRESSES_PER_FILE 20000
 

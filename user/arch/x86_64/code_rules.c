@@ -1,12 +1,30 @@
-#include "user/unwind/code_rules.h"
+/* Derives unwind rules by following paths through a function. */
 #include "user/arch/x86_64/emulator.h"
 
 #define MAX_INSTRUCTIONS 8192
 #define MAX_CALL_LENGTH 8
+#define RETURN_ADDRESS                                                                             \
+	{                                                                                          \
+		.target = CPU_PC, .base = BASE_CFA, .in_memory = true, .offset = -8                \
+	}
 
-/* Explores each instruction once. Paths that have made no call go first: a call may not return. */
+const struct rule arch_frameless_rule = {
+	.kept_registers = CALLEE_SAVED_REGISTERS,
+	.cfa = { .base = CPU_SP, .offset = 8 },
+	.value_count = 1,
+	.values = { RETURN_ADDRESS },
+};
+
+const struct rule arch_frame_pointer_rule = {
+	.cfa = { .base = CPU_FP, .offset = 16 },
+	.value_count = 2,
+	.values = { RETURN_ADDRESS, { .target = CPU_FP, .base = CPU_FP, .in_memory = true } },
+};
+
+/* A search explores each instruction once. Paths that have made no call go first: a call may not
+ * return. */
 struct exploration {
-	struct code_reader *code;
+	struct machine_code *code;
 	uint64_t start; /* paths stay within these, if end is not 0 */
 	uint64_t end;
 	bool may_jump_out;
@@ -100,7 +118,7 @@ static struct rule *rule_at_return(const struct machine *machine)
 		return NULL;
 	values[count++] = rule_value_of(pc, CPU_PC);
 	for (unsigned int number = 0; number < CPU_PC; number++) {
-		/* Pushed on the way and loaded back through rbp: its slot is not written yet. */
+		/* A register that the path pushes and loads back is not in its slot yet. */
 		bool is_unwritten = number != CPU_FP && machine->registers[number].loaded &&
 				    machine->homes[number].known;
 
@@ -136,8 +154,8 @@ static struct rule *find_return(const struct machine *before, const struct machi
 	return rule_at_return(&frameless);
 }
 
-struct rule *rule_from_epilogue(struct code_reader *code, uint64_t pc, uint64_t end,
-				bool frames_are_chained)
+struct rule *arch_rule_from_epilogue(struct machine_code *code, uint64_t pc, uint64_t end,
+				     bool frames_are_chained)
 {
 	struct exploration search = { .code = code, .end = end, .may_jump_out = true };
 
@@ -156,12 +174,7 @@ static struct rule *find_pc(const struct machine *machine,
 {
 	bool has_frame = is_on_stack(machine->registers[CPU_FP]) && machine->homes[CPU_FP].known;
 	unsigned int base = has_frame ? CPU_FP : CPU_SP;
-	struct rule_value values[REGISTER_COUNT] = {
-		{ .target = CPU_PC,
-		  .base = BASE_CFA,
-		  .in_memory = true,
-		  .offset = -(int32_t)WORD_SIZE },
-	};
+	struct rule_value values[REGISTER_COUNT] = { RETURN_ADDRESS };
 	struct rule head = { 0 };
 	size_t count = 1;
 
@@ -192,7 +205,8 @@ static struct rule *find_pc(const struct machine *machine,
 	return rule_new(&head, values, count);
 }
 
-struct rule *rule_from_prologue(struct code_reader *code, uint64_t start, uint64_t end, uint64_t pc)
+struct rule *arch_rule_from_prologue(struct machine_code *code, uint64_t start, uint64_t end,
+				     uint64_t pc)
 {
 	struct exploration search = { .code = code, .start = start, .end = end };
 
@@ -203,35 +217,32 @@ static struct rule *find_frameless_pc(const struct machine *machine,
 				      const struct machine *after G_GNUC_UNUSED,
 				      enum flow flow G_GNUC_UNUSED, uint64_t pc)
 {
-	struct rule_value return_address = {
-		.target = CPU_PC, .base = BASE_CFA, .in_memory = true, .offset = -(int32_t)WORD_SIZE
-	};
-	struct rule head = { .cfa = { .base = CPU_SP, .offset = WORD_SIZE },
+	struct rule head = { .cfa = arch_frameless_rule.cfa,
 			     .kept_registers = REGISTER_BIT(CPU_FP) };
 
 	if (machine->pc != pc || machine->registers[CPU_SP].known ||
 	    !value_is_original(machine->registers[CPU_FP], CPU_FP))
 		return NULL;
-	return rule_new(&head, &return_address, 1);
+	return rule_new(&head, arch_frameless_rule.values, 1);
 }
 
-struct rule *rule_from_shifted_stack(struct code_reader *code, uint64_t start, uint64_t end,
-				     uint64_t pc)
+struct rule *arch_rule_from_shifted_stack(struct machine_code *code, uint64_t start, uint64_t end,
+					  uint64_t pc)
 {
 	struct exploration search = { .code = code, .start = start, .end = end };
 
 	return explore(&search, start, find_frameless_pc, pc);
 }
 
-enum call_check check_for_call(struct code_reader *code, uint64_t address)
+enum call_check arch_call_before(struct machine_code *code, uint64_t address)
 {
 	enum call_check result = CALL_UNREADABLE;
 
-	/* Longest first, so that one read serves all the lengths. */
+	/* The longest comes first, so that one read serves all the lengths. */
 	for (size_t length = MAX_CALL_LENGTH; length >= 2; length--) {
 		struct instruction instruction;
 		size_t size;
-		const uint8_t *bytes = code_reader_at(code, address - length, length, &size);
+		const uint8_t *bytes = code->at(code, address - length, length, &size);
 
 		if (size < length)
 			continue;

@@ -1,6 +1,6 @@
 #include <Zydis/Zydis.h>
 
-#include "user/arch/disassembly.h"
+#include "user/arch/arch.h"
 
 struct listed_instruction disassemble(const uint8_t *bytes, size_t size, uint64_t address)
 {

@@ -211,12 +211,11 @@ static enum flow flow_of(const struct instruction *instruction)
 	}
 }
 
-enum flow machine_step(struct machine *machine, struct code_reader *code, uint64_t *target)
+enum flow machine_step(struct machine *machine, struct machine_code *code, uint64_t *target)
 {
 	struct instruction instruction;
 	size_t size;
-	const uint8_t *bytes =
-		code_reader_at(code, machine->pc, ZYDIS_MAX_INSTRUCTION_LENGTH, &size);
+	const uint8_t *bytes = code->at(code, machine->pc, ZYDIS_MAX_INSTRUCTION_LENGTH, &size);
 
 	if (!instruction_decode(bytes, size, &instruction))
 		return FLOW_UNKNOWN;

@@ -3,7 +3,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "user/unwind/code_reader.h"
+#include "user/arch/arch.h"
 
 /* The value that register `base` had at the start, plus an offset; if loaded, the word there. */
 struct symbolic_value {
@@ -39,7 +39,7 @@ struct machine machine_start(uint64_t pc);
 bool instruction_decode(const uint8_t *bytes, size_t size, struct instruction *instruction);
 
 /* Applies the instruction at machine->pc and moves past it. *target is set for a branch or jump. */
-enum flow machine_step(struct machine *machine, struct code_reader *code, uint64_t *target);
+enum flow machine_step(struct machine *machine, struct machine_code *code, uint64_t *target);
 
 bool value_is_same(struct symbolic_value first, struct symbolic_value second);
 bool value_is_original(struct symbolic_value value, unsigned int number);

@@ -1,9 +1,8 @@
+/* Tells from machine code alone where functions, threads, fibers and signal handlers start. */
 #include <sys/syscall.h>
 #include <sys/ucontext.h>
 
 #include "user/arch/x86_64/emulator.h"
-#include "user/unwind/code_rules.h"
-#include "user/unwind/entry_code.h"
 
 #define MAX_PROLOGUE_DISTANCE 4096
 #define MAX_PROLOGUE_SIZE 64
@@ -11,14 +10,15 @@
 #define MAX_FUNCTION_SIZE (16 * KIB)
 #define MAX_STUB_SIZE 96
 #define MAX_STUB_INSTRUCTIONS 16
+#define MAX_READ_SIZE 512
 #define SYSCALL_LENGTH 2
 #define DIRECT_CALL_LENGTH 5
 #define STACK_ALIGNMENT 16
 
-static bool decode_at(struct code_reader *code, uint64_t pc, struct instruction *instruction)
+static bool decode_at(struct machine_code *code, uint64_t pc, struct instruction *instruction)
 {
 	size_t size;
-	const uint8_t *bytes = code_reader_at(code, pc, ZYDIS_MAX_INSTRUCTION_LENGTH, &size);
+	const uint8_t *bytes = code->at(code, pc, ZYDIS_MAX_INSTRUCTION_LENGTH, &size);
 
 	return instruction_decode(bytes, size, instruction);
 }
@@ -66,14 +66,14 @@ static bool ends_function(const uint8_t *end, size_t available)
 }
 
 /* Fills the buffer's end with the code before pc, and returns how much there was. */
-static size_t read_before(struct code_reader *code, uint64_t pc, uint8_t *buffer, size_t size)
+static size_t read_before(struct machine_code *code, uint64_t pc, uint8_t *buffer, size_t size)
 {
 	size_t filled = 0;
 
-	for (size_t step = CODE_BLOCK_SIZE; step && filled < size;) {
+	for (size_t step = MAX_READ_SIZE; step && filled < size;) {
 		size_t wanted = MIN(step, size - filled);
 		size_t got;
-		const uint8_t *bytes = code_reader_at(code, pc - filled - wanted, wanted, &got);
+		const uint8_t *bytes = code->at(code, pc - filled - wanted, wanted, &got);
 
 		if (got < wanted) {
 			step /= 2;
@@ -85,7 +85,7 @@ static size_t read_before(struct code_reader *code, uint64_t pc, uint8_t *buffer
 	return filled;
 }
 
-bool code_follows_function(struct code_reader *code, uint64_t pc)
+static bool follows_function(struct machine_code *code, uint64_t pc)
 {
 	uint8_t before[WORD_SIZE];
 
@@ -93,13 +93,13 @@ bool code_follows_function(struct code_reader *code, uint64_t pc)
 			     read_before(code, pc, before, sizeof(before)));
 }
 
-bool rule_is_aligned(const struct rule *rule)
+bool arch_rule_is_aligned(const struct rule *rule)
 {
 	return rule->cfa.base != CPU_SP || rule->cfa.offset % STACK_ALIGNMENT == 0;
 }
 
 /* Whether the code at pc takes stack space before it calls or jumps. */
-static bool starts_frame(struct code_reader *code, uint64_t pc)
+static bool starts_frame(struct machine_code *code, uint64_t pc)
 {
 	struct machine machine = machine_start(pc);
 	uint64_t target;
@@ -115,7 +115,7 @@ static bool starts_frame(struct code_reader *code, uint64_t pc)
 	return false;
 }
 
-struct rule *rule_from_nearest_prologue(struct code_reader *code, uint64_t pc)
+struct rule *arch_rule_from_nearest_prologue(struct machine_code *code, uint64_t pc)
 {
 	uint8_t before[MAX_PROLOGUE_DISTANCE];
 	size_t size = read_before(code, pc, before, sizeof(before));
@@ -129,10 +129,11 @@ struct rule *rule_from_nearest_prologue(struct code_reader *code, uint64_t pc)
 		    !starts_frame(code, start))
 			continue;
 
-		struct rule *rule = rule_from_prologue(code, start, start + MAX_FUNCTION_SIZE, pc);
+		struct rule *rule =
+			arch_rule_from_prologue(code, start, start + MAX_FUNCTION_SIZE, pc);
 
 		tried++;
-		if (!rule || !rule_is_aligned(rule)) {
+		if (!rule || !arch_rule_is_aligned(rule)) {
 			rule_free(rule);
 			continue;
 		}
@@ -145,7 +146,7 @@ struct rule *rule_from_nearest_prologue(struct code_reader *code, uint64_t pc)
 	return best;
 }
 
-struct rule *rule_from_call(struct code_reader *code, uint64_t return_address, uint64_t pc)
+struct rule *arch_rule_from_call(struct machine_code *code, uint64_t return_address, uint64_t pc)
 {
 	struct instruction call;
 
@@ -156,12 +157,12 @@ struct rule *rule_from_call(struct code_reader *code, uint64_t return_address, u
 	uint64_t start = return_address + (uint64_t)call.operands[0].imm.value.s;
 
 	return pc - start < MAX_PROLOGUE_DISTANCE
-		       ? rule_from_prologue(code, start, start + MAX_FUNCTION_SIZE, pc)
+		       ? arch_rule_from_prologue(code, start, start + MAX_FUNCTION_SIZE, pc)
 		       : NULL;
 }
 
 /* The length of the instruction at pc if it loads this system call's number, or else 0. */
-static size_t loads_number(struct code_reader *code, uint64_t pc, uint64_t number)
+static size_t loads_number(struct machine_code *code, uint64_t pc, uint64_t number)
 {
 	struct instruction load;
 
@@ -175,22 +176,22 @@ static size_t loads_number(struct code_reader *code, uint64_t pc, uint64_t numbe
 	return load.decoded.length;
 }
 
-static bool is_syscall(struct code_reader *code, uint64_t pc)
+static bool is_syscall(struct machine_code *code, uint64_t pc)
 {
 	size_t size;
-	const uint8_t *bytes = code_reader_at(code, pc, SYSCALL_LENGTH, &size);
+	const uint8_t *bytes = code->at(code, pc, SYSCALL_LENGTH, &size);
 
 	return size >= SYSCALL_LENGTH && bytes[0] == 0x0f && bytes[1] == 0x05;
 }
 
-bool code_is_sigreturn(struct code_reader *code, uint64_t address)
+bool arch_is_sigreturn(struct machine_code *code, uint64_t address)
 {
 	size_t length = loads_number(code, address, SYS_rt_sigreturn);
 
 	return length && is_syscall(code, address + length);
 }
 
-struct rule *rule_from_sigreturn(struct code_reader *code, uint64_t pc)
+struct rule *arch_rule_from_sigreturn(struct machine_code *code, uint64_t pc)
 {
 	static const uint8_t slots[REGISTER_COUNT] = {
 		REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
@@ -202,7 +203,7 @@ struct rule *rule_from_sigreturn(struct code_reader *code, uint64_t pc)
 	bool is_inside = false;
 
 	for (size_t i = 0; i < G_N_ELEMENTS(distances); i++)
-		is_inside |= code_is_sigreturn(code, pc - distances[i]);
+		is_inside |= arch_is_sigreturn(code, pc - distances[i]);
 	if (!is_inside)
 		return NULL;
 	for (size_t i = 0; i < REGISTER_COUNT; i++)
@@ -217,7 +218,7 @@ struct rule *rule_from_sigreturn(struct code_reader *code, uint64_t pc)
 			REGISTER_COUNT);
 }
 
-static bool runs_into_end(struct code_reader *code, uint64_t pc, bool may_exit)
+static bool runs_into_end(struct machine_code *code, uint64_t pc, bool may_exit)
 {
 	struct instruction next;
 
@@ -233,13 +234,8 @@ static bool runs_into_end(struct code_reader *code, uint64_t pc, bool may_exit)
 	return false;
 }
 
-bool code_ends_in_trap(struct code_reader *code, uint64_t pc)
-{
-	return runs_into_end(code, pc, false);
-}
-
 /* The address after the nearest clone before pc, or 0. */
-static uint64_t find_clone(struct code_reader *code, uint64_t pc)
+static uint64_t find_clone(struct machine_code *code, uint64_t pc)
 {
 	uint64_t after = 0;
 
@@ -253,18 +249,8 @@ static uint64_t find_clone(struct code_reader *code, uint64_t pc)
 	return 0;
 }
 
-bool code_is_thread_start(struct code_reader *code, uint64_t pc)
-{
-	return runs_into_end(code, pc, true) && find_clone(code, pc);
-}
-
-bool code_follows_clone(struct code_reader *code, uint64_t pc)
-{
-	return is_syscall(code, pc - SYSCALL_LENGTH) && find_clone(code, pc) == pc;
-}
-
 /* Whether the code from start on has no branch and no push, and ends at pc with a call. */
-static bool only_calls(struct code_reader *code, uint64_t start, uint64_t pc, bool may_be_direct)
+static bool only_calls(struct machine_code *code, uint64_t start, uint64_t pc, bool may_be_direct)
 {
 	struct instruction next;
 
@@ -282,11 +268,10 @@ static bool only_calls(struct code_reader *code, uint64_t start, uint64_t pc, bo
 	return false;
 }
 
-bool code_is_trampoline(struct code_reader *code, uint64_t pc)
+static bool is_trampoline(struct machine_code *code, uint64_t pc, bool ends_in_trap)
 {
 	uint8_t before[MAX_STUB_SIZE];
 	size_t size = read_before(code, pc, before, sizeof(before));
-	bool ends_in_trap = code_ends_in_trap(code, pc);
 
 	for (size_t back = 1; back <= size; back++) {
 		if (ends_function(before + sizeof(before) - back, size - back) &&
@@ -294,4 +279,20 @@ bool code_is_trampoline(struct code_reader *code, uint64_t pc)
 			return true;
 	}
 	return false;
+}
+
+unsigned int arch_code_traits(struct machine_code *code, uint64_t pc)
+{
+	unsigned int traits = runs_into_end(code, pc, false) ? CODE_ENDS_IN_TRAP : 0;
+
+	if (arch_call_before(code, pc) == CALL_ABSENT && follows_function(code, pc) &&
+	    !arch_is_sigreturn(code, pc))
+		traits |= CODE_IS_ENTRY;
+	if (runs_into_end(code, pc, true) && find_clone(code, pc))
+		traits |= CODE_STARTS_THREAD;
+	if (is_syscall(code, pc - SYSCALL_LENGTH) && find_clone(code, pc) == pc)
+		traits |= CODE_FOLLOWS_CLONE;
+	if (is_trampoline(code, pc, traits & CODE_ENDS_IN_TRAP))
+		traits |= CODE_IS_TRAMPOLINE;
+	return traits;
 }

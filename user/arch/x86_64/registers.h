@@ -24,10 +24,14 @@ enum cpu_register {
 	REGISTER_COUNT,
 };
 
-/* CFI gives the return address in this column. */
-#define CPU_RETURN_COLUMN CPU_PC
+#define CPU_RETURN_COLUMN CPU_PC /* where CFI has the return address */
+#define CPU_SYSCALL_RESULT CPU_AX
+#define USER_ADDRESS_BITS 47
 
-#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+/* Strips a return address of its signature, on a processor that adds one. */
+#define arch_code_address(return_address) (return_address)
+
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
 #define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 #define CALLEE_SAVED_REGISTERS                                                                     \
 	(REGISTER_BIT(CPU_BX) | REGISTER_BIT(CPU_FP) | REGISTER_BIT(CPU_12) |                      \

@@ -1,5 +1,5 @@
-#include "user/unwind/code_rules.h"
 #include "tests/unit/arch/x86_64/target.h"
+#include "user/unwind/code_reader.h"
 
 #define CALL "e8 00 10 00 00"
 
@@ -122,13 +122,14 @@ static void check_here(struct mock_target *target, int function, bool is_caller)
 	uint64_t end = TARGET_FUNCTION + target->code.size;
 	uint64_t pc = cursor_pc(&cursor);
 	uint64_t offset = pc - TARGET_FUNCTION;
-	struct code_reader code;
+	struct code_reader reader;
 
-	code_reader_init(&code, &cursor, &frame);
-	require(leads_to_caller(rule_from_prologue(&code, TARGET_FUNCTION, end, pc), cursor),
+	code_reader_init(&reader, &cursor, &frame);
+	require(leads_to_caller(arch_rule_from_prologue(&reader.code, TARGET_FUNCTION, end, pc),
+				cursor),
 		"by the prologue, at +%lu", offset);
 
-	struct rule *rule = rule_from_epilogue(&code, pc, end, false);
+	struct rule *rule = arch_rule_from_epilogue(&reader.code, pc, end, false);
 
 	require(functions[function].returns ? leads_to_caller(rule, cursor) : !rule,
 		"by the epilogue, at +%lu", offset);
@@ -175,13 +176,13 @@ TEST(a_return_address_follows_a_call_of_any_form)
 			mock_target_new((struct listing_line[]){ { .hex = forms[i].hex }, { 0 } });
 		struct cursor cursor = target_cursor(target, false);
 		struct frame frame = target_frame(target, &cursor);
-		struct code_reader code;
+		struct code_reader reader;
 
-		code_reader_init(&code, &cursor, &frame);
-		require(check_for_call(&code, TARGET_FUNCTION + target->code.size) ==
+		code_reader_init(&reader, &cursor, &frame);
+		require(arch_call_before(&reader.code, TARGET_FUNCTION + target->code.size) ==
 				forms[i].result,
 			"wrong about %s", forms[i].hex);
-		ck_assert_int_eq(check_for_call(&code, 4 * GIB), CALL_UNREADABLE);
+		ck_assert_int_eq(arch_call_before(&reader.code, 4 * GIB), CALL_UNREADABLE);
 		mock_target_free(target);
 	}
 }

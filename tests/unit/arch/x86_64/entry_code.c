@@ -1,11 +1,10 @@
-#include "user/unwind/entry_code.h"
-
 #include "tests/unit/arch/x86_64/target.h"
+#include "user/unwind/code_reader.h"
 
 struct listing {
 	struct mock_target *target;
 	struct frame frame;
-	struct code_reader code;
+	struct code_reader reader;
 	uint64_t pc;
 };
 
@@ -20,7 +19,7 @@ static void assemble(struct listing *listing, const char *before, const char *af
 	listing->pc = TARGET_FUNCTION + target_write(target, TARGET_FUNCTION, before);
 	target_write(target, TARGET_FUNCTION - 1, "c3");
 	target_write(target, listing->pc, after);
-	code_reader_init(&listing->code, &cursor, &listing->frame);
+	code_reader_init(&listing->reader, &cursor, &listing->frame);
 }
 
 /* With the return address; 0 if there is no rule. */
@@ -30,7 +29,7 @@ static int frame_size(const char *before)
 
 	assemble(&listing, before, "cc");
 
-	struct rule *rule = rule_from_nearest_prologue(&listing.code, listing.pc);
+	struct rule *rule = arch_rule_from_nearest_prologue(&listing.reader.code, listing.pc);
 	int size = rule ? rule->cfa.offset : 0;
 
 	rule_free(rule);
@@ -38,14 +37,13 @@ static int frame_size(const char *before)
 	return size;
 }
 
-static bool holds(bool (*check)(struct code_reader *, uint64_t), const char *before,
-		  const char *after)
+static bool holds(enum code_trait trait, const char *before, const char *after)
 {
 	struct listing listing;
 
 	assemble(&listing, before, after);
 
-	bool result = check(&listing.code, listing.pc);
+	bool result = arch_code_traits(&listing.reader.code, listing.pc) & trait;
 
 	mock_target_free(listing.target);
 	return result;
@@ -86,11 +84,13 @@ TEST(an_endless_leaf_is_found_from_its_call)
 	/* call 1f; hlt; 1: inc eax; jmp 1b */
 	assemble(&listing, "e8 01 00 00 00 f4 ff c0", "eb fc");
 
-	struct rule *rule = rule_from_call(&listing.code, TARGET_FUNCTION + 5, listing.pc);
+	struct rule *rule =
+		arch_rule_from_call(&listing.reader.code, TARGET_FUNCTION + 5, listing.pc);
 
 	ck_assert_ptr_nonnull(rule);
 	ck_assert_int_eq(rule->cfa.offset, 8);
-	ck_assert_ptr_null(rule_from_call(&listing.code, TARGET_FUNCTION + 6, listing.pc));
+	ck_assert_ptr_null(
+		arch_rule_from_call(&listing.reader.code, TARGET_FUNCTION + 6, listing.pc));
 	rule_free(rule);
 	mock_target_free(listing.target);
 }
@@ -102,27 +102,39 @@ TEST(a_thread_starts_between_clone_and_exit)
 	const char *after_fork = "b0 39 0f 05 85 c0 75 0f 41 ff d1";
 	const char *exits = "b0 3c 0f 05"; /* mov al, 60; syscall */
 
-	ck_assert(holds(code_is_thread_start, after_clone, exits));
-	ck_assert(!holds(code_is_thread_start, after_clone, "c3"));
-	ck_assert(!holds(code_is_thread_start, after_fork, exits));
-	ck_assert(holds(code_follows_clone, "b8 b3 01 00 00 0f 05", "c3"));
-	ck_assert(!holds(code_follows_clone, after_clone, "c3"));
+	ck_assert(holds(CODE_STARTS_THREAD, after_clone, exits));
+	ck_assert(!holds(CODE_STARTS_THREAD, after_clone, "c3"));
+	ck_assert(!holds(CODE_STARTS_THREAD, after_fork, exits));
+	ck_assert(holds(CODE_FOLLOWS_CLONE, "b8 b3 01 00 00 0f 05", "c3"));
+	ck_assert(!holds(CODE_FOLLOWS_CLONE, after_clone, "c3"));
 }
 
 TEST(a_trampoline_only_calls)
 {
 	/* mov rdi, r12; call rbx; ud2 */
-	ck_assert(holds(code_is_trampoline, "4c 89 e7 ff d3", "0f 0b"));
+	ck_assert(holds(CODE_IS_TRAMPOLINE, "4c 89 e7 ff d3", "0f 0b"));
 	/* push rbx; call rbx; ud2 */
-	ck_assert(!holds(code_is_trampoline, "53 ff d3", "0f 0b"));
+	ck_assert(!holds(CODE_IS_TRAMPOLINE, "53 ff d3", "0f 0b"));
 	/* call; ret */
-	ck_assert(!holds(code_is_trampoline, "e8 00 01 00 00", "c3"));
+	ck_assert(!holds(CODE_IS_TRAMPOLINE, "e8 00 01 00 00", "c3"));
+}
+
+static bool is_sigreturn(const char *code)
+{
+	struct listing listing;
+
+	assemble(&listing, "90", code);
+
+	bool result = arch_is_sigreturn(&listing.reader.code, listing.pc);
+
+	mock_target_free(listing.target);
+	return result;
 }
 
 TEST(only_rt_sigreturn_ends_a_handler)
 {
 	/* mov rax, NUMBER; syscall */
-	ck_assert(holds(code_is_sigreturn, "90", "48 c7 c0 0f 00 00 00 0f 05"));
-	ck_assert(holds(code_is_sigreturn, "90", "b8 0f 00 00 00 0f 05"));
-	ck_assert(!holds(code_is_sigreturn, "90", "48 c7 c0 0e 00 00 00 0f 05"));
+	ck_assert(is_sigreturn("48 c7 c0 0f 00 00 00 0f 05"));
+	ck_assert(is_sigreturn("b8 0f 00 00 00 0f 05"));
+	ck_assert(!is_sigreturn("48 c7 c0 0e 00 00 00 0f 05"));
 }

@@ -1,26 +1,6 @@
-#include "user/unwind/rule.h"
+#include "user/unwind/by_rule.h"
 
 #include "user/unwind/expression.h"
-
-struct rule *rule_new(const struct rule *head, const struct rule_value *values, size_t count)
-{
-	struct rule *rule = g_malloc(sizeof(*rule) + count * sizeof(*values));
-
-	*rule = *head;
-	rule->value_count = count;
-	memcpy(rule->values, values, count * sizeof(*values));
-	return rule;
-}
-
-void rule_free(struct rule *rule)
-{
-	if (!rule)
-		return;
-	g_free(rule->cfa.expression);
-	for (size_t i = 0; i < rule->value_count; i++)
-		g_free(rule->values[i].expression);
-	g_free(rule);
-}
 
 /* The CFA is NULL while the CFA itself is computed. */
 static inline bool evaluate(const struct rule_value *value, const struct cursor *cursor,
@@ -43,7 +23,7 @@ static inline bool evaluate(const struct rule_value *value, const struct cursor 
 enum step rule_apply(const struct rule *rule, struct cursor *cursor)
 {
 	uint64_t values[REGISTER_COUNT];
-	uint32_t found = REGISTER_BIT(CPU_SP);
+	uint64_t found = REGISTER_BIT(CPU_SP);
 	uint64_t cfa;
 
 	if (rule && rule->is_root)
@@ -62,15 +42,10 @@ enum step rule_apply(const struct rule *rule, struct cursor *cursor)
 	if (!(found & REGISTER_BIT(CPU_PC)) ||
 	    (values[CPU_PC] == cursor_pc(cursor) && values[CPU_SP] == cursor_sp(cursor)))
 		return STEP_FAILED;
+	values[CPU_PC] = arch_code_address(values[CPU_PC]);
 	cursor->known_registers = (cursor->known_registers & rule->kept_registers) | found;
 	cursor->was_interrupted = rule->is_signal_frame;
 	for (; found; found &= found - 1)
-		cursor->registers[__builtin_ctz(found)] = values[__builtin_ctz(found)];
+		cursor->registers[__builtin_ctzll(found)] = values[__builtin_ctzll(found)];
 	return STEP_CALLER;
-}
-
-bool rule_uses_frame_pointer(const struct rule *rule)
-{
-	return !rule->cfa.expression && !rule->cfa.in_memory && rule->cfa.base == CPU_FP &&
-	       rule->cfa.offset == 2 * WORD_SIZE;
 }

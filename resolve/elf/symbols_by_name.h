@@ -1,4 +1,4 @@
-/* Finds an ELF file's symbols by name, without holding its megabytes of names. */
+/* Finds an ELF file's symbols by name. */
 #pragma once
 
 #include "resolve/elf/elf_file.h"
@@ -11,10 +11,7 @@ enum symbol_kinds {
 
 typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *context);
 
-/*
- * Visits the defined symbols of a table whose names start with one of the NULL-ended prefixes,
- * which have two characters or more.
- */
+/* Visits the defined symbols of a table whose names start with one of the NULL-ended prefixes. */
 void elf_symbols_visit(const struct elf_file *file, uint32_t table_type, enum symbol_kinds kinds,
 		       const char *const *prefixes, symbol_visitor *visit, void *context);
 

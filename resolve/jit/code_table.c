@@ -350,8 +350,11 @@ void code_table_trim_cache(struct code_table *table)
 
 void code_table_forget(struct code_table *table, uint64_t horizon)
 {
+	size_t count = code_index_count(table->file.index);
+
 	code_index_forget(table->file.index, horizon);
-	table->file.status.version = unique_id();
+	if (code_index_count(table->file.index) != count)
+		table->file.status.version = unique_id();
 	code_table_trim_cache(table);
 }
 

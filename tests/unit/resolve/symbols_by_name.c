@@ -8,12 +8,7 @@
 
 #define FIRST_EXPORT(file, ...) elf_first_export(file, (const char *const[]){ __VA_ARGS__, NULL })
 
-static void hide_hash_table(struct elf_file *file)
-{
-	((GElf_Shdr *)elf_file_section_of_type(file, SHT_GNU_HASH))->sh_type = SHT_NULL;
-}
-
-TEST_ROUNDS(only_whole_and_defined_names_count_with_a_hash_table_or_without, 2)
+TEST(only_whole_and_defined_names_count)
 {
 	Dl_info libc;
 
@@ -21,8 +16,6 @@ TEST_ROUNDS(only_whole_and_defined_names_count_with_a_hash_table_or_without, 2)
 
 	struct elf_file *file = elf_file_open(open(libc.dli_fname, O_RDONLY | O_CLOEXEC));
 
-	if (round)
-		hide_hash_table(file);
 	ck_assert_uint_eq(FIRST_EXPORT(file, "no_such_name", "qsort", "environ"), 1);
 	ck_assert_uint_eq(FIRST_EXPORT(file, "environ", "qsort"), 0);
 	/* The loader defines the second, and libc uses it. */

@@ -42,7 +42,7 @@ stored_samples() {
 
 expect_all_stored() {
 	merge profiles
-	expect "every saved sample on the server, once" "$(stored_samples) == $(count .) && $(count .) > 0"
+	expect "every saved sample on the server, once" "$(stored_samples) == $(counter samples) && $(counter samples) > 0"
 }
 
 # field PID FILE NAME: a number from /proc/PID/status or /proc/PID/io.

@@ -13,18 +13,14 @@ record_allocations() {
 	expect_near "the runtime's own count" "$(count '')" "$(sed -n 's/allocated //p' said)" 10
 }
 
-test_java_allocations() {
+# java_allocations COLLECTOR
+java_allocations() {
 	compile_java Allocate
-	for run in '17 G1' '21 Serial' '25 G1' '25 Z'; do
-		(
-			use_jdk "${run% *}"
-			record_allocations java "-XX:+Use${run#* }GC" -Xmx128m Allocate 4000
-			expect_near "3:1" "$(count ';Allocate.main;Allocate.arrays;long\[\]$') / $(count ';Allocate.main;Allocate.points;Allocate[$]Point$')" 3 15
-			expect_share 99 '^java;[^[].*;Allocate.main;Allocate.huge;java.lang.String\[\]\[\]$' Allocate.huge
-			expect "no buffer that a brief thread left empty" "$(count Allocate.brief) <= 500 * 1024"
-			expect_share 99 ';Allocate.main;Allocate[.][a-z]+;[^;]*$'
-		)
-	done
+	record_allocations java "-XX:+Use${1}GC" -Xmx128m Allocate 4000
+	expect_near "3:1" "$(count ';Allocate.main;Allocate.arrays;long\[\]$') / $(count ';Allocate.main;Allocate.points;Allocate[$]Point$')" 3 15
+	expect_share 99 '^java;[^[].*;Allocate.main;Allocate.huge;java.lang.String\[\]\[\]$' Allocate.huge
+	expect "no buffer that a brief thread left empty" "$(count Allocate.brief) <= 500 * 1024"
+	expect_share 99 ';Allocate.main;Allocate[.][a-z]+;[^;]*$'
 	jitprof report out.pb.gz >view 2>messages
 	expect_in view '^Allocated: about [45][.][0-9] GiB in [345]([.][0-9]+)?e[+]07 objects'
 	gzip -dc out.pb.gz >raw
@@ -32,18 +28,27 @@ test_java_allocations() {
 	expect_in raw alloc_objects
 }
 
-test_node_allocations() {
-	for version in 20 22 24; do
-		(
-			use_runtime node$version
-			record_allocations node /tmp/app/allocate.js 1500
-			expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
-			expect_share 97 '^[^;]*;_start;.*;(often|seldom) .*;Point$'
-			record_allocations node /tmp/app/allocate.js 300 kinds
-			for site in strings:string arrays:array closures:closure dates:Date survivors:Object huge:array; do
-				expect_share 90 ";${site#*:}\$" ";${site%:*} /tmp"
-			done
-		)
+test_java_allocations_on_jdk() {
+	java_allocations G1
+}
+
+test_java_allocations_under_the_serial_collector() {
+	use_jdk 21
+	java_allocations Serial
+}
+
+test_java_allocations_under_zgc() {
+	use_jdk 25
+	java_allocations Z
+}
+
+test_allocations_on_node() {
+	record_allocations node /tmp/app/allocate.js 1500
+	expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
+	expect_share 97 '^[^;]*;_start;.*;(often|seldom) .*;Point$'
+	record_allocations node /tmp/app/allocate.js 300 kinds
+	for site in strings:string arrays:array closures:closure dates:Date survivors:Object huge:array; do
+		expect_share 90 ";${site#*:}\$" ";${site%:*} /tmp"
 	done
 }
 

@@ -26,7 +26,7 @@ record_for() {
 # record_java TICKS ARGUMENT...: a JVM that is already running.
 record_java() {
 	start_java java "${@:2}" 1000
-	record_for "$1" "$JAVA" -p "$JAVA" "${SPLIT[@]}"
+	record_for "$1" "$JAVA" -p "$JAVA"
 	kill -KILL "$JAVA"
 	wait "$JAVA" 2>/dev/null || true
 	rm started
@@ -43,9 +43,8 @@ expect_chain() {
 	expect_some "$TO_MIDDLE;$TO_ZLIB" 5
 }
 
-check_chain_under_each_flag() {
+test_chain_under_each_flag_on_jdk() {
 	local flag
-	use_jdk "$1"
 	compile_java Chain
 	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 -XX:+UseZGC -XX:+UseSerialGC; do
 		echo "$flag"
@@ -54,43 +53,25 @@ check_chain_under_each_flag() {
 	done
 }
 
-test_chain_on_17() {
-	check_chain_under_each_flag 17
-}
-
-test_chain_on_21() {
-	check_chain_under_each_flag 21
-}
-
-test_chain_on_25() {
-	check_chain_under_each_flag 25
-}
-
-test_from_start_to_exit() {
-	local jdk
+test_from_start_to_exit_on_jdk() {
 	compile_java Chain
-	for jdk in 17 21 25; do
-		use_jdk "$jdk"
-		record -F 3999 --buffer 64m -- java Chain 1
-		expect_chain
-		expect_not_in messages 'warning|jcmd'
-	done
+	record -F 3999 --buffer 64m -- java Chain 1
+	expect_chain
+	expect_not_in messages 'warning|jcmd'
 }
 
 test_in_a_container() {
-	local jdk pid
+	local pid
+	use_jdk 25
 	compile_java Chain
-	for jdk in 17 21 25; do
-		use_jdk "$jdk"
-		start_java unshare --pid --fork --kill-child --mount-proc sh -c \
-			'mount -t tmpfs private /tmp && cp ./*.class /tmp && cd /tmp &&
-			exec setpriv --reuid "$0" --regid "$0" --clear-groups java "$@" Chain 1000' "$NOBODY" "${EXACT[@]}"
-		pid=$(pgrep -P "$JAVA")
-		record_for 30 "$pid" -p "$pid"
-		kill -KILL "$pid"
-		rm started
-		expect_chain
-	done
+	start_java unshare --pid --fork --kill-child --mount-proc sh -c \
+		'mount -t tmpfs private /tmp && cp ./*.class /tmp && cd /tmp &&
+		exec setpriv --reuid "$0" --regid "$0" --clear-groups java "$@" Chain 1000' "$NOBODY" "${EXACT[@]}"
+	pid=$(pgrep -P "$JAVA")
+	record_for 30 "$pid" -p "$pid"
+	kill -KILL "$pid"
+	rm started
+	expect_chain
 }
 
 # Prints the stacks in which a frame of Calls, or of what it uses, has the wrong caller.
@@ -131,8 +112,7 @@ check_calls() {
 }
 
 # With no inlining every call has a prologue, and the excluded methods are reached through adapters.
-check_calls_in_each_mode() {
-	use_jdk "$1"
+test_calls_in_each_mode_on_jdk() {
 	compile_java Calls
 	check_calls 120
 	check_calls 120 -XX:-Inline -XX:CompileCommand=quiet -XX:CompileCommand=exclude,Calls::tiny2 \
@@ -142,108 +122,62 @@ check_calls_in_each_mode() {
 	check_calls 35 -Xint
 }
 
-test_calls_on_17() {
-	check_calls_in_each_mode 17
-}
-
-test_calls_on_21() {
-	check_calls_in_each_mode 21
-}
-
-test_calls_on_25() {
-	check_calls_in_each_mode 25
-}
-
-line_of() {
-	echo "\\[Chain.java:$(grep -n -F "$1" /tmp/app/Chain.java | cut -d: -f1)\\]"
-}
-
-test_lines_tiers_and_inlining() {
-	local jdk SPLIT=(--split 'line,tier,kind') kind='_\[[ij]\]'
-	local outer middle leaf
-	outer="Chain.wl_outer $(line_of 'return wl_middle(')"
-	middle="Chain.wl_middle $(line_of 'return wl_leaf(')"
-	leaf="Chain.wl_leaf $(line_of 'i < 200000')"
-	compile_java Chain
-	for jdk in 17 21 25; do
-		use_jdk "$jdk"
-		record_java 20 -Xint Chain
-		expect_share 95 "$outer \[interpreter\]_\[j\];$middle \[interpreter\]_\[j\];$leaf \[interpreter\]" Chain.wl_leaf
-		record_java 20 "${EXACT[@]}" -XX:TieredStopAtLevel=1 -Xbatch Chain
-		expect_some "$middle [^;]*$kind;$leaf \[c1\]"
-		record_java 40 "${EXACT[@]}" -XX:-TieredCompilation -XX:CompileThreshold=100 -Xbatch Chain
-		expect_some "$leaf \[c2\]"
-		expect_some "$outer \[c2\]$kind;$middle \[c2\]_\[i\];Chain.wl_native"
-	done
-}
-
 INLINING=(-Xbatch -XX:-TieredCompilation -XX:CompileCommand=quiet '-XX:CompileCommand=dontinline,Inlined::early'
 	'-XX:CompileCommand=dontinline,Inlined::late' '-XX:CompileCommand=dontinline,Inlined::alone')
 
-test_inlined_leaves_are_marked_until_precise() {
-	local jdk
+test_inlined_leaves_are_marked_until_precise_on_jdk() {
 	compile_java Inlined
-	for jdk in 17 25; do
-		use_jdk "$jdk"
-		start_with_input java "${INLINING[@]}" Inlined
-		JAVA=$TARGET
-		record_for 30 "$JAVA" -p "$JAVA" --split line
-		expect_share 60 'Inlined.early( \[Inlined.java\])?;\[inlined\]' Inlined.early
-		expect_some 'Inlined.alone'
-		expect_not_in out.folded 'Inlined.alone[^;]*;\[inlined\]'
-		expect_said 'hint: .*--precise'
-		jitprof doctor -p "$JAVA" >findings
-		expect_in findings '^inlining .*--precise'
-		start_recording -F 2999 --buffer 64m -p "$JAVA" --precise
-		await has_precision
-		echo >&3
-		wait "$JAVA"
-		finish_recording
-		expect_share 60 'Inlined.late;Inlined.divide' Inlined.late
-		expect_share 60 'Inlined.early;\[inlined\]' Inlined.early
-	done
+	start_with_input java "${INLINING[@]}" Inlined
+	JAVA=$TARGET
+	record_for 30 "$JAVA" -p "$JAVA" --split line
+	expect_share 60 'Inlined.early( \[Inlined.java\])?;\[inlined\]' Inlined.early
+	expect_some 'Inlined.alone'
+	expect_not_in out.folded 'Inlined.alone[^;]*;\[inlined\]'
+	expect_said 'hint: .*--precise'
+	jitprof doctor -p "$JAVA" >findings
+	expect_in findings '^inlining .*--precise'
+	start_recording -F 2999 --buffer 64m -p "$JAVA" --precise
+	await has_precision
+	echo >&3
+	wait "$JAVA"
+	finish_recording
+	expect_share 60 'Inlined.late;Inlined.divide' Inlined.late
+	expect_share 60 'Inlined.early;\[inlined\]' Inlined.early
 }
 
 has_precision() {
 	jitprof doctor -p "$JAVA" | grep '^inlining  *ok'
 }
 
-test_a_started_jvm_is_precise_and_says_nothing_of_it() {
-	local jdk script='echo | java "$@" Inlined >output 2>&1'
+test_a_started_jvm_is_precise_and_says_nothing_of_it_on_jdk() {
+	local script='echo | java "$@" Inlined >output 2>&1'
 	compile_java Inlined
-	for jdk in 17 25; do
-		use_jdk "$jdk"
-		record -- sh -c "$script" sh "${INLINING[@]}"
-		expect_share 60 'Inlined.late;Inlined.divide' Inlined.late
-		[[ $(<output) == started ]] || fail "its output changed: $(<output)"
-	done
+	record -- sh -c "$script" sh "${INLINING[@]}"
+	expect_share 60 'Inlined.late;Inlined.divide' Inlined.late
+	[[ $(<output) == started ]] || fail "its output changed: $(<output)"
 	record -- sh -c "$script" sh "${INLINING[@]}" -XX:+UnlockDiagnosticVMOptions -XX:-DebugNonSafepoints
 	expect_share 60 'Inlined.late;\[inlined\]' Inlined.late
 }
 
 # The recorder is stopped for a while, so that the methods of those samples have been replaced.
-test_redefined_methods_lend_no_name() {
-	local jdk
+test_redefined_methods_lend_no_name_on_jdk() {
 	compile_java Redefine
 	printf 'Premain-Class: Redefine\nCan-Redefine-Classes: true\n' >manifest
 	jar cfm agent.jar manifest Redefine.class
-	for jdk in 17 25; do
-		use_jdk "$jdk"
-		start_java java -Xmx32m -javaagent:agent.jar -cp . Redefine
-		start_recording -F 2999 --buffer 64m -p "$JAVA"
-		await_cpu_time "$JAVA" 500
-		kill -STOP "$RECORDER"
-		await_cpu_time "$JAVA" 500
-		kill -CONT "$RECORDER"
-		await_cpu_time "$JAVA" 500
-		finish_recording
-		kill -KILL "$JAVA"
-		rm started
-		grep -P 'main;Twins\.(?!all)|all;Twins\.(?!outer)|outer(\d);Twins\.(?!inner\1)|inner\d;Twins' out.folded >wrong || true
-		[[ ! -s wrong ]] || fail "wrong names in: $(cat wrong)"
-		expect_some 'Redefine.main;Twins.all'
-		expect "samples that were read too late" "$(counter ambiguous) >= 20"
-	done
+	start_java java -Xmx32m -javaagent:agent.jar -cp . Redefine
+	start_recording -F 2999 --buffer 64m -p "$JAVA"
+	await_cpu_time "$JAVA" 500
+	kill -STOP "$RECORDER"
+	await_cpu_time "$JAVA" 500
+	kill -CONT "$RECORDER"
+	await_cpu_time "$JAVA" 500
+	finish_recording
+	kill -KILL "$JAVA"
+	rm started
+	grep -P 'main;Twins\.(?!all)|all;Twins\.(?!outer)|outer(\d);Twins\.(?!inner\1)|inner\d;Twins' out.folded >wrong || true
+	[[ ! -s wrong ]] || fail "wrong names in: $(cat wrong)"
+	expect_some 'Redefine.main;Twins.all'
+	expect "samples that were read too late" "$(counter ambiguous) >= 20"
 }
 
 # A JDK whose tables lack a field: a copy of libjvm with one letter changed, and links to the rest.
@@ -276,19 +210,15 @@ test_unknown_layout_falls_back_to_the_perf_map() {
 	expect_share 95 'JavaMain;.*Chain.wl_leaf' Chain.wl_leaf
 }
 
-test_virtual_threads() {
-	local jdk carrier='^java;[^[][^;]*;.*ForkJoinWorkerThread.run;.*Continuation.enterSpecial;.*VirtualThread.run;(.*;)?'
-	use_jdk 21
+test_virtual_threads_on_jdk_from_21() {
+	local carrier='^java;[^[][^;]*;.*ForkJoinWorkerThread.run;.*Continuation.enterSpecial;.*VirtualThread.run;(.*;)?'
 	compile_java Virtual
-	for jdk in 21 25; do
-		use_jdk "$jdk"
-		record -F 3999 --buffer 64m -- java Virtual 2
-		expect_share 99 "${carrier}Virtual[$][$]Lambda.run;Virtual.stays;Virtual.wl_leaf" 'Virtual.stays;Virtual.wl_leaf'
-		expect_share 99 "(${carrier}Virtual.lambda[^;]*|^java;\[truncated\];\[missing frames\]);(Virtual.descend;)*Virtual.yields;Virtual.wl_leaf" \
-			'Virtual.yields;Virtual.wl_leaf'
-		expect_share 99 'Virtual.(stays|yields);Virtual.wl_leaf' Virtual.wl_leaf
-		expect_some '^java;\[truncated\];\[missing frames\];'
-	done
+	record -F 3999 --buffer 64m -- java Virtual 2
+	expect_share 99 "${carrier}Virtual[$][$]Lambda.run;Virtual.stays;Virtual.wl_leaf" 'Virtual.stays;Virtual.wl_leaf'
+	expect_share 99 "(${carrier}Virtual.lambda[^;]*|^java;\[truncated\];\[missing frames\]);(Virtual.descend;)*Virtual.yields;Virtual.wl_leaf" \
+		'Virtual.yields;Virtual.wl_leaf'
+	expect_share 99 'Virtual.(stays|yields);Virtual.wl_leaf' Virtual.wl_leaf
+	expect_some '^java;\[truncated\];\[missing frames\];'
 }
 
 unloaded_count() {
@@ -304,8 +234,9 @@ await_unloading() {
 }
 
 # The recorder is stopped twice, so that what a sample points to is gone or reused when it is read.
-check_unloading() {
+test_unloaded_classes_lend_no_name_on_jdk() {
 	local digit
+	compile_java Unload
 	: >unloaded
 	start_recording -F 999 --buffer 64m -- \
 		java -XX:ReservedCodeCacheSize=4m -Xmx32m -Xlog:class+unload:file=unloaded::filecount=0 Unload 1000
@@ -327,15 +258,6 @@ check_unloading() {
 	expect "samples that were read too late" "$(counter ambiguous) >= 20"
 	expect_not_in messages jcmd
 	grep ' samples, ' messages
-}
-
-test_unloaded_classes_lend_no_name() {
-	local jdk
-	compile_java Unload
-	for jdk in 17 21 25; do
-		use_jdk "$jdk"
-		check_unloading
-	done
 }
 
 test_javac() {

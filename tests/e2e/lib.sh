@@ -47,6 +47,10 @@ use_runtime() {
 	PATH=$RUNTIMES/$1/bin:$PATH
 }
 
+use_node() {
+	use_runtime "node$1"
+}
+
 use_jdk() {
 	PATH=/tmp/bin:$SYSTEM_PATH
 	if [[ $1 == 17 ]]; then
@@ -111,6 +115,7 @@ expect_some() {
 }
 
 expect_none() {
+	(($(count '') > 0)) || fail "expected a profile without $1, but it is empty"
 	expect "no sample in $1" "$(count "$1") == 0"
 }
 

@@ -38,14 +38,10 @@ known_chain() {
 	expect_not_in messages hint
 }
 
-test_known_chain() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		known_chain
-		expect_some "$CHAIN;wl_native /tmp/app/chain.js:10;.*(libc.so.6\+0x|memset)"
-		known_chain --jitless
-	done
+test_known_chain_on_node() {
+	known_chain
+	expect_some "$CHAIN;wl_native /tmp/app/chain.js:10;.*(libc.so.6\+0x|memset)"
+	known_chain --jitless
 }
 
 # The kernel has functions called call_ and gen_ too.
@@ -53,7 +49,7 @@ NESTED=';gen_[0-7]_.*;(gen_[0-7]_|call_[0-7] )|;call_[0-7] .*;call_[0-7] '
 
 # churn SECONDS NODE_ARGUMENT...: gen_M_N is called only by call_M, which shows a wrong name.
 churn() {
-	local m right='' all unnamed
+	local m right='' all unnamed marked
 	for m in 0 1 2 3 4 5 6 7; do
 		right+="${right:+|};call_${m} [^;]*;(Builtin:[^;]*;)*gen_${m}_"
 	done
@@ -61,27 +57,25 @@ churn() {
 	all=$(count "$IN_SCRIPT")
 	unnamed=$(count '\[jit\]|\[truncated\]')
 	expect "enough samples" "$(count "$right") >= 100"
-	expect "under 0.1% wrong" "$(count ';gen_[0-7]_') - $(count "$right") - $(count '(\[jit\]|\[truncated\]);(Builtin:[^;]*;)*gen_[0-7]_') + $(count "$NESTED") < $(count ';gen_[0-7]_') / 1000"
+	marked=$(count '(\[jit\]|\[truncated\]);(Builtin:[^;]*;)*gen_[0-7]_')
+	expect "each under its own caller or a marker" "$(count ';gen_[0-7]_') == $(count "$right") + $marked"
+	expect_none "$NESTED"
 	expect "97% named" "$unnamed <= $all * 0.03"
 }
 
-test_churn() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		churn 3 /tmp/app/churn.js
-		churn 2 --compact-on-every-full-gc /tmp/app/churn.js
-	done
+test_churn_on_node() {
+	churn 3 /tmp/app/churn.js
+	churn 2 --compact-on-every-full-gc /tmp/app/churn.js
 }
 
-test_closures_at_one_address() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		# shellcheck disable=SC2046 # One flag to a word.
-		churn 1 $(no_inlining) /tmp/app/closures.js
-	done
-	# A millisecond is time for a young object to take the place of another.
+test_closures_at_one_address_on_node() {
+	# shellcheck disable=SC2046 # One flag to a word.
+	churn 1 $(no_inlining) /tmp/app/closures.js
+}
+
+# A millisecond is time for a young object to take the place of another.
+test_closures_at_one_address_at_a_low_rate() {
+	use_runtime node24
 	# shellcheck disable=SC2046 # One flag to a word.
 	HZ=999 churn 3 $(no_inlining) /tmp/app/closures.js
 }
@@ -101,30 +95,24 @@ misplaced_calls() {
 	} END { print sum + 0 }' out.folded
 }
 
-test_prologues_and_epilogues() {
-	local version tier
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		for tier in --jitless --max-optimized-bytecode-size=0 --opt; do
-			# shellcheck disable=SC2046 # One flag to a word.
-			record_running 0.35 "$tier" $(no_inlining) /tmp/app/calls.js
-			expect "no caller skipped or invented" "$(misplaced_calls) == 0"
-			expect_share 99 "^[^;]*;$NODE_ROOT;run /tmp/app/calls.js:14" "$IN_SCRIPT"
-			expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
-			expect_some ';t_a_a_a /tmp/app/calls.js:3' 5
-		done
+test_prologues_and_epilogues_on_node() {
+	local tier
+	for tier in --jitless --max-optimized-bytecode-size=0 --opt; do
+		# shellcheck disable=SC2046 # One flag to a word.
+		record_running 0.35 "$tier" $(no_inlining) /tmp/app/calls.js
+		expect "no caller skipped or invented" "$(misplaced_calls) == 0"
+		expect_share 99 "^[^;]*;$NODE_ROOT;run /tmp/app/calls.js:14" "$IN_SCRIPT"
+		expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+		expect_some ';t_a_a_a /tmp/app/calls.js:3' 5
 	done
 }
 
-test_libraries_without_frame_pointers() {
-	local version main='lib_main /tmp/app/libraries.js:33'
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		record_running 1.5 /tmp/app/libraries.js
-		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
-		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';PKCS5_PBKDF2_HMAC'
-		expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '
-	done
+test_libraries_without_frame_pointers_on_node() {
+	local main='lib_main /tmp/app/libraries.js:33'
+	record_running 1.5 /tmp/app/libraries.js
+	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
+	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';PKCS5_PBKDF2_HMAC'
+	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '
 }
 
 NAMES=('計算 F:10' 'café F:11' '𠮷 F:12' 'Shape F:15' 'get area F:16' 'create F:17' 'method F:19;#hidden F:18'
@@ -138,15 +126,11 @@ expect_names() {
 	done
 }
 
-test_names() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		# shellcheck disable=SC2046 # One flag to a word.
-		record_running 0.35 $(no_inlining) /tmp/app/naming.mjs
-		expect_names
-		expect_some ';�x half.js:1;spin ' 3
-	done
+test_names_on_node() {
+	# shellcheck disable=SC2046 # One flag to a word.
+	record_running 0.35 $(no_inlining) /tmp/app/naming.mjs
+	expect_names
+	expect_some ';�x half.js:1;spin ' 3
 }
 
 # With every function in Sparkplug code and a map, all names come from the map.
@@ -170,6 +154,9 @@ test_tiers() {
 	expect_share 90 "$leaf \[turbofan\]" "$leaf"
 }
 
+# What may follow a chain: a callee that is no in_ function and no marker, or an interrupt.
+NOT_INLINED_JS=';[^i[][^;]*(;.*)?|;irq.*'
+
 # inlined_chains TIER NODE_ARGUMENT...
 inlined_chains() {
 	local SPLIT=tier hot chain name
@@ -180,16 +167,12 @@ inlined_chains() {
 		for name in $(tr , ' ' <<<"${hot#*:}"); do
 			chain+=";in_$name /tmp/app/inlined.js:[0-9]+ \[$1\]"
 		done
-		expect_share 95 "$chain(;[^i[][^;]*(;.*)?|;irq.*)?$" ';in_outer '
+		expect_share 95 "$chain($NOT_INLINED_JS)?$" ';in_outer '
 	done
 }
 
-test_inlined_by_turbofan() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		inlined_chains turbofan
-	done
+test_inlined_by_turbofan_on_node() {
+	inlined_chains turbofan
 }
 
 test_inlined_by_maglev() {
@@ -207,30 +190,23 @@ test_inlined_without_a_trace() {
 	expect_share 80 ';caller [^;]*;(divide |\[inlined\])' ';caller '
 }
 
-test_worker_threads() {
-	local version n right=''
+test_worker_threads_on_node() {
+	local n right=''
 	for n in 0 1 2; do
 		right+="${right:+|};outer_$n \[worker eval\]:2;inner_$n \[worker eval\]:1"
 	done
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		record_running 0.75 /tmp/app/workers.js
-		expect_share 99 "node::worker::Worker::Run;.*($right)" ';inner_'
-		expect_none 'outer_0.*inner_[12]|outer_1.*inner_[02]|outer_2.*inner_[01]'
-		for n in 0 1 2; do
-			expect_some ";inner_$n "
-		done
+	record_running 0.75 /tmp/app/workers.js
+	expect_share 99 "node::worker::Worker::Run;.*($right)" ';inner_'
+	expect_none 'outer_0.*inner_[12]|outer_1.*inner_[02]|outer_2.*inner_[01]'
+	for n in 0 1 2; do
+		expect_some ";inner_$n "
 	done
 }
 
-test_regular_expressions() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		record_running 0.15 -e 'function match(text) { return /^(a|b)c/.test(text); } for (;;) match("bc");'
-		expect_some ';RegExp$' 5
-		expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
-	done
+test_regular_expressions_on_node() {
+	record_running 0.15 -e 'function match(text) { return /^(a|b)c/.test(text); } for (;;) match("bc");'
+	expect_some ';RegExp$' 5
+	expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
 }
 
 test_interpreted_functions_complete_a_perf_map() {

@@ -18,12 +18,8 @@ same_names_as_v8() {
 	expect_in ours '^module.exports /tmp/work/bundle.js:1$'
 }
 
-test_names_are_those_of_v8s_profiler() {
-	local version
-	for version in ${NODE_VERSIONS:-20 22 24}; do
-		use_runtime "node$version"
-		same_names_as_v8
-	done
+test_names_are_those_of_v8s_profiler_on_node() {
+	same_names_as_v8
 }
 
 test_names_under_ordinary_options() {

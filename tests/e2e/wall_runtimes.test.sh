@@ -1,37 +1,27 @@
 # shellcheck shell=bash
 # -e wall on HotSpot and Node.
 
-test_java_thread_blocked_on_a_monitor() {
+test_a_thread_blocked_on_a_monitor_on_jdk() {
 	compile_java Blocked
-	for jdk in 17 21 25; do
-		(
-			use_jdk $jdk
-			start_with_input java Blocked
-			record -e wall -d 0.8 -p "$TARGET"
-			kill_target
-			expect_share 100 '^java;[^[].*;java.lang.Thread.run;.*Blocked.want;Blocked.enter;.*ObjectMonitor::enter' ObjectMonitor::enter
-			expect_share 100 '^java;[^[].*;Blocked.main;Blocked.hold;java.lang.Thread.sleep;' JVM_Sleep
-			expect "99% whole and named" "$(counter truncated) + $(counter unnamed) <= $(counter samples) / 100"
-		)
-	done
+	start_with_input java Blocked
+	record -e wall -d 0.8 -p "$TARGET"
+	kill_target
+	expect_share 100 '^java;[^[].*;java.lang.Thread.run;.*Blocked.want;Blocked.enter;.*ObjectMonitor::enter' ObjectMonitor::enter
+	expect_share 100 '^java;[^[].*;Blocked.main;Blocked.hold;java.lang.Thread.sleep;' JVM_Sleep
+	expect "99% whole and named" "$(counter truncated) + $(counter unnamed) <= $(counter samples) / 100"
 }
 
-test_node_in_a_synchronous_read() {
+test_a_synchronous_read_on_node() {
 	local chain='serve /tmp/app/reads.js:6;step /tmp/app/reads.js:7;readByte /tmp/app/reads.js:4;readSync node:fs:'
-	for version in 20 22 24; do
-		(
-			use_runtime node$version
-			start_with_input node /tmp/app/reads.js
-			record -e wall -d 0.8 -p "$TARGET"
-			expect_share 100 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
-			start_recording -e wall -F 499 -p "$TARGET" --state sleeping
-			for _ in {1..100}; do
-				echo >&3
-				sleep 0.01
-			done
-			finish_recording
-			kill_target
-			expect_share 97 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
-		)
+	start_with_input node /tmp/app/reads.js
+	record -e wall -d 0.8 -p "$TARGET"
+	expect_share 100 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
+	start_recording -e wall -F 499 -p "$TARGET" --state sleeping
+	for _ in {1..100}; do
+		echo >&3
+		sleep 0.01
 	done
+	finish_recording
+	kill_target
+	expect_share 97 "^[^;]*;_start;.*;$chain" 'node::fs::Read'
 }

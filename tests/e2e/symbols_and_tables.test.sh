@@ -72,15 +72,6 @@ test_map_in_tmpdir_or_the_places_are_listed() {
 	expect_in report "looked .* /tmp/perf-$!.map, $PWD/scratch/perf-$!.map"
 }
 
-test_jitdump_unwind_line_and_move_records() {
-	record -- dump_writer
-	expect_share 99 "^dump_writer;$FROM_MAIN;run_(loaded|moved);described" 'described|\[jit\]'
-	expect_some 'run_loaded;described' 100
-	expect_some 'run_moved;described' 100
-	record --split line -- dump_writer
-	expect_share 95 ';described \[script.src:7\]' described
-}
-
 test_map_option_takes_each_format() {
 	echo '10000000 40 from_table' >perf-map
 	printf '"a graph"\n0x10000000 from_table\n0x10000100 next\n' >orc

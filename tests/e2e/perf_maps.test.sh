@@ -1,82 +1,12 @@
 # shellcheck shell=bash
-# shellcheck disable=SC2016 # $PPID is for the shell that fake_jit starts.
-# Stacks and names, with only the project's own workloads. This suite also runs in the VMs.
+# shellcheck disable=SC2016 # $PPID is for the shells that the tests start.
+# Names from a perf map that grows, is rewritten or has bad lines.
+# This suite also runs in the VMs, so it uses only the project's own workloads.
 
 # Of the samples in churned code, how many have the name that their caller vouches for.
 expect_generations_right() {
 	expect_share "$1" 'call_gen_0;gen_0|call_gen_1;gen_1|call_gen_2;gen_2|call_gen_3;gen_3' \
 		';gen_[0-9]|\[jit\]'
-}
-
-test_native_chain_is_whole() {
-	record -- native chain 500
-	expect_share 99 "^native;$FROM_MAIN;wl_outer;wl_middle;wl_leaf" wl_leaf
-	expect "written plus lost is taken" "$(count .) + $(counter lost) == $(counter taken)"
-	expect_said '^jitprof: [0-9]+ samples, [0-9.]+% whole, 100.0% named, 0 lost'
-}
-
-test_all_threads_of_a_running_process() {
-	native threads 100000 &
-	await sh -c "grep -qx worker /proc/$!/task/*/comm"
-	record -p $! -d 2 -F 499 --split thread
-	expect_share 99 "^native/native-$!;$FROM_MAIN;.*wl_outer;wl_middle;wl_leaf" '^native/native'
-	expect_share 99 '^native/worker-[0-9]+;[^[][^;]*;[^;]*;worker;wl_outer;wl_middle;wl_leaf' '^native/worker'
-}
-
-test_recursion_is_whole_up_to_the_limit() {
-	local depth
-	# The ring holds the whole run, so that no stack is cut short because the reader was held up.
-	for depth in 126 127 128 1000; do
-		record --buffer 64m -- native recurse 300 "$depth"
-		expect_share 99 "^native;$FROM_MAIN;.*descend;wl_leaf" wl_leaf
-		expect "depth $depth" "$(grep -m1 'wl_leaf [0-9]*$' out.folded | grep -o descend | wc -l) == $depth"
-	done
-	record -F 199 -- native recurse 1000 20000
-	expect_share 100 '^native;\[truncated\];descend;.*descend;wl_leaf' wl_leaf
-	expect "them to be counted" "$(counter truncated) >= $(count wl_leaf)"
-}
-
-test_signal_frame() {
-	record -- native signal 300
-	expect_share 99 "^native;$FROM_MAIN;in_handler;raise;.*;on_signal;wl_leaf" wl_leaf
-}
-
-test_signal_stack_running_and_asleep() {
-	local chain="$FROM_MAIN;wl_raise;raise;.*;wl_handler"
-	record -- roots altstack 300
-	expect_share 99 "^roots;$chain;wl_leaf" wl_leaf
-	record -e wall -F 199 -- roots altstack-asleep 700
-	expect_share 95 "^roots[^;]*;(.sleeping.;)?$chain;" wl_handler
-}
-
-# For a few instructions, the kernel has restored only some of the registers.
-test_return_from_a_signal() {
-	record -F 2999 -- native signals 700
-	expect_share 90 "^native;$FROM_MAIN;take_signals;raise;" sys_rt_sigreturn
-}
-
-test_vdso_and_plt() {
-	record -- native clock 500
-	expect_share 99 "^native;$FROM_MAIN;read_the_clock" 'clock_gettime|vdso|@plt'
-	expect_some 'clock_gettime;(\[vdso\]|[_a-z]*clock_gettime)'
-}
-
-test_kernel_frames_are_on_top() {
-	record --split kind -- native kernel 400
-	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;entry_SYSCALL_64[^;]*_\[k\];.*;vfs_read_\[k\];read_zero" \
-		'read_zero_\[k\]'
-}
-
-test_other_event() {
-	record -e page-faults -- native faults 500
-	expect_share 95 "^native;$FROM_MAIN;touch_pages" touch_pages
-}
-
-test_frame_pointer_walk() {
-	record --unwind fp -- native_fp chain 400
-	expect_share 99 '^native_fp;[^[][^;]*;main;wl_outer;wl_middle;wl_leaf$' 'wl_leaf$'
-	record --unwind fp -- native chain 400
-	expect_share 100 '^native;\[truncated\];' 'wl_leaf$'
 }
 
 test_reused_address_gets_the_right_name() {
@@ -173,16 +103,4 @@ test_separators_stay_inside_their_frames() {
 	expect "the counts to add up" "$(count .) == $(counter samples)"
 	gzip -dc out.pb.gz >raw
 	expect_in raw 'demo/A.f\(Ldemo/B;\)V'
-}
-
-test_small_buffer_loses_samples_and_says_so() {
-	start_recording --buffer 64k -F 999 -- native recurse 1500 300
-	kill -STOP "$RECORDER"
-	sleep 1
-	kill -CONT "$RECORDER"
-	wait "$RECORDER"
-	expect "a loss" "$(counter lost) > 0 && $(counter degraded) > 0"
-	expect "written plus lost is taken" "$(count .) + $(counter lost) == $(counter taken)"
-	expect_share 100 "^native;($FROM_MAIN|\[truncated\]);.*descend;wl_leaf" wl_leaf
-	expect_said '[1-9][0-9]* lost'
 }

@@ -1,7 +1,6 @@
 /* The input is a byte of flags, then code, its .eh_frame, and the registers and the stack. */
 #include "tests/fuzz/common/target.h"
 #include "user/unwind/code_reader.h"
-#include "user/unwind/code_rules.h"
 
 #define CODE_START 0x10000
 #define STACK_START 0x7ff000000000
@@ -36,8 +35,8 @@ static void try_shifted_stack(struct cursor cursor, const struct frame *frame,
 
 	code_reader_init(&reader, &cursor, frame);
 
-	struct rule *rule = rule_from_shifted_stack(&reader, code->start, code->start + code->size,
-						    cursor_pc(&cursor));
+	struct rule *rule = arch_rule_from_shifted_stack(
+		&reader.code, code->start, code->start + code->size, cursor_pc(&cursor));
 
 	rule_apply(rule, &cursor);
 	rule_free(rule);
@@ -55,9 +54,9 @@ static bool step_frame(void *context, struct unwinder *unwinder, struct cursor *
 	}
 	if (!(scene->flags & KEEPS_FRAME_POINTER))
 		return false;
-	if (!unwinder->frames->len)
+	if (!unwinder_frames(unwinder)->len)
 		try_shifted_stack(*cursor, frame, &scene->code);
-	*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+	*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
 	return true;
 }
 
@@ -96,11 +95,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	target_write(process, CODE_START, code.bytes, code.size);
 	target_unwind(unwinder, process, &snapshot, (struct stepper){ step_frame, &scene });
 
-	size_t depth = unwinder->frames->len;
+	size_t depth = unwinder_frames(unwinder)->len;
 
 	/* This time the caches are full. */
 	target_unwind(unwinder, process, &snapshot, (struct stepper){ step_frame, &scene });
-	require(unwinder->frames->len == depth);
+	require(unwinder_frames(unwinder)->len == depth);
 	jit_name_clear(&scene.code.parts);
 	unwinder_free(unwinder);
 	process_unref(process);

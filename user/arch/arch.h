@@ -21,6 +21,9 @@
 #define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 #define WORD_SIZE UINT64_C(8)
 
+/* Takes the kernel's struct pt_regs, and returns false for a thread that runs 32-bit code. */
+bool arch_load_registers(const void *kernel_registers, uint64_t registers[REGISTER_COUNT]);
+
 /* These lead out of a function that has no frame, and of one that has set up the frame pointer. */
 extern const struct rule arch_frameless_rule;
 extern const struct rule arch_frame_pointer_rule;

@@ -7,7 +7,7 @@
 #include "resolve/base/byte_reader.h"
 #include "user/capture/perf_events.h"
 
-#define HEADER_SIZE (4 * KIB)
+#define HEADER_SIZE ((size_t)getpagesize())
 /* With its header, what kernel.perf_event_mlock_kb allows for each CPU by default. */
 #define DATA_SIZE (512 * KIB)
 #define MAX_RECORD_SIZE (8 * KIB)

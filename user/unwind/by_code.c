@@ -313,7 +313,7 @@ static enum step step_out_of_endless_leaf(struct code_stepper *stepper, struct c
 	struct rule **rule = &place->cached->rules[BY_NEAREST_PROLOGUE];
 	struct cursor caller = *cursor;
 
-	if (*rule || !cursor->was_interrupted || !rule_apply(&arch_frameless_rule, &caller) ||
+	if (*rule || !cursor->was_interrupted || !cursor_step_frameless(&caller) ||
 	    cursor_pc(&caller) <= mapping->start || cursor_pc(&caller) > mapping->end)
 		return STEP_FAILED;
 	*rule = arch_rule_from_call(&place->reader.code, cursor_pc(&caller), place->pc);
@@ -340,7 +340,7 @@ enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 	struct cursor caller = *cursor;
 
 	/* If the function may have no frame yet, the frame pointer may still be its caller's. */
-	if (!rule_apply(&arch_frameless_rule, &caller) ||
+	if (!cursor_step_frameless(&caller) ||
 	    code_stepper_is_return_address(stepper, cursor, cursor_pc(&caller)))
 		return STEP_FAILED;
 	return cursor_follow_frame_pointer(cursor) ? STEP_CALLER : STEP_FAILED;

@@ -2,9 +2,9 @@
 
 #include "resolve/names/jit_names.h"
 #include "user/unwind/cfi.h"
-#include "user/unwind/code_rules.h"
+#include "user/unwind/code_reader.h"
 
-/* How far below the top of its stack the C library calls main, and a thread's function. */
+/* The C library calls main, and a thread's function, at most this far below the stack's top. */
 #define MAIN_START_DEPTH 384
 #define THREAD_START_DEPTH (16 * KIB)
 
@@ -26,27 +26,32 @@ static bool is_start_code(const struct cursor *cursor, const struct frame *frame
 	return is_c_library(frame) && top - sp <= THREAD_START_DEPTH;
 }
 
+static bool uses_frame_pointer(const struct rule *rule)
+{
+	return rule_has_same_cfa(rule, &arch_frame_pointer_rule);
+}
+
 static bool has_own_frame(const struct cursor *cursor, const struct frame *frame, bool is_leaf)
 {
 	const struct rule *rule =
 		frame_file(frame) ? cfi_rule_in_file(frame_file(frame), frame->file_address) : NULL;
 	bool is_vouched_for = frame->code && jit_name_tier(frame->code)->keeps_frame_pointer;
 	uint64_t pc = frame->address + !is_leaf;
-	struct code_reader code;
+	struct code_reader reader;
 
 	if (rule)
-		return rule_uses_frame_pointer(rule);
+		return uses_frame_pointer(rule);
 	if (is_vouched_for && !is_leaf)
 		return true;
-	code_reader_init(&code, cursor, frame);
+	code_reader_init(&reader, cursor, frame);
 
 	struct rule *derived = NULL;
 
 	if (frame->code)
-		derived = rule_from_prologue(&code, frame->code->start,
-					     frame->code->start + frame->code->size, pc);
-	if (!derived || (is_vouched_for && !rule_uses_frame_pointer(derived))) {
-		struct rule *other = rule_from_epilogue(&code, pc, 0, is_vouched_for);
+		derived = arch_rule_from_prologue(&reader.code, frame->code->start,
+						  frame->code->start + frame->code->size, pc);
+	if (!derived || (is_vouched_for && !uses_frame_pointer(derived))) {
+		struct rule *other = arch_rule_from_epilogue(&reader.code, pc, 0, is_vouched_for);
 
 		if (other) {
 			rule_free(derived);
@@ -54,42 +59,46 @@ static bool has_own_frame(const struct cursor *cursor, const struct frame *frame
 		}
 	}
 
-	bool has_frame = derived ? rule_uses_frame_pointer(derived) : is_vouched_for;
+	bool has_frame = derived ? uses_frame_pointer(derived) : is_vouched_for;
 
 	rule_free(derived);
 	return has_frame;
 }
 
-static enum truncation follow_chain(struct unwinder *unwinder, struct process *process,
-				    const struct snapshot *snapshot, const struct chain_link *chain,
-				    size_t length)
+static enum cause follow_chain(struct unwinder *unwinder, struct process *process,
+			       const struct snapshot *snapshot, const struct chain_link *chain,
+			       size_t length)
 {
 	static const struct frame gap = { .source = FRAME_GAP };
 	struct cursor cursor = cursor_start(process, snapshot);
 	struct frame frame = frame_locate(process, cursor_pc(&cursor), &snapshot->moment);
 	bool has_gap = false;
 
-	g_array_set_size(unwinder->frames, 0);
+	unwinder_reset(unwinder);
 	for (size_t i = 0;; i++) {
-		g_array_append_val(unwinder->frames, frame);
+		unwinder_add_frame(unwinder, &frame);
 		if (!frame.mapping || snapshot->is_32_bit || snapshot->has_woken)
-			return truncation_at(snapshot, &frame);
+			return unwinder_cause_at(unwinder, snapshot, &frame);
 
 		bool is_chained = has_own_frame(&cursor, &frame, i == 0);
 
 		if (i > 0 && (!is_chained || i == length) &&
-		    is_start_code(&cursor, &frame, chain[i - 1].frame + 2 * WORD_SIZE))
-			return has_gap ? TRUNCATION_NO_FRAME_POINTER : TRUNCATION_NONE;
+		    is_start_code(&cursor, &frame,
+				  chain[i - 1].frame +
+					  (uint64_t)arch_frame_pointer_rule.cfa.offset))
+			return has_gap ? TRUNCATED_FRAME_POINTERS : CAUSE_NONE;
 		if (i == CHAIN_MAX_FRAMES)
-			return TRUNCATION_TOO_MANY_FRAMES;
-		if (i == length || !code_stepper_is_return_address(unwinder->code_stepper, &cursor,
-								   chain[i].return_address))
-			return TRUNCATION_NO_FRAME_POINTER;
-		/* rbp was still some caller's, so the chain has passed over that caller. */
+			return TRUNCATED_TOO_DEEP;
+		if (i == length ||
+		    !code_stepper_is_return_address(unwinder_code_stepper(unwinder), &cursor,
+						    arch_code_address(chain[i].return_address)))
+			return TRUNCATED_FRAME_POINTERS;
+		/* The frame pointer was still some caller's, so the chain skips that caller. */
 		if (!is_chained)
-			g_array_append_val(unwinder->frames, gap);
+			unwinder_add_frame(unwinder, &gap);
 		has_gap |= !is_chained;
-		frame = frame_locate(process, chain[i].return_address - 1, &snapshot->moment);
+		frame = frame_locate(process, arch_code_address(chain[i].return_address) - 1,
+				     &snapshot->moment);
 	}
 }
 

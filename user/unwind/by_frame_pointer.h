@@ -1,10 +1,10 @@
-/* Frames from a frame-pointer chain that was walked in the kernel, as --unwind fp does. */
+/* Makes frames from a frame-pointer chain that was walked in the kernel, as --unwind fp does. */
 #pragma once
 
 #include "bpf/abi/records.h"
 #include "user/unwind/unwinder.h"
 
-/* Fills unwinder->frames. True if they reach the root with none missing. */
+/* This takes the place of unwinder_run. A stack with a gap counts as truncated. */
 bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
 			   const struct snapshot *snapshot, const struct chain_link *chain,
 			   size_t length);

@@ -49,3 +49,13 @@ enum step rule_apply(const struct rule *rule, struct cursor *cursor)
 		cursor->registers[__builtin_ctzll(found)] = values[__builtin_ctzll(found)];
 	return STEP_CALLER;
 }
+
+bool cursor_follow_frame_pointer(struct cursor *cursor)
+{
+	uint64_t frame;
+	uint64_t callers_frame;
+
+	return cursor_get(cursor, CPU_FP, &frame) && frame >= cursor_sp(cursor) &&
+	       cursor_read(cursor, frame, &callers_frame) &&
+	       rule_apply(&arch_frame_pointer_rule, cursor) == STEP_CALLER;
+}

@@ -1,6 +1,6 @@
 #include "user/unwind/cursor.h"
 
-/* What the loader's entry code may have pushed, or taken off, when it makes its calls. */
+/* The loader's entry code may have moved sp by this much when it makes its calls. */
 #define ENTRY_FRAME_SIZE 32
 #define MAX_FRAME_SIZE MIB
 
@@ -63,23 +63,8 @@ bool cursor_return_from(struct cursor *cursor, uint64_t slot)
 		return false;
 	cursor->known_registers &= CALLEE_SAVED_REGISTERS;
 	cursor->was_interrupted = false;
-	cursor_set(cursor, CPU_PC, pc);
+	cursor_set(cursor, CPU_PC, arch_code_address(pc));
 	cursor_set(cursor, CPU_SP, slot + WORD_SIZE);
-	return true;
-}
-
-bool cursor_follow_frame_pointer(struct cursor *cursor)
-{
-	uint64_t frame;
-	uint64_t callers_frame;
-
-	if (!cursor_get(cursor, CPU_FP, &frame) || frame < cursor_sp(cursor) ||
-	    !cursor_read(cursor, frame, &callers_frame) ||
-	    !cursor_return_from(cursor, frame + WORD_SIZE))
-		return false;
-	/* Where the function kept the other registers is not known. */
-	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
-	cursor_set(cursor, CPU_FP, callers_frame);
 	return true;
 }
 

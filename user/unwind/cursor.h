@@ -1,8 +1,9 @@
-/* A place in a sampled stack: the registers there, and the copied bytes that hold the next. */
+/* A cursor is a place in a sampled stack. It has the registers there, and reads the copied bytes.
+ */
 #pragma once
 
 #include "bpf/abi/probes.h"
-#include "user/arch/x86_64/registers.h"
+#include "user/arch/arch.h"
 #include "user/process/jit/jit_tables.h"
 
 #define SNAPSHOT_PAGE_SIZE 4096
@@ -19,7 +20,7 @@ struct copied_range {
 	const uint8_t *page_was_read; /* NULL if all of it was */
 };
 
-/* What was copied out of a thread at the instant of a sample. */
+/* A snapshot is what was copied out of a thread at the instant of a sample. */
 struct snapshot {
 	struct moment moment;
 	uint64_t registers[REGISTER_COUNT];
@@ -39,7 +40,7 @@ struct cursor {
 	const struct snapshot *snapshot;
 	bool *has_left_copy; /* or NULL; set by a read of the stack beyond what was copied */
 	uint64_t registers[REGISTER_COUNT];
-	uint32_t known_registers;
+	uint64_t known_registers;
 	/* The pc is where the thread was interrupted, and not a return address. */
 	bool was_interrupted;
 };
@@ -56,7 +57,7 @@ static inline uint64_t cursor_sp(const struct cursor *cursor)
 	return cursor->registers[CPU_SP];
 }
 
-/* False if the register's value in this frame is lost. */
+/* Returns false if the register's value in this frame is lost. */
 static inline bool cursor_get(const struct cursor *cursor, enum cpu_register number,
 			      uint64_t *value)
 {
@@ -75,11 +76,8 @@ static inline void cursor_set(struct cursor *cursor, enum cpu_register number, u
 /* Reads the copied stack. The live process is never asked: its stack has moved on. */
 bool cursor_read(const struct cursor *cursor, uint64_t address, uint64_t *word);
 
-/* Moves to the caller whose return address is in the stack word at `slot`. */
+/* Moves to the caller whose return address is in the word at `slot`, just below its sp. */
 bool cursor_return_from(struct cursor *cursor, uint64_t slot);
 
-/* Moves to the caller of a frame that has saved its caller's frame pointer, and points at it. */
-bool cursor_follow_frame_pointer(struct cursor *cursor);
-
-/* Whether no frame can be above this one, as it is at the top of the main thread's stack. */
+/* Tells whether no frame can be above this one, as it is at the top of the main thread's stack. */
 bool cursor_is_at_process_entry(const struct cursor *cursor);

@@ -4,7 +4,7 @@
 #include "user/process/mappings.h"
 #include "user/unwind/cfi.h"
 
-/* Mono lists its precompiled images under this name. */
+/* A table can list a precompiled image under this name, which says nothing. */
 #define NO_NAME "(null)"
 
 /* What a runtime keeps in a file and lists in its table has no unwind information. */

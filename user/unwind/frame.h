@@ -1,4 +1,4 @@
-/* One frame of an unwound stack: where its code is, but not yet what it is called. */
+/* A frame of an unwound stack says where its code is, but not yet what it is called. */
 #pragma once
 
 #include "resolve/names/tiers.h"
@@ -27,7 +27,7 @@ struct site_function {
 	uint32_t line;
 };
 
-/* A place that a runtime has named. It must last until the runtime's next sample. */
+/* A runtime names a place with this, which must last until the runtime's next sample. */
 struct named_site {
 	uint64_t id;
 	uint64_t address;
@@ -60,5 +60,5 @@ static inline struct mapped_file *frame_file(const struct frame *frame)
 	return frame->mapping ? frame->mapping->file : NULL;
 }
 
-/* With room for `depth` functions; free it with g_free. */
+/* The result has room for `depth` functions. Free it with g_free. */
 struct named_site *named_site_new(const struct tier *tier, uint64_t address, size_t depth);

@@ -20,8 +20,8 @@ struct frame_cache *frame_cache_new(void)
 	return g_new0(struct frame_cache, 1);
 }
 
-uint64_t frame_cache_enter(struct frame_cache *cache, struct process *process,
-			   const struct moment *moment)
+void frame_cache_enter(struct frame_cache *cache, struct process *process,
+		       const struct moment *moment)
 {
 	uint64_t tables = jit_tables_version(process, moment);
 
@@ -30,7 +30,6 @@ uint64_t frame_cache_enter(struct frame_cache *cache, struct process *process,
 	cache->version = tables && moment->time >= process->space.changed_at
 				 ? hash_pair(tables, process->space.version)
 				 : 0;
-	return cache->version;
 }
 
 struct frame frame_cache_locate(struct frame_cache *cache, uint64_t address)
@@ -40,8 +39,10 @@ struct frame frame_cache_locate(struct frame_cache *cache, uint64_t address)
 
 	if (!cache->version || cached->version != cache->version ||
 	    cached->table_size != cache->moment->table_size || cached->frame.address != address)
-		*cached = (struct cached_frame){ cache->version, cache->moment->table_size,
-						 frame_locate(cache->process, address,
-							      cache->moment) };
+		*cached = (struct cached_frame){
+			.version = cache->version,
+			.table_size = cache->moment->table_size,
+			.frame = frame_locate(cache->process, address, cache->moment),
+		};
 	return cached->frame;
 }

@@ -2,6 +2,7 @@
 
 #include "resolve/names/jit_names.h"
 #include "user/unwind/cfi.h"
+#include "user/unwind/frame_cache.h"
 #include "user/unwind/roots.h"
 
 struct unwinder *unwinder_new(void)
@@ -20,6 +21,38 @@ void unwinder_free(struct unwinder *unwinder)
 	g_free(unwinder->frame_cache);
 	g_array_unref(unwinder->frames);
 	g_free(unwinder);
+}
+
+void unwinder_reset(struct unwinder *unwinder)
+{
+	code_stepper_trim(unwinder->code_stepper);
+	g_array_set_size(unwinder->frames, 0);
+	unwinder->has_dropped_frames = false;
+}
+
+GArray *unwinder_frames(const struct unwinder *unwinder)
+{
+	return unwinder->frames;
+}
+
+void unwinder_add_frame(struct unwinder *unwinder, const struct frame *frame)
+{
+	if (frame->source == FRAME_HIDDEN)
+		return;
+	if (unwinder->frames->len < MAX_STACK_DEPTH)
+		g_array_append_vals(unwinder->frames, frame, 1);
+	else
+		unwinder->has_dropped_frames = true;
+}
+
+void unwinder_set_truncation(struct unwinder *unwinder, enum cause cause)
+{
+	unwinder->truncation = cause;
+}
+
+struct code_stepper *unwinder_code_stepper(const struct unwinder *unwinder)
+{
+	return unwinder->code_stepper;
 }
 
 /* In sigreturn, the pc is past the system call, which is the trampoline's last instruction. */
@@ -45,34 +78,35 @@ enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const 
 	return code_stepper_step(unwinder->code_stepper, cursor, frame, keeps_frame_pointer);
 }
 
-enum truncation truncation_at(const struct snapshot *snapshot, const struct frame *frame)
+enum cause unwinder_cause_at(const struct unwinder *unwinder, const struct snapshot *snapshot,
+			     const struct frame *frame)
 {
+	const GArray *frames = unwinder->frames;
+	enum frame_source shown =
+		frames->len ? g_array_index(frames, struct frame, frames->len - 1).source
+			    : FRAME_HIDDEN;
+
 	if (snapshot->has_woken)
-		return TRUNCATION_THREAD_WOKE;
+		return TRUNCATED_THREAD_WOKE;
 	if (snapshot->is_32_bit)
-		return TRUNCATION_32_BIT;
+		return TRUNCATED_32_BIT;
 	if (!frame->mapping)
-		return TRUNCATION_UNKNOWN_MAPPING;
+		return TRUNCATED_UNKNOWN_MAPPING;
 	if (frame->source == FRAME_UNREADABLE)
-		return TRUNCATION_UNREADABLE_FILE;
-	return frame->source == FRAME_NATIVE ? TRUNCATION_NO_UNWIND_INFO
-					     : TRUNCATION_GENERATED_CODE;
+		return TRUNCATED_UNREADABLE_FILE;
+	if (frame->source == FRAME_NATIVE || shown == FRAME_TABLE)
+		return TRUNCATED_NO_UNWIND_INFO;
+	return shown == FRAME_UNNAMED || shown == FRAME_AMBIGUOUS ? TRUNCATED_IN_UNNAMED_CODE
+								  : TRUNCATED_IN_RUNTIME;
 }
 
-static enum truncation truncation_of_copy(const struct snapshot *snapshot)
-{
-	if (snapshot->is_degraded)
-		return TRUNCATION_FULL_RING;
-	return snapshot->stack_top ? TRUNCATION_DEEP_STACK : TRUNCATION_DEEP_FIBER;
-}
-
-/* A frame in a file that no runtime has claimed, and the cursor there. */
+/* This is a frame in a file that no runtime has claimed, with the cursor there. */
 struct native_frame {
 	struct frame frame;
 	struct cursor cursor;
 };
 
-/* Whether the frame that a step out of `callee` has led to is none, as the callee is the root. */
+/* Tells whether the callee was the root, so that the step out of it has led to no true frame. */
 static bool is_past_root(struct unwinder *unwinder, const struct native_frame *callee,
 			 const struct cursor *cursor, const struct frame *frame)
 {
@@ -88,12 +122,6 @@ static bool is_past_root(struct unwinder *unwinder, const struct native_frame *c
 	return root_is_at(unwinder->code_stepper, &callee->cursor, &callee->frame);
 }
 
-static void add_frame(struct unwinder *unwinder, const struct frame *frame)
-{
-	if (frame->source != FRAME_HIDDEN)
-		g_array_append_vals(unwinder->frames, frame, 1);
-}
-
 /* A library's stub that ends a fiber, such as __start_context, tells what started it. */
 static void add_fiber_exit(struct unwinder *unwinder, const struct cursor *cursor)
 {
@@ -102,32 +130,30 @@ static void add_fiber_exit(struct unwinder *unwinder, const struct cursor *curso
 
 	if (frame.source == FRAME_NATIVE &&
 	    (code_stepper_traits(unwinder->code_stepper, cursor, &frame) & wanted) == wanted)
-		add_frame(unwinder, &frame);
+		unwinder_add_frame(unwinder, &frame);
 }
 
-static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
-			    struct stepper stepper)
+static enum cause walk(struct unwinder *unwinder, struct cursor *cursor, struct stepper stepper)
 {
 	const struct snapshot *snapshot = cursor->snapshot;
-	enum truncation wrong_turn = TRUNCATION_NONE;
+	enum cause wrong_turn = CAUSE_NONE;
 	struct native_frame last;
 	bool is_native = false;
 
 	for (int depth = 0; depth < MAX_STACK_DEPTH; depth++) {
-
 		struct frame frame = frame_cache_locate(
 			unwinder->frame_cache, cursor_pc(cursor) - !cursor->was_interrupted);
 		enum step step = STEP_FAILED;
 
 		if (is_native && is_past_root(unwinder, &last, cursor, &frame)) {
 			add_fiber_exit(unwinder, cursor);
-			return TRUNCATION_NONE;
+			return CAUSE_NONE;
 		}
 		/* Only the leaf is known to be code; anything else out there is a wrong turn. */
 		if (!frame.mapping && depth)
 			return wrong_turn;
 		*cursor->has_left_copy = false;
-		unwinder->truncation = TRUNCATION_NONE;
+		unwinder->truncation = CAUSE_NONE;
 
 		bool is_unclaimed = frame.mapping && !snapshot->is_32_bit &&
 				    (!stepper.step || !stepper.step(stepper.context, unwinder,
@@ -135,24 +161,25 @@ static enum truncation walk(struct unwinder *unwinder, struct cursor *cursor,
 
 		is_native = is_unclaimed && frame.source == FRAME_NATIVE;
 		if (is_native)
-			last = (struct native_frame){ frame, *cursor };
+			last = (struct native_frame){ .frame = frame, .cursor = *cursor };
 		if (is_unclaimed)
 			step = unwinder_step(unwinder, cursor, &frame);
 		if (is_native && step == STEP_FAILED &&
 		    root_is_at(unwinder->code_stepper, &last.cursor, &frame))
 			step = STEP_ROOT;
-		add_frame(unwinder, &frame);
+		unwinder_add_frame(unwinder, &frame);
 		if (step == STEP_ROOT)
-			return TRUNCATION_NONE;
-		wrong_turn = truncation_at(snapshot, &frame);
+			return CAUSE_NONE;
+		wrong_turn = unwinder_cause_at(unwinder, snapshot, &frame);
 		if (step == STEP_CALLER)
 			continue;
 		if (unwinder->truncation)
 			return unwinder->truncation;
-		return *cursor->has_left_copy && !snapshot->has_woken ? truncation_of_copy(snapshot)
-								      : wrong_turn;
+		if (!*cursor->has_left_copy || snapshot->has_woken)
+			return wrong_turn;
+		return snapshot->is_degraded ? TRUNCATED_RING_FULL : TRUNCATED_TOO_DEEP;
 	}
-	return TRUNCATION_TOO_MANY_FRAMES;
+	return TRUNCATED_TOO_DEEP;
 }
 
 bool unwinder_run(struct unwinder *unwinder, struct process *process,
@@ -163,7 +190,10 @@ bool unwinder_run(struct unwinder *unwinder, struct process *process,
 
 	frame_cache_enter(unwinder->frame_cache, process, &snapshot->moment);
 	cursor.has_left_copy = &has_left_copy;
-	g_array_set_size(unwinder->frames, 0);
-	unwinder->truncation = walk(unwinder, &cursor, stepper);
+	unwinder_reset(unwinder);
+
+	enum cause cause = walk(unwinder, &cursor, stepper);
+
+	unwinder->truncation = unwinder->has_dropped_frames ? TRUNCATED_TOO_DEEP : cause;
 	return !unwinder->truncation;
 }

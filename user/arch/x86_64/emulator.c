@@ -7,7 +7,7 @@ static const struct symbolic_value unknown = { 0 };
 
 static unsigned int number_of(ZydisRegister reg)
 {
-	/* From the order of their encoding. */
+	/* Zydis lists the registers in the order of their encoding. */
 	static const uint8_t numbers[] = { CPU_AX, CPU_CX, CPU_DX, CPU_BX, CPU_SP, CPU_FP,
 					   CPU_SI, CPU_DI, CPU_8,  CPU_9,  CPU_10, CPU_11,
 					   CPU_12, CPU_13, CPU_14, CPU_15 };
@@ -16,7 +16,7 @@ static unsigned int number_of(ZydisRegister reg)
 	return index < G_N_ELEMENTS(numbers) ? numbers[index] : NO_REGISTER;
 }
 
-/* NO_REGISTER unless the operand is a whole 64-bit general register. */
+/* Returns NO_REGISTER unless the operand is a whole 64-bit general register. */
 static unsigned int whole_register(const ZydisDecodedOperand *operand)
 {
 	return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value)
@@ -137,7 +137,7 @@ static void forget_written_registers(struct machine *machine, const struct instr
 	}
 }
 
-/* False if it is not a move of a whole word to or from a register. */
+/* Returns false if it is not a move of a whole word to or from a register. */
 static bool apply_move(struct machine *machine, const ZydisDecodedOperand *operands)
 {
 	unsigned int to = whole_register(&operands[0]);

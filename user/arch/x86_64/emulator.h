@@ -5,7 +5,7 @@
 
 #include "user/arch/arch.h"
 
-/* The value that register `base` had at the start, plus an offset; if loaded, the word there. */
+/* This is the first value of register `base` plus an offset, or, if loaded, the word there. */
 struct symbolic_value {
 	bool known;
 	bool loaded;
@@ -16,7 +16,7 @@ struct symbolic_value {
 struct machine {
 	uint64_t pc;
 	struct symbolic_value registers[CPU_PC];
-	/* Where each register's first value was stored. */
+	/* These say where each register's first value was stored. */
 	struct symbolic_value homes[CPU_PC];
 	struct symbolic_value pushed_last; /* while it is still on top of the stack */
 };
@@ -45,5 +45,5 @@ bool value_is_same(struct symbolic_value first, struct symbolic_value second);
 bool value_is_original(struct symbolic_value value, unsigned int number);
 struct symbolic_value value_plus(struct symbolic_value value, int64_t offset);
 
-/* What the word at a symbolic address holds. */
+/* Returns what the word at a symbolic address holds. */
 struct symbolic_value machine_load(const struct machine *machine, struct symbolic_value address);

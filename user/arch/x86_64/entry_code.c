@@ -47,10 +47,10 @@ static bool is_padding(const struct instruction *instruction)
 	return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_NOP;
 }
 
-/* Whether the bytes before `end` can be the last instruction of a function, or padding. */
+/* Tells whether the bytes before `end` can be the last instruction of a function, or padding. */
 static bool ends_function(const uint8_t *end, size_t available)
 {
-	/* How these start, without prefixes: ret, nop, int3, hlt, jmp, call, ud2 and long nops. */
+	/* These bytes start ret, nop, int3, hlt, jmp, call, ud2 and long nops. */
 	static const uint8_t opcodes[] = { 0xc3, 0x90, 0xcc, 0xf4, 0xe9, 0xeb, 0xe8, 0xff, 0x0f };
 
 	for (size_t length = 1; length <= MIN(available, WORD_SIZE); length++) {
@@ -98,7 +98,7 @@ bool arch_rule_is_aligned(const struct rule *rule)
 	return rule->cfa.base != CPU_SP || rule->cfa.offset % STACK_ALIGNMENT == 0;
 }
 
-/* Whether the code at pc takes stack space before it calls or jumps. */
+/* Tells whether the code at pc takes stack space before it calls or jumps. */
 static bool starts_frame(struct machine_code *code, uint64_t pc)
 {
 	struct machine machine = machine_start(pc);
@@ -161,7 +161,7 @@ struct rule *arch_rule_from_call(struct machine_code *code, uint64_t return_addr
 		       : NULL;
 }
 
-/* The length of the instruction at pc if it loads this system call's number, or else 0. */
+/* Returns the length of the instruction at pc if it loads this system call's number, or 0. */
 static size_t loads_number(struct machine_code *code, uint64_t pc, uint64_t number)
 {
 	struct instruction load;
@@ -234,7 +234,7 @@ static bool runs_into_end(struct machine_code *code, uint64_t pc, bool may_exit)
 	return false;
 }
 
-/* The address after the nearest clone before pc, or 0. */
+/* Returns the address after the nearest clone before pc, or 0. */
 static uint64_t find_clone(struct machine_code *code, uint64_t pc)
 {
 	uint64_t after = 0;
@@ -249,7 +249,7 @@ static uint64_t find_clone(struct machine_code *code, uint64_t pc)
 	return 0;
 }
 
-/* Whether the code from start on has no branch and no push, and ends at pc with a call. */
+/* Tells whether the code from start on has no branch and no push, and ends at pc with a call. */
 static bool only_calls(struct machine_code *code, uint64_t start, uint64_t pc, bool may_be_direct)
 {
 	struct instruction next;

@@ -1,4 +1,4 @@
-#include "user/arch/x86_64/registers.h"
+#include "user/arch/arch.h"
 
 #include <sys/user.h>
 

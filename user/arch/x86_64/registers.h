@@ -1,7 +1,5 @@
-/* The registers of x86-64, by their DWARF numbers. */
+/* These are the registers of x86-64, by their DWARF numbers. Include them through arch.h. */
 #pragma once
-
-#include "resolve/base/base.h"
 
 enum cpu_register {
 	CPU_AX,
@@ -31,12 +29,6 @@ enum cpu_register {
 /* Strips a return address of its signature, on a processor that adds one. */
 #define arch_code_address(return_address) (return_address)
 
-#define REGISTER_BIT(number) (UINT64_C(1) << (number))
-#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 #define CALLEE_SAVED_REGISTERS                                                                     \
 	(REGISTER_BIT(CPU_BX) | REGISTER_BIT(CPU_FP) | REGISTER_BIT(CPU_12) |                      \
 	 REGISTER_BIT(CPU_13) | REGISTER_BIT(CPU_14) | REGISTER_BIT(CPU_15))
-#define WORD_SIZE UINT64_C(8)
-
-/* Takes the kernel's struct pt_regs. False for a thread that runs 32-bit code. */
-bool arch_load_registers(const void *kernel_registers, uint64_t registers[REGISTER_COUNT]);

@@ -60,9 +60,9 @@ choices_of() {
 
 test_man_page_and_completion_have_every_option() {
 	local command option value
-	# shellcheck source=tools/packaging/completion.bash
-	source "$PACKAGING/completion.bash"
-	groff -man -ww -Tascii -P-cbou -rLL=300n "$PACKAGING/jitprof.1" >manual 2>messages
+	# shellcheck source=tools/packaging/completion.bash.in
+	source "$ROOT/build/completion.bash"
+	groff -man -ww -Tascii -P-cbou -rLL=300n "$ROOT/build/jitprof.1" >manual 2>messages
 	expect_not_in messages .
 	for command in top agent report diff resolve doctor; do
 		[[ $(complete_line "${command:0:3}") == "$command" ]] || fail "$command is not offered"

@@ -3,14 +3,27 @@ MAN_PAGE := $(PREFIX)/share/man/man1/jitprof.1
 COMPLETION := $(PREFIX)/share/bash-completion/completions/jitprof
 UNIT := $(PREFIX)/lib/systemd/system/jitprof.service
 
+EXTRAS := $(BUILD)/jitprof.1 $(BUILD)/completion.bash
+
+all: $(EXTRAS)
+
+# The options in these come from the table in user/cli/options.c.
+$(EXTRAS): $(BUILD)/%: tools/packaging/%.in $(BUILD)/fill-template
+	$(BUILD)/fill-template < $< > $@
+
+$(BUILD)/fill-template: $(BUILD)/tools/packaging/fill_template.o $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+
+-include $(BUILD)/tools/packaging/fill_template.d
+
 install: install-extras
 uninstall: uninstall-extras
 .PHONY: install-extras uninstall-extras deb
 
-install-extras:
-	sed 's|@VERSION@|$(VERSION)|' tools/packaging/jitprof.1 | install -D -m 644 /dev/stdin $(DESTDIR)$(MAN_PAGE)
+install-extras: $(EXTRAS)
+	install -D -m 644 $(BUILD)/jitprof.1 $(DESTDIR)$(MAN_PAGE)
 	sed 's|@PREFIX@|$(PREFIX)|' tools/packaging/jitprof.service.in | install -D -m 644 /dev/stdin $(DESTDIR)$(UNIT)
-	install -D -m 644 tools/packaging/completion.bash $(DESTDIR)$(COMPLETION)
+	install -D -m 644 $(BUILD)/completion.bash $(DESTDIR)$(COMPLETION)
 
 uninstall-extras:
 	rm -f $(addprefix $(DESTDIR),$(MAN_PAGE) $(COMPLETION) $(UNIT))

@@ -1,4 +1,4 @@
-/* jitprof agent: a profile for each interval, into a directory or to Pyroscope. */
+/* jitprof agent: a profile for each interval, into a directory or to a server. */
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -148,14 +148,14 @@ static int run(struct agent *agent, struct options *options)
 	GStrv notes = NULL;
 	struct profile *profile;
 
-	/* Or malloc_trim could not give back what a thread, or a large block, had once needed. */
+	/* These let malloc_trim give back what a thread, or a large block, once needed. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
 	if (!session_start(&session, options, false, &error)) {
 		exit_with_failure(error);
 		return session.failure_status;
 	}
-	/* Only now, so that the thread has the session's signal mask. */
+	/* The thread starts only now, so that it has the session's signal mask. */
 	if (agent->pusher)
 		pusher_start(agent->pusher);
 	while (session_run_for(&session,
@@ -164,7 +164,7 @@ static int run(struct agent *agent, struct options *options)
 		profile = recorder_rotate(session.recorder, &notes);
 		check(agent, session.recorder);
 		deliver(agent, profile, notes);
-		/* What a burst of work has needed would otherwise stay resident. */
+		/* The memory for a burst of work would otherwise stay resident. */
 		malloc_trim(0);
 	}
 	recorder_stop(session.recorder);

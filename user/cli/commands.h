@@ -3,6 +3,15 @@
 
 #include "user/cli/outputs.h"
 
+struct command {
+	const char *name;
+	unsigned int option_groups;
+	int (*run)(struct options *options);
+};
+
+/* The last one has no name, and is the default. */
+extern const struct command commands[];
+
 int record_command(struct options *options);
 int agent_command(struct options *options);
 int doctor_command(struct options *options);

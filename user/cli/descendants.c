@@ -28,7 +28,7 @@ static void G_GNUC_NORETURN relay_signals(pid_t successor, const sigset_t *signa
 	int status;
 
 	while (waitpid(successor, &status, WNOHANG) != successor) {
-		/* What a terminal sends has reached the whole process group. */
+		/* A signal from the terminal has already reached the whole process group. */
 		if (sigwaitinfo(signals, &info) > 0 && info.si_signo != SIGCHLD &&
 		    (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
 			kill(successor, info.si_signo);
@@ -145,7 +145,7 @@ static void signal_new(GHashTable *signalled, int number, bool only_orphans)
 	}
 }
 
-/* True if all have ended in time. */
+/* Returns true if all of them have ended in time. */
 static bool end_with(int number, uint64_t grace)
 {
 	g_autoptr(GHashTable) signalled = g_hash_table_new(NULL, NULL);
@@ -157,7 +157,7 @@ static bool end_with(int number, uint64_t grace)
 	for (bool is_first = true; descendants_reap(0); is_first = false) {
 		if (clock_now(CLOCK_MONOTONIC) > deadline)
 			return false;
-		/* What a process starts in order to clean up is left to finish. */
+		/* A helper that a process starts in order to clean up is left to finish. */
 		signal_new(signalled, number, number == SIGTERM && !is_first);
 		sigtimedwait(&exits, NULL, &(struct timespec){ .tv_nsec = SEARCH_INTERVAL });
 	}

@@ -6,13 +6,13 @@
 
 #include "resolve/base/base.h"
 
-/* What a shell makes of a status from waitpid. */
+/* Turns a status from waitpid into an exit status, as a shell does. */
 int shell_status(int wait_status);
 
 /* This comes before any thread or child is started, and may return in a new process. */
 void descendants_adopt(void);
 
-/* False once it has been reaped. */
+/* Returns false once the process has been reaped. */
 bool is_descendant(uint32_t pid);
 
 /* Reaps the children that have ended, up to the spared one. False if there is no child left. */

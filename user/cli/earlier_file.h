@@ -1,4 +1,4 @@
-/* What becomes of the file that a recording replaces. */
+/* Decides where to keep the file that a recording replaces. */
 #pragma once
 
 #include "user/files/output_file.h"

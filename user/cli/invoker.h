@@ -5,7 +5,7 @@
 
 #include "resolve/base/base.h"
 
-/* False, and -1 for both, if jitprof is not running as root under sudo. */
+/* Returns false, and -1 for both ids, unless jitprof runs as root under sudo. */
 bool find_invoker(uid_t *uid, gid_t *gid);
 
 /* Takes on that user's ids, groups and home. True if there is none. */

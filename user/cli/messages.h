@@ -1,4 +1,4 @@
-/* What jitprof says on standard error, and how it exits. */
+/* Prints messages on standard error, and chooses the exit status. */
 #pragma once
 
 #include "resolve/base/base.h"

@@ -7,6 +7,7 @@
 static bool check_sampling(const struct options *options, GError **error)
 {
 	const struct event *event = options->record.event;
+	const struct format *with_code = outputs_format_needing(options, FORMAT_NEEDS_CODE);
 
 	if (options->record.takes_native && !options->takes_all)
 		return fail(error, "--native is for -a; other targets have every process already");
@@ -14,10 +15,10 @@ static bool check_sampling(const struct options *options, GError **error)
 		return fail(error, "--no-env is for a command that jitprof starts, after --");
 	if ((options->rendering.split & SPLIT_STATE) && !event->source->has_states)
 		return fail(error, "--split state is about wall time; add -e wall");
-	if (event->source->has_no_instructions &&
-	    (options->record.keeps_code || options->format == format_find("asm")))
-		return fail(error, "-e %s samples no instructions, so it has no use for %s",
-			    event->name, options->record.keeps_code ? "--asm" : "-f asm");
+	if (event->source->has_no_instructions && (options->record.keeps_code || with_code))
+		return fail(error, "-e %s samples no instructions, so it has no use for %s%s",
+			    event->name, options->record.keeps_code ? "--asm" : "-f ",
+			    options->record.keeps_code ? "" : with_code->name);
 	return true;
 }
 

@@ -2,15 +2,14 @@
 
 #include <getopt.h>
 
-#include "user/cli/outputs.h"
 #include "user/cli/quantities.h"
 #include "user/format/pprof/pprof.h"
+#include "user/format/registry.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
 #include "user/push/pyroscope.h"
 #include "user/source/events.h"
 
-#define ANY_COMMAND UINT_MAX
 #define FIRST_LONG_OPTION 256
 #define OPERAND 1
 #define MAX_FREQUENCY 100000
@@ -23,16 +22,8 @@
 #define AGENT_RING_SIZE (2 * MIB)
 #define DEFAULT_DEPTH 1
 #define WAKEUP_INTERVAL (50 * MILLISECOND)
-
-struct option_kind {
-	const char *name;
-	char letter;
-	unsigned int groups;
-	/* A switch sets the bool at this offset, and a text the string; any other has a parser. */
-	size_t flag;
-	size_t text;
-	bool (*parse)(struct options *options, const char *text, GError **error);
-};
+#define SPLIT_KEYS "pid, thread, tier, line, kind, state" /* in the order of enum split */
+#define STATES "running, runnable, sleeping, io, off-cpu"
 
 static bool parse_duration(struct options *options, const char *text, GError **error)
 {
@@ -91,8 +82,11 @@ static bool parse_label(struct options *options, const char *text, GError **erro
 
 	if (g_strv_length(parts) != 2)
 		return fail(error, "'%s' is not a label; give KEY=VALUE", text);
-	if (!series_check_label(parts[0], parts[1], error))
-		return false;
+	/* A label must suit every protocol, so that saved profiles and any server agree. */
+	for (const struct option_kind *kind = option_kinds; kind->name; kind++) {
+		if (kind->protocol && !kind->protocol->check_label(parts[0], parts[1], error))
+			return false;
+	}
 	for (guint i = 0; i < labels->len; i += 2) {
 		if (!strcmp(labels->pdata[i], parts[0]))
 			g_ptr_array_remove_range(labels, i, 2);
@@ -154,9 +148,14 @@ static bool parse_event(struct options *options, const char *text, GError **erro
 	       fail(error, "unknown event '%s'; choose from %s", text, names);
 }
 
+static char *list_formats(void)
+{
+	return format_names(0, false, ", ");
+}
+
 static bool parse_format(struct options *options, const char *text, GError **error)
 {
-	g_autofree char *names = format_names();
+	g_autofree char *names = list_formats();
 
 	options->format = format_find(text);
 	return options->format || fail(error, "unknown format '%s'; choose from %s", text, names);
@@ -164,20 +163,16 @@ static bool parse_format(struct options *options, const char *text, GError **err
 
 static bool parse_split(struct options *options, const char *text, GError **error)
 {
-	/* In the order of the bits of enum split. */
-	static const char *const keys[] = { "pid", "thread", "tier", "line", "kind", "state" };
+	g_auto(GStrv) keys = g_strsplit(SPLIT_KEYS, ", ", -1);
 	g_auto(GStrv) parts = g_strsplit(*text ? text : ",", ",", -1);
 
 	for (char **part = parts; *part; part++) {
 		size_t i = 0;
 
-		while (i < G_N_ELEMENTS(keys) && strcmp(keys[i], *part) != 0)
+		while (keys[i] && strcmp(keys[i], *part) != 0)
 			i++;
-		if (i == G_N_ELEMENTS(keys))
-			return fail(
-				error,
-				"cannot split by '%s'; choose from pid, thread, tier, line, kind, state",
-				*part);
+		if (!keys[i])
+			return fail(error, "cannot split by '%s'; choose from " SPLIT_KEYS, *part);
 		options->rendering.split |= 1U << i;
 	}
 	return true;
@@ -189,10 +184,7 @@ static bool parse_states(struct options *options, const char *text, GError **err
 
 	for (char **part = parts; *part; part++) {
 		if (!states_named(*part))
-			return fail(
-				error,
-				"unknown state '%s'; choose from running, runnable, sleeping, io, off-cpu",
-				*part);
+			return fail(error, "unknown state '%s'; choose from " STATES, *part);
 		options->record.states |= states_named(*part);
 	}
 	return true;
@@ -216,7 +208,7 @@ static bool parse_depth(struct options *options, const char *text, GError **erro
 	return true;
 }
 
-/* What is no regular expression, as many a function's name is not, stands for itself. */
+/* Many a function's name is not a valid regular expression, and then it stands for itself. */
 static bool parse_function(struct options *options, const char *text, GError **error)
 {
 	g_autofree char *literal = g_regex_escape_string(text, -1);
@@ -238,66 +230,132 @@ static bool parse_output(struct options *options, const char *text, GError **err
 #define SWITCH(member) .flag = offsetof(struct options, member)
 #define TEXT(member) .text = offsetof(struct options, member)
 
-static const struct option_kind kinds[] = {
-	{ "pid", 'p', OPTIONS_PIDS, .parse = parse_pids },
-	{ "all", 'a', OPTIONS_SAMPLING, SWITCH(takes_all) },
-	{ "native", 0, OPTIONS_SAMPLING, SWITCH(record.takes_native) },
-	{ "cgroup", 0, OPTIONS_SAMPLING, TEXT(record.capture.cgroup) },
-	{ "duration", 'd', OPTIONS_SAMPLING, .parse = parse_duration },
-	{ "frequency", 'F', OPTIONS_SAMPLING, .parse = parse_frequency },
-	{ "event", 'e', OPTIONS_SAMPLING, .parse = parse_event },
-	{ "state", 0, OPTIONS_SAMPLING | OPTIONS_OUTPUT, .parse = parse_states },
-	{ "unwind", 0, OPTIONS_SAMPLING, .parse = parse_unwind },
-	{ "map", 0, OPTIONS_SAMPLING, TEXT(record.table) },
-	{ "no-env", 0, OPTIONS_SAMPLING, SWITCH(leaves_environment) },
-	{ "enable-maps", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_tables) },
-	{ "precise", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_precision) },
-	{ "debuginfod", 0, OPTIONS_SAMPLING, SWITCH(record.asks_debuginfod) },
-	{ "buffer", 0, OPTIONS_SAMPLING, .parse = parse_buffer },
-	{ "force", 0, OPTIONS_SAMPLING, SWITCH(record.capture.ignore_kernel_bugs) },
-	{ "verbose", 'v', OPTIONS_SAMPLING, SWITCH(record.capture.verbose) },
-	{ "output", 'o', OPTIONS_OUTPUT, .parse = parse_output },
-	{ "format", 'f', OPTIONS_OUTPUT, .parse = parse_format },
-	{ "split", 0, OPTIONS_OUTPUT, .parse = parse_split },
-	{ "stats", 0, OPTIONS_OUTPUT, TEXT(stats_path) },
-	{ "depth", 0, OPTIONS_OUTPUT, .parse = parse_depth },
-	{ "function", 0, OPTIONS_OUTPUT, .parse = parse_function },
-	{ "asm", 0, OPTIONS_SAMPLING, SWITCH(record.keeps_code) },
-	{ "value", 0, OPTIONS_INPUT, TEXT(value_type) },
-	{ "since", 0, OPTIONS_SPAN, .parse = parse_since },
-	{ "until", 0, OPTIONS_SPAN, .parse = parse_until },
-	{ "interval", 0, OPTIONS_AGENT, .parse = parse_interval },
-	{ "dir", 0, OPTIONS_AGENT, TEXT(agent.directory.path) },
-	{ "keep", 0, OPTIONS_AGENT, .parse = parse_keep },
-	{ "label", 0, OPTIONS_AGENT, .parse = parse_label },
-	{ "dwarf", 0, OPTIONS_SAMPLING, SWITCH(reads_all_dwarf) },
-	{ "push", 0, OPTIONS_AGENT, TEXT(agent.push.target.url) },
-	{ "tenant", 0, OPTIONS_AGENT, TEXT(agent.push.target.tenant) },
-	{ "token-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.token_file) },
-	{ "basic-auth-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.basic_auth_file) },
-	{ "ca-file", 0, OPTIONS_AGENT, TEXT(agent.push.target.ca_file) },
-	{ "spool", 0, OPTIONS_AGENT, TEXT(agent.push.spool) },
-	{ "spool-size", 0, OPTIONS_AGENT, .parse = parse_spool_size },
-	{ "json", 0, OPTIONS_JSON, SWITCH(json) },
-	{ "help", 'h', ANY_COMMAND, SWITCH(wants_help) },
-	{ "version", 'V', ANY_COMMAND, SWITCH(wants_version) },
+#define OPTION(long_name, short_name, its_groups, ...)                                             \
+	{                                                                                          \
+		.name = (long_name), .letter = (short_name), .groups = (its_groups), __VA_ARGS__   \
+	}
+
+const struct option_kind option_kinds[] = {
+	OPTION("pid", 'p', OPTIONS_PIDS, .value = "PID[,PID...]", .parse = parse_pids,
+	       .is_in_usage = true,
+	       .help = "these processes and their descendants, present and future"),
+	OPTION("all", 'a', OPTIONS_SAMPLING, SWITCH(takes_all), .is_in_usage = true,
+	       .help = "every JIT process"),
+	OPTION("native", 0, OPTIONS_SAMPLING, SWITCH(record.takes_native), .is_in_usage = true,
+	       .help = "with -a, every process"),
+	OPTION("cgroup", 0, OPTIONS_SAMPLING, .value = "PATH", TEXT(record.capture.cgroup),
+	       .is_in_usage = true, .help = "every process under this version 2 cgroup"),
+	OPTION("duration", 'd', OPTIONS_SAMPLING, .value = "TIME", .parse = parse_duration,
+	       .help = "30, 0.5, 90s, 2m; default: until Ctrl-C or until the targets end"),
+	OPTION("frequency", 'F', OPTIONS_SAMPLING, .value = "HZ", .parse = parse_frequency,
+	       .help = "default: 99, or 999 for a command; for alloc, a ceiling: 4999",
+	       .more = "The agent's default is 19."),
+	OPTION("event", 'e', OPTIONS_SAMPLING, .value = "NAME", .parse = parse_event,
+	       .list = event_names,
+	       .help = "cpu (default); wall, for every thread, running or not; alloc, for bytes\n"
+		       "allocated in HotSpot and Node; or a perf event such as page-faults"),
+	OPTION("state", 0, OPTIONS_SAMPLING | OPTIONS_OUTPUT, .value = "S[,S]",
+	       .parse = parse_states, .choices = STATES,
+	       .help = "of wall time, only: running, runnable, sleeping, io or off-cpu",
+	       .more = "It keeps the samples of threads in these states, also for report and diff."),
+	OPTION("output", 'o', OPTIONS_OUTPUT, .value = "FILE", .parse = parse_output,
+	       .help = "repeatable; {extensions} choose the format; - is stdout"),
+	OPTION("format", 'f', OPTIONS_OUTPUT, .value = "NAME", .parse = parse_format,
+	       .list = list_formats, .help = "{formats}: for stdout and for other extensions"),
+	OPTION("split", 0, OPTIONS_OUTPUT, .value = "KEY[,KEY]", .parse = parse_split,
+	       .choices = SPLIT_KEYS,
+	       .help = "keep apart by pid, thread, tier, line, kind or state"),
+	OPTION("depth", 0, OPTIONS_OUTPUT, .value = "N|all", .parse = parse_depth, .choices = "all",
+	       .help = "of the engine functions under each tier in -f tiers; default: 1"),
+	OPTION("function", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_function,
+	       .help = "what -f asm shows; default: the ten hottest"),
+	OPTION("asm", 0, OPTIONS_SAMPLING, SWITCH(record.keeps_code),
+	       .help = "keep the machine code of hot functions; -f asm implies it"),
+	OPTION("stats", 0, OPTIONS_OUTPUT, .value = "FILE", TEXT(stats_path),
+	       .help = "write the quality counters as JSON"),
+	OPTION("map", 0, OPTIONS_SAMPLING, .value = "FILE", TEXT(record.table),
+	       .help = "another JIT table for a single target",
+	       .more = "It is a perf map, a jitdump or an ORC table."),
+	OPTION("no-env", 0, OPTIONS_SAMPLING, SWITCH(leaves_environment),
+	       .help = "do not set the variables that make a command's runtime name its code"),
+	OPTION("enable-maps", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_tables),
+	       .help = "ask running .NET processes to start their perf maps"),
+	OPTION("precise", 0, OPTIONS_SAMPLING, SWITCH(record.asks_for_precision),
+	       .help = "exact inlined leaves and lines in a running JVM; sets a flag in it",
+	       .more = "The flag is DebugNonSafepoints, and holds for code compiled from then on."),
+	OPTION("dwarf", 0, OPTIONS_SAMPLING, SWITCH(reads_all_dwarf),
+	       .help = "read lines and inlined functions in libc too; for agent, in any native code",
+	       .more = "That takes tens of megabytes or more."),
+	OPTION("debuginfod", 0, OPTIONS_SAMPLING, SWITCH(record.asks_debuginfod),
+	       .help = "fetch debug files from the servers in DEBUGINFOD_URLS"),
+	OPTION("unwind", 0, OPTIONS_SAMPLING, .value = "fp", .parse = parse_unwind,
+	       .choices = "copy, fp",
+	       .help = "walk frame pointers in the kernel, so that no stack bytes leave it",
+	       .more = "The default is --unwind copy."),
+	OPTION("buffer", 0, OPTIONS_SAMPLING, .value = "SIZE", .parse = parse_buffer,
+	       .help = "of each ring buffer; default: 8m, or 2m for agent"),
+	OPTION("force", 0, OPTIONS_SAMPLING, SWITCH(record.capture.ignore_kernel_bugs),
+	       .help = "run on a kernel that is too old, or known to deadlock"),
+	OPTION("verbose", 'v', OPTIONS_SAMPLING, SWITCH(record.capture.verbose),
+	       .help = "show libbpf's messages, the verifier's log and a sample's cost"),
+	OPTION("interval", 0, OPTIONS_AGENT, .value = "TIME", .parse = parse_interval,
+	       .help = "default: 10s"),
+	OPTION("dir", 0, OPTIONS_AGENT, .value = "DIR", TEXT(agent.directory.path),
+	       .help = "save each interval there"),
+	OPTION("keep", 0, OPTIONS_AGENT, .value = "AGE|SIZE", .parse = parse_keep,
+	       .help = "bound the directory: 90m, 7d, 500M, or 7d,2G; default: 1G"),
+	OPTION("push", 0, OPTIONS_AGENT, .value = "URL", TEXT(agent.push.target.url),
+	       .protocol = &pyroscope_protocol, .help = "send each interval to a Pyroscope server",
+	       .more = "The URL is HTTP or HTTPS."),
+	OPTION("label", 0, OPTIONS_AGENT, .value = "KEY=VALUE", .parse = parse_label,
+	       .help = "repeatable",
+	       .more = "The label host is the host's name, unless it is given."),
+	OPTION("tenant", 0, OPTIONS_AGENT, .value = "ID", TEXT(agent.push.target.tenant),
+	       .help = "for the X-Scope-OrgID header"),
+	OPTION("token-file", 0, OPTIONS_AGENT, .value = "FILE", TEXT(agent.push.target.token_file),
+	       .help = "a bearer token; or set JITPROF_TOKEN"),
+	OPTION("basic-auth-file", 0, OPTIONS_AGENT, .value = "FILE",
+	       TEXT(agent.push.target.basic_auth_file),
+	       .help = "USER:PASSWORD; or set JITPROF_BASIC_AUTH"),
+	OPTION("ca-file", 0, OPTIONS_AGENT, .value = "FILE", TEXT(agent.push.target.ca_file),
+	       .help = "the certificates to trust"),
+	OPTION("spool", 0, OPTIONS_AGENT, .value = "DIR", TEXT(agent.push.spool),
+	       .help = "where profiles wait for the server",
+	       .more = "The default is .spool in the directory, or else under ~/.local/state/jitprof."),
+	OPTION("spool-size", 0, OPTIONS_AGENT, .value = "SIZE", .parse = parse_spool_size,
+	       .help = "default: 256M"),
+	OPTION("value", 0, OPTIONS_INPUT, .value = "TYPE", TEXT(value_type),
+	       .help = "which of a pprof file's sample types to show, such as alloc_space",
+	       .more = "It is for report and diff. The default is the one that pprof shows."),
+	OPTION("since", 0, OPTIONS_SPAN, .value = "TIME", .parse = parse_since,
+	       .help = "only profiles that started then or later: 10m (ago), 14:30, or ISO 8601",
+	       .more = "It is for report."),
+	OPTION("until", 0, OPTIONS_SPAN, .value = "TIME", .parse = parse_until,
+	       .help = "only those that started before", .more = "It is for report."),
+	OPTION("json", 0, OPTIONS_JSON, SWITCH(json), .is_in_usage = true,
+	       .help = "for resolve: print JSON"),
+	OPTION("help", 'h', ANY_COMMAND, SWITCH(wants_help),
+	       .more = "Print a summary of the options."),
+	OPTION("version", 'V', ANY_COMMAND, SWITCH(wants_version), .more = "Print the version."),
+	{ 0 },
 };
 
-static int code_of(size_t kind)
+static int code_of(const struct option_kind *kind)
 {
-	return kinds[kind].letter ? kinds[kind].letter : FIRST_LONG_OPTION + (int)kind;
+	return kind->letter ?: FIRST_LONG_OPTION + (int)(kind - option_kinds);
 }
 
 static void describe_to_getopt(unsigned int groups, GString *letters, struct option *long_options)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-		if (kinds[i].groups != ANY_COMMAND && !(kinds[i].groups & groups))
+	for (const struct option_kind *kind = option_kinds; kind->name; kind++) {
+		if (!(kind->groups & groups))
 			continue;
-		*long_options++ =
-			(struct option){ kinds[i].name, !kinds[i].flag, NULL, code_of(i) };
-		if (kinds[i].letter)
-			g_string_append_printf(letters, "%c%s", kinds[i].letter,
-					       kinds[i].flag ? "" : ":");
+		*long_options++ = (struct option){ .name = kind->name,
+						   .has_arg = !kind->flag,
+						   .val = code_of(kind) };
+		if (kind->letter)
+			g_string_append_printf(letters, "%c%s", kind->letter,
+					       kind->flag ? "" : ":");
 	}
 }
 
@@ -309,17 +367,19 @@ static bool apply(struct options *options, int code, const char *argument, GErro
 	}
 	if (code == ':')
 		return fail(error, "%s needs a value", argument);
-	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++) {
-		if (code != code_of(i))
+	for (const struct option_kind *kind = option_kinds; kind->name; kind++) {
+		if (code != code_of(kind))
 			continue;
-		g_ptr_array_add(options->given, (char *)kinds[i].name);
-		if (kinds[i].parse)
-			return kinds[i].parse(options, optarg, error);
-		if (kinds[i].text) {
-			*(const char **)((char *)options + kinds[i].text) = optarg;
-			return *optarg || fail(error, "--%s needs a value", kinds[i].name);
+		g_ptr_array_add(options->given, (char *)kind->name);
+		if (kind->protocol)
+			options->agent.push.target.protocol = kind->protocol;
+		if (kind->parse)
+			return kind->parse(options, optarg, error);
+		if (kind->text) {
+			*(const char **)((char *)options + kind->text) = optarg;
+			return *optarg || fail(error, "--%s needs a value", kind->name);
 		}
-		*(bool *)((char *)options + kinds[i].flag) = true;
+		*(bool *)((char *)options + kind->flag) = true;
 		return true;
 	}
 	if (options->operands->len)
@@ -332,7 +392,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 {
 	/* "-" keeps operands in place, and ":" tells a missing value from an unknown option. */
 	g_autoptr(GString) letters = g_string_new("-:");
-	struct option long_options[G_N_ELEMENTS(kinds) + 1] = { 0 };
+	struct option long_options[G_N_ELEMENTS(option_kinds)] = { 0 };
 
 	*options = (struct options){
 		.record.event = event_find(DEFAULT_EVENT),

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/files/profile_directory.h"
-#include "user/profile/rendering.h"
+#include "user/format/format.h"
 #include "user/push/pusher.h"
 #include "user/record/recorder.h"
 
@@ -16,6 +16,8 @@ enum option_group {
 	OPTIONS_AGENT = 1 << 5,
 	OPTIONS_INPUT = 1 << 6,
 };
+
+#define ANY_COMMAND UINT_MAX
 
 struct agent_options {
 	uint64_t interval;
@@ -49,6 +51,28 @@ struct options {
 	GPtrArray *operands;
 	char **command; /* what follows "--", or NULL */
 };
+
+/* An option is declared here once. --help, the man page and the completion are made from this. */
+struct option_kind {
+	const char *name;
+	char letter;
+	unsigned int groups;
+	/* A switch sets the bool at this offset, and a text the string; any other has a parser. */
+	size_t flag;
+	size_t text;
+	bool (*parse)(struct options *options, const char *text, GError **error);
+	const struct push_protocol *protocol; /* of the server that the option names */
+
+	const char *value;   /* what stands for its value in the help */
+	const char *help;    /* {formats} and {extensions} are filled in */
+	const char *more;    /* sentences that only the man page has */
+	bool is_in_usage;    /* so --help needs no line for it */
+	const char *choices; /* its values, with commas; or else `list` makes them */
+	char *(*list)(void);
+};
+
+/* The last one has no name. */
+extern const struct option_kind option_kinds[];
 
 bool options_parse(struct options *options, unsigned int groups, int argc, char **argv,
 		   GError **error);

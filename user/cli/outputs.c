@@ -7,14 +7,10 @@
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
 #include "user/cli/rescue.h"
-#include "user/format/asm/listing.h"
-#include "user/format/folded/folded.h"
-#include "user/format/html/html.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/stats/stats.h"
-#include "user/format/text/diff.h"
 #include "user/format/text/text.h"
-#include "user/format/tiers/tiers.h"
+#include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/weights.h"
 
@@ -22,49 +18,13 @@
 
 struct output {
 	struct output_file file;
-	render_function *render;
+	const struct format *format;
 	bool is_default; /* so the file that it replaces becomes PATH.old */
 };
 
-static const struct format formats[] = {
-	{ "text", { ".txt" }, text_view, diff_view, false },
-	{ "folded", { ".folded" }, folded_write, folded_write_diff, false },
-	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, NULL, true },
-	{ "html", { ".html" }, html_view, html_view, false },
-	{ "tiers", { NULL }, tiers_view, NULL, false },
-	{ "asm", { NULL }, asm_view, NULL, false },
-};
-
-const struct format *format_find(const char *name)
+static const struct output *output_at(const struct outputs *outputs, guint index)
 {
-	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		if (!strcmp(formats[i].name, name))
-			return &formats[i];
-	}
-	return NULL;
-}
-
-char *format_names(void)
-{
-	GString *names = g_string_new(NULL);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-		g_string_append_printf(names, "%s%s", i ? ", " : "", formats[i].name);
-	return g_string_free(names, FALSE);
-}
-
-static const struct format *format_of_path(const char *path)
-{
-	g_autofree char *lower = g_ascii_strdown(path, -1);
-
-	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		for (size_t j = 0; j < G_N_ELEMENTS(formats[i].extensions); j++) {
-			if (formats[i].extensions[j] &&
-			    g_str_has_suffix(lower, formats[i].extensions[j]))
-				return &formats[i];
-		}
-	}
-	return NULL;
+	return &g_array_index(outputs->list, struct output, index);
 }
 
 static bool is_stdout(const char *path)
@@ -77,7 +37,7 @@ static bool add(struct outputs *outputs, struct output output, GError **error)
 	const char *path = output.file.path;
 
 	for (guint i = 0; i < outputs->list->len; i++) {
-		if (!strcmp(g_array_index(outputs->list, struct output, i).file.path, path))
+		if (!strcmp(output_at(outputs, i)->file.path, path))
 			return fail(error, "two outputs would go to %s; give each its own file",
 				    is_stdout(path) ? "standard output" : path);
 	}
@@ -86,93 +46,104 @@ static bool add(struct outputs *outputs, struct output output, GError **error)
 	return true;
 }
 
+static const struct format *format_for(const char *path, const struct format *chosen)
+{
+	const struct format *format = format_of_path(path) ?: chosen;
+
+	/* A view with no extension of its own is text too, so it may go into a text file. */
+	if (chosen && !chosen->extensions[0] && format == &text_format)
+		return chosen;
+	if (!format && (is_stdout(path) || g_str_has_prefix(path, "/dev/")))
+		return &text_format;
+	return format;
+}
+
+const struct format *outputs_format_needing(const struct options *options, enum format_need need)
+{
+	for (guint i = 0; i < options->output_paths->len; i++) {
+		const struct format *format =
+			format_for(options->output_paths->pdata[i], options->format);
+
+		if (format && (format->needs & need))
+			return format;
+	}
+	return options->format && (options->format->needs & need) ? options->format : NULL;
+}
+
 static bool add_path(struct outputs *outputs, const char *path, const struct format *chosen,
 		     GError **error)
 {
-	const struct format *format = format_of_path(path) ? format_of_path(path) : chosen;
+	const struct format *format = format_for(path, chosen);
+	g_autofree char *extensions = format_extensions(" or ");
+	g_autofree char *diff_formats = format_names(0, true, ", ");
 
-	/* Views with no extension of their own are text too. */
-	if (chosen && !chosen->extensions[0] && format == format_find("text"))
-		format = chosen;
-	if (!format && (is_stdout(path) || g_str_has_prefix(path, "/dev/")))
-		format = format_find("text");
 	if (!format)
-		return fail(
-			error,
-			"cannot tell the format of %s; end it in .pb.gz, .folded, .html or .txt, or add -f",
-			path);
+		return fail(error, "cannot tell the format of %s; end it in %s, or add -f", path,
+			    extensions);
 	if (is_stdout(path) && format->is_binary && isatty(STDOUT_FILENO))
 		return fail(error, "%s is binary; redirect it, or use -o FILE", format->name);
-	if (outputs->compares && !format->render_diff)
-		return fail(error, "a diff has no %s format; choose from text, folded, html",
-			    format->name);
+	if (outputs->compares && !format->write_diff)
+		return fail(error, "a diff has no %s format; choose from %s", format->name,
+			    diff_formats);
 	outputs->data_goes_to_stdout |= is_stdout(path);
-
-	render_function *render = outputs->compares ? format->render_diff : format->render;
-
-	return add(outputs, (struct output){ .file.path = path, .render = render }, error);
+	return add(outputs, (struct output){ .file.path = path, .format = format }, error);
 }
 
 static bool add_defaults(struct outputs *outputs, const struct options *options,
 			 const char *default_path, GError **error)
 {
-	struct output pprof = { .file.path = default_path,
-				.render = pprof_write,
+	struct output saved = { .file.path = default_path,
+				.format = &pprof_format,
 				.is_default = true };
-	struct output text = { .file.path = STANDARD_OUTPUT,
-			       .render = outputs->compares ? diff_view : text_view };
+	struct output shown = { .file.path = STANDARD_OUTPUT, .format = &text_format };
 
-	if (default_path && !add(outputs, pprof, error))
+	if (default_path && !add(outputs, saved, error))
 		return false;
 	if (options->stats_path && is_stdout(options->stats_path))
 		return true;
-	return add(outputs, text, error);
+	return add(outputs, shown, error);
 }
 
-static bool has_output(const struct outputs *outputs, render_function *render)
+/* The message has a %s for the formats that have the use. */
+static bool fail_unused(const char *message, enum format_use use, const char *last_separator,
+			GError **error)
 {
-	for (guint i = 0; i < outputs->list->len; i++) {
-		if (g_array_index(outputs->list, struct output, i).render == render)
-			return true;
-	}
-	return false;
-}
+	g_autofree char *names = format_names(use, false, last_separator);
 
-static bool has_format(const struct outputs *outputs, const struct format *format)
-{
-	return has_output(outputs, outputs->compares ? format->render_diff : format->render);
-}
-
-static bool check_split(const struct outputs *outputs, GError **error)
-{
-	unsigned int unused = outputs->rendering.split;
-
-	if (has_output(outputs, text_view) || has_format(outputs, format_find("folded")) ||
-	    has_format(outputs, format_find("html")))
-		return true;
-	if (has_output(outputs, diff_view))
-		return !(unused & SPLITS_OF_OWNERS) ||
-		       fail(error,
-			    "a diff's table cannot be split by pid, thread or state; choose folded or html");
-	/* It makes a recording read the lines of all native code. */
-	if (outputs->is_of_recording)
-		unused &= ~(unsigned int)SPLIT_LINE;
-	return !unused || fail(error, "--split is for text, folded and html, and no output is one");
+	return fail(error, message, names);
 }
 
 static bool check_options_are_used(const struct outputs *outputs, const struct options *options,
 				   GError **error)
 {
-	if (options->format && !has_format(outputs, options->format))
+	unsigned int split = outputs->rendering.split;
+	bool has_chosen_format = !options->format;
+	unsigned int uses = 0;
+
+	for (guint i = 0; i < outputs->list->len; i++) {
+		has_chosen_format |= output_at(outputs, i)->format == options->format;
+		uses |= output_at(outputs, i)->format->uses;
+	}
+	/* --split line has an effect on any recording: it reads the lines of all native code. */
+	if (outputs->is_of_recording)
+		split &= ~(unsigned int)SPLIT_LINE;
+	if (!has_chosen_format)
 		return fail(
 			error,
 			"no output would be in the format %s, since each file's extension names another; add -o - or -o FILE",
 			options->format->name);
-	if (options_has(options, "depth") && !has_output(outputs, tiers_view))
-		return fail(error, "--depth is for -f tiers");
-	if (options_has(options, "function") && !has_output(outputs, asm_view))
-		return fail(error, "--function is for -f asm");
-	return check_split(outputs, error);
+	if (options_has(options, "depth") && !(uses & FORMAT_USES_DEPTH))
+		return fail_unused("--depth is for -f %s", FORMAT_USES_DEPTH, " or ", error);
+	if (options_has(options, "function") && !(uses & FORMAT_USES_FUNCTION))
+		return fail_unused("--function is for -f %s", FORMAT_USES_FUNCTION, " or ", error);
+	if (split && !(uses & FORMAT_USES_SPLIT))
+		return fail_unused("--split is for %s, and no output is one", FORMAT_USES_SPLIT,
+				   " and ", error);
+	if (outputs->compares && (split & SPLITS_OF_OWNERS) && !(uses & FORMAT_USES_OWNERS_IN_DIFF))
+		return fail_unused(
+			"a diff's table cannot be split by pid, thread or state; choose %s",
+			FORMAT_USES_OWNERS_IN_DIFF, " or ", error);
+	return true;
 }
 
 bool outputs_plan(struct outputs *outputs, const struct options *options, const char *default_path,
@@ -198,7 +169,7 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 		return false;
 	return !options->stats_path ||
 	       add(outputs,
-		   (struct output){ .file.path = options->stats_path, .render = stats_write },
+		   (struct output){ .file.path = options->stats_path, .format = &stats_format },
 		   error);
 }
 
@@ -213,7 +184,23 @@ void outputs_clear(struct outputs *outputs)
 bool outputs_check(const struct outputs *outputs, GError **error)
 {
 	for (guint i = 0; i < outputs->list->len; i++) {
-		if (!output_file_check(&g_array_index(outputs->list, struct output, i).file, error))
+		if (!output_file_check(&output_at(outputs, i)->file, error))
+			return false;
+	}
+	return true;
+}
+
+bool outputs_check_size(const struct outputs *outputs, const struct profile *profile,
+			GError **error)
+{
+	unsigned int split = outputs->rendering.split;
+
+	for (guint i = 0; i < outputs->list->len; i++) {
+		const struct format *format = output_at(outputs, i)->format;
+
+		if (!check_tree_size(profile, split | format->implied_split, error))
+			return false;
+		if (format->check_size && !format->check_size(profile, split, error))
 			return false;
 	}
 	return true;
@@ -230,7 +217,10 @@ static bool write_output(const struct outputs *outputs, const struct output *out
 
 	if (is_stdout(file.path) && isatty(STDOUT_FILENO))
 		rendering.max_rows = ROWS_ON_A_TERMINAL;
-	output->render(profile, &rendering, contents);
+	if (outputs->compares && output->format->write_diff)
+		output->format->write_diff(profile, &rendering, contents);
+	else
+		output->format->write(profile, &rendering, contents);
 	if (is_empty || output->is_default)
 		file.old_path = old_path = earlier_file_new_path(&file, is_empty ? contents : NULL);
 	if (!output_file_write(&file, contents, error))
@@ -261,14 +251,14 @@ static void rescue(const struct outputs *outputs, const struct profile *profile)
 		     : g_strdup(error->message));
 }
 
-/* The format has no place for a unit, and its readers take no comments. */
-static void note_folded_unit(const struct outputs *outputs, const struct profile *profile)
+static void note_unit(const struct outputs *outputs, const struct format *format,
+		      const struct profile *profile)
 {
-	if (!has_format(outputs, format_find("folded")) || profile_weighs_samples(profile))
+	if (!format->omits_unit || profile_weighs_samples(profile))
 		return;
 
 	g_autofree char *unit = weight_unit(profile);
-	g_autofree char *line = g_strconcat("the folded counts are ", unit, NULL);
+	g_autofree char *line = g_strdup_printf("the %s counts are %s", format->name, unit);
 
 	if (!g_ptr_array_find_with_equal_func(outputs->last_words, line, g_str_equal, NULL))
 		g_ptr_array_add(outputs->last_words, g_steal_pointer(&line));
@@ -280,13 +270,13 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 	bool is_cut_short = false;
 	bool has_pprof = false;
 
-	note_folded_unit(outputs, profile);
 	for (guint i = 0; i < outputs->list->len; i++) {
-		const struct output *output = &g_array_index(outputs->list, struct output, i);
+		const struct output *output = output_at(outputs, i);
 		g_autoptr(GError) error = NULL;
 
+		note_unit(outputs, output->format, profile);
 		if (write_output(outputs, output, profile, &error)) {
-			has_pprof |= output->render == pprof_write;
+			has_pprof |= output->format == &pprof_format;
 		} else if (is_stdout(output->file.path) && error->code == EPIPE) {
 			/* A reader that has seen enough, such as head, is no failure. */
 			is_cut_short = true;

@@ -1,19 +1,9 @@
-/* The formats, and where each result of a command goes. */
+/* Plans where each result of a command goes and in which format, and writes them. */
 #pragma once
 
 #include "user/cli/options.h"
 #include "user/files/output_file.h"
-
-struct format {
-	const char *name;
-	const char *extensions[2];
-	render_function *render;
-	render_function *render_diff; /* or NULL */
-	bool is_binary;
-};
-
-const struct format *format_find(const char *name);
-char *format_names(void);
+#include "user/format/registry.h"
 
 struct outputs {
 	GArray *list;
@@ -32,7 +22,14 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 		  GError **error);
 void outputs_clear(struct outputs *outputs);
 
+/* Returns a chosen format that has this need of a recording, or NULL. */
+const struct format *outputs_format_needing(const struct options *options, enum format_need need);
+
 bool outputs_check(const struct outputs *outputs, GError **error);
+
+/* Refuses a profile whose outputs would be out of proportion to the files that it came from. */
+bool outputs_check_size(const struct outputs *outputs, const struct profile *profile,
+			GError **error);
 
 /*
  * Writes as many as it can, and says why for each that fails. If one fails and a recording is then

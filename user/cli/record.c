@@ -43,7 +43,7 @@ static int record(struct options *options, const struct outputs *outputs)
 		return session.failure_status;
 	}
 	while (session_run_for(&session, PROGRESS_INTERVAL)) {
-		/* It would get in the way of what a command prints. */
+		/* A progress line would get in the way of what a command prints. */
 		if (!options->command)
 			report_progress(&session, options);
 	}

@@ -6,9 +6,7 @@
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
-#include "user/format/folded/folded.h"
 #include "user/format/input_file.h"
-#include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/columns.h"
 #include "user/profile/summary.h"
@@ -46,7 +44,7 @@ static void on_fatal_error(const char *domain, GLogLevelFlags level, const char 
 	_exit(EXIT_FAILURE);
 }
 
-/* What follows "--" is a file too. */
+/* The arguments after "--" are files too. */
 static void gather_files(struct options *options)
 {
 	for (; options->command && *options->command; options->command++)
@@ -79,7 +77,7 @@ static bool read_file(struct reading *reading, const char *path, struct profile 
 	if (has_span && !date && strcmp(path, "-") != 0 && !is_in_span(options, loaded->started_at))
 		return true;
 	/* The first file chooses the sample type for all that have it. */
-	if (!reading->choice.wanted && strcmp(loaded->value_type, FOLDED_TYPE) != 0)
+	if (!reading->choice.wanted && strcmp(loaded->value_type, UNTYPED_SAMPLES) != 0)
 		reading->choice.wanted = loaded->value_type;
 	return input_file_merge(path, g_steal_pointer(&loaded), profile, error);
 }
@@ -142,8 +140,7 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 
 static bool has_time_or_events(const struct profile *profile)
 {
-	return !strcmp(profile->value_type, "cpu") || !strcmp(profile->value_type, "wall") ||
-	       !strcmp(profile->value_unit, "count");
+	return profile->is_thread_time || !strcmp(profile->value_unit, "count");
 }
 
 static bool are_comparable(const struct profile *before, const struct profile *after,
@@ -156,34 +153,19 @@ static bool are_comparable(const struct profile *before, const struct profile *a
 		    before->value_type, after->value_type);
 }
 
-static bool may_write(const struct options *options, const char *name)
-{
-	const struct format *format = format_find(name);
-
-	for (guint i = 0; i < options->output_paths->len; i++) {
-		g_autofree char *path = g_ascii_strdown(options->output_paths->pdata[i], -1);
-
-		if (g_str_has_suffix(path, format->extensions[0]))
-			return true;
-	}
-	return options->format == format;
-}
-
 /* The profile, if there is one, is from these operands. */
-static bool can_show(const struct options *options, size_t first, size_t end,
-		     const struct profile *profile, GError **error)
+static bool can_show(const struct options *options, const struct outputs *outputs, size_t first,
+		     size_t end, const struct profile *profile, GError **error)
 {
 	if (!profile)
 		return true;
 
-	unsigned int split = options->rendering.split;
 	g_autofree char *subject =
 		g_strconcat(options->operands->pdata[first],
 			    end - first > 1 ? " and the files after it" : "", NULL);
 
 	note_task("show", subject);
-	if (check_tree_size(profile, may_write(options, "html") ? SPLIT_DETAILS : split, error) &&
-	    (!may_write(options, "folded") || check_folded_size(profile, split, error)))
+	if (outputs_check_size(outputs, profile, error))
 		return true;
 	g_prefix_error(error, "cannot show %s: ", subject);
 	return false;
@@ -225,8 +207,8 @@ static int show_files(struct options *options, size_t earlier)
 		   (earlier && !read_files(&reading, 0, earlier, &before, &error)) ||
 		   !read_files(&reading, earlier, options->operands->len, &profile, &error) ||
 		   !are_comparable(before, profile, &error) ||
-		   !can_show(options, 0, earlier, before, &error) ||
-		   !can_show(options, earlier, options->operands->len, profile, &error)) {
+		   !can_show(options, &outputs, 0, earlier, before, &error) ||
+		   !can_show(options, &outputs, earlier, options->operands->len, profile, &error)) {
 		status = exit_with_failure(error);
 	} else {
 		outputs.rendering.before = before;

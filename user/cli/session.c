@@ -61,7 +61,7 @@ bool session_check_options(struct options *options, GError **error)
 		capture->frequency =
 			options->command ? DEFAULT_COMMAND_FREQUENCY : DEFAULT_FREQUENCY;
 	options->record.takes_native |= !options->takes_all;
-	options->record.keeps_code |= options->format == format_find("asm");
+	options->record.keeps_code |= outputs_format_needing(options, FORMAT_NEEDS_CODE) != NULL;
 	if (options->reads_all_dwarf || options->record.keeps_code ||
 	    options->record.asks_debuginfod || (options->rendering.split & SPLIT_LINE))
 		options->record.dwarf = DWARF_OF_ALL;
@@ -96,7 +96,7 @@ static bool watch_target(struct session *session, uint32_t pid, GError **error)
 	return true;
 }
 
-/* Before any thread starts, so that all of them inherit the mask. */
+/* This runs before any thread starts, so that all of them inherit the mask. */
 static int take_over_signals(void)
 {
 	struct sigaction hangup;
@@ -182,7 +182,7 @@ bool session_start(struct session *session, struct options *options, bool stdout
 
 	*session = (struct session){ .failure_status = EXIT_FAILURE,
 				     .asks_debuginfod = options->record.asks_debuginfod };
-	/* First of all, so that the command inherits none of what follows. */
+	/* The command is forked first, so that it inherits none of what follows. */
 	if (options->command &&
 	    !prepare_command(session, options, stdout_is_taken, &switches, error)) {
 		session_close(session);
@@ -227,7 +227,7 @@ static bool note_interruption(struct session *session)
 	return true;
 }
 
-/* Alone, they would have gone to init, which reaps at once. */
+/* Without jitprof, orphans would have gone to init, which reaps them at once. */
 static void reap_orphans(const struct session *session)
 {
 	struct signalfd_siginfo info;
@@ -237,7 +237,7 @@ static void reap_orphans(const struct session *session)
 		descendants_reap(session->child.pid);
 }
 
-/* False if the last one has. */
+/* Returns false if the last target has exited. */
 static bool note_exits(struct session *session)
 {
 	for (guint i = WATCHED_TARGETS; i < session->watched->len; i++) {

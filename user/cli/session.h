@@ -37,5 +37,5 @@ int session_end(struct session *session);
  */
 void session_close(struct session *session);
 
-/* For the commands that sample: checks the targets and the outputs, and then runs. */
+/* Checks the targets and the outputs of a command that samples, and then runs it. */
 int run_with_outputs(struct options *options, int (*run)(struct options *, const struct outputs *));

@@ -1,54 +1,42 @@
 #include "user/format/input_file.h"
 
 #include "resolve/base/text_lines.h"
-#include "user/format/folded/folded.h"
 #include "user/format/input_stream.h"
+#include "user/format/registry.h"
 #include "user/profile/merge.h"
 
 #define CHUNK_SIZE (256 * KIB)
-#define SNIFFED_SIZE 4096
 
 struct input {
 	const uint8_t *bytes;
 	size_t size;
-	bool is_binary;
+	const struct format_reader *reader; /* as the start of the file suggests */
 	struct input_scan scan;
 	struct input_budget budget;
 	struct value_choice *choice;
 };
-
-/* Every pprof file has a NUL in it, for its empty first string, and starts with small numbers. */
-static bool is_binary(const uint8_t *bytes, size_t size)
-{
-	for (size_t i = 0; i < MIN(size, SNIFFED_SIZE); i++) {
-		if (bytes[i] < '\a')
-			return true;
-	}
-	return memchr(bytes, '\0', size);
-}
 
 /* Takes note of `size` more bytes, and refuses a file that nothing after them could save. */
 static bool accept_bytes(struct input *input, size_t size, GError **error)
 {
 	uint64_t earlier = input->scan.elements;
 
-	if (!input->size && pprof_is_legacy(input->bytes, size))
-		return fail(
-			error,
-			"it is in a legacy pprof format; convert it with go tool pprof -proto PROGRAM FILE");
-	if (!input->size)
-		input->is_binary = is_binary(input->bytes, size);
+	if (!input->reader) {
+		input->reader = format_reader_of(input->bytes, size);
+		if (input->reader->check_start &&
+		    !input->reader->check_start(input->bytes, size, error))
+			return false;
+	}
 	input->size += size;
 	if (input->size > MAX_INPUT_SIZE)
 		return fail(error, "it is over the limit of 1 GiB, unpacked");
 	if (text_is_utf16((const char *)input->bytes, input->size))
 		return fail(error, UTF16_PROBLEM);
-	if (!(input->is_binary ? pprof_scan : folded_scan)(input->bytes, input->size, &input->scan,
-							   error))
+	if (!input->reader->scan(input->bytes, input->size, &input->scan, error))
 		return false;
 	if (input->scan.elements > MAX_INPUT_ELEMENTS)
 		return fail(error, "it is over the limit of 64 million %s",
-			    input->is_binary ? "fields" : "lines");
+			    input->reader->elements);
 	return budget_spend(&input->budget, size * COST_OF_BYTE + (input->scan.elements - earlier) *
 									  COST_OF_ELEMENT) ||
 	       fail(error, BUDGET_PROBLEM);
@@ -61,17 +49,10 @@ static struct profile *parse(struct input *input, GError **error)
 		return NULL;
 	}
 
-	struct value_choice *choice = input->choice;
-	bool is_pprof = is_binary(input->bytes, input->size);
-
-	if (!is_pprof && choice->is_required && strcmp(choice->wanted, FOLDED_TYPE) != 0) {
-		fail(error, "folded stacks have no sample types for --value to choose from");
-		return NULL;
-	}
-
+	/* What gives a file's format away may come after its start. */
+	const struct format_reader *reader = format_reader_of(input->bytes, input->size);
 	g_autoptr(profile_t) profile =
-		is_pprof ? pprof_read(input->bytes, input->size, &input->budget, choice, error)
-			 : folded_read(input->bytes, input->size, &input->budget, error);
+		reader->read(input->bytes, input->size, &input->budget, input->choice, error);
 
 	if (!profile || !profile_check_sums(profile, error))
 		return NULL;

@@ -1,12 +1,12 @@
 /* Reads saved profiles, jitprof's own and other tools'. */
 #pragma once
 
-#include "user/format/pprof/pprof.h"
+#include "user/format/format.h"
 
-/* A pprof or folded file, packed with gzip or not, or NULL. "-" is standard input. */
+/* Reads a file in any format that has a reader, gzipped or not. "-" is standard input. */
 struct profile *input_file_load(const char *path, GError **error);
 
-/* The same, with a choice among its sample types. */
+/* Reads a file in the same way, with a choice among its sample types. */
 struct profile *input_file_load_value(const char *path, struct value_choice *choice,
 				      GError **error);
 
@@ -17,5 +17,5 @@ bool input_file_merge(const char *path, struct profile *loaded, struct profile *
 /* Loads and merges. A failure leaves *profile as it was. */
 bool input_file_read(const char *path, struct profile **profile, GError **error);
 
-/* The same from unpacked bytes. */
+/* Parses and merges bytes that are already unpacked. */
 bool input_parse(const uint8_t *bytes, size_t size, struct profile **profile, GError **error);

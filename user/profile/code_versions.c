@@ -14,12 +14,6 @@ struct code_version *profile_set_version(struct profile *profile, uint32_t locat
 	return profile_version(profile, number);
 }
 
-void code_version_clear(struct code_version *version)
-{
-	g_clear_pointer(&version->bytes, g_bytes_unref);
-	g_clear_pointer(&version->targets, g_array_unref);
-}
-
 uint64_t *profile_self_weights(const struct profile *profile)
 {
 	uint64_t *weights = g_new0(uint64_t, profile->locations->len + 1);

@@ -10,15 +10,6 @@ struct code_target {
 	uint32_t location; /* which has its name */
 };
 
-struct code_version {
-	uint64_t start; /* in the same terms as its locations' addresses */
-	uint64_t size;
-	uint32_t module;
-	uint32_t function;
-	GBytes *bytes;	 /* or NULL */
-	GArray *targets; /* what the bytes call, by address; or NULL */
-};
-
 struct version_weight {
 	uint64_t weight;
 	uint32_t version;
@@ -31,7 +22,6 @@ struct code_version *profile_set_version(struct profile *profile, uint32_t locat
 
 /* Versions count from 1; a location that is in none has the version 0. */
 struct code_version *profile_version(const struct profile *profile, uint32_t number);
-void code_version_clear(struct code_version *version);
 
 /* The weight of the samples that end in each location. The caller frees it. */
 uint64_t *profile_self_weights(const struct profile *profile);

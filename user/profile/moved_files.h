@@ -1,7 +1,7 @@
 /* Finds the same source file in two profiles, whether or not its directory moved. */
 #pragma once
 
-#include "user/profile/matching.h"
+#include "user/profile/placed_function.h"
 
 struct source_file {
 	const char *path;

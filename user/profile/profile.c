@@ -1,8 +1,5 @@
 #include "user/profile/profile.h"
 
-#include "user/profile/code_versions.h"
-#include "user/profile/tier_buckets.h"
-
 #define KERNEL_MODULE_NAME "[kernel.kallsyms]"
 #define MARKER_MODULE_NAME "[jitprof]"
 #define JIT_MODULE_PREFIX "[jit:"
@@ -17,6 +14,12 @@ void quality_add(struct quality *into, const struct quality *from)
 	into->skipped_entries = saturating_add(into->skipped_entries, from->skipped_entries);
 	for (size_t i = 0; i < CAUSE_COUNT; i++)
 		into->by_cause[i] = saturating_add(into->by_cause[i], from->by_cause[i]);
+}
+
+void code_version_clear(struct code_version *version)
+{
+	g_clear_pointer(&version->bytes, g_bytes_unref);
+	g_clear_pointer(&version->targets, g_array_unref);
 }
 
 struct profile *profile_new_with_columns(const struct value_columns *columns)

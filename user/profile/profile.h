@@ -78,6 +78,23 @@ struct sample {
 	uint64_t objects; /* if the profile has an objects_type */
 };
 
+struct code_version {
+	uint64_t start; /* in the same terms as its locations' addresses */
+	uint64_t size;
+	uint32_t module;
+	uint32_t function;
+	GBytes *bytes;	 /* or NULL */
+	GArray *targets; /* of code_target, by address; or NULL */
+};
+
+void code_version_clear(struct code_version *version);
+
+struct timeline_entry {
+	uint64_t step;		 /* since the epoch */
+	const struct tier *tier; /* NULL for engine code */
+	uint64_t count;		 /* in profile->value_unit */
+};
+
 /* These counters cannot be derived from the samples themselves. */
 struct quality {
 	uint64_t taken;

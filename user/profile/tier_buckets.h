@@ -5,12 +5,6 @@
 
 #define TIMELINE_STEP (100 * MILLISECOND)
 
-struct timeline_entry {
-	uint64_t step;		 /* since the epoch */
-	const struct tier *tier; /* NULL for engine code */
-	uint64_t count;		 /* in profile->value_unit */
-};
-
 /*
  * The stack node of the JIT frame nearest the leaf, or EMPTY_STACK. A stub counts only if it is
  * what runs: one through which code calls the engine is passed over.

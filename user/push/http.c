@@ -6,7 +6,6 @@
 
 #include "user/push/curl_loader.h"
 
-#define INGEST_PATH "/ingest"
 #define MAX_SECRET_SIZE (16 * KIB)
 #define MAX_REASON_SIZE 1024
 #define SILENCE_SECONDS 10L
@@ -81,6 +80,7 @@ static bool take_credentials(struct push_client *client, GError **error)
 
 static bool take_url(struct push_client *client, const char *url, GError **error)
 {
+	const struct push_protocol *protocol = client->target.protocol;
 	g_autoptr(GUri) parts = g_uri_parse(url, G_URI_FLAGS_ENCODED, NULL);
 	const char *scheme = parts ? g_uri_get_scheme(parts) : "";
 
@@ -91,18 +91,16 @@ static bool take_url(struct push_client *client, const char *url, GError **error
 			"every user can see a password in a URL; use --basic-auth-file or " BASIC_AUTH_VARIABLE);
 	if ((!client->is_encrypted && strcmp(scheme, "http") != 0) || !g_uri_get_host(parts) ||
 	    !*g_uri_get_host(parts) || strpbrk(url, "?# ") || !fits_in_header(url))
-		return fail(error,
-			    "--push takes a server's address, such as https://pyroscope:4040");
+		return fail(error, "--push takes a server's address, such as %s",
+			    protocol->example_url);
 
 	g_autoptr(GString) base = g_string_new(url);
 
 	while (g_str_has_suffix(base->str, "/"))
 		g_string_truncate(base, base->len - 1);
-	client->url = g_strconcat(base->str,
-				  *g_uri_get_path(parts) && g_str_has_suffix(base->str, INGEST_PATH)
-					  ? ""
-					  : INGEST_PATH,
-				  "?", NULL);
+	if (!*g_uri_get_path(parts) || !g_str_has_suffix(base->str, protocol->path))
+		g_string_append(base, protocol->path);
+	client->url = g_strdup(base->str);
 	return true;
 }
 
@@ -164,33 +162,14 @@ static int is_overdue(void *deadline, curl_off_t to_receive G_GNUC_UNUSED,
 static struct curl_slist *headers_of(const struct push_client *client)
 {
 	g_autofree char *tenant = g_strconcat("X-Scope-OrgID: ", client->target.tenant, NULL);
-	struct curl_slist *headers =
-		libcurl.slist_append(NULL, "Content-Type: application/octet-stream");
+	g_autofree char *type =
+		g_strconcat("Content-Type: ", client->target.protocol->content_type, NULL);
+	struct curl_slist *headers = libcurl.slist_append(NULL, type);
 
 	if (client->target.tenant)
 		headers = libcurl.slist_append(headers, tenant);
 	return client->authorization ? libcurl.slist_append(headers, client->authorization)
 				     : headers;
-}
-
-/* Pyroscope answers 422 to its own failures too, and before 2.2 to a rate limit. */
-static enum push_verdict judge(long status, const char *answer)
-{
-	if (status / 100 == 2)
-		return PUSH_ACCEPTED;
-	if (status == 422 && strstr(answer, "invalid_argument"))
-		return PUSH_REJECTED;
-	if (status == 408 || status == 429 || (status >= 502 && status <= 504) ||
-	    (status == 422 &&
-	     (strstr(answer, "resource_exhausted") || strstr(answer, "navailable"))))
-		return PUSH_BUSY;
-	if (status == 422 && strstr(answer, "pushing IngestInput"))
-		return PUSH_TROUBLE;
-	if (status == 422)
-		return strstr(answer, "parsing IngestInput") ? PUSH_REJECTED : PUSH_UNEXPLAINED;
-	if (status == 413)
-		return PUSH_TOO_LARGE;
-	return status == 400 || status == 415 ? PUSH_REJECTED : PUSH_TROUBLE;
 }
 
 /* libcurl turns a date into seconds, which are negative for one that has passed. */
@@ -205,7 +184,7 @@ static uint64_t retry_after(CURL *curl)
 struct push_answer push_client_send(struct push_client *client, const char *query, const void *body,
 				    size_t size, const _Atomic uint64_t *deadline)
 {
-	g_autofree char *url = g_strconcat(client->url, query, NULL);
+	g_autofree char *url = g_strconcat(client->url, *query ? "?" : "", query, NULL);
 	g_autoptr(GString) answer = g_string_new(NULL);
 	struct curl_slist *headers = headers_of(client);
 	char failure[CURL_ERROR_SIZE] = "";
@@ -235,7 +214,9 @@ struct push_answer push_client_send(struct push_client *client, const char *quer
 
 	libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
 
-	struct push_answer outcome = { .verdict = status ? judge(status, answer->str) : PUSH_BUSY };
+	struct push_answer outcome = {
+		.verdict = status ? client->target.protocol->judge(status, answer->str) : PUSH_BUSY
+	};
 
 	if (outcome.verdict != PUSH_ACCEPTED) {
 		outcome.retry_after = retry_after(curl);

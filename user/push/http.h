@@ -1,31 +1,23 @@
-/* Sends one request to Pyroscope, and judges the answer. */
+/* Sends one request to a server, and has the protocol judge the answer. */
 #pragma once
 
 #include <stdatomic.h>
 
-#include "resolve/base/base.h"
+#include "user/push/protocol.h"
 
 #define TOKEN_VARIABLE "JITPROF_TOKEN"
 #define BASIC_AUTH_VARIABLE "JITPROF_BASIC_AUTH"
 
-/* By default Pyroscope takes no profile that is over an hour old. */
+/* Servers refuse old profiles, often after an hour, so no longer wait is honoured. */
 #define MAX_RETRY_AFTER (600 * SECOND)
 
 struct push_target {
+	const struct push_protocol *protocol;
 	const char *url;
 	const char *tenant; /* these may be NULL */
 	const char *ca_file;
 	const char *token_file;
 	const char *basic_auth_file;
-};
-
-enum push_verdict {
-	PUSH_ACCEPTED,
-	PUSH_BUSY,	  /* no request would pass now */
-	PUSH_TROUBLE,	  /* the fault may be the server's, or this request's */
-	PUSH_UNEXPLAINED, /* a 422 from which a proxy has taken the reason */
-	PUSH_TOO_LARGE,
-	PUSH_REJECTED,
 };
 
 struct push_answer {
@@ -40,7 +32,7 @@ struct push_client;
 struct push_client *push_client_new(const struct push_target *target, GError **error);
 void push_client_free(struct push_client *client);
 
-/* Whether it has credentials, and no TLS to protect them. */
+/* Tells whether the client has credentials, and no TLS to protect them. */
 bool push_client_is_exposed(const struct push_client *client);
 
 /* Gives up at *deadline, which another thread may set. */

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "user/push/pyroscope.h"
 #include "user/push/spool.h"
 
 #define FIRST_BACK_OFF (250 * MILLISECOND)
@@ -14,6 +13,7 @@
 #define LOG_INTERVAL (60 * SECOND)
 
 struct pusher {
+	const struct push_protocol *protocol;
 	struct push_client *client;
 	log_function *log;
 	GThread *thread;
@@ -38,12 +38,14 @@ struct pusher *pusher_new(struct push_client *client, const struct push_options 
 {
 	struct pusher *pusher = g_new0(struct pusher, 1);
 
+	pusher->protocol = options->target.protocol;
 	pusher->client = client;
 	pusher->log = log;
 	pusher->deadline = UINT64_MAX;
 	g_mutex_init(&pusher->lock);
 	g_cond_init(&pusher->changed);
-	if (!spool_open(&pusher->spool, options->spool, options->max_spool_size, error))
+	if (!spool_open(&pusher->spool, pusher->protocol, options->spool, options->max_spool_size,
+			error))
 		g_clear_pointer(&pusher, pusher_free);
 	return pusher;
 }
@@ -61,7 +63,7 @@ static bool is_time_to_log(uint64_t *logged_at)
 static void back_off(struct pusher *pusher, const char *reason)
 {
 	pusher->back_off = CLAMP(2 * pusher->back_off, FIRST_BACK_OFF, MAX_BACK_OFF);
-	/* So that a fleet does not come back all at once. */
+	/* The random factor keeps a fleet of agents from coming back all at once. */
 	pusher->retry_at = clock_now(CLOCK_MONOTONIC) +
 			   (uint64_t)((double)pusher->back_off * g_random_double_range(0.5, 1));
 	if (is_time_to_log(&pusher->failure_logged_at))
@@ -88,10 +90,10 @@ static bool is_hopeless(struct pusher *pusher, struct spooled *request, enum pus
 
 static void reject(struct pusher *pusher, GList *link, const char *query, const char *reason)
 {
-	g_autofree char *series = g_uri_unescape_segment(query, strchrnul(query, '&'), NULL);
+	g_autofree char *name = pusher->protocol->describe(query);
 
-	pusher->log("warning: the server rejected a profile with %s: %s",
-		    series ? series : "no name", reason);
+	pusher->log("warning: the server rejected a profile with %s: %s", name ?: "no name",
+		    reason);
 	spool_remove(&pusher->spool, link);
 }
 
@@ -125,7 +127,7 @@ static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict
 	}
 }
 
-/* Those that have not been tried go first: even a 429 may be for one series alone. */
+/* Requests that have not been tried go first: even a 429 may be for one series alone. */
 static GList *choose_request(const struct spool *spool)
 {
 	uint64_t earliest = UINT64_MAX;
@@ -181,7 +183,7 @@ static void send_request(struct pusher *pusher, GList *link)
 		return;
 	/* If the agent is killed before the removal, the next one makes the same halves again. */
 	if (answer.verdict == PUSH_TOO_LARGE &&
-	    series_split_request(query, query + body, size - body, add_piece, &pusher->spool))
+	    pusher->protocol->split(query, query + body, size - body, add_piece, &pusher->spool))
 		spool_remove(&pusher->spool, link);
 	else
 		act_on(pusher, link, answer.verdict, query, reason);
@@ -253,7 +255,7 @@ static void add_request(const char *query, const GString *body, void *context)
 
 void pusher_add(struct pusher *pusher, struct profile *profile, const GPtrArray *labels)
 {
-	series_visit_requests(profile, labels, add_request, pusher);
+	pusher->protocol->encode(profile, labels, add_request, pusher);
 }
 
 void pusher_free(struct pusher *pusher)

@@ -1,9 +1,11 @@
 #include "user/push/pyroscope.h"
 
 #include <inttypes.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
+#include "user/format/input_file.h"
 #include "user/format/pprof/pprof.h"
-#include "user/push/pprof_halves.h"
 
 /* Pyroscope's default limits. Its rate limiter never passes more than 2 MiB at once. */
 #define MAX_PART_SAMPLES 16000
@@ -12,6 +14,8 @@
 #define MAX_LABEL_SIZE 1024
 
 #define MAX_NEW_SERIES_OF_PROCESS 8
+#define MAX_UNPACKED_SIZE (16 * MIB)
+#define GZIP_WINDOW_BITS (15 + 16)
 
 /*
  * Of a series' profiles with the same millisecond, Pyroscope keeps only one. So each request owns
@@ -61,7 +65,7 @@ char *service_name_of(const struct thread *thread)
 	return g_strcanon(g_strdup(*chosen ? chosen : "unknown"), NAME_CHARACTERS "-.", '_');
 }
 
-bool series_check_label(const char *key, const char *value, GError **error)
+static bool check_label(const char *key, const char *value, GError **error)
 {
 	static const char *const taken[] = { "pid",	      "tid",	       "thread", "process",
 					     "runtime",	      "container_id",  "cgroup", "state",
@@ -178,8 +182,8 @@ static GPtrArray *write_parts(const struct profile *profile, const struct intern
 	return bodies;
 }
 
-void series_visit_requests(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
-			   void *context)
+static void encode(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
+		   void *context)
 {
 	g_autoptr(GHashTable) all = group_samples(profile, labels);
 	uint32_t truncated = profile_add_marker(profile, TRUNCATED_NAME);
@@ -230,15 +234,46 @@ static void add_to_piece_label(GString *query, uint64_t stride)
 	g_string_insert(query, start, label);
 }
 
-bool series_split_request(const char *query, const void *body, size_t size, request_visitor *visit,
-			  void *context)
+/* The body may be all that is left of its profile. Returns NULL if it is damaged. */
+static struct profile *read_body(const void *body, size_t size)
 {
-	struct pprof_halves *halves = pprof_halves_new(body, size);
+	g_autofree uint8_t *bytes = g_malloc(MAX_UNPACKED_SIZE);
+	z_stream stream = { .next_in = body,
+			    .avail_in = (uInt)size,
+			    .next_out = bytes,
+			    .avail_out = MAX_UNPACKED_SIZE };
+	struct profile *profile = NULL;
 
-	if (!halves)
+	inflateInit2(&stream, GZIP_WINDOW_BITS);
+	if (inflate(&stream, Z_FINISH) == Z_STREAM_END)
+		input_parse(bytes, stream.total_out, &profile, NULL);
+	inflateEnd(&stream);
+	return profile;
+}
+
+static void write_half(const struct profile *profile, bool is_second, uint64_t delay, GString *out)
+{
+	uint32_t middle = profile_sample_count(profile) / 2;
+	struct pprof_part part = {
+		.samples = profile_sample(profile, is_second ? middle : 0),
+		.count = is_second ? profile_sample_count(profile) - middle : middle,
+		.started_at = profile->started_at + delay,
+		.max_size = SIZE_MAX,
+	};
+
+	pprof_write_part(profile, &part, g_string_truncate(out, 0));
+}
+
+/* Neither half may look like a repeat of any other request. */
+static bool split(const char *query, const void *body, size_t size, request_visitor *visit,
+		  void *context)
+{
+	g_autoptr(profile_t) profile = read_body(body, size);
+
+	if (!profile || profile_sample_count(profile) < 2)
 		return false;
 
-	uint64_t milliseconds = MAX(pprof_halves_duration(halves), SHORTEST_INTERVAL) / MILLISECOND;
+	uint64_t milliseconds = MAX(profile->duration, SHORTEST_INTERVAL) / MILLISECOND;
 	uint64_t stride = stride_of(query, milliseconds);
 	/* A request starts less than a stride into its interval. */
 	bool has_room = stride <= milliseconds / 2;
@@ -246,12 +281,50 @@ bool series_split_request(const char *query, const void *body, size_t size, requ
 	g_autoptr(GString) piece = g_string_new(NULL);
 
 	g_string_append_printf(new_query, STRIDE_MARK "%" PRIu64, 2 * stride);
-	pprof_halves_write(halves, 0, 0, piece);
+	write_half(profile, false, 0, piece);
 	visit(new_query->str, piece, context);
 	if (!has_room)
 		add_to_piece_label(new_query, stride);
-	pprof_halves_write(halves, 1, has_room ? stride * MILLISECOND : 0, piece);
+	write_half(profile, true, has_room ? stride * MILLISECOND : 0, piece);
 	visit(new_query->str, piece, context);
-	pprof_halves_free(halves);
 	return true;
 }
+
+/* Pyroscope answers 422 to its own failures too, and before 2.2 to a rate limit. */
+static enum push_verdict judge(long status, const char *answer)
+{
+	if (status / 100 == 2)
+		return PUSH_ACCEPTED;
+	if (status == 422 && strstr(answer, "invalid_argument"))
+		return PUSH_REJECTED;
+	if (status == 408 || status == 429 || (status >= 502 && status <= 504) ||
+	    (status == 422 &&
+	     (strstr(answer, "resource_exhausted") || strstr(answer, "navailable"))))
+		return PUSH_BUSY;
+	if (status == 422 && strstr(answer, "pushing IngestInput"))
+		return PUSH_TROUBLE;
+	if (status == 422)
+		return strstr(answer, "parsing IngestInput") ? PUSH_REJECTED : PUSH_UNEXPLAINED;
+	if (status == 413)
+		return PUSH_TOO_LARGE;
+	return status == 400 || status == 415 ? PUSH_REJECTED : PUSH_TROUBLE;
+}
+
+/* The query starts with the name of the series. */
+static char *describe(const char *query)
+{
+	return g_uri_unescape_segment(query, strchrnul(query, '&'), NULL);
+}
+
+const struct push_protocol pyroscope_protocol = {
+	.name = "pyroscope",
+	.path = "/ingest",
+	.content_type = "application/octet-stream",
+	.example_url = "https://pyroscope:4040",
+	.owns_unmarked_requests = true,
+	.check_label = check_label,
+	.encode = encode,
+	.judge = judge,
+	.split = split,
+	.describe = describe,
+};

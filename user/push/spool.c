@@ -10,8 +10,10 @@
 #include "user/files/output_file.h"
 
 #define SUFFIX ".request"
+#define MARK "#protocol="
+#define MAX_MARK_SIZE 64
 
-/* Through the descriptor, so that nobody can swap the directory for another. */
+/* The path goes through the descriptor, so that nobody can swap the directory for another. */
 static char *path_of(const struct spool *spool, uint64_t id)
 {
 	return g_strdup_printf("/proc/self/fd/%d/%" PRIu64 SUFFIX, spool->directory_fd, id);
@@ -46,6 +48,25 @@ static void delist(struct spool *spool, GList *link)
 	g_queue_delete_link(&spool->requests, link);
 }
 
+/* Returns the size of the line that names the spool's protocol, or -1 for another protocol. */
+static ssize_t mark_size(const struct spool *spool, const char *contents)
+{
+	g_autofree char *mark = g_strconcat(MARK, spool->protocol->name, "\n", NULL);
+
+	if (g_str_has_prefix(contents, mark))
+		return (ssize_t)strlen(mark);
+	return spool->protocol->owns_unmarked_requests && !g_str_has_prefix(contents, MARK) ? 0
+											    : -1;
+}
+
+static bool is_for_another_protocol(const struct spool *spool, const char *name)
+{
+	autoclose int fd = openat(spool->directory_fd, name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC);
+	char start[MAX_MARK_SIZE + 1] = "";
+
+	return fd >= 0 && read(fd, start, MAX_MARK_SIZE) > 0 && mark_size(spool, start) < 0;
+}
+
 static void take_up_files(struct spool *spool)
 {
 	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", spool->directory_fd);
@@ -59,7 +80,7 @@ static void take_up_files(struct spool *spool)
 		if (!id || fstatat(spool->directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) ||
 		    !S_ISREG(status.st_mode))
 			continue;
-		if (!strcmp(rest, SUFFIX))
+		if (!strcmp(rest, SUFFIX) && !is_for_another_protocol(spool, name))
 			enlist(spool, id, (uint64_t)status.st_size, NULL);
 		else if (g_str_has_prefix(rest, SUFFIX ".")) /* half written by 0.1.0 */
 			unlinkat(spool->directory_fd, name, 0);
@@ -114,11 +135,15 @@ static bool keep_directory(struct spool *spool, GError **error)
 	return true;
 }
 
-bool spool_open(struct spool *spool, const char *path, uint64_t max_size, GError **error)
+bool spool_open(struct spool *spool, const struct push_protocol *protocol, const char *path,
+		uint64_t max_size, GError **error)
 {
 	g_autoptr(GError) failure = NULL;
 
-	*spool = (struct spool){ .path = g_strdup(path), .directory_fd = -1, .max_size = max_size };
+	*spool = (struct spool){ .protocol = protocol,
+				 .path = g_strdup(path),
+				 .directory_fd = -1,
+				 .max_size = max_size };
 	if (keep_directory(spool, &failure) || is_disk_full(failure))
 		return true;
 	g_propagate_error(error, g_steal_pointer(&failure));
@@ -206,8 +231,10 @@ static bool save_what_fits(struct spool *spool, GError **error)
 
 static void add_unsaved(struct spool *spool, const char *query, const GString *body)
 {
-	GString *contents = g_string_new_len(query, (gssize)strlen(query) + 1);
+	GString *contents = g_string_new(NULL);
 
+	g_string_printf(contents, MARK "%s\n%s", spool->protocol->name, query);
+	g_string_append_c(contents, '\0');
 	g_string_append_len(contents, body->str, (gssize)body->len);
 	enlist(spool, MAX(clock_now(CLOCK_REALTIME), spool->last_id + 1), contents->len, contents);
 }
@@ -228,7 +255,7 @@ bool spool_add(struct spool *spool, const char *query, const GString *body, GErr
 void spool_add_piece(struct spool *spool, const char *query, const GString *body)
 {
 	add_unsaved(spool, query, body);
-	/* Depth first, so that a server which refuses every size is soon found out. */
+	/* Pieces are sent first, so that a server which refuses every size is soon found out. */
 	g_queue_push_head_link(&spool->requests, g_queue_pop_tail_link(&spool->requests));
 	save_what_fits(spool, NULL);
 }
@@ -247,14 +274,18 @@ GBytes *spool_read(const struct spool *spool, const struct spooled *request, GEr
 	gsize size;
 
 	if (request->unsaved)
-		return g_bytes_new(request->unsaved->str, request->unsaved->len);
-	if (!g_file_get_contents(path, &contents, &size, error))
+		size = request->unsaved->len;
+	else if (!g_file_get_contents(path, &contents, &size, error))
 		return NULL;
-	if (!memchr(contents, '\0', size)) {
+
+	const char *bytes = request->unsaved ? request->unsaved->str : contents;
+	ssize_t skipped = mark_size(spool, bytes);
+
+	if (skipped < 0 || !memchr(bytes, '\0', size)) {
 		g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_INVAL, "it has no query");
 		return NULL;
 	}
-	return g_bytes_new_take(g_steal_pointer(&contents), size);
+	return g_bytes_new(bytes + skipped, size - (size_t)skipped);
 }
 
 GList *spool_find(const struct spool *spool, uint64_t id)

@@ -1,10 +1,12 @@
 /*
  * Requests that are still to be sent, as files in a private directory, or in memory while that
- * cannot be written. Not safe for threads.
+ * cannot be written. A file has a line that names its protocol, the query, a NUL, and the body.
+ * Files of another protocol are left alone. The caller does the locking.
  */
 #pragma once
 
 #include "user/files/disk_space.h"
+#include "user/push/protocol.h"
 
 #define MAX_SPOOL_MEMORY (32 * MIB)
 
@@ -19,6 +21,7 @@ struct spooled {
 };
 
 struct spool {
+	const struct push_protocol *protocol;
 	char *path;
 	int directory_fd; /* -1 while there is no directory */
 	GQueue requests;  /* the oldest first */
@@ -32,7 +35,8 @@ struct spool {
 };
 
 /* Creates the directory, and takes up what is in it. Fails if another agent has it. */
-bool spool_open(struct spool *spool, const char *path, uint64_t max_size, GError **error);
+bool spool_open(struct spool *spool, const struct push_protocol *protocol, const char *path,
+		uint64_t max_size, GError **error);
 void spool_close(struct spool *spool);
 
 /*
@@ -47,9 +51,9 @@ void spool_add_piece(struct spool *spool, const char *query, const GString *body
 /* Saves what is in memory, in place of older files if need be, and drops what finds no room. */
 void spool_flush(struct spool *spool);
 
-/* The query, a NUL, and the body. Fails with a GFileError, which is INVAL for a damaged file. */
+/* Returns the query, a NUL and the body. The error is a GFileError, INVAL for a damaged file. */
 GBytes *spool_read(const struct spool *spool, const struct spooled *request, GError **error);
 
-/* NULL if it has been dropped. */
+/* Returns NULL if the request has been dropped. */
 GList *spool_find(const struct spool *spool, uint64_t id);
 void spool_remove(struct spool *spool, GList *link);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/unit/unit.h"
-#include "user/profile/rendering.h"
+#include "user/format/format.h"
 
 #define TEST_PERIOD 1000
 

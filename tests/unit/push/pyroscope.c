@@ -39,7 +39,7 @@ TEST(long_names_make_more_parts)
 
 		add_stack(profile, thread, 1, FRAMES(name));
 	}
-	series_visit_requests(profile, labels, count_request, &count);
+	pyroscope_protocol.encode(profile, labels, count_request, &count);
 	ck_assert_uint_eq(count, 3);
 }
 
@@ -54,7 +54,7 @@ TEST(a_process_with_many_names_makes_few_series)
 
 		add_stack(profile, add_process(profile, 1, name), 1, FRAMES("main"));
 	}
-	series_visit_requests(profile, labels, count_request, &count);
+	pyroscope_protocol.encode(profile, labels, count_request, &count);
 	ck_assert_uint_eq(count, 9);
 }
 
@@ -89,7 +89,7 @@ static void receive(const char *query, const GString *body, void *context)
 	g_autofree char *sent = g_strndup(query, strcspn(query, "#"));
 
 	if (body->len > server->max_size) {
-		require(series_split_request(query, body->str, body->len, receive, server),
+		require(pyroscope_protocol.split(query, body->str, body->len, receive, server),
 			"cannot split %zu bytes", body->len);
 		return;
 	}
@@ -144,7 +144,7 @@ TEST_ROUNDS(halves_have_each_sample_once_and_look_like_no_repeat, 3)
 
 		add_stack(profile, thread, i, FRAMES("main", name));
 	}
-	series_visit_requests(profile, labels, receive_from_spool, &server);
+	pyroscope_protocol.encode(profile, labels, receive_from_spool, &server);
 	ck_assert_uint_eq(g_hash_table_size(counts), STACKS);
 	for (unsigned int i = 1; i <= STACKS; i++) {
 		g_autofree char *name = g_strdup_printf("%01000u", i);
@@ -159,6 +159,6 @@ TEST(a_damaged_request_is_not_split)
 {
 	unsigned int count = 0;
 
-	ck_assert(!series_split_request("name=a", "\x1f\x8b\x08", 3, count_request, &count));
+	ck_assert(!pyroscope_protocol.split("name=a", "\x1f\x8b\x08", 3, count_request, &count));
 	ck_assert_uint_eq(count, 0);
 }

@@ -269,3 +269,10 @@ void asm_view(const struct profile *profile, const struct render_options *option
 				     : "This profile holds no machine code; record with --asm.\n");
 	listings_free(listings);
 }
+
+const struct format asm_format = {
+	.name = "asm",
+	.needs = FORMAT_NEEDS_CODE,
+	.uses = FORMAT_USES_FUNCTION,
+	.write = asm_view,
+};

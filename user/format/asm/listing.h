@@ -1,8 +1,10 @@
 /* Disassembly with each instruction's share of its function's samples. */
 #pragma once
 
+#include "user/format/format.h"
 #include "user/profile/code_versions.h"
-#include "user/profile/rendering.h"
+
+extern const struct format asm_format;
 
 /* The hottest functions, or those that match options->function. */
 render_function asm_view;

@@ -94,7 +94,7 @@ static size_t count_bytes(const uint8_t *bytes, size_t size, uint8_t wanted)
 	return count;
 }
 
-bool folded_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
+static bool scan_lines(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
 {
 	size_t newlines = count_bytes(bytes + scan->position, size - scan->position, '\n');
 	size_t returns = count_bytes(bytes + scan->position, size - scan->position, '\r');
@@ -157,14 +157,18 @@ static bool stacks_may_fit(const uint8_t *bytes, size_t size, struct input_budge
 	return !budget->is_exceeded;
 }
 
-struct profile *folded_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
-			    GError **error)
+static struct profile *read_profile(const uint8_t *bytes, size_t size, struct input_budget *budget,
+				    struct value_choice *choice, GError **error)
 {
 	g_autoptr(GHashTable) locations =
 		g_hash_table_new_full(hash_name, g_str_equal, g_free, NULL);
-	g_autoptr(profile_t) profile = profile_new(FOLDED_TYPE, "count");
+	g_autoptr(profile_t) profile = profile_new(UNTYPED_SAMPLES, "count");
 	struct reader reader = { .profile = profile, .budget = budget, .locations = locations };
 
+	if (choice->is_required && strcmp(choice->wanted, UNTYPED_SAMPLES) != 0) {
+		fail(error, "folded stacks have no sample types for --value to choose from");
+		return NULL;
+	}
 	if (!stacks_may_fit(bytes, size, budget)) {
 		fail(error, BUDGET_PROBLEM);
 		return NULL;
@@ -173,3 +177,9 @@ struct profile *folded_read(const uint8_t *bytes, size_t size, struct input_budg
 		return NULL;
 	return g_steal_pointer(&profile);
 }
+
+const struct format_reader folded_reader = {
+	.elements = "lines",
+	.scan = scan_lines,
+	.read = read_profile,
+};

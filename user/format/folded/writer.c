@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "user/format/folded/folded.h"
+#include "user/format/view_limits.h"
 #include "user/profile/comparison.h"
 
 static char *line_of(const struct call_tree *tree, const struct call_tree *before, uint32_t leaf)
@@ -68,3 +69,14 @@ void folded_write_diff(const struct profile *profile, const struct render_option
 	write_lines(&comparison.after, &comparison.before, out);
 	comparison_clear(&comparison);
 }
+
+const struct format folded_format = {
+	.name = "folded",
+	.extensions = { ".folded" },
+	.uses = FORMAT_USES_SPLIT | FORMAT_USES_OWNERS_IN_DIFF,
+	.omits_unit = true,
+	.write = folded_write,
+	.write_diff = folded_write_diff,
+	.check_size = check_folded_size,
+	.reader = &folded_reader,
+};

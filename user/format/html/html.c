@@ -193,3 +193,12 @@ void html_view(const struct profile *profile, const struct render_options *optio
 	g_string_append_printf(out, "</script>\n<script>\n'use strict';\n%s%s%s%s</script>\n",
 			       model_js, flame_js, panels_js, main_js);
 }
+
+const struct format html_format = {
+	.name = "html",
+	.extensions = { ".html" },
+	.uses = FORMAT_USES_SPLIT | FORMAT_USES_OWNERS_IN_DIFF,
+	.implied_split = SPLIT_DETAILS,
+	.write = html_view,
+	.write_diff = html_view,
+};

@@ -1,5 +1,5 @@
 /* Recognises the formats that pprof had before its protocol buffer. */
-#include "user/format/pprof/pprof.h"
+#include "user/format/pprof/parts.h"
 
 #define MAX_HEADING_SIZE 256
 
@@ -17,13 +17,17 @@ static bool is_cpu_profile(const uint8_t *bytes, size_t size)
 	return false;
 }
 
-bool pprof_is_legacy(const uint8_t *bytes, size_t size)
+bool pprof_check_not_legacy(const uint8_t *bytes, size_t size, GError **error)
 {
 	g_autofree char *heading = g_strndup((const char *)bytes, MIN(size, MAX_HEADING_SIZE));
 
-	return is_cpu_profile(bytes, size) ||
-	       g_regex_match_simple("^(\\xef\\xbb\\xbf)?\\s*(heap profile: *\\d+:|"
-				    "[^\\s;]+ profile: total \\d+[\\r\\n]|"
-				    "--- (heapz|contentionz|threadz|mutex:|contention:|Thread ))",
-				    heading ? heading : "", G_REGEX_RAW, 0);
+	if (is_cpu_profile(bytes, size) ||
+	    g_regex_match_simple("^(\\xef\\xbb\\xbf)?\\s*(heap profile: *\\d+:|"
+				 "[^\\s;]+ profile: total \\d+[\\r\\n]|"
+				 "--- (heapz|contentionz|threadz|mutex:|contention:|Thread ))",
+				 heading ? heading : "", G_REGEX_RAW, 0))
+		return fail(
+			error,
+			"it is in a legacy pprof format; convert it with go tool pprof -proto PROGRAM FILE");
+	return true;
 }

@@ -34,3 +34,6 @@ void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras);
 /* Builds that field, given the id in the file of each location. Free it with pprof_free_extras. */
 Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids);
 void pprof_free_extras(Pprof__Extras *extras);
+
+/* Fails if the file starts as one of the formats that came before the protocol buffer. */
+bool pprof_check_not_legacy(const uint8_t *bytes, size_t size, GError **error);

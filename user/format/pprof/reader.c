@@ -17,6 +17,7 @@
 /* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
 #define MAX_ELEMENT_MEMORY (16 * MIB)
 #define MAX_FIELD_HEAD_SIZE 20
+#define SNIFFED_SIZE 4096
 #define COST_OF_ALLOCATION 32
 #define COST_OF_REFUSED_SYMBOL (64 * KIB)
 #define NOT_PPROF "it is cut short or corrupt, or is neither pprof nor folded stacks"
@@ -108,7 +109,7 @@ static bool read_field_head(struct byte_reader *file, struct field *field)
 	return !file->failed && field->number;
 }
 
-bool pprof_scan(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
+static bool scan_fields(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
 {
 	while (scan->position + MAX_FIELD_HEAD_SIZE <= size) {
 		struct byte_reader file = { .bytes = bytes,
@@ -505,8 +506,8 @@ static bool check_outcome(const struct reader *reader, GError **error)
 		    MAX_INPUT_DEPTH);
 }
 
-struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budget *budget,
-			   struct value_choice *choice, GError **error)
+static struct profile *read_profile(const uint8_t *bytes, size_t size, struct input_budget *budget,
+				    struct value_choice *choice, GError **error)
 {
 	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
 	g_autoptr(GPtrArray) strings = g_ptr_array_new();
@@ -535,3 +536,21 @@ struct profile *pprof_read(const uint8_t *bytes, size_t size, struct input_budge
 		g_clear_pointer(&reader.parts.profile, profile_free);
 	return reader.parts.profile;
 }
+
+/* Every pprof file has a NUL in it, for its empty first string, and starts with small numbers. */
+static bool recognises(const uint8_t *bytes, size_t size)
+{
+	for (size_t i = 0; i < MIN(size, SNIFFED_SIZE); i++) {
+		if (bytes[i] < '\a')
+			return true;
+	}
+	return memchr(bytes, '\0', size) || !pprof_check_not_legacy(bytes, size, NULL);
+}
+
+const struct format_reader pprof_reader = {
+	.elements = "fields",
+	.recognises = recognises,
+	.check_start = pprof_check_not_legacy,
+	.scan = scan_fields,
+	.read = read_profile,
+};

@@ -352,3 +352,11 @@ size_t pprof_write_part(const struct profile *profile, const struct pprof_part *
 	finish_writing(&writer);
 	return count;
 }
+
+const struct format pprof_format = {
+	.name = "pprof",
+	.extensions = { ".pb.gz", ".pprof" },
+	.is_binary = true,
+	.write = pprof_write,
+	.reader = &pprof_reader,
+};

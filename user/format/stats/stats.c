@@ -36,3 +36,8 @@ void stats_write(const struct profile *profile, const struct render_options *opt
 	g_string_append(out, "\n}\n");
 	summary_clear(&summary);
 }
+
+const struct format stats_format = {
+	.name = "stats",
+	.write = stats_write,
+};

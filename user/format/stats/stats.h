@@ -1,6 +1,8 @@
 /* The quality counters as JSON. */
 #pragma once
 
-#include "user/profile/rendering.h"
+#include "user/format/format.h"
+
+extern const struct format stats_format;
 
 render_function stats_write;

@@ -1,5 +1,6 @@
 #include "user/format/text/text.h"
 
+#include "user/format/text/diff.h"
 #include "user/profile/function_totals.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
@@ -150,3 +151,11 @@ void text_view(const struct profile *profile, const struct render_options *optio
 	write_functions(&tree, options, out);
 	call_tree_clear(&tree);
 }
+
+const struct format text_format = {
+	.name = "text",
+	.extensions = { ".txt" },
+	.uses = FORMAT_USES_SPLIT,
+	.write = text_view,
+	.write_diff = diff_view,
+};

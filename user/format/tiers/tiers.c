@@ -348,3 +348,9 @@ void tiers_view(const struct profile *profile, const struct render_options *opti
 	clear_row(&report.files);
 	clear_row(&report.functions);
 }
+
+const struct format tiers_format = {
+	.name = "tiers",
+	.uses = FORMAT_USES_DEPTH,
+	.write = tiers_view,
+};

@@ -22,7 +22,7 @@ void close_fd(int *fd);
 /* Takes a descriptor out of an autoclose variable. */
 int steal_fd(int *fd);
 
-/* Edge-triggered. */
+/* The watch is edge-triggered. */
 void watch_for_input(int epoll_fd, int fd);
 
 /* Sets *error and returns false. */
@@ -44,22 +44,22 @@ struct remote_files {
 void set_remote_files(const struct remote_files *files);
 bool is_remote_file(int fd);
 
-/* As pread and fstat, for remote files too. */
+/* These work as pread and fstat do, on remote files too. */
 ssize_t read_some_at(int fd, uint64_t offset, void *buffer, size_t size);
 bool file_status(int fd, struct stat *status);
 
-/* True only if all of the bytes were there. */
+/* Returns true only if all of the bytes were there. */
 bool read_at(int fd, uint64_t offset, void *buffer, size_t size);
 
 bool is_same_file(int first, int second);
 
-/* An unnamed file that holds these bytes, or -1. */
+/* Returns an unnamed file that holds these bytes, or -1. */
 int memory_file(const void *bytes, size_t size);
 
-/* Since the epoch, to the nearest millisecond; 0 for a time before it. */
+/* Returns the time since the epoch to the nearest millisecond, or 0 for an earlier time. */
 uint64_t date_time_ns(GDateTime *time);
 
-/* A number, never 0, that no other object in this process has had. */
+/* Returns a number, never 0, that no other object in this process has had. */
 uint64_t unique_id(void);
 
 static inline uint64_t hash_pair(uint64_t first, uint64_t second)
@@ -72,10 +72,10 @@ static inline uint64_t hash_pair(uint64_t first, uint64_t second)
 
 uint64_t hash_bytes(const char *bytes, size_t length);
 
-/* How many of the sorted elements start with a uint64_t that is at most key. */
+/* Returns how many of the sorted elements start with a uint64_t that is at most key. */
 size_t count_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key);
 
-/* The last of those, or NULL. */
+/* Returns the last of those, or NULL. */
 const void *last_at_or_below(const void *elements, size_t count, size_t stride, uint64_t key);
 const void *last_in_array_at_or_below(GArray *array, uint64_t key);
 

@@ -10,12 +10,12 @@ struct byte_reader {
 	bool failed;
 };
 
-/* NULL if fewer than size bytes are left. */
+/* Returns NULL if fewer than size bytes are left. */
 const void *byte_reader_take(struct byte_reader *reader, size_t size);
 void byte_reader_seek(struct byte_reader *reader, size_t position);
 size_t byte_reader_left(const struct byte_reader *reader);
 
-/* A little-endian number of 1 to 8 bytes. */
+/* Returns a little-endian number of 1 to 8 bytes. */
 uint64_t byte_reader_unsigned(struct byte_reader *reader, size_t size);
 uint8_t byte_reader_u8(struct byte_reader *reader);
 uint32_t byte_reader_u32(struct byte_reader *reader);
@@ -24,7 +24,7 @@ uint64_t byte_reader_leb128(struct byte_reader *reader);
 int64_t byte_reader_signed(struct byte_reader *reader, size_t size);
 int64_t byte_reader_sleb128(struct byte_reader *reader);
 
-/* A string that ends in NUL, or "" on failure. */
+/* Returns a string that ends in NUL, or "" on failure. */
 const char *byte_reader_string(struct byte_reader *reader);
 
 int64_t zigzag_decode(uint64_t value);

@@ -14,7 +14,7 @@ struct clock_offsets {
 	uint64_t boottime;
 };
 
-/* From the text of /proc/PID/timens_offsets, which may be NULL. */
+/* Parses the text of /proc/PID/timens_offsets, which may be NULL. */
 struct clock_offsets parse_clock_offsets(const char *text);
 
 const struct clock_offsets *own_clock_offsets(void);

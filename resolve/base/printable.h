@@ -3,9 +3,9 @@
 
 #include "resolve/base/base.h"
 
-/* Valid UTF-8 with nothing in it that a terminal would act on. */
+/* Returns valid UTF-8 with nothing in it that a terminal would act on. */
 char *printable(const char *text);
 char *printable_vprintf(const char *format, va_list arguments) G_GNUC_PRINTF(1, 0);
 
-/* As a JSON string that is also safe inside an HTML script element. */
+/* Appends a JSON string that is also safe inside an HTML script element. */
 void append_json_string(GString *out, const char *text);

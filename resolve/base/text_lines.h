@@ -1,12 +1,8 @@
-/*
- * Lines and columns of a text table, as editors save them: any line end, a BOM, tabs. What runs for
- * each line is inline, which takes a fifth off the time to load a large map.
- */
+/* Reads the lines and columns of a text table as editors save them: any line end, a BOM, tabs. */
 #pragma once
 
 #include "resolve/base/base.h"
 
-#define MAX_HEX_DIGITS 16
 #define UTF16_PROBLEM "it is UTF-16 text; save it as UTF-8"
 
 struct text_lines {
@@ -16,14 +12,11 @@ struct text_lines {
 	const char *next_return;
 };
 
-/* Without its line end, and trimmed of blanks. */
+/* A line is held without its line end, and trimmed of blanks. */
 struct text_line {
 	const char *start;
 	const char *end;
 };
-
-/* 0 for a character that is no digit. */
-extern const uint8_t hex_digits_plus_1[UINT8_MAX + 1];
 
 bool text_is_utf16(const char *start, size_t size);
 
@@ -48,7 +41,7 @@ static inline struct text_line text_line_trimmed(const char *start, const char *
 		start++;
 	while (end > start && text_is_blank(end[-1]))
 		end--;
-	return (struct text_line){ start, end };
+	return (struct text_line){ .start = start, .end = end };
 }
 
 /* What was found for an earlier line may lie far ahead still. */
@@ -64,7 +57,7 @@ static inline const char *text_lines_find(const struct text_lines *lines, const 
 	return *found;
 }
 
-/* False when no whole line is left. */
+/* Returns false when no whole line is left. */
 static inline bool text_lines_next(struct text_lines *lines, struct text_line *line)
 {
 	const char *start = lines->position;
@@ -85,7 +78,7 @@ static inline struct text_line text_lines_rest(const struct text_lines *lines)
 	return text_line_trimmed(lines->position, lines->end);
 }
 
-/* The length of the line's first `limit` bytes, less any blanks that they end in. */
+/* Returns the length of the line's first `limit` bytes, less any blanks that they end in. */
 static inline size_t text_line_cut_length(struct text_line line, size_t limit)
 {
 	size_t length = MIN((size_t)(line.end - line.start), limit);
@@ -93,22 +86,6 @@ static inline size_t text_line_cut_length(struct text_line line, size_t limit)
 	while (length && text_is_blank(line.start[length - 1]))
 		length--;
 	return length;
-}
-
-/* Returns where the digits end. With a constant limit, each takes half the instructions. */
-static inline const char *text_read_hex(const char *digits, ptrdiff_t limit, uint64_t *number)
-{
-	ptrdiff_t count = 0;
-
-#pragma GCC unroll 16
-	for (; count < limit; count++) {
-		uint64_t digit = hex_digits_plus_1[(uint8_t)digits[count]];
-
-		if (!digit)
-			break;
-		*number = *number * 16 + (digit - 1);
-	}
-	return digits + count;
 }
 
 /* Takes a number, with or without 0x, and the blanks after it off the line. */
@@ -120,13 +97,12 @@ static inline bool text_line_take_hex(struct text_line *line, uint64_t *value)
 
 	if (end - digits > 2 && digits[0] == '0' && (digits[1] | 0x20) == 'x')
 		digits += 2;
-	while (end - digits > 1 && digits[0] == '0' && hex_digits_plus_1[(uint8_t)digits[1]])
-		digits++;
 
-	const char *next = end - digits >= MAX_HEX_DIGITS
-				   ? text_read_hex(digits, MAX_HEX_DIGITS, &number)
-				   : text_read_hex(digits, end - digits, &number);
+	const char *next = digits;
 
+	/* A number that is too long stops at a digit, which is no blank. */
+	for (; next < end && g_ascii_isxdigit(*next) && !(number >> 60); next++)
+		number = number * 16 + (uint64_t)(*next & 15) + (*next > '9' ? 9 : 0);
 	if (next == digits || (next < end && !text_is_blank(*next)))
 		return false;
 	while (next < end && text_is_blank(*next))

@@ -3,7 +3,7 @@
 
 #include "resolve/elf/elf_file.h"
 
-/* Of which files the lines and inlined functions are wanted, and not only the symbols. */
+/* Says for which files lines and inlined functions are wanted, and not only symbols. */
 enum dwarf_use {
 	/* Unpacking libc's DWARF costs as much as the rest of a recording. */
 	DWARF_BUT_FOR_LIBC,
@@ -25,12 +25,12 @@ struct debug_search {
 /* By build id, by debug link, and then from debuginfod. Each gives NULL if nothing matches. */
 struct elf_file *find_debug_file(const struct elf_file *file, const struct debug_search *search);
 
-/* The file into which dwz has moved what several debug files share. */
+/* Returns the file into which dwz has moved what several debug files share. */
 struct elf_file *find_shared_debug_file(const struct elf_file *debug_file,
 					const struct debug_search *search);
 
-/* The symbols that Fedora and others keep compressed inside a stripped file. */
+/* Returns the symbols that Fedora and others keep compressed inside a stripped file. */
 struct elf_file *open_mini_debug_info(const struct elf_file *file);
 
-/* False if libdebuginfod is not installed. */
+/* Returns false if libdebuginfod is not installed. */
 bool debuginfod_is_available(void);

@@ -11,7 +11,7 @@ struct debug_info;
 struct debug_info *debug_info_new(const struct elf_file *file, const struct debug_search *search);
 void debug_info_free(struct debug_info *info);
 
-/* From a debug file or from MiniDebugInfo. */
+/* Looks in the debug file, or in MiniDebugInfo. */
 bool debug_info_find_symbol(struct debug_info *info, uint64_t address, struct native_symbol *found);
 
 /* See dwarf_lines_find. */

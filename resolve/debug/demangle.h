@@ -1,4 +1,4 @@
 #pragma once
 
-/* A C++ or Rust name without its parameters, or a copy of any other name. */
+/* Returns a C++ or Rust name without its parameters, or a copy of any other name. */
 char *demangle_symbol(const char *name);

@@ -71,9 +71,10 @@ static struct dwarf_handle open_handle(const struct elf_file *file)
 			   ? elf_file_open_debug_sections(file, DWARF_MAX_SIZE)
 			   : NULL;
 
-	return (struct dwarf_handle){ elf, elf && is_within_limit(elf)
-						   ? dwarf_begin_elf(elf, DWARF_C_READ, NULL)
-						   : NULL };
+	if (!elf || !is_within_limit(elf))
+		return (struct dwarf_handle){ .elf = elf };
+	return (struct dwarf_handle){ .elf = elf,
+				      .dwarf = dwarf_begin_elf(elf, DWARF_C_READ, NULL) };
 }
 
 /* libdw is asked, since a file can have several sections of one name. */

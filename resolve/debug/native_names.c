@@ -109,7 +109,7 @@ static void take_name_if_wrapper(const char *name, const GElf_Sym *symbol, void 
 static void name_from_vdso_wrapper(const struct elf_file *file, struct native_symbol *function)
 {
 	static const char *const prefixes[] = { VDSO_PREFIX, NULL };
-	struct wrapper_search search = { file, function };
+	struct wrapper_search search = { .file = file, .function = function };
 
 	if (function->start && !g_strcmp0(file->soname, VDSO_SONAME))
 		elf_symbols_visit(file, SHT_DYNSYM, CODE_SYMBOLS, prefixes, take_name_if_wrapper,
@@ -156,7 +156,9 @@ void native_names_find(struct native_names *names, uint64_t address, struct nati
 	struct go_function go;
 
 	if (native_names_find_go(names, address, &go)) {
-		*found = (struct native_symbol){ go.start, go.size, g_strdup(go.name) };
+		*found = (struct native_symbol){ .start = go.start,
+						 .size = go.size,
+						 .name = g_strdup(go.name) };
 		return;
 	}
 	if (find_stub(names, address, found))

@@ -10,7 +10,7 @@ struct native_names;
 struct native_names *native_names_new(const struct elf_file *file);
 void native_names_free(struct native_names *names);
 
-/* NULL if the file has none. */
+/* Returns NULL if the file has none. */
 const struct go_table *native_names_go_table(struct native_names *names);
 
 /*
@@ -19,8 +19,8 @@ const struct go_table *native_names_go_table(struct native_names *names);
  */
 void native_names_find(struct native_names *names, uint64_t address, struct native_symbol *found);
 
-/* False unless the address is in a function of a Go program. */
+/* Returns false unless the address is in a function of a Go program. */
 bool native_names_find_go(struct native_names *names, uint64_t address, struct go_function *found);
 
-/* A symbol as it is shown: demangled, or "library.so+0x1234" for one with no name. */
+/* Returns the demangled name, or "library.so+0x1234" for a symbol that has none. */
 char *native_display_name(const struct native_symbol *symbol, const char *module, uint64_t address);

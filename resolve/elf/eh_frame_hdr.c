@@ -2,8 +2,9 @@
 
 #include <dwarf.h>
 
-struct description_header {
-	struct frame_entry_header entry;
+struct fde_header {
+	uint32_t length;
+	uint32_t cie;
 	int32_t start;
 	uint32_t size;
 };
@@ -28,7 +29,7 @@ uint64_t frame_table_function(const struct elf_file *file, uint64_t address, uin
 	uint64_t base = file->frame_table_address;
 	struct frame_table_header header;
 	struct frame_table_entry below = { 0 };
-	struct description_header description;
+	struct fde_header fde;
 
 	if (!frame_table_read_header(file, &header))
 		return 0;
@@ -49,9 +50,8 @@ uint64_t frame_table_function(const struct elf_file *file, uint64_t address, uin
 
 	uint64_t start = base + (uint64_t)below.start;
 
-	if (!below.description || !read_exactly(file, base + (uint64_t)below.description,
-						&description, sizeof(description)))
+	if (!below.fde || !read_exactly(file, base + (uint64_t)below.fde, &fde, sizeof(fde)))
 		return 0;
-	*size = description.size;
-	return address - start < description.size ? start : 0;
+	*size = fde.size;
+	return address - start < fde.size ? start : 0;
 }

@@ -3,7 +3,7 @@
 
 #include "resolve/elf/elf_file.h"
 
-/* The one encoding that linkers write. */
+/* This is the one encoding that linkers write. */
 struct frame_table_header {
 	uint8_t version;
 	uint8_t frames_encoding;
@@ -15,19 +15,13 @@ struct frame_table_header {
 
 struct frame_table_entry {
 	int32_t start;
-	int32_t description;
+	int32_t fde;
 };
 
-/* How every entry of .eh_frame starts. */
-struct frame_entry_header {
-	uint32_t length;
-	uint32_t common_part; /* how far back from this field it is; 0 in a common part itself */
-};
-
-/* False if the file has no table, or one in another encoding. */
+/* Returns false if the file has no table, or one in another encoding. */
 bool frame_table_read_header(const struct elf_file *file, struct frame_table_header *header);
 
-/* The start of the function that has unwind information for this address, or 0. */
+/* Returns the start of the function that has unwind information for this address, or 0. */
 uint64_t frame_table_function(const struct elf_file *file, uint64_t address, uint64_t *size);
 
 static inline uint64_t frame_table_function_start(const struct elf_file *file, uint64_t address)

@@ -48,12 +48,12 @@ char *build_id_text(const uint8_t *id, size_t size);
 /* False once the file has other contents, which describe other code. A new time alone is none. */
 bool elf_file_is_unchanged(const struct elf_file *file);
 
-/* A handle of its own on the sections that are not loaded, unless they are too large; or NULL. */
+/* Opens a new handle on the sections that are not loaded. Returns NULL if they are too large. */
 Elf *elf_file_open_debug_sections(const struct elf_file *file, uint64_t max_size);
 
 const struct elf_segment *elf_file_segment_at_offset(const struct elf_file *file, uint64_t offset);
 
-/* As a section, which is empty if no segment holds the address. */
+/* Describes those bytes as a section, which is empty if no segment holds the address. */
 GElf_Shdr elf_file_rest_of_segment(const struct elf_file *file, uint64_t address);
 
 /* Reads as much as the segment holds from an address on, and returns how much that was. */
@@ -64,8 +64,8 @@ const GElf_Shdr *elf_file_section(const struct elf_file *file, const char *name)
 const GElf_Shdr *elf_file_section_at(const struct elf_file *file, size_t index);
 const GElf_Shdr *elf_file_section_of_type(const struct elf_file *file, uint32_t type);
 
-/* The section's bytes, followed by a NUL. Takes NULL, and gives it on failure. */
+/* Returns the section's bytes and a NUL, or NULL on failure. The section may be NULL. */
 void *elf_file_read_section(const struct elf_file *file, const GElf_Shdr *section);
 
-/* A string from a string table, or NULL. */
+/* Returns a string from a string table, or NULL. */
 char *elf_file_read_string(const struct elf_file *file, const GElf_Shdr *table, uint64_t offset);

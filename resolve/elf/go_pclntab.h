@@ -1,4 +1,4 @@
-/* The function table of Go 1.18 and later, which stripping leaves in place. */
+/* Reads the pclntab, the function table of Go 1.18 and later, which stripping leaves in place. */
 #pragma once
 
 #include "resolve/elf/elf_file.h"
@@ -17,7 +17,7 @@ struct go_function {
 
 struct go_table;
 
-/* NULL if the file has none. */
+/* Returns NULL if the file has none. */
 struct go_table *go_table_load(const struct elf_file *file);
 void go_table_free(struct go_table *table);
 

@@ -11,7 +11,7 @@ struct native_symbol {
 
 struct elf_symbols;
 
-/* The functions of the SHT_SYMTAB or SHT_DYNSYM table, or NULL if there is none. */
+/* Returns the functions of the SHT_SYMTAB or SHT_DYNSYM table, or NULL if there is none. */
 struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table_type);
 void elf_symbols_free(struct elf_symbols *symbols);
 bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,

@@ -15,5 +15,5 @@ typedef void symbol_visitor(const char *name, const GElf_Sym *symbol, void *cont
 void elf_symbols_visit(const struct elf_file *file, uint32_t table_type, enum symbol_kinds kinds,
 		       const char *const *prefixes, symbol_visitor *visit, void *context);
 
-/* The index of the first of the NULL-ended names that it exports, or that of the NULL. */
+/* Returns the index of the first of the NULL-ended names that it exports, or that of the NULL. */
 size_t elf_first_export(const struct elf_file *file, const char *const *names);

@@ -32,7 +32,7 @@ struct code_index *code_index_new(void);
 void code_index_free(struct code_index *index);
 size_t code_index_count(const struct code_index *index);
 
-/* False if the index is full. */
+/* Returns false if the index is full. */
 bool code_index_add(struct code_index *index, const struct code_entry *entry);
 
 /*

@@ -26,7 +26,7 @@ void code_table_skip_contents(struct code_table *table, uint64_t length);
  */
 void code_table_refresh(struct code_table *table, uint64_t budget);
 
-/* For a file that nobody is writing to: takes a last line that has no line end. */
+/* Takes a last line that has no line end. Nobody may be writing to the file. */
 void code_table_take_unfinished_line(struct code_table *table);
 
 /* See code_index_find. *code is set for CODE_MATCH_EARLIER and CODE_MATCH_LATER. */

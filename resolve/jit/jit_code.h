@@ -33,5 +33,5 @@ struct jit_code {
 void jit_name_clear(struct jit_name *name);
 void jit_code_free(struct jit_code *code);
 
-/* NULL if the table gave no line for this offset. */
+/* Returns NULL if the table gave no line for this offset. */
 const struct jit_line *jit_code_line(const struct jit_code *code, uint64_t offset);

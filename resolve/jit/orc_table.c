@@ -25,7 +25,7 @@ static bool take_address(struct text_line *line, uint64_t *address)
 
 bool orc_table_is_line(const char *line, const char *end)
 {
-	struct text_line text = { line, end };
+	struct text_line text = { .start = line, .end = end };
 	uint64_t address;
 
 	return is_graph(text) || take_address(&text, &address);

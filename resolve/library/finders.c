@@ -48,12 +48,12 @@ static struct word word_at(struct line line, size_t start)
 
 	while (end < line.length && is_word_character(line.text[end]))
 		end++;
-	return (struct word){ start, end };
+	return (struct word){ .start = start, .end = end };
 }
 
 static bool parse_hex(struct line line, struct word word, uint64_t *value)
 {
-	struct text_line text = { line.text + word.start, line.text + word.end };
+	struct text_line text = { .start = line.text + word.start, .end = line.text + word.end };
 
 	return text_line_take_hex(&text, value);
 }
@@ -66,7 +66,7 @@ static bool has_hex_prefix(struct line line, struct word word)
 /* "12.0ms   17.3%,0, ,    0x38852ffd485a" */
 static bool is_instruments_row(struct line line)
 {
-	struct line start = { line.text, MIN(line.length, 64) };
+	struct line start = { .text = line.text, .length = MIN(line.length, 64) };
 	size_t time = skip(start, 0, " \t\xef\xbb\xbf");
 	size_t unit = skip(start, time, DIGITS ".");
 	size_t share = skip(start, skip(start, unit, " "), "m");
@@ -84,7 +84,8 @@ static bool is_folded_frame(struct line line, struct word word)
 	if (is_first ? !is_followed : line.text[word.start - 1] != ';')
 		return false;
 
-	struct line tail = { line.text + line.length - MIN(line.length, 32), MIN(line.length, 32) };
+	struct line tail = { .text = line.text + line.length - MIN(line.length, 32),
+			     .length = MIN(line.length, 32) };
 	size_t end = skip_back(tail, tail.length, " \t");
 	size_t count = skip_back(tail, end, DIGITS);
 	size_t stack_end = skip_back(tail, count, " \t");
@@ -155,7 +156,7 @@ static bool match_word(struct line line, struct word word, struct jitresolve_mat
 bool jitresolve_find_address(const char *text, size_t length, size_t from,
 			     struct jitresolve_match *match, void *context G_GNUC_UNUSED)
 {
-	struct line line = { text, length };
+	struct line line = { .text = text, .length = length };
 
 	while (from < length) {
 		struct word word = word_at(line, from);
@@ -170,7 +171,7 @@ bool jitresolve_find_address(const char *text, size_t length, size_t from,
 bool jitresolve_find_last_column(const char *text, size_t length, size_t from,
 				 struct jitresolve_match *match, void *context G_GNUC_UNUSED)
 {
-	struct line line = { text, length };
+	struct line line = { .text = text, .length = length };
 	struct word column = { .end = skip_back(line, length, " \t") };
 
 	for (column.start = column.end; column.start && !strchr(" \t", text[column.start - 1]);)

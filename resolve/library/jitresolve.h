@@ -30,7 +30,7 @@ struct jitresolve_error {
 	char message[256];
 };
 
-/* Its strings are valid until the next call with the same table. They are as the table has them. */
+/* The strings are as the table has them, and valid until the next call with that table. */
 struct jitresolve_symbol {
 	const char *name;
 	const char *graph; /* NULL unless the table is an ORC table */
@@ -61,7 +61,7 @@ bool jitresolve_refresh(struct jitresolve_table *table, struct jitresolve_error 
 /* A table that is still empty counts as a perf map. */
 enum jitresolve_format jitresolve_format(const struct jitresolve_table *table);
 
-/* How many lines or records have been taken, and how many were skipped as unusable. */
+/* Returns how many lines or records have been taken, and how many were skipped as unusable. */
 uint64_t jitresolve_entry_count(const struct jitresolve_table *table);
 uint64_t jitresolve_skipped_count(const struct jitresolve_table *table);
 

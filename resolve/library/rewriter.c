@@ -17,9 +17,11 @@ bool symbol_in_table(struct code_table *table, uint64_t address, struct jitresol
 	code_table_trim_cache(table);
 	code_table_find(table, address, CODE_TABLE_NEWEST, CODE_TABLE_NEWEST, &code);
 	if (code)
-		*symbol = (struct jitresolve_symbol){ code->name, code->graph, code->start,
-						      code->graph ? 0 : code->size,
-						      address - code->start };
+		*symbol = (struct jitresolve_symbol){ .name = code->name,
+						      .graph = code->graph,
+						      .start = code->start,
+						      .size = code->graph ? 0 : code->size,
+						      .offset = address - code->start };
 	return code;
 }
 
@@ -78,7 +80,7 @@ static bool rewrite_line(struct progress *progress, const char *line, size_t len
 
 bool rewrite_text(const struct rewriter *rewriter, const char *text, size_t size)
 {
-	struct progress progress = { rewriter, text };
+	struct progress progress = { .rewriter = rewriter, .unwritten = text };
 
 	for (size_t start = 0; start < size;) {
 		const char *newline = memchr(text + start, '\n', size - start);

@@ -18,7 +18,7 @@ bool rewrite_text(const struct rewriter *rewriter, const char *text, size_t size
 /* "name", or for an ORC symbol "name + DELTA (graph)". Safe to print. */
 char *symbol_text(const struct jitresolve_symbol *symbol);
 
-/* The newest entry of a table that covers the address. */
+/* Returns the newest entry of a table that covers the address. */
 bool symbol_in_table(struct code_table *table, uint64_t address, struct jitresolve_symbol *symbol);
 
 /* Valid until the table is next refreshed. */

@@ -180,6 +180,12 @@ bool jitresolve_rewrite(struct jitresolve_table *table, const char *text, size_t
 	if (!finder)
 		finder = jitresolve_format(table) == JITRESOLVE_ORC ? jitresolve_find_last_column
 								    : jitresolve_find_address;
-	return rewrite_text(&(struct rewriter){ resolve_in, table, finder, writer, context }, text,
-			    size);
+
+	struct rewriter rewriter = { .resolve = resolve_in,
+				     .source = table,
+				     .finder = finder,
+				     .writer = writer,
+				     .context = context };
+
+	return rewrite_text(&rewriter, text, size);
 }

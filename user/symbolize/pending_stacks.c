@@ -245,13 +245,15 @@ void pending_stacks_settle(struct pending_stacks *queue, struct symbolizer *symb
 {
 	uint64_t grown_at = jit_tables_grown_at(queue->process);
 
-	if (grown_at < queue->settled_at + SETTLE_INTERVAL)
+	if (grown_at >= queue->settled_at + SETTLE_INTERVAL) {
+		queue->settled_at = grown_at;
+		count_waiting(queue, symbolizer,
+			      jit_tables_are_behind(queue->process)
+				      ? 0
+				      : grown_at - MIN(grown_at, MAX_WRITER_DELAY));
+	}
+	if (grown_at <= queue->horizon.time)
 		return;
-	queue->settled_at = grown_at;
-	count_waiting(queue, symbolizer,
-		      jit_tables_are_behind(queue->process)
-			      ? 0
-			      : grown_at - MIN(grown_at, MAX_WRITER_DELAY));
 
 	/* Another CPU may yet deliver an older sample, so the tables stay one round behind. */
 	const struct pending_sample *oldest = (const struct pending_sample *)queue->waiting->data;

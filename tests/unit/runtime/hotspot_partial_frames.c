@@ -1,5 +1,5 @@
 #include "tests/unit/arch/x86_64/target.h"
-#include "user/runtime/hotspot/partial_frames.h"
+#include "user/runtime/hotspot/x86_64/partial_frames.h"
 
 /* The adapter fills the whole buffer that it is read into, so ASan sees a search beyond it. */
 TEST_ROUNDS(an_adapter_is_searched_only_as_far_as_it_was_read, 3)
@@ -14,8 +14,8 @@ TEST_ROUNDS(an_adapter_is_searched_only_as_far_as_it_was_read, 3)
 			     .code = TARGET_FUNCTION,
 			     .identity.size = 16 * KIB };
 	struct code_reader code = { .process = target->process };
-	struct way_out way = adapter_way_out(&code, &blob, TARGET_FUNCTION + 8);
+	struct exit_rule rule = adapter_exit_rule(&code, &blob, TARGET_FUNCTION + 8);
 
-	ck_assert_int_eq(way.pc_base, round == 2 ? CPU_AX : CPU_SP);
+	ck_assert_int_eq(rule.pc_base, round == 2 ? CPU_AX : CPU_SP);
 	mock_target_free(target);
 }

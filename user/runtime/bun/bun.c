@@ -1,20 +1,78 @@
 /* Bun: JavaScriptCore in a program that keeps frame pointers and has no unwind information. */
 #include <fcntl.h>
 
-#include "user/runtime/bun/interpreter.h"
+#include "user/process/memory.h"
+#include "user/runtime/bun/processor.h"
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"
-#include "user/unwind/code_reader.h"
 
 #define CODE_BLOCK_SLOT (2 * WORD_SIZE)
-/* push rbp; mov rbp, rsp; mov qword [rbp + 16], 0 */
-#define STUB_START "\x55\x48\x89\xe5\x48\xc7\x45\x10\x00\x00\x00\x00"
-#define STUB_START_SIZE (sizeof(STUB_START) - 1)
-#define JUMP_OPCODE 0xe9
-#define JUMP_SIZE 5
-#define MAX_STUB_SIZE 120
+/* JavaScriptCore fills this with the address of each opcode's handler when it starts. */
+#define OPCODE_SECTION "__DATA,__jsc_opcodes"
+#define MAX_OPCODES 2048
+#define MAX_INTERPRETER_SIZE (2 * MIB)
 
-/* It exports only what Node does, but under a symbol version of its own. */
+struct interpreter_code {
+	uint64_t start;
+	uint64_t end;
+	uint64_t read_at;
+	struct named_site *site;
+};
+
+static void *attach(struct process *process G_GNUC_UNUSED,
+		    const struct mapping *mapping G_GNUC_UNUSED)
+{
+	struct interpreter_code *code = g_new0(struct interpreter_code, 1);
+
+	code->site = named_site_new(tier_find("jsc", "interpreter"), 0, 1);
+	code->site->functions[0].name = INTERPRETED_NAME;
+	return code;
+}
+
+static void detach(void *state)
+{
+	g_free(((struct interpreter_code *)state)->site);
+	g_free(state);
+}
+
+static void read_bounds(struct interpreter_code *code, const struct frame *frame)
+{
+	const GElf_Shdr *section = elf_file_section(frame_file(frame)->elf, OPCODE_SECTION);
+	uint64_t handlers[MAX_OPCODES] = { 0 };
+	uint64_t start = UINT64_MAX;
+	uint64_t end = 0;
+
+	code->read_at = section ? clock_now(CLOCK_MONOTONIC) : UINT64_MAX;
+	if (!section ||
+	    !process_read(frame->process, section->sh_addr + frame->address - frame->file_address,
+			  handlers, MIN(section->sh_size, sizeof(handlers))))
+		return;
+	for (size_t i = 0; i < MAX_OPCODES && handlers[i]; i++) {
+		start = MIN(start, handlers[i]);
+		end = MAX(end, handlers[i] + 1);
+	}
+	if (end && end - start <= MAX_INTERPRETER_SIZE) {
+		code->start = start;
+		code->end = end;
+	}
+}
+
+/* Each of the interpreter's frames is a function's, but no table says whose. */
+static void mark_if_interpreted(void *state, const struct cursor *cursor, struct frame *frame)
+{
+	struct interpreter_code *code = state;
+
+	if (frame->source != FRAME_NATIVE)
+		return;
+	if (!code->end && cursor->snapshot->moment.time > code->read_at)
+		read_bounds(code, frame);
+	if (frame->address < code->start || frame->address >= code->end)
+		return;
+	frame->source = FRAME_RUNTIME;
+	frame->site = code->site;
+}
+
+/* Bun exports only what Node does, but under a symbol version of its own. */
 static bool recognises(const struct mapped_file *file)
 {
 	static const char version[] = "\0BUN_";
@@ -23,33 +81,6 @@ static bool recognises(const struct mapped_file *file)
 	g_autofree char *names = elf_file_read_section(file->elf, section);
 
 	return section && names && memmem(names, section->sh_size, version, sizeof(version) - 1);
-}
-
-/* The stub lies in the middle of its function, which jumps over it. */
-static bool is_in_stub(const struct cursor *cursor, const struct frame *frame)
-{
-	uint64_t start = frame->address -
-			 MIN(frame->address - frame->mapping->start, MAX_STUB_SIZE + JUMP_SIZE);
-	struct code_reader code;
-	size_t size;
-	int32_t length;
-
-	if (frame->code)
-		start = MAX(start, frame->code->start);
-	code_reader_init(&code, cursor, frame);
-
-	uint64_t offset = frame->address - start;
-	const uint8_t *bytes = code_reader_at(&code, start, offset + STUB_START_SIZE, &size);
-
-	for (size_t i = JUMP_SIZE; i <= offset && i + STUB_START_SIZE <= size; i++) {
-		if (bytes[i - JUMP_SIZE] != JUMP_OPCODE ||
-		    memcmp(bytes + i, STUB_START, STUB_START_SIZE) != 0)
-			continue;
-		memcpy(&length, bytes + i - sizeof(length), sizeof(length));
-		if ((int64_t)(offset - i) < length)
-			return true;
-	}
-	return false;
 }
 
 /*
@@ -65,14 +96,14 @@ static bool is_native_call_frame(const struct cursor *cursor, const struct frame
 	if (frame_file(frame))
 		return false;
 	if (cursor->was_interrupted)
-		return is_in_stub(cursor, frame);
+		return bun_is_in_call_stub(cursor, frame);
 	if (!cursor_get(cursor, CPU_FP, &pointer) ||
 	    !cursor_read(cursor, pointer + CODE_BLOCK_SLOT, &code_block) || code_block)
 		return false;
 	if (frame->code && cursor_read(cursor, pointer + WORD_SIZE, &caller) &&
 	    caller - frame->code->start < frame->code->size)
 		return true;
-	return is_in_stub(cursor, frame);
+	return bun_is_in_call_stub(cursor, frame);
 }
 
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
@@ -81,7 +112,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	struct mapped_file *file = frame_file(frame);
 
 	if (file && file->runtime == &bun_runtime)
-		bun_interpreter_mark(state, cursor, frame);
+		mark_if_interpreted(state, cursor, frame);
 	if (file && (file->runtime != &bun_runtime || cfi_rule_in_file(file, frame->file_address)))
 		return false;
 	if (file && cursor_is_at_process_entry(cursor))
@@ -115,7 +146,7 @@ const struct runtime bun_runtime = {
 		.directory_variable = "TMPDIR",
 		.file_pattern = "^jit-[0-9]+-[0-9]",
 	},
-	.attach = bun_interpreter_attach,
-	.detach = bun_interpreter_detach,
+	.attach = attach,
+	.detach = detach,
 	.step = step_frame,
 };

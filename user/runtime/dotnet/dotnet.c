@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "user/process/proc_files.h"
+#include "user/runtime/dotnet/processor.h"
 #include "user/runtime/runtimes.h"
 #include "user/unwind/code_rules.h"
 
@@ -11,7 +12,6 @@
 #define COMMAND_ENABLE_PERF_MAP 5
 #define MAP_AND_JITDUMP 1
 #define OSR_SUFFIX "[OptimizedTier1OSR]"
-#define MAX_PROLOGUE_SIZE 64
 #define OLDER_SWITCH "COMPlus_PerfMapEnabled"
 
 struct __attribute__((packed)) request {
@@ -26,8 +26,11 @@ struct __attribute__((packed)) request {
 static bool ask_for_table(struct process *process, GError **error)
 {
 	const struct request request = {
-		"DOTNET_IPC_V1", sizeof(request), COMMAND_SET_PROCESS, COMMAND_ENABLE_PERF_MAP, 0,
-		MAP_AND_JITDUMP
+		.magic = "DOTNET_IPC_V1",
+		.size = sizeof(request),
+		.command_set = COMMAND_SET_PROCESS,
+		.command = COMMAND_ENABLE_PERF_MAP,
+		.table_kind = MAP_AND_JITDUMP,
 	};
 	uint64_t started_at = process->facts.start_time + process_clock_offsets(process).boottime;
 	g_autofree char *directory = process_getenv(process, "TMPDIR");
@@ -49,26 +52,6 @@ static bool ask_for_table(struct process *process, GError **error)
 	/* The map's appearance is the answer that counts, so none is waited for. */
 	return send(fd, &request, sizeof(request), MSG_NOSIGNAL) == sizeof(request) ||
 	       fail(error, "cannot write to %s: %s", path, g_strerror(errno));
-}
-
-/* Unoptimised code sets its frame pointer with lea rbp, [rsp + size]. 0 if it is not found. */
-static uint64_t frame_size_of(const struct cursor *cursor, const struct frame *frame)
-{
-	struct code_reader code;
-	size_t size;
-	uint32_t large;
-
-	code_reader_init(&code, cursor, frame);
-
-	const uint8_t *bytes = code_reader_at(&code, frame->code->start, MAX_PROLOGUE_SIZE, &size);
-
-	for (size_t i = 0; i + 4 + sizeof(large) <= MIN(size, MAX_PROLOGUE_SIZE); i++) {
-		if (!memcmp(bytes + i, "\x48\x8d\x6c\x24", 4))
-			return bytes[i + 4];
-		if (!memcmp(bytes + i, "\x48\x8d\xac\x24", 4))
-			return *(uint32_t *)memcpy(&large, bytes + i + 4, sizeof(large));
-	}
-	return 0;
 }
 
 static bool has_epilogue(const struct cursor *cursor, const struct frame *frame)
@@ -106,12 +89,12 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 		frame_locate(cursor->process, cursor_pc(cursor) - 1, &cursor->snapshot->moment);
 	uint64_t pointer;
 
-	/* It may be true recursion. A prologue that has replaced rbp cannot give it back. */
+	/* This may be true recursion. A prologue cannot give a replaced frame pointer back. */
 	if (!caller.code || strncmp(caller.code->name, frame->code->name, method_length) != 0 ||
 	    (cursor_get(cursor, CPU_FP, &pointer) && has_epilogue(&callee, frame)))
 		return true;
 
-	uint64_t size = frame_size_of(cursor, &caller);
+	uint64_t size = dotnet_frame_size(cursor, &caller);
 
 	cursor_set(cursor, CPU_FP, cursor_sp(cursor) + size);
 	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS | REGISTER_BIT(CPU_FP);

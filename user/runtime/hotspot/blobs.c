@@ -1,6 +1,6 @@
 #include "user/runtime/hotspot/blobs.h"
 
-#include "user/runtime/hotspot/sites.h"
+#include "user/runtime/hotspot/pc_info.h"
 
 #define HEADER_SIZE 448
 #define MAX_BLOB_SIZE (64 * MIB)
@@ -217,7 +217,7 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	blob.checked_at = blob.first_seen_at;
 	process_read(jvm->process, jvm->unload_counter, &blob.first_epoch,
 		     sizeof(blob.first_epoch));
-	blob.sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)code_site_free);
+	blob.sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pc_info_free);
 	if (is_method(blob.kind))
 		describe_method(layout, &header, &blob);
 	blob.is_exact = blob.kind == BLOB_COMPILED && has_exact_table(jvm, &header, &blob);
@@ -286,4 +286,10 @@ struct blob *blob_find(struct jvm *jvm, uint64_t pc)
 
 	/* Code that was freed, with nothing in its place yet, is what was running. */
 	return fresh ? remember(jvm, fresh) : is_same ? cached : NULL;
+}
+
+bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc)
+{
+	return blob->kind == BLOB_COMPILED &&
+	       (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]);
 }

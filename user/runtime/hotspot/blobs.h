@@ -59,3 +59,5 @@ void blob_free(struct blob *blob);
 
 /* Whether its header still says the same, so that what was just read from it was its own. */
 bool blob_is_intact(const struct jvm *jvm, const struct blob *blob);
+
+bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc);

@@ -1,22 +1,7 @@
-/* The places in HotSpot's template interpreter where rbp is not the running method's frame. */
+/* HotSpot's template interpreter, which the JVM generates when it starts. */
 #pragma once
 
-#include "user/runtime/hotspot/jvm.h"
-#include "user/runtime/hotspot/way_out.h"
+#include "user/runtime/hotspot/layout.h"
 
-struct transition {
-	uint64_t start;
-	uint64_t end;
-	struct way_out way_out;
-	bool has_method_in_rbx;
-};
-
-struct interpreter;
-
-/* NULL until the JVM has generated it. */
-struct interpreter *interpreter_read(const struct jvm *jvm);
-void interpreter_free(struct interpreter *interpreter);
-
-/* NULL where the frame is whole. */
-const struct transition *interpreter_transition_at(const struct interpreter *interpreter,
-						   uint64_t pc);
+/* Returns its transitions in the order of their addresses, or NULL until it has been generated. */
+GArray *interpreter_read(struct process *process, const struct hotspot_layout *layout);

@@ -81,7 +81,8 @@ int64_t vm_read(struct process *process, uint64_t base, struct vm_field field)
 
 uint64_t vm_read_word(struct process *process, uint64_t address)
 {
-	return (uint64_t)vm_read(process, address, (struct vm_field){ true, sizeof(uint64_t), 0 });
+	return (uint64_t)vm_read(process, address,
+				 (struct vm_field){ .exists = true, .width = sizeof(uint64_t) });
 }
 
 void vm_read_string(struct process *process, uint64_t address, char *buffer, size_t size)
@@ -110,10 +111,11 @@ static uint8_t width_of(const char *c_type)
 static uint64_t column(const struct tables *tables, const uint8_t *row, size_t stride,
 		       enum vm_export which)
 {
-	return (uint64_t)vm_extract(row, stride,
-				    (struct vm_field){ true,
-						       which == EXPORT_FIELD_IS_STATIC ? 4 : 8,
-						       tables->values[which] });
+	return (uint64_t)vm_extract(
+		row, stride,
+		(struct vm_field){ .exists = true,
+				   .width = which == EXPORT_FIELD_IS_STATIC ? 4 : 8,
+				   .offset = tables->values[which] });
 }
 
 /* Each gives false at the row that ends its table. */
@@ -133,9 +135,11 @@ static bool add_field(struct tables *tables, const uint8_t *row, size_t stride)
 	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_C_TYPE), c_type,
 		       sizeof(c_type));
 
-	struct vm_field field = { true, width_of(c_type),
-				  column(tables, row, stride,
-					 is_static ? EXPORT_FIELD_ADDRESS : EXPORT_FIELD_OFFSET) };
+	struct vm_field field = { .exists = true,
+				  .width = width_of(c_type),
+				  .offset = column(tables, row, stride,
+						   is_static ? EXPORT_FIELD_ADDRESS
+							     : EXPORT_FIELD_OFFSET) };
 
 	g_hash_table_insert(tables->fields, g_strconcat(type, "::", name, NULL),
 			    g_memdup2(&field, sizeof(field)));
@@ -144,7 +148,8 @@ static bool add_field(struct tables *tables, const uint8_t *row, size_t stride)
 
 static bool add_type(struct tables *tables, const uint8_t *row, size_t stride)
 {
-	struct vm_field size = { true, 0, column(tables, row, stride, EXPORT_TYPE_SIZE) };
+	struct vm_field size = { .exists = true,
+				 .offset = column(tables, row, stride, EXPORT_TYPE_SIZE) };
 	char name[MAX_NAME_SIZE];
 
 	vm_read_string(tables->process, column(tables, row, stride, EXPORT_TYPE_NAME), name,

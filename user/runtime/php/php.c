@@ -1,11 +1,9 @@
 /* PHP's JIT code is jumped to from execute_ex, and runs in that function's frame. */
 #include "resolve/elf/symbols_by_name.h"
 #include "user/runtime/missing_callers.h"
+#include "user/runtime/php/processor.h"
 #include "user/runtime/runtimes.h"
 #include "user/unwind/cfi.h"
-
-/* Without a red zone of its own in that frame, the code moves sp by this much. */
-#define SCRATCH_SIZE 16
 
 struct php {
 	struct mapped_file *file;
@@ -52,7 +50,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	/* The opcode cache is shared memory; PCRE's JIT code is not. */
 	if (frame->mapping->backing != BACKING_JIT || !frame->mapping->shared)
 		return false;
-	for (uint64_t scratch = 0; scratch <= SCRATCH_SIZE; scratch += SCRATCH_SIZE) {
+	for (uint64_t scratch = 0; scratch <= php_scratch_size; scratch += php_scratch_size) {
 		struct cursor caller = *cursor;
 
 		cursor_set(&caller, CPU_SP, cursor_sp(cursor) + scratch);

@@ -1,30 +1,8 @@
 /* Ruby. YJIT's blocks jump to each other, and all run in the one frame that its entry code made. */
-#include "user/runtime/missing_callers.h"
-#include "user/runtime/runtimes.h"
-
 #include "resolve/names/jit_names.h"
-
-/* The entry code saves r13, r12 and rbx; with frame pointers on, rbp before and padding after. */
-#define SAVED_SIZE (3 * WORD_SIZE)
-#define SAVED_SIZE_BELOW_FRAME_POINTER (4 * WORD_SIZE)
-
-static enum step leave_yjit(struct unwinder *unwinder, struct cursor *cursor)
-{
-	struct cursor caller = *cursor;
-	uint64_t pointer;
-
-	if (cursor_get(cursor, CPU_FP, &pointer) &&
-			    pointer - cursor_sp(cursor) == SAVED_SIZE_BELOW_FRAME_POINTER
-		    ? !cursor_follow_frame_pointer(&caller)
-		    : !cursor_return_from(&caller, cursor_sp(cursor) + SAVED_SIZE))
-		return STEP_FAILED;
-	if (!code_stepper_is_return_address(unwinder->code_stepper, cursor, cursor_pc(&caller)))
-		return STEP_FAILED;
-	caller.known_registers &=
-		~(REGISTER_BIT(CPU_BX) | REGISTER_BIT(CPU_12) | REGISTER_BIT(CPU_13));
-	*cursor = caller;
-	return STEP_CALLER;
-}
+#include "user/runtime/missing_callers.h"
+#include "user/runtime/ruby/processor.h"
+#include "user/runtime/runtimes.h"
 
 static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
@@ -38,7 +16,7 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	}
 	if (!frame->code || strcmp(jit_name_tier(frame->code)->name, "yjit") != 0)
 		return false;
-	*step = leave_yjit(unwinder, cursor);
+	*step = ruby_leave_yjit(unwinder, cursor);
 	if (*step == STEP_CALLER)
 		mark_missing_callers(unwinder, frame);
 	return *step == STEP_CALLER;

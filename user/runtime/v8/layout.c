@@ -23,11 +23,32 @@ static const struct version {
 	bool has_flags_in_position_deltas;
 	bool has_known_translations;
 } versions[] = {
-	{ 10, 2, 3, 0, 16, 0, 0, 0, false, false },    /* Node 18 */
-	{ 11, 3, 3, 0, 16, 48, 56, 40, false, false }, /* Node 20 */
-	{ 12, 4, 3, 3, 8, 0, 0, 0, false, false },     /* Node 22 */
-	{ 13, 6, 3, 5, 8, 0, 0, 0, false, true },      /* Node 24 */
-	{ 14, 6, 4, 5, 8, 0, 0, 0, true, false },      /* Node 26 */
+	/* Node 18, 20, 22, 24 and 26 */
+	{ .major = 10, .minor = 2, .regexp_kind = 3, .code_deoptimization_data = 16 },
+	{ .major = 11,
+	  .minor = 3,
+	  .regexp_kind = 3,
+	  .code_deoptimization_data = 16,
+	  .code_flags = 48,
+	  .code_size = 56,
+	  .code_start = 40 },
+	{ .major = 12,
+	  .minor = 4,
+	  .regexp_kind = 3,
+	  .counted_module_scope = 3,
+	  .code_deoptimization_data = 8 },
+	{ .major = 13,
+	  .minor = 6,
+	  .regexp_kind = 3,
+	  .counted_module_scope = 5,
+	  .code_deoptimization_data = 8,
+	  .has_known_translations = true },
+	{ .major = 14,
+	  .minor = 6,
+	  .regexp_kind = 4,
+	  .counted_module_scope = 5,
+	  .code_deoptimization_data = 8,
+	  .has_flags_in_position_deltas = true },
 };
 
 struct constants {

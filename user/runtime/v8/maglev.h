@@ -1,7 +1,7 @@
 /* What Maglev inlined where, for the V8 in which it records no positions. */
 #pragma once
 
-#include "user/runtime/v8/code.h"
+#include "user/runtime/v8/code_object.h"
 
 #define MAX_INLINING_DEPTH 32
 

@@ -1,4 +1,6 @@
-#include "user/runtime/hotspot/partial_frames.h"
+#include "user/runtime/hotspot/x86_64/partial_frames.h"
+
+#include "user/process/memory.h"
 
 #define MAX_PROLOGUE_SIZE 96
 #define MAX_WRAPPER_EXIT_SIZE 48
@@ -9,6 +11,12 @@
 /* mov r10, the poll's pc; mov [r15 + d32], r10; jmp to the safepoint */
 #define SLOW_RETURN_POLL "49 ba " ANY_4 " " ANY_4 " 4d 89 97 " ANY_4 " e9"
 #define RESTORE_SP "48 8b a4 24 " ANY_4
+#define LOAD_RETURN_ADDRESS "48 8b 04 24"  /* mov rax, [rsp] */
+#define STORE_RETURN_ADDRESS "48 89 04 24" /* mov [rsp], rax */
+#define SP_TO_R11 "4c 8b dc"
+#define SP_TO_R13 "4c 8b ec"
+#define R13_TO_SP "49 8b e5"
+#define CALLERS_SP_TO_R13 "4c 8d 6c 24 08" /* lea r13, [rsp + 8] */
 #define MAX_RESTORE_SIZE 32
 #define REX_B 0x41
 #define SEARCH_BLOCK_SIZE 1024
@@ -85,10 +93,10 @@ static bool is_in(enum place place, const struct blob *blob, uint64_t pc)
 	return place == ANYWHERE || (blob->tier && pc >= blob->stub_section);
 }
 
-bool compiled_way_out(struct code_reader *code, const struct blob *blob, uint64_t pc,
-		      struct way_out *way)
+bool compiled_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc,
+			struct exit_rule *rule)
 {
-	*way = way_out_on_stack(0, false);
+	*rule = exit_above(CPU_SP, 0, false);
 	if (pc <= blob->verified_entry || pc == blob->code || pc == blob->osr_entry)
 		return true;
 	for (size_t i = 0; i < G_N_ELEMENTS(compiled_shapes); i++) {
@@ -98,26 +106,26 @@ bool compiled_way_out(struct code_reader *code, const struct blob *blob, uint64_
 		    !code_matches(code, pc, shape->before, shape->pattern))
 			continue;
 		if (shape->state == FP_PUSHED)
-			*way = way_out_on_stack(WORD_SIZE, true);
+			*rule = exit_above(CPU_SP, WORD_SIZE, true);
 		else if (shape->state == FP_NOT_SAVED_YET)
-			*way = way_out_on_stack(blob->frame_size - WORD_SIZE, false);
+			*rule = exit_above(CPU_SP, blob->frame_size - WORD_SIZE, false);
 		return true;
 	}
 	return false;
 }
 
-bool stub_way_out(struct code_reader *code, uint64_t pc, struct way_out *way)
+bool stub_exit_rule(struct code_reader *code, uint64_t pc, struct exit_rule *rule)
 {
 	bool has_pushed = code_matches(code, pc, 1, ENTER);
 
-	*way = way_out_on_stack(has_pushed ? WORD_SIZE : 0, has_pushed);
+	*rule = exit_above(CPU_SP, has_pushed ? WORD_SIZE : 0, has_pushed);
 	return has_pushed || code_matches(code, pc, 0, ENTER) || code_matches(code, pc, 0, "c3");
 }
 
-bool wrapper_way_out(struct code_reader *code, const struct blob *blob, uint64_t pc,
-		     struct way_out *way)
+bool wrapper_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc,
+		       struct exit_rule *rule)
 {
-	if (stub_way_out(code, pc, way) || !blob->frame_size)
+	if (stub_exit_rule(code, pc, rule) || !blob->frame_size)
 		return true;
 	/* Before the frame there are checks, and for Object.hashCode a whole fast path. */
 	for (uint64_t next = pc; next < blob->frame_complete && next - pc < CODE_BLOCK_SIZE;
@@ -140,50 +148,50 @@ bool wrapper_way_out(struct code_reader *code, const struct blob *blob, uint64_t
 }
 
 /* From the interpreter: the return address waits in rax while sp is aligned. */
-static struct way_out to_compiled_way_out(const uint8_t *code, size_t size, size_t offset)
+static struct exit_rule to_compiled_exit_rule(const uint8_t *code, size_t size, size_t offset)
 {
 	size_t push = search_code(code, size, 0, "48 83 e4 f0 50") + 4; /* and rsp, -16; push rax */
 
 	if (push >= size)
-		return way_out_on_stack(0, false);
+		return exit_above(CPU_SP, 0, false);
 
-	size_t start = MIN(search_code(code, push, 0, "48 8b 04 24"),
-			   search_code(code, push, 0, "4c 8b dc"));
+	size_t start = MIN(search_code(code, push, 0, LOAD_RETURN_ADDRESS),
+			   search_code(code, push, 0, SP_TO_R11));
 
-	return offset > start + 3 && offset <= push ? way_out_in_registers(CPU_AX, CPU_SP)
-						    : way_out_on_stack(0, false);
+	return offset > start + 3 && offset <= push ? exit_in_registers(CPU_AX, CPU_SP)
+						    : exit_above(CPU_SP, 0, false);
 }
 
 /* To the interpreter: r13 gets the caller's sp; the return address moves below the arguments. */
-static struct way_out to_interpreter_way_out(const uint8_t *code, size_t size, size_t from,
-					     size_t offset)
+static struct exit_rule to_interpreter_exit_rule(const uint8_t *code, size_t size, size_t from,
+						 size_t offset)
 {
-	size_t pop_first = search_code(code, size, from, "58 4c 8b ec");
-	size_t lea_first = search_code(code, size, from, "4c 8d 6c 24 08");
-	size_t patch = search_code(code, size, from, "4c 8b ec");
+	size_t pop_first = search_code(code, size, from, "58 " SP_TO_R13);
+	size_t lea_first = search_code(code, size, from, CALLERS_SP_TO_R13);
+	size_t patch = search_code(code, size, from, SP_TO_R13);
 
 	if (offset == pop_first + 1)
-		return way_out_in_registers(CPU_AX, CPU_SP);
+		return exit_in_registers(CPU_AX, CPU_SP);
 	if (offset > pop_first)
-		return offset <= search_code(code, size, pop_first, "48 89 04 24")
-			       ? way_out_in_registers(CPU_AX, CPU_13)
-			       : way_out_with_sp_in(CPU_13, 0);
+		return offset <= search_code(code, size, pop_first, STORE_RETURN_ADDRESS)
+			       ? exit_in_registers(CPU_AX, CPU_13)
+			       : exit_with_sp_in(CPU_13, 0);
 	if (offset > lea_first) {
 		size_t pop = lea_first + 5;
-		bool has_popped = pop + 2 < size && code[pop] == 0x58 && offset > pop;
+		bool has_popped = pop + 2 < size && code[pop] == POP && offset > pop;
 
 		/* sub rsp with a one-byte or a four-byte size, then push rax. */
 		return has_popped && offset <= pop + (code[pop + 2] == 0x83 ? 5 : 8)
-			       ? way_out_in_registers(CPU_AX, CPU_13)
-			       : way_out_with_sp_in(CPU_13, 0);
+			       ? exit_in_registers(CPU_AX, CPU_13)
+			       : exit_with_sp_in(CPU_13, 0);
 	}
 	/* While it has the VM patch the call site, r13 holds its own sp. */
-	if (offset > patch && offset <= search_code(code, size, patch, "49 8b e5"))
-		return (struct way_out){ CPU_13, true, 0, CPU_13, WORD_SIZE, false };
-	return way_out_on_stack(0, false);
+	if (offset > patch && offset <= search_code(code, size, patch, R13_TO_SP))
+		return exit_above(CPU_13, 0, false);
+	return exit_above(CPU_SP, 0, false);
 }
 
-struct way_out adapter_way_out(struct code_reader *code, const struct blob *blob, uint64_t pc)
+struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc)
 {
 	uint8_t bytes[MAX_ADAPTER_SIZE];
 	size_t size = process_read_some(
@@ -192,8 +200,8 @@ struct way_out adapter_way_out(struct code_reader *code, const struct blob *blob
 	size_t jump = search_code(bytes, size, 0, "41 ff e3"); /* jmp r11 ends the first half */
 
 	if (pc - blob->code <= jump)
-		return to_compiled_way_out(bytes, jump, pc - blob->code);
-	return to_interpreter_way_out(bytes, size, jump, pc - blob->code);
+		return to_compiled_exit_rule(bytes, jump, pc - blob->code);
+	return to_interpreter_exit_rule(bytes, size, jump, pc - blob->code);
 }
 
 /* The address of the next mov rsp, [rsp + d32] in the blob, or 0 if there is none. */
@@ -214,8 +222,8 @@ static uint64_t find_sp_restore(struct code_reader *code, const struct blob *blo
 	return 0;
 }
 
-bool recover_frame_pointer(struct code_reader *code, const struct blob *blob,
-			   struct code_site *site, struct cursor *cursor)
+bool recover_frame_pointer(struct code_reader *code, const struct blob *blob, struct pc_info *site,
+			   struct cursor *cursor)
 {
 	uint64_t pc = cursor_pc(cursor);
 	uint64_t sp = cursor_sp(cursor);

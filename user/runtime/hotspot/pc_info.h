@@ -3,7 +3,7 @@
 
 #include "user/runtime/hotspot/blobs.h"
 
-struct code_site {
+struct pc_info {
 	bool is_safepoint; /* the method's own table lists this very pc */
 	bool table_was_read;
 	uint64_t scope;
@@ -23,9 +23,9 @@ enum pc_kind {
 	PC_RETURN_ADDRESS,
 };
 
-struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
-void code_site_free(struct code_site *site);
+struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
+void pc_info_free(struct pc_info *site);
 
 /* NULL if the compiled method is in doubt. If only what it inlines is, that is [inlined]. */
-const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
-					enum pc_kind kind);
+const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
+				      enum pc_kind kind);

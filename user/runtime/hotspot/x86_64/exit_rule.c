@@ -1,27 +1,27 @@
-#include "user/runtime/hotspot/way_out.h"
+#include "user/runtime/hotspot/x86_64/exit_rule.h"
 
-bool way_out_take(struct way_out way, struct cursor *cursor)
+bool exit_rule_apply(struct exit_rule rule, struct cursor *cursor)
 {
 	uint64_t slot;
 	uint64_t sp;
 	uint64_t fp = 0;
 
-	if (!cursor_get(cursor, way.pc_base, &slot) || !cursor_get(cursor, way.sp_base, &sp))
+	if (!cursor_get(cursor, rule.pc_base, &slot) || !cursor_get(cursor, rule.sp_base, &sp))
 		return false;
-	slot += (uint64_t)way.pc_offset;
+	slot += (uint64_t)rule.pc_offset;
 
 	uint64_t pc = slot;
 
-	if ((way.pc_is_in_memory &&
+	if ((rule.pc_is_in_memory &&
 	     (slot < cursor_sp(cursor) || !cursor_read(cursor, slot, &pc))) ||
-	    (way.restores_fp && !cursor_read(cursor, slot - WORD_SIZE, &fp)))
+	    (rule.restores_fp && !cursor_read(cursor, slot - WORD_SIZE, &fp)))
 		return false;
 	/* Stubs keep r13, which the interpreter's frameless entries need. */
 	cursor->known_registers &= REGISTER_BIT(CPU_FP) | REGISTER_BIT(CPU_13);
 	cursor->was_interrupted = false;
 	cursor_set(cursor, CPU_PC, pc);
-	cursor_set(cursor, CPU_SP, sp + (uint64_t)way.sp_offset);
-	if (way.restores_fp)
+	cursor_set(cursor, CPU_SP, sp + (uint64_t)rule.sp_offset);
+	if (rule.restores_fp)
 		cursor_set(cursor, CPU_FP, fp);
 	return true;
 }

@@ -1,4 +1,4 @@
-#include "user/runtime/hotspot/sites.h"
+#include "user/runtime/hotspot/pc_info.h"
 
 #include "user/runtime/hotspot/methods.h"
 
@@ -52,14 +52,14 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 	return true;
 }
 
-struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
+struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 {
-	struct code_site *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
+	struct pc_info *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
 	struct pc_entry entry;
 
 	if (site)
 		return site;
-	site = g_new0(struct code_site, 1);
+	site = g_new0(struct pc_info, 1);
 	jvm->cached_size += sizeof(*site);
 	g_hash_table_insert(blob->sites, GSIZE_TO_POINTER(pc), site);
 	if (blob->kind == BLOB_COMPILED && find_pc_entry(jvm, blob, pc, &entry) &&
@@ -71,7 +71,7 @@ struct code_site *code_site_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 	return site;
 }
 
-void code_site_free(struct code_site *site)
+void pc_info_free(struct pc_info *site)
 {
 	g_free(site->names[0].site);
 	g_free(site->names[1].site);
@@ -136,7 +136,7 @@ static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct me
 		return name_without_scope(method, true, functions);
 
 	/* An entry at the pc describes the instruction before it, which is what took the time. */
-	const struct code_site *site = code_site_at(jvm, blob, pc);
+	const struct pc_info *site = pc_info_at(jvm, blob, pc);
 
 	if (!site->table_was_read)
 		return 0;
@@ -153,10 +153,10 @@ static struct named_site *name_stub(const struct jvm *jvm, const struct blob *bl
 	return named;
 }
 
-const struct named_site *code_site_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
-					enum pc_kind kind)
+const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
+				      enum pc_kind kind)
 {
-	struct code_site *site = code_site_at(jvm, blob, pc);
+	struct pc_info *site = pc_info_at(jvm, blob, pc);
 	struct site_name *name = &site->names[kind == PC_RETURN_ADDRESS];
 	struct site_function functions[MAX_INLINING_DEPTH];
 	struct method *method;

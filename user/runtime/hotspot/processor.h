@@ -1,0 +1,21 @@
+/* What HotSpot needs from the folder of each processor. */
+#pragma once
+
+#include "resolve/base/base.h"
+
+struct walk;
+
+/* Names the frame, and moves the cursor to its caller. */
+bool walk_step_blob(struct walk *walk);
+
+/* One piece of the template interpreter. */
+struct codelet {
+	uint64_t address;
+	const uint8_t *code;
+	size_t size;
+	GArray *transitions;
+};
+
+/* A transition starts with its address, and covers code that builds or removes a frame. */
+GArray *transitions_new(void);
+void transitions_find(const struct codelet *codelet, const char *description);

@@ -1,0 +1,132 @@
+#include "user/runtime/hotspot/walk.h"
+
+#include "user/runtime/hotspot/methods.h"
+#include "user/unwind/code_rules.h"
+
+#define COMPARED_CODE_SIZE 64
+
+/* The reader gives what is in the process's memory now, and not what was sampled. */
+static void read_live_code(struct code_reader *code, const struct cursor *cursor,
+			   const struct frame *blank)
+{
+	static const struct copied_range no_window;
+
+	code_reader_init(code, cursor, blank);
+	code->window = &no_window;
+}
+
+static bool follows_call(const struct walk *walk, struct pc_info *site, uint64_t pc)
+{
+	struct frame blank = { 0 };
+	struct code_reader code;
+
+	if (!site->is_checked_for_call) {
+		read_live_code(&code, walk->cursor, &blank);
+		site->follows_call = check_for_call(&code, pc) != CALL_ABSENT;
+		site->is_checked_for_call = true;
+	}
+	return site->follows_call;
+}
+
+/* Compiled code lists every place where a Java method returns to it, but not its calls of stubs. */
+bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java)
+{
+	struct blob *blob = blob_find(walk->jvm, pc);
+
+	if (!blob)
+		return !is_from_java && !is_in_code_cache(walk->jvm, pc) &&
+		       code_stepper_is_return_address(walk->unwinder->code_stepper, walk->cursor,
+						      pc);
+	if (blob->kind == BLOB_INTERPRETER || pc == walk->jvm->call_stub_return ||
+	    blob_is_deopt_handler(blob, pc))
+		return true;
+
+	struct pc_info *site = pc_info_at(walk->jvm, blob, pc);
+
+	if (blob->kind == BLOB_COMPILED && site->table_was_read &&
+	    (site->is_safepoint || is_from_java))
+		return site->is_safepoint;
+	return strstr(blob->name, "continuation") || follows_call(walk, site, pc);
+}
+
+/* What an earlier callee left behind leads on too, but its call is bound to another method. */
+bool walk_called_another_method(const struct walk *walk, uint64_t pc, uint64_t target)
+{
+	const struct blob *caller = blob_find(walk->jvm, pc);
+
+	if (walk->blob->kind != BLOB_COMPILED || !caller || caller->kind != BLOB_COMPILED ||
+	    blob_is_deopt_handler(caller, pc))
+		return false;
+
+	const struct blob *callee = blob_find(walk->jvm, target);
+
+	return callee && callee->kind == BLOB_COMPILED && callee->method != walk->blob->method;
+}
+
+void walk_give_name(const struct walk *walk, const struct named_site *site)
+{
+	struct frame *frame = walk->frame;
+
+	frame->site = site;
+	frame->source = site ? FRAME_RUNTIME : FRAME_AMBIGUOUS;
+	frame->code = NULL;
+	frame->may_change = false;
+}
+
+static uint64_t bytecode_index(struct bytecode_pointer pointer, const struct method *method)
+{
+	if (pointer.in_register - method->bytecodes < method->code_size)
+		return pointer.in_register - method->bytecodes;
+	return pointer.is_in_frame && method->code_size ? pointer.in_frame - method->bytecodes : 0;
+}
+
+/* The bytecode pointer was copied at the sample, so it ties the frame to the method read later. */
+bool walk_name_interpreted(const struct walk *walk, uint64_t address,
+			   struct bytecode_pointer pointer)
+{
+	for (int attempt = 0; attempt < 2; attempt++) {
+		struct method *method;
+		enum method_match match = method_find(walk->jvm, address, &method);
+
+		if (match != METHOD_FOUND) {
+			walk_give_name(walk, NULL);
+			return match == METHOD_AMBIGUOUS;
+		}
+
+		uint64_t index = bytecode_index(pointer, method);
+
+		if (index <= method->code_size) {
+			walk_give_name(walk, method_interpreted_site(method, (int64_t)index));
+			return true;
+		}
+		method_doubt(walk->jvm, address);
+	}
+	walk_give_name(walk, NULL);
+	return true;
+}
+
+/* Code that was first seen after the sample may have taken the place of what was running. */
+bool walk_was_there_at_sample(const struct walk *walk)
+{
+	const struct copied_range *then = &walk->cursor->snapshot->code;
+	uint64_t pc = cursor_pc(walk->cursor);
+	struct frame blank = { 0 };
+	struct code_reader live;
+	size_t differences = 0;
+	size_t size;
+
+	if (walk->blob->first_seen_at <= walk->jvm->sample_time ||
+	    walk->blob->kind == BLOB_INTERPRETER)
+		return true;
+	if (!walk->cursor->was_interrupted)
+		return walk_is_return_address(walk, pc, false);
+	read_live_code(&live, walk->cursor, &blank);
+
+	const uint8_t *now = code_reader_at(&live, pc, COMPARED_CODE_SIZE, &size);
+
+	/* Calls and constants get patched, so some bytes may differ. */
+	for (size_t i = 0; i < MIN(size, COMPARED_CODE_SIZE) && pc + i - then->address < then->size;
+	     i++)
+		differences += now[i] != then->bytes[pc + i - then->address];
+	return differences <= COMPARED_CODE_SIZE / 3;
+}

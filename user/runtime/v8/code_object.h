@@ -1,0 +1,24 @@
+/* Finds the objects that hold V8's compiled code. */
+#pragma once
+
+#include "resolve/names/tiers.h"
+#include "user/runtime/v8/heap.h"
+
+#define CODE_ALIGNMENT UINT64_C(64)
+#define INLINED_COUNT_INDEX 1 /* in deoptimisation data */
+
+struct v8_code {
+	uint64_t start;
+	uint64_t object;
+	uint32_t size;
+	const struct tier *tier;
+};
+
+/* Finds the code whose instructions start at an address now. */
+bool code_starting_at(const struct v8_heap *heap, uint64_t start, struct v8_code *code);
+
+/* Finds the code that holds an address now. */
+bool code_holding(const struct v8_heap *heap, const struct mapping *mapping, uint64_t address,
+		  struct v8_code *code);
+
+uint64_t code_deoptimization_data(const struct v8_heap *heap, const struct v8_code *code);

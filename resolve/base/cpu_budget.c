@@ -8,10 +8,8 @@ static uint64_t charged_clock(const struct cpu_budget *budget)
 bool cpu_budget_begin(struct cpu_budget *budget, uint64_t credit)
 {
 	budget->began_at = clock_now(CLOCK_MONOTONIC);
-	if (budget->paid_at > budget->began_at + credit)
-		return false;
 	budget->clock_at_begin = charged_clock(budget);
-	return true;
+	return budget->paid_at <= budget->began_at + credit;
 }
 
 void cpu_budget_end(struct cpu_budget *budget)

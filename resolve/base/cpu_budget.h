@@ -15,5 +15,5 @@ struct cpu_budget {
 /* Returns false if the job is more than `credit` ahead of its share, and has to wait. */
 bool cpu_budget_begin(struct cpu_budget *budget, uint64_t credit);
 
-/* Charges the time that this thread has taken since cpu_budget_begin returned true. */
+/* Charges the time that this thread has taken since cpu_budget_begin. */
 void cpu_budget_end(struct cpu_budget *budget);

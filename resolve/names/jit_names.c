@@ -206,3 +206,18 @@ char *java_stable_name(const char *name)
 	}
 	return g_string_free(stable, FALSE);
 }
+
+#define V8_BUILTIN_SYMBOL "Builtins_"
+
+char *jit_name_of_symbol(const char *symbol)
+{
+	if (!symbol || !g_str_has_prefix(symbol, V8_BUILTIN_SYMBOL))
+		return NULL;
+
+	const char *name = symbol + strlen(V8_BUILTIN_SYMBOL);
+
+	if (g_str_has_suffix(name, "Handler") && !strchr(name, '_'))
+		return g_strdup_printf("BytecodeHandler:%.*s",
+				       (int)(strlen(name) - strlen("Handler")), name);
+	return g_strconcat("Builtin:", name, NULL);
+}

@@ -16,3 +16,6 @@ const struct tier *jit_name_tier(struct jit_code *code);
 
 /* With dots for slashes, and without the parts of a hidden class's name that differ by run. */
 char *java_stable_name(const char *name);
+
+/* Returns what a table calls the code of an ELF symbol, if it is a runtime's builtin, or NULL. */
+char *jit_name_of_symbol(const char *symbol);

@@ -50,7 +50,7 @@ static void load(struct fixture *fixture)
 	fixture->samples = (const struct replay_sample *)(fixture->header + 1);
 	fixture->pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
 	fixture->process = mock_target_new();
-	fixture->process->caches = process_caches_new();
+	fixture->process->caches = process_caches_new(NULL);
 	for (const uint8_t *next = (uint8_t *)(fixture->samples + fixture->header->sample_count);
 	     next < bytes + size;) {
 		struct piece piece = { .bytes = next + sizeof(piece.place) };
@@ -100,7 +100,7 @@ static void borrow_setup(struct jvm *jvm, const struct jvm *healthy)
 	jvm->heap_count = healthy->heap_count;
 	jvm->call_stub_return = healthy->call_stub_return;
 	jvm->unload_counter = healthy->unload_counter;
-	jvm->interpreter = healthy->interpreter;
+	jvm->transitions = healthy->transitions;
 }
 
 static void walk(struct jvm *jvm, const struct replay_sample *sample, uint64_t time)
@@ -138,7 +138,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	/* A later sample has what is cached checked again. */
 	walk(jvm, &sample, clock_now(CLOCK_MONOTONIC));
 	if (mode != IN_SETUP)
-		jvm->interpreter = NULL;
+		jvm->transitions = NULL;
 	jvm_free(jvm);
 	for (guint i = 0; i < damaged->len; i++)
 		write_piece(fixture, damaged->pdata[i]);

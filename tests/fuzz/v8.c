@@ -4,7 +4,7 @@
  */
 #include "tests/fuzz/common/target.h"
 #include "tests/fuzz/common/v8_library.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime_set.h"
 #include "user/runtime/v8/layout.h"
 
 #define HEAP_START 0x100000
@@ -42,6 +42,8 @@ struct heap {
 	uint64_t objects[OBJECT_COUNT][OBJECT_WORDS];
 	uint64_t maps[OBJECT_COUNT][2];
 };
+
+extern const struct runtime v8_runtime;
 
 static struct engine {
 	struct mapped_file file;
@@ -183,7 +185,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 					   { fp + 8 * WORD_SIZE, pointer_to(SHARED), 1, SHARED } };
 	struct process *process = mock_target_new();
 	struct unwinder *unwinder = unwinder_new();
-	void *v8 = v8_runtime.attach(process, &(struct mapping){ .file = &engine->file });
+
+	if (!file_runtime_get(&engine->file))
+		file_runtime_set(&engine->file, &v8_runtime);
+
+	void *v8 = v8_runtime.attach(process, &(struct mapping){ .file = &engine->file },
+				     file_runtime_get(&engine->file)->loaded);
 
 	snapshot.probed[PROBE_V8].data = probed;
 	snapshot.probed[PROBE_V8].size =
@@ -197,6 +204,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 			damage(&heap, &list);
 		target_write(process, HEAP_START, &heap, sizeof(heap));
 		snapshot.moment.time = clock_now(CLOCK_MONOTONIC);
+		v8_runtime.begin_sample(v8, &snapshot);
+		process_limit_reads(process);
 		target_unwind(unwinder, process, &snapshot,
 			      (struct stepper){ v8_runtime.step, v8 });
 	}

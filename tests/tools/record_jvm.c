@@ -17,9 +17,11 @@
 #include <unistd.h>
 
 #include "tests/unit/runtime/jvm_replay.h"
+#include "user/process/attach.h"
+#include "user/process/memory.h"
 #include "user/process/proc_files.h"
 #include "user/runtime/hotspot/blobs.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/runtime_set.h"
 
 #define WARM_UP_SECONDS 4
 #define BURSTS 300
@@ -146,7 +148,7 @@ static bool write_fixture(const char *path, struct jvm *jvm, GArray *samples)
 
 static bool record(const char *path, GPid pid)
 {
-	struct process *process = process_new((uint32_t)pid, process_caches_new());
+	struct process *process = process_new((uint32_t)pid, process_caches_new(NULL));
 	struct runtime_set runtimes = { 0 };
 
 	process_identify(process);

@@ -8,8 +8,10 @@
 #include "user/capture/host_checks.h"
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
+#include "user/process/attach.h"
 #include "user/process/jit/table_search.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/registry.h"
+#include "user/runtime/runtime_set.h"
 
 G_GNUC_PRINTF(2, 3) static void print_row(const char *label, const char *format, ...)
 {
@@ -156,7 +158,7 @@ int doctor_command(struct options *options)
 		return EXIT_USAGE;
 	}
 
-	struct process_caches *caches = process_caches_new();
+	struct process_caches *caches = process_caches_new(runtime_directory_variables());
 	bool is_ready = examine_host(options);
 
 	for (guint i = 0; i < options->pids->len; i++) {

@@ -11,6 +11,7 @@
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
 #include "user/process/process_resolver.h"
+#include "user/runtime/registry.h"
 
 #define STREAM_BUFFER_SIZE (4 * MIB)
 #define MAX_REUSE_WARNINGS 10
@@ -82,7 +83,9 @@ static bool open_process(struct source *source, const char *digits, GError **err
 						 { "jit-", ".dump" } };
 	uint64_t pid = g_ascii_strtoull(digits, NULL, 10);
 
-	source->process = pid <= INT32_MAX ? live_names_open((uint32_t)pid) : NULL;
+	source->process = pid <= INT32_MAX
+				  ? live_names_open((uint32_t)pid, runtime_directory_variables())
+				  : NULL;
 	if (source->process) {
 		const GPtrArray *warnings = live_names_warnings(source->process);
 

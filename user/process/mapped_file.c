@@ -124,7 +124,7 @@ static void forget_unwind_rules(struct mapped_file *file)
 		file->free_unwind_rules(g_steal_pointer(&file->unwind_rules));
 }
 
-void file_cache_forget_unwind_rules(struct file_cache *cache)
+void file_cache_drop_attached_caches(struct file_cache *cache)
 {
 	GHashTableIter iterator;
 	struct mapped_file *file;
@@ -139,11 +139,9 @@ void mapped_file_reload(struct mapped_file *file)
 	if (!elf_file_is_unchanged(file->elf))
 		return;
 	forget_unwind_rules(file);
-	g_datalist_clear(&file->attachments);
 	native_names_free(file->names);
 	file->names = native_names_new(file->elf);
 	file->id = unique_id();
-	file->runtime_is_known = false;
 }
 
 struct mapped_file *mapped_file_ref(struct mapped_file *file)

@@ -9,6 +9,7 @@ struct mapped_file {
 	unsigned int references;
 	bool is_idle; /* no process has mapped it since the cache was last trimmed */
 	char *path;   /* as the first process to map it had it */
+	bool precedes_generated_code; /* as it holds the compiler */
 	struct elf_file *elf;
 	struct native_names *names;
 	struct debug_info *debug_info; /* or NULL; only one thread may use it */
@@ -17,8 +18,6 @@ struct mapped_file {
 	GData *attachments;
 	void *unwind_rules;
 	GDestroyNotify free_unwind_rules;
-	bool runtime_is_known;
-	const struct runtime *runtime;
 };
 
 struct file_cache;
@@ -35,11 +34,11 @@ struct mapped_file *file_cache_vdso(struct file_cache *cache);
 /* Closes files that no process has mapped for a second or two. */
 void file_cache_trim(struct file_cache *cache);
 
-/* An attachment under this key is a cache that file_cache_forget_unwind_rules drops. */
+/* An attachment under this key is a cache that file_cache_drop_attached_caches drops. */
 GQuark file_caches_quark(void);
 
 /* They grow with each new address that is sampled, for as long as a file is in use. */
-void file_cache_forget_unwind_rules(struct file_cache *cache);
+void file_cache_drop_attached_caches(struct file_cache *cache);
 
 /* Forgets what has been read from the file, if it can be read again. */
 void mapped_file_reload(struct mapped_file *file);

@@ -9,11 +9,12 @@
 
 #define MAX_WARNINGS 8
 
-struct process_caches *process_caches_new(void)
+struct process_caches *process_caches_new(const char *const *map_variables)
 {
 	struct process_caches *caches = g_new0(struct process_caches, 1);
 
 	file_proxy_install();
+	caches->map_variables = map_variables;
 	caches->files = file_cache_new();
 	caches->roots = target_roots_new();
 	caches->map_lengths = g_hash_table_new(NULL, NULL);

@@ -26,6 +26,7 @@ struct process_caches {
 	struct target_root *own_root; /* for processes that are gone before they are seen */
 	GHashTable *map_lengths;      /* see remember_length */
 	struct cpu_budget table_reading;
+	const char *const *map_variables;
 };
 
 struct process {
@@ -53,13 +54,13 @@ struct process {
 	struct jit_tables *tables;	 /* made on demand, and freed as an attachment */
 	char *cgroup;
 	GPtrArray *warnings;
-	void *observer;
 	/* Other modules keep their state here, under keys of their own. It goes with the process.
 	 */
 	GData *attachments;
 };
 
-struct process_caches *process_caches_new(void);
+/* The variables, which may be NULL, name further directories to look for perf maps in. */
+struct process_caches *process_caches_new(const char *const *map_variables);
 void process_caches_free(struct process_caches *caches);
 
 struct process *process_new(uint32_t pid, struct process_caches *caches);

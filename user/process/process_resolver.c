@@ -12,11 +12,11 @@ struct live_names {
 	char *native_name;
 };
 
-struct live_names *live_names_open(uint32_t pid)
+struct live_names *live_names_open(uint32_t pid, const char *const *map_variables)
 {
 	struct live_names *names = g_new0(struct live_names, 1);
 
-	names->caches = process_caches_new();
+	names->caches = process_caches_new(map_variables);
 	names->process = process_new(pid, names->caches);
 	if (process_identify(names->process))
 		live_names_refresh(names);

@@ -7,7 +7,7 @@
 struct live_names;
 
 /* NULL if there is no such process, or if it may not be looked into. */
-struct live_names *live_names_open(uint32_t pid);
+struct live_names *live_names_open(uint32_t pid, const char *const *map_variables);
 void live_names_free(struct live_names *names);
 
 void live_names_refresh(struct live_names *names);

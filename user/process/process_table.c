@@ -24,14 +24,15 @@ struct process_table {
 	void *context;
 };
 
-struct process_table *process_table_new(bool follows_all, retire_function *retire, void *context)
+struct process_table *process_table_new(bool follows_all, const char *const *map_variables,
+					retire_function *retire, void *context)
 {
 	struct process_table *table = g_new(struct process_table, 1);
 
 	*table = (struct process_table){
 		.histories = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.unsettled = g_hash_table_new(NULL, NULL),
-		.caches = process_caches_new(),
+		.caches = process_caches_new(map_variables),
 		.follows_all = follows_all,
 		.retire = retire,
 		.context = context,

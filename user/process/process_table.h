@@ -9,7 +9,8 @@ typedef void retire_function(struct process *process, void *context);
 struct process_table;
 
 /* Unless it follows all, it ignores the changes of processes that it has not been told about. */
-struct process_table *process_table_new(bool follows_all, retire_function *retire, void *context);
+struct process_table *process_table_new(bool follows_all, const char *const *map_variables,
+					retire_function *retire, void *context);
 
 /* Retires every process that is left. */
 void process_table_free(struct process_table *table);

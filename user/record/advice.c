@@ -38,14 +38,14 @@ static char *advice_for_unnamed_code(const struct runtime_set *runtimes,
 	if (!runtime)
 		return g_strdup(plain);
 	if (runtime->generates_code_only_for_table)
-		return g_strdup(has_table ? runtime->cause_of_gaps : plain);
+		return g_strdup(has_table ? runtime->unnamed_frame_hint : plain);
 
 	char *lacking = runtime_set_advise(runtimes, process);
 
 	if (lacking)
 		return lacking;
-	if (runtime->cause_of_gaps)
-		return g_strdup(runtime->cause_of_gaps);
+	if (runtime->unnamed_frame_hint)
+		return g_strdup(runtime->unnamed_frame_hint);
 	if (runtime_set_reads_names(runtimes) && !has_table)
 		return g_strdup_printf("not all of its code can be named from its memory; %s",
 				       runtime->naming_switch);

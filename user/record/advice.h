@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/profile/interpreters.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/runtime_set.h"
 
 #define RING_ADVICE "the ring buffer overflowed; use a lower -F or a larger --buffer"
 

@@ -2,6 +2,7 @@
 
 #include "resolve/elf/eh_frame_hdr.h"
 #include "user/arch/disassembly.h"
+#include "user/process/memory.h"
 #include "user/profile/code_versions.h"
 #include "user/unwind/code_reader.h"
 

@@ -3,7 +3,7 @@
 
 #include "user/record/diagnostics.h"
 #include "user/record/options.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/runtime_set.h"
 #include "user/symbolize/pending_stacks.h"
 
 struct hint_subject {

@@ -1,5 +1,6 @@
 #include "user/record/pipeline.h"
 
+#include "user/process/memory.h"
 #include "user/record/asm_capture.h"
 #include "user/record/record_decoder.h"
 #include "user/record/truncations.h"
@@ -125,8 +126,7 @@ static bool unwind(struct recorder *recorder, struct target *target, const struc
 	if (recorder->options.capture.frame_pointers_only)
 		return unwinder_follow_chain(recorder->unwinder, target->process, snapshot,
 					     chain.data, chain.size / sizeof(struct chain_link));
-	return unwinder_run(recorder->unwinder, target->process, snapshot,
-			    runtime_set_stepper(&target->runtimes));
+	return runtime_set_unwind(&target->runtimes, recorder->unwinder, target->process, snapshot);
 }
 
 static void leave_out(struct recorder *recorder, const struct target *target,

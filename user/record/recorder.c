@@ -12,6 +12,7 @@
 #include "user/record/advice.h"
 #include "user/record/asm_capture.h"
 #include "user/record/pipeline.h"
+#include "user/runtime/registry.h"
 
 #define SAMPLES_TO_JUDGE_BY 200
 #define UNCLASSIFIED_WORTH_A_NOTE 20
@@ -170,8 +171,9 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 	struct poller poller = { 0 };
 
 	recorder->options = *options;
-	recorder->processes = process_table_new(options->capture.scope != SCOPE_PROCESSES,
-						pipeline_retire, recorder);
+	recorder->processes =
+		process_table_new(options->capture.scope != SCOPE_PROCESSES,
+				  runtime_directory_variables(), pipeline_retire, recorder);
 	recorder->targets = g_hash_table_new(NULL, NULL);
 	recorder->unwinder = unwinder_new();
 	recorder->debug_names = debug_names_new(options->asks_debuginfod, options->dwarf);
@@ -298,7 +300,7 @@ static void forget_code(struct recorder *recorder)
 	g_hash_table_iter_init(&iterator, recorder->targets);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target))
 		runtime_set_forget(&target->runtimes);
-	file_cache_forget_unwind_rules(process_table_files(recorder->processes));
+	file_cache_drop_attached_caches(process_table_files(recorder->processes));
 	pipeline_forget_unwinding(recorder);
 	/* The heap would otherwise stay at the largest size that it has ever had. */
 	malloc_trim(0);

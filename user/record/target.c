@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "resolve/names/jit_names.h"
+#include "user/process/attach.h"
 #include "user/process/cgroup.h"
 #include "user/process/mappings.h"
 #include "user/process/program_name.h"

@@ -3,7 +3,7 @@
 
 #include "user/record/hints.h"
 #include "user/record/options.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/runtime_set.h"
 #include "user/symbolize/pending_stacks.h"
 
 struct target {

@@ -1,15 +1,28 @@
-/* What jitprof knows about language runtimes, and which of them a process has. */
+/*
+ * What jitprof knows about one language runtime. To add one, define a struct runtime in
+ * user/runtime/NAME/NAME.c and give it a row in registry.c. Code that depends on the processor goes
+ * in a subfolder such as x86_64/, behind the runtime's own processor.h. A runtime that writes a
+ * perf map or a jitdump needs no function at all; mono/mono.c is an example.
+ *
+ * One thread calls the functions, in this order:
+ *
+ * 1. When a process maps a new ELF file, `marker` or `recognises` finds the runtime in it, and
+ *    `load` learns what the file alone can tell. That happens once, however many processes map it.
+ * 2. `attach` makes the state for one process, which all the later functions are passed.
+ * 3. `configure_probe` is asked before each batch of samples what BPF should read for the runtime.
+ * 4. For each sample, `begin_sample` is called once, and `step` is then offered the frames one by
+ *    one, from the leaf. It can give several frames for one, with unwinder_add_frame.
+ * 5. Between samples, `forget` may be asked to empty the caches.
+ * 6. `detach` frees the state when the process has gone, or before another attach.
+ *
+ * The process runs on while its samples are unwound. Its memory, which is read through
+ * user/process/memory.h, may hold anything, and any read may fail.
+ */
 #pragma once
 
 #include "bpf/abi/alloc.h"
-#include "user/runtime/switches.h"
+#include "user/process/memory.h"
 #include "user/unwind/unwinder.h"
-
-/* A JVM may embed Python, and PostgreSQL may embed V8. */
-#define MAX_RUNTIMES_IN_PROCESS 4
-
-#define UNKNOWN_RUNTIME_ADVICE                                                                     \
-	"have its runtime list all of its code in /tmp/perf-PID.map, or in a jitdump"
 
 #define MAX_UPROBES 4
 
@@ -18,97 +31,94 @@ struct uprobe_symbol {
 	enum uprobe_kind kind;
 };
 
+struct variable {
+	const char *name;
+	const char *value; /* NULL for the path of jitprof's private directory */
+};
+
+/* This makes a command that jitprof starts write a table. All but the variables is optional. */
+struct environment_switch {
+	struct variable variables[2];
+	/* False if the switch could stop this command, or undo what the user asked of it. */
+	bool (*suits)(char *const *command);
+	/* The variable that moves the runtime's files out of TABLE_DIRECTORY. */
+	const char *directory_variable;
+
+	/* Regular expressions that tell its files: for the writer's mappings, or for the name. */
+	const char *writer_pattern;
+	const char *file_pattern;
+	/* With this among its arguments, a process would have written them anyway. */
+	const char *flag;
+	/* The runtime's launcher copies the variable into those arguments. */
+	bool variable_becomes_flag;
+};
+
 /* All but the name is optional. */
 struct runtime {
 	const char *name;
-	/* It is in any ELF file that exports this symbol, or that it recognises. */
+	/* The runtime is in any ELF file that exports this symbol, or that it recognises. */
 	const char *marker;
 	bool (*recognises)(const struct mapped_file *file);
-	/* Having it does not make a process a JIT process. */
+	/* Having this runtime does not make a process a JIT process. */
 	bool may_not_generate_code;
 
-	/* What makes it write a table. */
+	/* This tells the user how to have a table written. The function is for builds that differ.
+	 */
 	const char *naming_switch;
-	/* The same, where it depends on the build. */
 	const char *(*naming_switch_of)(const struct mapped_file *file);
 	struct environment_switch environment;
 	bool (*ask_for_table)(struct process *process, GError **error);
-	/* It generates no code but what its switch makes it list. */
+	/* The runtime generates no code but what its switch makes it list. */
 	bool generates_code_only_for_table;
+	/* This tells why a frame may have no name although no switch is lacking. */
+	const char *unnamed_frame_hint;
 
-	/* attach gives the state that the others are passed. */
-	void *(*attach)(struct process *process, const struct mapping *mapping);
+	/* The result is one block for g_free. `attach` copies from it, as it may be loaded anew. */
+	void *(*load)(struct mapped_file *file);
+	void *(*attach)(struct process *process, const struct mapping *mapping, const void *loaded);
 	void (*detach)(void *state);
-	/* Empties its caches, between samples. */
-	void (*forget)(void *state);
-	step_function *step;
-	/* Its probe in bpf/runtime. False while there is nothing to read. The configuration is
-	 * zeroed. */
+	/* The configuration starts as zeros. The result is false while there is nothing to read. */
 	bool (*configure_probe)(void *state, struct process *process, struct probe_config *config);
-	enum probe_kind probe;
+	enum probe_kind probe; /* in bpf/runtime; its output is in snapshot->probed */
 	/* The probe wakes user space for code that is new, so other samples can wait. */
 	bool probe_tells_of_new_code;
-	/* For a runtime whose code is named from its memory: why that does not work, or NULL. */
-	const char *(*obstacle)(void *state);
-	/* Why a frame may have no name although no switch is lacking. */
-	const char *cause_of_gaps;
-	/* What gives it exact frames in place of [inlined]. */
+	/* The names that were given to the frames of the last sample may be freed now. */
+	void (*begin_sample)(void *state, const struct snapshot *snapshot);
+	step_function *step;
+	void (*forget)(void *state);
+	/* Only a runtime that is named from its memory has this. It returns NULL if that works. */
+	const char *(*why_unreadable)(void *state);
+
+	/* This tells the user how to get exact frames in place of [inlined]. */
 	const char *precision_switch;
-	/* Has it record what it inlines in all new code. Unless forced, its own options win. */
+	/* New code then records what it inlines. Unless forced, the runtime's own options win. */
 	void (*ask_for_precision)(void *state, bool is_forced);
-	/* Whether it does so already. */
 	bool (*is_precise)(void *state);
 
-	/* For -e alloc: a row for each kind of build, used only whole; then an empty one. */
+	/* -e alloc uses the first row whose symbols all exist. An empty row ends the list. */
 	const struct uprobe_symbol (*uprobes)[MAX_UPROBES];
-	/* NULL if it cannot be told. */
+	/* `class` is what the uprobe has read. The result is NULL if the name cannot be told. */
 	char *(*name_class)(void *state, struct bytes class);
 };
 
-struct runtime_instance {
-	const struct runtime *runtime;
-	void *state;
-	struct mapped_file *file;
+struct file_runtime {
+	uint64_t file_id;	       /* when it was looked at */
+	const struct runtime *runtime; /* or NULL */
+	void *loaded;
 };
 
-/* The runtimes of one process, the main one first. */
-struct runtime_set {
-	struct runtime_instance instances[MAX_RUNTIMES_IN_PROCESS];
-	size_t count;
-	uint64_t checked_version; /* of the mappings */
-};
+/* Returns NULL until file_runtime_set has been called. */
+const struct file_runtime *file_runtime_get(struct mapped_file *file);
 
-/* Each runtime that jitprof knows, and then NULL. */
-const struct runtime *runtime_at(size_t index);
+/* Notes which runtime is in a file, if any, and loads it. */
+void file_runtime_set(struct mapped_file *file, const struct runtime *runtime);
 
-/* Looks at the files that were mapped since the last call. */
-void runtime_set_detect(struct runtime_set *set, struct process *process);
-void runtime_set_clear(struct runtime_set *set);
-void runtime_set_forget(struct runtime_set *set);
+bool frame_is_in_runtime(const struct frame *frame, const struct runtime *runtime);
 
-/* NULL if it is empty. */
-const struct runtime *runtime_set_main(const struct runtime_set *set);
-struct stepper runtime_set_stepper(struct runtime_set *set);
+/* For a JIT whose functions share one native frame: adds the frame, and a gap as its caller. */
+void mark_missing_callers(struct unwinder *unwinder, struct frame *frame);
 
-void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
-				  struct probe_configs *probes);
+bool command_mentions(char *const *command, const char *text);
 
-/* The class of an allocation, from what BPF has read of it; NULL if it cannot be told. */
-char *runtime_set_name_class(const struct runtime_set *set, struct bytes class);
-
-/* Whether the main runtime's code is being named from the process's memory. */
-bool runtime_set_reads_names(const struct runtime_set *set);
-
-void runtime_set_ask_for_precision(struct runtime_set *set, bool is_forced);
-
-/* NULL if it has none. */
-const char *runtime_naming_switch(const struct runtime_instance *instance);
-
-/* Whether any of its tables has an entry. */
-bool has_listed_code(const struct process *process);
-
-/* The switch that would name the process's code, or NULL if there is none left to turn. */
-char *runtime_set_advise(const struct runtime_set *set, const struct process *process);
-
-/* Whether it has a table, a JIT runtime, or executable memory that no ELF file backs. */
-bool is_jit_process(const struct runtime_set *set, struct process *process);
+/* Only a regular file is searched. Closes path_fd, which is from O_PATH and may be -1. */
+bool file_contains(int path_fd, const char *text);

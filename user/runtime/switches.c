@@ -6,37 +6,9 @@
 #include <unistd.h>
 
 #include "user/process/proc_files.h"
-#include "user/process/target_root.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/registry.h"
 
 #define MIN_FREE_SPACE (32 * MIB)
-#define CHUNK_SIZE (256 * KIB)
-/* No runtime's executable is this large. */
-#define MAX_SEARCHED_SIZE (512 * MIB)
-
-bool command_mentions(char *const *command, const char *text)
-{
-	while (*command && !strstr(*command, text))
-		command++;
-	return *command;
-}
-
-bool file_contains(int path_fd, const char *text)
-{
-	autoclose int fd = open_pinned_file(path_fd);
-	size_t length = strlen(text);
-	g_autofree char *chunk = g_malloc(CHUNK_SIZE + length);
-
-	for (uint64_t offset = 0; offset < MAX_SEARCHED_SIZE; offset += CHUNK_SIZE) {
-		ssize_t size = pread(fd, chunk, CHUNK_SIZE + length, (off_t)offset);
-
-		if (size <= 0)
-			return false;
-		if (memmem(chunk, (size_t)size, text, length))
-			return true;
-	}
-	return false;
-}
 
 const char *switch_directory(const struct environment_switch *setting)
 {
@@ -63,8 +35,7 @@ static bool is_wanted(const struct environment_switch *setting, char *const *com
 {
 	const char *name = setting->variables[0].name;
 
-	/* Whoever sets the first variable, also through env or sh -c, has decided for that runtime.
-	 */
+	/* Whoever sets the first variable, also through env or sh -c, has made the choice. */
 	if (!name || g_getenv(name) || command_mentions(command, name))
 		return false;
 	if (!can_write_tables(switch_directory(setting)))

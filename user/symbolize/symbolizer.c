@@ -7,7 +7,6 @@
 #include "user/profile/columns.h"
 
 #define NO_NUMBER UINT32_MAX
-#define V8_BUILTIN_SYMBOL "Builtins_"
 
 /* Owners of locations that have no unique_id of their own. */
 #define KERNEL_OWNER UINT64_MAX
@@ -130,20 +129,6 @@ static uint32_t add_file_module(struct profile *profile, const struct frame *fra
 					   });
 }
 
-/* So that a builtin is called the same with a perf map and without. */
-static char *as_v8_builtin(const char *symbol)
-{
-	if (!symbol || !g_str_has_prefix(symbol, V8_BUILTIN_SYMBOL))
-		return NULL;
-
-	const char *name = symbol + strlen(V8_BUILTIN_SYMBOL);
-
-	if (g_str_has_suffix(name, "Handler") && !strchr(name, '_'))
-		return g_strdup_printf("BytecodeHandler:%.*s",
-				       (int)(strlen(name) - strlen("Handler")), name);
-	return g_strconcat("Builtin:", name, NULL);
-}
-
 static struct source_line native_line(struct symbolizer *symbolizer, const struct frame *frame,
 				      const struct native_symbol *symbol)
 {
@@ -176,7 +161,7 @@ static uint32_t add_native(struct symbolizer *symbolizer, const struct frame *fr
 	native_names_find(file->names, frame->file_address, &symbol);
 
 	g_autofree char *raw_name = symbol.name;
-	g_autofree char *builtin = as_v8_builtin(raw_name);
+	g_autofree char *builtin = jit_name_of_symbol(raw_name);
 
 	if (builtin)
 		return add_by_name(symbolizer->profile, builtin, frame->file_address);

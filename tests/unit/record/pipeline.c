@@ -42,7 +42,7 @@ TEST_ROUNDS(too_many_waiting_samples_end_the_longest_wait, 2)
 {
 	struct recorder recorder = {
 		.options.event = event_find("cpu"),
-		.processes = process_table_new(true, pipeline_retire, &recorder),
+		.processes = process_table_new(true, NULL, pipeline_retire, &recorder),
 		.targets = g_hash_table_new(NULL, NULL),
 		.debug_names = debug_names_new(false, DWARF_OF_NONE),
 		.diagnostics = diagnostics_new(),

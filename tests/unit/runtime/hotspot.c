@@ -59,7 +59,7 @@ static struct replay open_replay(int jdk)
 	g_autofree char *packed = NULL;
 	struct replay replay = { .bytes = g_malloc(MAX_FIXTURE_SIZE),
 				 .pieces = g_array_new(FALSE, FALSE, sizeof(struct piece)),
-				 .caches = process_caches_new() };
+				 .caches = process_caches_new(NULL) };
 	uint64_t memory_limit = UINT64_MAX;
 	size_t packed_size;
 	size_t used = 0;
@@ -298,9 +298,11 @@ TEST(a_sample_that_has_had_its_reads_gets_no_more_names)
 	for (size_t i = 0; i < replay.header.sample_count; i++) {
 		struct snapshot snapshot = replay_snapshot(&replay.samples[i], i + 1);
 
-		jvm_enter_sample(replay.jvm, &snapshot);
-		require(jvm_may_read(replay.jvm, 15 * MIB) && !jvm_may_read(replay.jvm, MIB),
-			"the limit is not 16 MiB");
+		require(jvm_prepare(replay.jvm), "the JVM cannot be read");
+		process_limit_reads(replay.process);
+		process_charge_reads(replay.process, 262144);
+		require(!process_is_out_of_reads(replay.process), "the limit is lower");
+		process_charge_reads(replay.process, 1);
 
 		g_autofree char *stack = replay_walk(replay.jvm, &snapshot, NULL);
 

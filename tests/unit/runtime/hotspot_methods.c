@@ -2,8 +2,9 @@
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
+#include "user/runtime/hotspot/hotspot.h"
 #include "user/runtime/hotspot/methods.h"
-#include "user/runtime/hotspot/sites.h"
+#include "user/runtime/hotspot/pc_info.h"
 
 #define AT(member) offsetof(struct memory, member)
 #define FIELD(type, member)                                                                        \
@@ -173,7 +174,7 @@ static enum method_match match_at(struct jvm *jvm, uint64_t time)
 {
 	struct method *method;
 
-	jvm_enter_sample(jvm, &(struct snapshot){ .moment.time = time });
+	jvm_begin_sample(jvm, &(struct snapshot){ .moment.time = time });
 	return method_find(jvm, AT(method), &method);
 }
 
@@ -214,7 +215,7 @@ static size_t named_depth(uint64_t code_size, uint64_t pc_table_size, size_t dep
 
 	struct blob *blob = blob_find(jvm, CODE + PC_OFFSET);
 	const struct named_site *site =
-		blob ? code_site_name(jvm, blob, CODE + PC_OFFSET, PC_RETURN_ADDRESS) : NULL;
+		blob ? pc_info_name(jvm, blob, CODE + PC_OFFSET, PC_RETURN_ADDRESS) : NULL;
 	size_t named = site ? site->depth : 0;
 
 	close_jvm(jvm);

@@ -1,5 +1,7 @@
 #include "tests/unit/runtime/jvm_replay.h"
 
+#include "user/process/memory.h"
+
 struct snapshot replay_snapshot(const struct replay_sample *sample, uint64_t time)
 {
 	struct snapshot snapshot = {
@@ -50,6 +52,10 @@ char *replay_walk(struct jvm *jvm, const struct snapshot *snapshot, uint64_t *en
 	enum step step = STEP_CALLER;
 	bool is_whole = false;
 
+	jvm_begin_sample(jvm, &probed);
+	/* A test may have used up the reads beforehand. */
+	if (!process_is_out_of_reads(jvm->process))
+		process_limit_reads(jvm->process);
 	for (int depth = 0; step == STEP_CALLER && !is_whole && depth < MAX_STACK_DEPTH; depth++) {
 		struct frame frame = { .process = jvm->process,
 				       .address = cursor_pc(&cursor) - !cursor.was_interrupted,
@@ -61,6 +67,7 @@ char *replay_walk(struct jvm *jvm, const struct snapshot *snapshot, uint64_t *en
 		prepend_frame(text, &frame);
 		is_whole = is_last && step == STEP_CALLER;
 	}
+	process_unlimit_reads(jvm->process);
 	g_string_prepend(text, is_whole ? "[whole]" : "[truncated]");
 	if (end)
 		*end = cursor_sp(&cursor);

@@ -1,7 +1,7 @@
 /* Samples of a JVM with the memory that walking them reads. tests/tools/record_jvm.c makes them. */
 #pragma once
 
-#include "user/runtime/hotspot/jvm.h"
+#include "user/runtime/hotspot/hotspot.h"
 
 #define REPLAY_STACK_SIZE 4096
 #define REPLAY_CODE_SIZE 256

@@ -1,11 +1,15 @@
 #include "tests/unit/unit.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime_set.h"
+
+extern const struct runtime cpython_runtime, postgresql_runtime, luajit_runtime, pypy_runtime,
+	mono_runtime;
 
 static void map_runtime(struct process *process, const struct runtime *runtime)
 {
 	uint64_t start = ++process->mappings_version * MIB;
-	struct mapped_file file = { .references = 1, .runtime_is_known = true, .runtime = runtime };
+	struct mapped_file file = { .references = 1 };
 
+	file_runtime_set(&file, runtime);
 	add_mapping(process, (struct mapping){ .start = start,
 					       .end = start + MIB,
 					       .path = "/library",
@@ -57,4 +61,50 @@ TEST(each_runtime_in_a_process_gets_its_own_probe)
 	ck_assert_uint_eq(probes.active, 1 << PROBE_HOTSPOT | 1 << PROBE_V8);
 	ck_assert_uint_eq(probes.of[PROBE_HOTSPOT].words[0], 7);
 	ck_assert_uint_eq(probes.of[PROBE_V8].words[0], 9);
+}
+
+static int loads;
+static int samples;
+
+static void *count_load(struct mapped_file *file G_GNUC_UNUSED)
+{
+	loads++;
+	return g_strdup("layout");
+}
+
+static void *check_layout(struct process *process G_GNUC_UNUSED,
+			  const struct mapping *mapping G_GNUC_UNUSED, const void *loaded)
+{
+	ck_assert_str_eq(loaded, "layout");
+	return NULL;
+}
+
+static void count_sample(void *state G_GNUC_UNUSED, const struct snapshot *snapshot G_GNUC_UNUSED)
+{
+	samples++;
+}
+
+TEST(a_file_is_loaded_once_and_samples_of_one_instant_each_begin)
+{
+	const struct runtime runtime = { .load = count_load,
+					 .attach = check_layout,
+					 .begin_sample = count_sample };
+	struct process *processes[] = { process_new(0, NULL), process_new(0, NULL) };
+	struct unwinder *unwinder = unwinder_new();
+
+	map_runtime(processes[0], &runtime);
+	address_space_inherit(&processes[1]->space, &processes[0]->space, UINT64_MAX);
+	for (size_t i = 0; i < G_N_ELEMENTS(processes); i++) {
+		struct runtime_set set = { 0 };
+
+		runtime_set_detect(&set, processes[i]);
+		for (int sample = 0; sample < 2; sample++)
+			runtime_set_unwind(&set, unwinder, processes[i],
+					   &(struct snapshot){ .moment.time = 1 });
+		runtime_set_clear(&set);
+		process_unref(processes[i]);
+	}
+	ck_assert_int_eq(loads, 1);
+	ck_assert_int_eq(samples, 4);
+	unwinder_free(unwinder);
 }

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "tests/unit/unit.h"
-#include "user/runtime/v8/maglev.h"
+#include "user/runtime/v8/code.h"
 
 #define MEMORY_SIZE (64 * MIB)
 #define SMALL(value) ((uint64_t)(value) << 32)
@@ -61,8 +61,7 @@ static const struct v8_layout layout = {
 	.inlinings_index = INLININGS,
 	.has_known_translations = true,
 };
-static size_t read_count;
-static struct v8_heap heap = { .layout = &layout, .read_count = &read_count };
+static struct v8_heap heap = { .layout = &layout };
 static struct function_cache *functions;
 static uint64_t next_address = CODE_ALIGNMENT;
 static uint64_t shared;

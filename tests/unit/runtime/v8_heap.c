@@ -20,7 +20,6 @@ static const struct v8_layout layout = { .probe.map_type = 8,
 					 .code_header_size = CODE_ALIGNMENT,
 					 .code_is_inline = true,
 					 .code_size = 12 };
-static size_t read_count;
 
 static struct v8_heap heap_with(enum type type, uint64_t length, uint64_t third_word)
 {
@@ -31,7 +30,7 @@ static struct v8_heap heap_with(enum type type, uint64_t length, uint64_t third_
 	ck_assert_int_eq(ftruncate(process->memory_fd, MEMORY_SIZE), 0);
 	overwrite(process->memory_fd, MAPS + layout.probe.map_type, &type, sizeof(type));
 	overwrite(process->memory_fd, OBJECT - 1, words, sizeof(words));
-	return (struct v8_heap){ process, &layout, &read_count };
+	return (struct v8_heap){ .process = process, .layout = &layout };
 }
 
 TEST(a_long_name_is_cut)
@@ -66,12 +65,13 @@ TEST(a_circle_in_every_frame_costs_only_the_samples_reads)
 {
 	struct v8_heap heap = heap_with(THIN_STRING, 1, OBJECT);
 
+	process_limit_reads(heap.process);
 	ck_assert_ptr_null(heap_name(&heap, OBJECT));
 	ck_assert_uint_eq(heap_type(&heap, OBJECT), THIN_STRING);
 	for (int frame = 0; frame < 4096; frame++)
 		require(!heap_name(&heap, OBJECT), "a circle has a name");
 	ck_assert_uint_eq(heap_type(&heap, OBJECT), NO_TYPE);
-	read_count = 0;
+	process_limit_reads(heap.process);
 	ck_assert_uint_eq(heap_type(&heap, OBJECT), THIN_STRING);
 	process_unref(heap.process);
 }

@@ -386,7 +386,7 @@ static bool is_there_from_start(struct process *process, const struct mapping *m
 {
 	struct jit_tables *tables = process->tables;
 
-	if (mapping->file && mapping->file->runtime)
+	if (mapping->file && mapping->file->precedes_generated_code)
 		return true;
 	if (!tables->program_path) {
 		g_autofree char *link = g_strdup_printf("/proc/%u/exe", process->pid);

@@ -1,7 +1,6 @@
 /* All the tables that describe a process's generated code: its own, and its parent's. */
 #pragma once
 
-#include "user/process/attach.h"
 #include "user/process/jit/live_table.h"
 #include "user/process/memory.h"
 #include "user/process/process.h"

@@ -8,23 +8,33 @@
 #include "user/process/backing_file.h"
 #include "user/process/proc_files.h"
 
+static void add_map_path(GPtrArray *paths, const struct process *process, const char *directory)
+{
+	g_autofree char *name = g_strdup_printf("perf-%u.map", process->facts.inner_pid);
+	g_autofree char *path = g_build_filename(directory, name, NULL);
+
+	if (*path == '/' && strlen(path) < PATH_MAX &&
+	    !g_ptr_array_find_with_equal_func(paths, path, g_str_equal, NULL))
+		g_ptr_array_add(paths, g_steal_pointer(&path));
+}
+
 GStrv perf_map_paths(struct process *process)
 {
-	static const char *const variables[] = { "DOTNET_PerfMapJitDumpPath", "TMPDIR" };
-	g_autofree char *name = g_strdup_printf("perf-%u.map", process->facts.inner_pid);
-	g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
-	g_autofree char *usual = g_build_filename("/tmp", name, NULL);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	uint64_t failures = passing_failures();
+	g_autofree char *temporary = process_getenv(process, "TMPDIR");
 
-	g_strv_builder_add(paths, usual);
-	for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-		g_autofree char *directory = process_getenv(process, variables[i]);
-		g_autofree char *path = g_build_filename(directory, name, NULL);
+	add_map_path(paths, process, "/tmp");
+	for (const char *const *name = process->caches->map_variables; name && *name; name++) {
+		g_autofree char *directory = process_getenv(process, *name);
 
-		if (*path == '/' && strlen(path) < PATH_MAX && strcmp(path, usual) != 0)
-			g_strv_builder_add(paths, path);
+		add_map_path(paths, process, directory);
 	}
-	return passing_failures() == failures ? g_strv_builder_end(paths) : NULL;
+	add_map_path(paths, process, temporary);
+	if (passing_failures() != failures)
+		return NULL;
+	g_ptr_array_add(paths, NULL);
+	return (GStrv)g_ptr_array_steal(paths, NULL);
 }
 
 /* A container's root writes the map before the runtime drops to another user. */

@@ -1,9 +1,8 @@
 /* Bun: JavaScriptCore in a program that keeps frame pointers and has no unwind information. */
 #include <fcntl.h>
 
-#include "user/process/memory.h"
 #include "user/runtime/bun/processor.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 #include "user/unwind/cfi.h"
 
 #define CODE_BLOCK_SLOT (2 * WORD_SIZE)
@@ -11,6 +10,8 @@
 #define OPCODE_SECTION "__DATA,__jsc_opcodes"
 #define MAX_OPCODES 2048
 #define MAX_INTERPRETER_SIZE (2 * MIB)
+
+extern const struct runtime bun_runtime;
 
 struct interpreter_code {
 	uint64_t start;
@@ -20,7 +21,7 @@ struct interpreter_code {
 };
 
 static void *attach(struct process *process G_GNUC_UNUSED,
-		    const struct mapping *mapping G_GNUC_UNUSED)
+		    const struct mapping *mapping G_GNUC_UNUSED, const void *loaded G_GNUC_UNUSED)
 {
 	struct interpreter_code *code = g_new0(struct interpreter_code, 1);
 
@@ -110,10 +111,11 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		       struct frame *frame, enum step *step)
 {
 	struct mapped_file *file = frame_file(frame);
+	bool is_in_bun = frame_is_in_runtime(frame, &bun_runtime);
 
-	if (file && file->runtime == &bun_runtime)
+	if (is_in_bun)
 		mark_if_interpreted(state, cursor, frame);
-	if (file && (file->runtime != &bun_runtime || cfi_rule_in_file(file, frame->file_address)))
+	if (file && (!is_in_bun || cfi_rule_in_file(file, frame->file_address)))
 		return false;
 	if (file && cursor_is_at_process_entry(cursor))
 		return false;

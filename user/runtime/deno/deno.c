@@ -1,5 +1,5 @@
 /* Deno exports nothing of its V8, so it is named from its perf map. */
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 
 static bool is_deno(const struct mapped_file *file)
 {

@@ -5,7 +5,7 @@
 
 #include "user/process/proc_files.h"
 #include "user/runtime/dotnet/processor.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 #include "user/unwind/code_rules.h"
 
 #define COMMAND_SET_PROCESS 4
@@ -113,7 +113,7 @@ const struct runtime dotnet_runtime = {
 	.name = "dotnet",
 	.marker = "g_dacTable",
 	.naming_switch = "add --enable-maps to jitprof, or start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
-	.cause_of_gaps = "a map that starts late leaves out the precompiled code that has run before; start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
+	.unnamed_frame_hint = "a map that starts late leaves out the precompiled code that has run before; start .NET with DOTNET_PerfMapEnabled=1 DOTNET_PerfMapStubGranularity=2",
 	.environment = {
 		/*
 		 * At the default granularity .NET 10.0.0 lists blocks of stubs. That breaks its jitdump

@@ -8,7 +8,9 @@
 
 #include "bpf/abi/erlang.h"
 #include "user/process/mappings.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
+
+#define JIT_MARKER "beamasm_codegen"
 
 static bool is_named(const struct frame *frame, const char *name)
 {
@@ -31,7 +33,7 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 		   (!pointer && !cursor->was_interrupted)) {
 		*step = STEP_ROOT;
 	} else {
-		/* sp may be on the scheduler's stack, but rbp never is. */
+		/* sp may be on the scheduler's stack, but the frame pointer never is. */
 		if (!cursor->was_interrupted || pointer - cursor_sp(cursor) > MIB)
 			cursor_set(cursor, CPU_SP, pointer);
 		*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
@@ -71,8 +73,8 @@ static bool has_jit(const char *launcher)
 	bool all_have = !glob(pattern, 0, NULL, &emulators);
 
 	for (size_t i = 0; all_have && i < emulators.gl_pathc; i++)
-		all_have = file_contains(open(emulators.gl_pathv[i], O_PATH | O_CLOEXEC),
-					 erlang_runtime.marker);
+		all_have =
+			file_contains(open(emulators.gl_pathv[i], O_PATH | O_CLOEXEC), JIT_MARKER);
 	globfree(&emulators);
 	return all_have;
 }
@@ -92,7 +94,7 @@ static bool starts_erlang_with_jit(char *const *command)
 
 const struct runtime erlang_runtime = {
 	.name = "erlang",
-	.marker = "beamasm_codegen",
+	.marker = JIT_MARKER,
 	.naming_switch = "start Erlang with +JPperf true",
 	.environment = {
 		.variables = { { "ERL_AFLAGS", "+JPperf true" } },

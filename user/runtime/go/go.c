@@ -3,23 +3,18 @@
  * their own stacks, and the scheduler and C code on its system stack. BPF copies both, and the
  * functions that switch between them are crossed here.
  */
-#include "user/runtime/go/layout.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/go/processor.h"
+#include "user/runtime/runtime.h"
 
 /* The most that asmcgocall takes of the system stack, with its alignment. */
 #define MAX_CGO_FRAME_SIZE 80
-/* The arguments that an entry from C passes on, below the C registers that it has saved. */
-#define C_ENTRY_ARGUMENTS_SIZE 24
-#define C_ENTRY_SAVED_SIZE 48
-#define UCONTEXT_REGISTERS 40
 
 struct go {
 	struct mapping *mapping;
 	struct go_layout layout;
 	/* The system stack's frame for the next callback that this sample's walk will meet. */
 	uint64_t callback_sp;
-	uint64_t sample_time;
-	uint32_t sample_tid;
+	bool has_met_callback;
 };
 
 struct go_step {
@@ -36,12 +31,20 @@ static bool recognises(const struct mapped_file *file)
 	return elf_is_go_program(file->elf);
 }
 
-static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping *mapping)
+static void *load(struct mapped_file *file)
+{
+	struct go_layout layout = go_layout_read(file);
+
+	return g_memdup2(&layout, sizeof(layout));
+}
+
+static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping *mapping,
+		    const void *loaded)
 {
 	struct go *go = g_new0(struct go, 1);
 
 	go->mapping = g_rc_box_acquire((struct mapping *)mapping);
-	go->layout = go_layout_read(mapping->file);
+	go->layout = *(const struct go_layout *)loaded;
 	return go;
 }
 
@@ -64,6 +67,11 @@ static bool configure_probe(void *state, struct process *process, struct probe_c
 			     &layout->probe.g_in_tls, sizeof(layout->probe.g_in_tls));
 	memcpy(config, &layout->probe, sizeof(layout->probe));
 	return layout->probe.g_in_tls && layout->probe.curg_in_m;
+}
+
+static void begin_sample(void *state, const struct snapshot *snapshot G_GNUC_UNUSED)
+{
+	((struct go *)state)->has_met_callback = false;
 }
 
 static bool is_on_goroutine(const struct go_step *at, uint64_t address)
@@ -131,7 +139,8 @@ static bool has_passed_scheduler(const struct go_step *at)
 	return false;
 }
 
-/* It grows the goroutine's stack, or preempts the goroutine and is then a root like mcall. */
+/* morestack grows the goroutine's stack, or preempts the goroutine and is then a root like mcall.
+ */
 static enum step step_morestack(const struct go_step *at)
 {
 	struct cursor *cursor = at->cursor;
@@ -149,7 +158,7 @@ static enum step step_morestack(const struct go_step *at)
 	return STEP_CALLER;
 }
 
-/* It saves its depth in the goroutine's stack and the g; or its sp and 0, if it did not switch. */
+/* asmcgocall saves its depth in the goroutine's stack and the g, or else its sp and 0. */
 static enum step step_asmcgocall(const struct go_step *at)
 {
 	uint64_t sp = cursor_sp(at->cursor);
@@ -171,76 +180,49 @@ static enum step step_asmcgocall(const struct go_step *at)
 	return saved - sp <= MAX_CGO_FRAME_SIZE ? return_from(at, saved) : STEP_FAILED;
 }
 
-/* It has a frame on each stack. That on the system stack starts with the place of the next one. */
+/* A callback has a frame on each stack. That on the system stack points to the next one. */
 static enum step step_cgocallback(const struct go_step *at)
 {
-	const struct snapshot *snapshot = at->cursor->snapshot;
 	struct go *go = at->go;
 
 	if (!at->stacks->system_sp)
 		return STEP_FAILED;
 	if (!is_on_goroutine(at, cursor_sp(at->cursor)))
 		return step_plainly(at);
-	if (go->sample_time != snapshot->moment.time || go->sample_tid != snapshot->tid)
+	if (!go->has_met_callback)
 		go->callback_sp = at->stacks->system_sp;
-	go->sample_time = snapshot->moment.time;
-	go->sample_tid = snapshot->tid;
+	go->has_met_callback = true;
 
 	uint64_t sp = go->callback_sp;
 
 	return cursor_read(at->cursor, sp, &go->callback_sp) ? return_from(at, sp) : STEP_FAILED;
 }
 
-/* These keep their sp in r12 while the vDSO runs on the system stack, and rbp confirms it. */
 static enum step step_vdso_call(const struct go_step *at)
 {
 	uint64_t size = (uint64_t)at->function->frame_size;
-	uint64_t pointer;
 	uint64_t sp;
 
 	if (!size || (at->cursor->was_interrupted && is_on_goroutine(at, cursor_sp(at->cursor))))
 		return step_plainly(at);
-	if (!cursor_get(at->cursor, CPU_12, &sp) || !cursor_get(at->cursor, CPU_FP, &pointer) ||
-	    pointer + WORD_SIZE != sp + size)
-		return STEP_FAILED;
-	return return_from(at, sp);
-}
-
-static bool restore(struct cursor *cursor, const enum cpu_register *registers, size_t count,
-		    uint64_t address)
-{
-	uint64_t value;
-
-	for (size_t i = 0; i < count; i++) {
-		if (!cursor_read(cursor, address + i * WORD_SIZE, &value))
-			return false;
-		cursor_set(cursor, registers[i], value);
-	}
-	return true;
+	return go_sp_of_vdso_caller(at->cursor, size, &sp) ? return_from(at, sp) : STEP_FAILED;
 }
 
 /* A function that C calls saves C's registers, which the C frames above may need. */
 static enum step step_c_entry(const struct go_step *at)
 {
-	static const enum cpu_register saved[] = { CPU_BX, CPU_12, CPU_13, CPU_14, CPU_15 };
 	struct cursor *cursor = at->cursor;
 	uint64_t sp = cursor_sp(cursor);
-	uint64_t pointer;
 
 	if (!at->function->frame_size)
 		return cursor_return_from(cursor, sp) ? STEP_CALLER : STEP_FAILED;
 	if (step_plainly(at) != STEP_CALLER)
 		return STEP_FAILED;
-	if (at->function->frame_size < C_ENTRY_ARGUMENTS_SIZE + C_ENTRY_SAVED_SIZE)
-		return STEP_CALLER;
-	restore(cursor, saved, G_N_ELEMENTS(saved), sp + C_ENTRY_ARGUMENTS_SIZE);
-	if (cursor_read(cursor, cursor_sp(cursor) - 2 * WORD_SIZE, &pointer))
-		cursor_set(cursor, CPU_FP, pointer);
+	go_restore_c_registers(cursor, sp, at->function->frame_size);
 	return STEP_CALLER;
 }
 
-/* Without the C library, it returns to the first byte of Go's own sigreturn, and follows no call.
- */
+/* Without the C library, the handler returns to the first byte of Go's own sigreturn. */
 static enum step step_sigtramp(const struct go_step *at)
 {
 	enum step step = step_c_entry(at);
@@ -256,15 +238,8 @@ static enum step step_sigtramp(const struct go_step *at)
 
 static enum step step_sigreturn(const struct go_step *at)
 {
-	static const enum cpu_register saved[] = { CPU_8,  CPU_9,  CPU_10, CPU_11, CPU_12, CPU_13,
-						   CPU_14, CPU_15, CPU_DI, CPU_SI, CPU_FP, CPU_BX,
-						   CPU_DX, CPU_AX, CPU_CX, CPU_SP, CPU_PC };
-	struct cursor *cursor = at->cursor;
-
-	cursor->was_interrupted = true;
-	return restore(cursor, saved, G_N_ELEMENTS(saved), cursor_sp(cursor) + UCONTEXT_REGISTERS)
-		       ? STEP_CALLER
-		       : STEP_FAILED;
+	at->cursor->was_interrupted = true;
+	return go_restore_signal_context(at->cursor) ? STEP_CALLER : STEP_FAILED;
 }
 
 /* A signal handler has forged the call, so it returns to an instruction that was interrupted. */
@@ -310,7 +285,6 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		       struct frame *frame, enum step *step)
 {
 	static const struct go_stacks unread;
-	static const struct go_stacks unknown;
 	const struct go_stacks *probed = cursor->snapshot->probed[PROBE_GO].data;
 	struct go_function function;
 	struct go_step at = { .go = state,
@@ -318,7 +292,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 			      .cursor = cursor,
 			      .frame = frame,
 			      .function = &function,
-			      .stacks = probed ? probed : &unknown };
+			      .stacks = probed ? probed : &unread };
 
 	if (frame->source != FRAME_NATIVE ||
 	    !native_names_find_go(frame_file(frame)->names, frame->file_address, &function))
@@ -344,8 +318,10 @@ const struct runtime go_runtime = {
 	.name = "go",
 	.recognises = recognises,
 	.may_not_generate_code = true,
+	.load = load,
 	.attach = attach,
 	.detach = detach,
+	.begin_sample = begin_sample,
 	.step = step_frame,
 	.configure_probe = configure_probe,
 	.probe = PROBE_GO,

@@ -1,7 +1,5 @@
 #include "user/runtime/hotspot/blobs.h"
 
-#include "user/runtime/hotspot/pc_info.h"
-
 #define HEADER_SIZE 448
 #define MAX_BLOB_SIZE (64 * MIB)
 #define MAX_FRAME_WORDS 65536
@@ -38,7 +36,7 @@ static uint64_t find_block(struct jvm *jvm, const struct code_heap *heap, uint64
 	uint64_t segment = (pc - heap->start) >> heap->segment_shift;
 	uint8_t window[SEGMENT_MAP_WINDOW];
 
-	while (jvm_may_read(jvm, sizeof(window))) {
+	while (!process_is_out_of_reads(jvm->process)) {
 		uint64_t first = segment - MIN(segment, sizeof(window) - 1);
 
 		if (!process_read(jvm->process, heap->segment_map + first, window,
@@ -217,7 +215,6 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	blob.checked_at = blob.first_seen_at;
 	process_read(jvm->process, jvm->unload_counter, &blob.first_epoch,
 		     sizeof(blob.first_epoch));
-	blob.sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pc_info_free);
 	if (is_method(blob.kind))
 		describe_method(layout, &header, &blob);
 	blob.is_exact = blob.kind == BLOB_COMPILED && has_exact_table(jvm, &header, &blob);
@@ -228,7 +225,7 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 
 void blob_free(struct blob *blob)
 {
-	g_hash_table_unref(blob->sites);
+	g_clear_pointer(&blob->sites, g_hash_table_unref);
 	g_free(blob);
 }
 

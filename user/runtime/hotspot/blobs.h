@@ -31,7 +31,7 @@ struct blob {
 	uint64_t known_from;  /* before this, other code that looks the same may have been there */
 	uint32_t first_epoch; /* the unload counter then */
 	uint64_t checked_at;
-	GHashTable *sites; /* by pc */
+	GHashTable *sites; /* pc_infos by pc, or NULL */
 
 	/* The rest is of compiled methods and native wrappers. */
 	const struct tier *tier;

@@ -18,10 +18,10 @@ struct jvm {
 	struct vm_exports exports;
 	struct hotspot_layout layout;
 	bool has_layout;
-	char *obstacle;		  /* why it cannot be read, or NULL */
-	bool keeps_frame_pointer; /* looked at only with an obstacle */
+	char *why_unsupported;	  /* or NULL */
+	bool keeps_frame_pointer; /* looked at only if it is unsupported */
 	uint64_t next_try_at;
-	uint64_t time_spent_trying;
+	struct cpu_budget preparing;
 	uint64_t variables; /* libjvm's .bss */
 	uint64_t variables_size;
 	bool was_asked_for_precision;
@@ -31,7 +31,7 @@ struct jvm {
 	uint64_t call_stub_return;
 	uint64_t unload_counter;
 	struct redefinitions redefinitions;
-	struct interpreter *interpreter;
+	GArray *transitions; /* of the interpreter; NULL until that has been generated */
 
 	GTree *blobs;	     /* by address */
 	GHashTable *methods; /* by address */
@@ -45,21 +45,7 @@ struct jvm {
 	uint64_t sample_time;
 	bool sample_has_epoch;
 	uint32_t sample_epoch; /* the unload counter at the sample */
-	size_t sample_work;
 };
-
-struct jvm *jvm_new(struct process *process, const struct vm_exports *exports);
-void jvm_free(struct jvm *jvm);
 
 /* Finds what it can of a JVM that may still be starting. True once its code heaps are known. */
 bool jvm_prepare(struct jvm *jvm);
-
-/* Call it before each frame. */
-void jvm_enter_sample(struct jvm *jvm, const struct snapshot *snapshot);
-
-/* Counts the reading of this many bytes. False once the sample has had far more than a real one. */
-bool jvm_may_read(struct jvm *jvm, size_t size);
-
-/* A step_function. */
-bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, struct frame *frame,
-	      enum step *step);

@@ -4,6 +4,7 @@
 #include "user/runtime/hotspot/bytecodes.h"
 
 #define MAX_BODY_HEADER_SIZE 128
+#define LINES_PER_READ 4
 #define MAX_SYMBOL_SIZE 1024
 #define MAX_LINE_TABLE_SIZE (64 * KIB)
 #define HAS_LINE_TABLE 1
@@ -74,7 +75,8 @@ static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *l
 		if (!reader.failed)
 			g_array_append_val(lines, entry);
 	}
-	jvm_may_read(jvm, size + lines->len * sizeof(entry));
+	/* A small table can unpack to many entries, which are sorted and kept. */
+	process_charge_reads(jvm->process, lines->len / LINES_PER_READ);
 	g_array_sort(lines, compare_leading_u64);
 }
 
@@ -120,8 +122,7 @@ static bool may_call(struct jvm *jvm, const struct method *method)
 {
 	g_autofree uint8_t *code = g_malloc(method->code_size + 1);
 
-	return !jvm_may_read(jvm, method->code_size) ||
-	       !process_read(jvm->process, method->bytecodes, code, method->code_size) ||
+	return !process_read(jvm->process, method->bytecodes, code, method->code_size) ||
 	       bytecodes_may_call(code, method->code_size);
 }
 
@@ -133,8 +134,7 @@ static struct method *read_method(struct jvm *jvm, uint64_t address)
 	uint8_t header[MAX_BODY_HEADER_SIZE];
 	struct method method = { .bytecodes = body + size };
 
-	if (!jvm_may_read(jvm, MAX_SYMBOL_SIZE) ||
-	    !process_read(jvm->process, body, header, size) ||
+	if (!process_read(jvm->process, body, header, size) ||
 	    !read_names(jvm, (uint64_t)vm_extract(header, size, layout->body_pool),
 			(uint16_t)vm_extract(header, size, layout->body_name), &method))
 		return NULL;
@@ -193,11 +193,13 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 	uint32_t epoch = 0;
 
 	/* After the method, so that an unloading in the middle of reading it shows. */
-	*has_exited = !process_read(
+	bool has_epoch = process_read(
 		jvm->process, jvm->unload_counter ? jvm->unload_counter : jvm->call_stub_return,
 		&epoch, sizeof(epoch));
+
+	*has_exited = !has_epoch && !process_is_out_of_reads(jvm->process);
 	redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
-	if (!fresh || *has_exited) {
+	if (!fresh || !has_epoch) {
 		method_free(fresh);
 		return NULL;
 	}

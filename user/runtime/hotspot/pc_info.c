@@ -52,8 +52,18 @@ static bool find_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 	return true;
 }
 
+static void pc_info_free(struct pc_info *site)
+{
+	g_free(site->names[0].site);
+	g_free(site->names[1].site);
+	g_free(site);
+}
+
 struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 {
+	if (!blob->sites)
+		blob->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pc_info_free);
+
 	struct pc_info *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
 	struct pc_entry entry;
 
@@ -69,13 +79,6 @@ struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 		site->scope = entry.scope;
 	}
 	return site;
-}
-
-void pc_info_free(struct pc_info *site)
-{
-	g_free(site->names[0].site);
-	g_free(site->names[1].site);
-	g_free(site);
 }
 
 /* A scope is its caller's offset, its method's number and its bytecode index + 1. */
@@ -97,7 +100,7 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
 		struct method *method;
 
 		address = vm_read_word(jvm->process, blob->metadata + (number - 1) * WORD_SIZE);
-		if (reader.failed || caller >= scope || !jvm_may_read(jvm, sizeof(bytes)) ||
+		if (reader.failed || caller >= scope ||
 		    method_find(jvm, address, &method) != METHOD_FOUND)
 			return 0;
 		functions[depth++] = method_at(method, bytecode_index);

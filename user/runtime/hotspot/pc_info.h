@@ -24,7 +24,6 @@ enum pc_kind {
 };
 
 struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
-void pc_info_free(struct pc_info *site);
 
 /* NULL if the compiled method is in doubt. If only what it inlines is, that is [inlined]. */
 const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,

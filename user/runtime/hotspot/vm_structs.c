@@ -42,21 +42,24 @@ static void note_counter(const char *name G_GNUC_UNUSED, const GElf_Sym *symbol,
 	((struct vm_exports *)context)->redefinition_counter = symbol->st_value;
 }
 
-struct vm_exports vm_exports_of(const struct mapping *libjvm)
+struct vm_exports vm_exports_of(const struct elf_file *libjvm)
 {
 	static const char *const prefixes[] = { EXPORT_PREFIX, NULL };
 	static const char *const counter[] = { "_ZN11JvmtiExport19_redefinition_countE", NULL };
 	struct vm_exports exports = { 0 };
 
-	elf_symbols_visit(libjvm->file->elf, SHT_DYNSYM, DATA_SYMBOLS, prefixes, note_export,
-			  &exports);
-	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++)
-		exports.addresses[export] +=
-			exports.addresses[export] ? mapping_load_bias(libjvm) : 0;
-	elf_symbols_visit(libjvm->file->elf, SHT_SYMTAB, DATA_SYMBOLS, counter, note_counter,
-			  &exports);
-	if (exports.redefinition_counter)
-		exports.redefinition_counter += mapping_load_bias(libjvm);
+	elf_symbols_visit(libjvm, SHT_DYNSYM, DATA_SYMBOLS, prefixes, note_export, &exports);
+	elf_symbols_visit(libjvm, SHT_SYMTAB, DATA_SYMBOLS, counter, note_counter, &exports);
+	return exports;
+}
+
+struct vm_exports vm_exports_moved(const struct vm_exports *in_file, uint64_t bias)
+{
+	struct vm_exports exports = *in_file;
+
+	for (size_t i = 0; i < EXPORT_COUNT; i++)
+		exports.addresses[i] += exports.addresses[i] ? bias : 0;
+	exports.redefinition_counter += exports.redefinition_counter ? bias : 0;
 	return exports;
 }
 

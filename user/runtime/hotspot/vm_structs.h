@@ -2,9 +2,8 @@
 #pragma once
 
 #include "user/process/memory.h"
-#include "user/process/process.h"
 
-/* The addresses, in the process, of the variables that libjvm exports about the tables. */
+/* The variables that libjvm exports about the tables. */
 enum vm_export {
 	EXPORT_FIELDS,
 	EXPORT_FIELD_STRIDE,
@@ -32,7 +31,9 @@ struct vm_field {
 	uint64_t offset; /* a static field's address, or a type's size */
 };
 
-struct vm_exports vm_exports_of(const struct mapping *libjvm);
+/* The first gives addresses in the file, and the second turns them into a process's. */
+struct vm_exports vm_exports_of(const struct elf_file *libjvm);
+struct vm_exports vm_exports_moved(const struct vm_exports *in_file, uint64_t bias);
 
 /* vm_fields by "Type::field", and sizes by "Type". NULL until the tables are relocated. */
 GHashTable *vm_structs_read(struct process *process, const struct vm_exports *exports);

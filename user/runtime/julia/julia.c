@@ -1,6 +1,8 @@
 /* Julia is named from its jitdump. */
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 #include "user/unwind/cfi.h"
+
+extern const struct runtime julia_runtime;
 
 /* A task's stack starts in a function whose unwind information gives no usable rule. */
 static bool step_in_julia(void *state G_GNUC_UNUSED, struct unwinder *unwinder G_GNUC_UNUSED,
@@ -9,7 +11,8 @@ static bool step_in_julia(void *state G_GNUC_UNUSED, struct unwinder *unwinder G
 	struct mapped_file *file = frame_file(frame);
 	struct native_symbol symbol;
 
-	if (!file || file->runtime != &julia_runtime || cfi_rule_in_file(file, frame->file_address))
+	if (!frame_is_in_runtime(frame, &julia_runtime) ||
+	    cfi_rule_in_file(file, frame->file_address))
 		return false;
 	native_names_find(file->names, frame->file_address, &symbol);
 

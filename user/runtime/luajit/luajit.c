@@ -1,5 +1,5 @@
 /* LuaJIT is named from its perf map. */
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 
 const struct runtime luajit_runtime = {
 	.name = "luajit",

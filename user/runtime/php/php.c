@@ -1,12 +1,11 @@
 /* PHP's JIT code is jumped to from execute_ex, and runs in that function's frame. */
 #include "resolve/elf/symbols_by_name.h"
-#include "user/runtime/missing_callers.h"
 #include "user/runtime/php/processor.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 #include "user/unwind/cfi.h"
 
 struct php {
-	struct mapped_file *file;
+	struct mapped_file *file;    /* which the runtime_set keeps open */
 	uint64_t inside_interpreter; /* an address in execute_ex, past its prologue */
 	GElf_Sym fiber_root;
 };
@@ -21,20 +20,20 @@ static void note_symbol(const char *name, const GElf_Sym *symbol, void *context)
 		php->fiber_root = *symbol;
 }
 
-static void *attach(struct process *process G_GNUC_UNUSED, const struct mapping *mapping)
+static void *load(struct mapped_file *file)
 {
 	static const char *const prefixes[] = { "execute_ex", "make_fcontext", NULL };
 	struct php *php = g_new0(struct php, 1);
 
-	php->file = mapped_file_ref(mapping->file);
-	elf_symbols_visit(php->file->elf, SHT_DYNSYM, CODE_SYMBOLS, prefixes, note_symbol, php);
+	php->file = file;
+	elf_symbols_visit(file->elf, SHT_DYNSYM, CODE_SYMBOLS, prefixes, note_symbol, php);
 	return php;
 }
 
-static void detach(void *state)
+static void *attach(struct process *process G_GNUC_UNUSED,
+		    const struct mapping *mapping G_GNUC_UNUSED, const void *loaded)
 {
-	mapped_file_unref(((struct php *)state)->file);
-	g_free(state);
+	return g_memdup2(loaded, sizeof(struct php));
 }
 
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
@@ -71,7 +70,8 @@ const struct runtime php_runtime = {
 	.may_not_generate_code = true,
 	.naming_switch =
 		"PHP 8 names what it compiles if started with -d opcache.enable_cli=1 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M -d opcache.jit_debug=0x10",
+	.load = load,
 	.attach = attach,
-	.detach = detach,
+	.detach = g_free,
 	.step = step_frame,
 };

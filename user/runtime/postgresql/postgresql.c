@@ -1,5 +1,5 @@
 /* PostgreSQL compiles queries with LLVM, and lists them in a jitdump. */
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 
 const struct runtime postgresql_runtime = {
 	.name = "postgresql",

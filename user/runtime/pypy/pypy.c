@@ -1,5 +1,5 @@
 /* PyPy is named from its perf map. */
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 
 const struct runtime pypy_runtime = {
 	.name = "pypy",

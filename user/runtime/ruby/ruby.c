@@ -1,13 +1,14 @@
 /* Ruby. YJIT's blocks jump to each other, and all run in the one frame that its entry code made. */
 #include "resolve/names/jit_names.h"
-#include "user/runtime/missing_callers.h"
 #include "user/runtime/ruby/processor.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
+
+extern const struct runtime ruby_runtime;
 
 static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
-	if (frame_file(frame) && frame_file(frame)->runtime == &ruby_runtime) {
+	if (frame_is_in_runtime(frame, &ruby_runtime)) {
 		*step = unwinder_step(unwinder, cursor, frame);
 		/* A fiber's stack starts with a return address of 0. */
 		if (*step == STEP_CALLER && !cursor_pc(cursor))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/runtime/v8/functions.h"
-#include "user/runtime/v8/maglev.h"
+#include "user/runtime/v8/processor.h"
 
 /* The function that optimised code was compiled from, or NULL. */
 struct js_function *code_function(struct function_cache *cache, const struct v8_heap *heap,

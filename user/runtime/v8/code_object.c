@@ -63,7 +63,7 @@ bool code_holding(const struct v8_heap *heap, const struct mapping *mapping, uin
 			return false;
 		if (header - chunk_address >= SEARCH_CHUNK_SIZE) {
 			chunk_address = header & ~(SEARCH_CHUNK_SIZE - 1);
-			if (!heap_read(heap, chunk_address, chunk, sizeof(chunk)))
+			if (!process_read(heap->process, chunk_address, chunk, sizeof(chunk)))
 				return false;
 		}
 

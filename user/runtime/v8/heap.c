@@ -38,27 +38,17 @@ struct string_piece {
 	uint64_t length;
 };
 
-static size_t read_some(const struct v8_heap *heap, uint64_t address, void *buffer, size_t size)
-{
-	return ++*heap->read_count <= MAX_HEAP_READS_PER_SAMPLE
-		       ? process_read_some(heap->process, address, buffer, size)
-		       : 0;
-}
-
-bool heap_read(const struct v8_heap *heap, uint64_t address, void *buffer, size_t size)
-{
-	return read_some(heap, address, buffer, size) == size;
-}
-
 size_t heap_read_object(const struct v8_heap *heap, uint64_t object, void *buffer, size_t size)
 {
-	return is_heap_object(object) ? read_some(heap, object - 1, buffer, size) : 0;
+	return is_heap_object(object) ? process_read_some(heap->process, object - 1, buffer, size)
+				      : 0;
 }
 
 static bool read_field(const struct v8_heap *heap, uint64_t object, uint64_t offset, void *value,
 		       size_t size)
 {
-	return is_heap_object(object) && heap_read(heap, object - 1 + offset, value, size);
+	return is_heap_object(object) &&
+	       process_read(heap->process, object - 1 + offset, value, size);
 }
 
 uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset)
@@ -145,8 +135,8 @@ static bool visit_characters(const struct v8_heap *heap, uint64_t address, bool 
 	for (uint64_t done = 0; done < piece.length; done += CHARACTERS_PER_READ) {
 		size_t count = MIN(piece.length - done, CHARACTERS_PER_READ);
 
-		if (!heap_read(heap, address + (piece.start + done) * width, characters,
-			       count * width))
+		if (!process_read(heap->process, address + (piece.start + done) * width, characters,
+				  count * width))
 			return false;
 		/* One byte means Latin-1. Widening in place has to go backward. */
 		for (size_t i = count; is_one_byte && i-- > 0;)

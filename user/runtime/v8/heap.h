@@ -2,19 +2,15 @@
 #pragma once
 
 #include "user/process/memory.h"
-#include "user/process/process.h"
 #include "user/runtime/v8/layout.h"
 
 #define TAGGED_WORD UINT64_C(8)
 #define NO_TYPE UINT32_MAX
 #define MAX_STRING_LENGTH (128 * MIB)
-/* Objects can point in circles, and every frame of a stack can lead to the same ones. */
-#define MAX_HEAP_READS_PER_SAMPLE 262144
 
 struct v8_heap {
 	struct process *process;
 	const struct v8_layout *layout;
-	size_t *read_count; /* in this sample */
 };
 
 static inline bool is_heap_object(uint64_t value)
@@ -26,9 +22,6 @@ static inline int32_t small_integer(uint64_t value)
 {
 	return (int32_t)(value >> 32);
 }
-
-/* Fails, as all that follow do, once the sample has had its reads. */
-bool heap_read(const struct v8_heap *heap, uint64_t address, void *buffer, size_t size);
 
 /* Returns how many bytes could be read from its start. */
 size_t heap_read_object(const struct v8_heap *heap, uint64_t object, void *buffer, size_t size);

@@ -1,26 +1,24 @@
 /* V8, as Node embeds it. BPF notes each frame's function, and its name is read soon after. */
 #include "resolve/names/jit_names.h"
-#include "user/runtime/runtimes.h"
+#include "user/runtime/runtime.h"
 #include "user/runtime/v8/allocations.h"
-#include "user/runtime/v8/maglev.h"
+#include "user/runtime/v8/code.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_reader.h"
 
-/* A frame's slots, below rbp. */
+/* A frame's slots, below its frame pointer. */
 #define CONTEXT_SLOT (1 * WORD_SIZE)
 #define FUNCTION_SLOT (2 * WORD_SIZE)
 #define BYTECODE_SLOT (4 * WORD_SIZE)
 #define BYTECODE_OFFSET_SLOT (5 * WORD_SIZE)
-/* For this long after its start, code has the function that it is entering in rdi. */
-#define PROLOGUE_SIZE 32
-/* Sparkplug code calls a builtin to build its frame, at this offset at the latest. */
-#define SPARKPLUG_CALL_OFFSET 15
 #define MAX_UNPROBED_AGE SECOND
 #define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
 #define SEEN_CODES 64
 #define MAX_CACHED_SITES 262144
 
-struct compiled_site {
+extern const struct runtime v8_runtime;
+
+struct compiled_pc {
 	struct js_function *function;
 	struct v8_code code;
 	struct named_site *named;
@@ -32,33 +30,49 @@ struct seen_code {
 	uint64_t seen_at;
 };
 
+struct v8_file {
+	struct v8_layout layout;
+	char why_unsupported[128];
+};
+
 struct v8 {
 	struct v8_layout layout;
-	char *obstacle;
+	char *why_unsupported; /* or NULL */
 	struct v8_heap heap;
 	struct function_cache *functions;
 	struct maglev_cache *maglev;
-	GHashTable *sites;  /* compiled_sites by address */
+	GHashTable *sites;  /* compiled_pcs by address */
 	GPtrArray *dropped; /* sites that the current sample may still point to */
 	GStringChunk *raw_names;
 	struct named_site *regexp;
 	struct seen_code seen[SEEN_CODES]; /* sites in one piece of code share a check */
 	uint64_t sample_time;
-	size_t read_count;
 };
 
 static void free_site(void *site)
 {
-	g_free(((struct compiled_site *)site)->named);
+	g_free(((struct compiled_pc *)site)->named);
 	g_free(site);
 }
 
-static void *attach(struct process *process, const struct mapping *mapping)
+static void *load(struct mapped_file *file)
 {
+	struct v8_file *loaded = g_new0(struct v8_file, 1);
+	g_autofree char *problem = v8_layout_read(file->elf, &loaded->layout);
+
+	g_strlcpy(loaded->why_unsupported, problem ? problem : "", sizeof(loaded->why_unsupported));
+	return loaded;
+}
+
+static void *attach(struct process *process, const struct mapping *mapping G_GNUC_UNUSED,
+		    const void *loaded)
+{
+	const struct v8_file *file = loaded;
 	struct v8 *v8 = g_new0(struct v8, 1);
 
-	v8->obstacle = v8_layout_read(mapping->file->elf, &v8->layout);
-	v8->heap = (struct v8_heap){ process, &v8->layout, &v8->read_count };
+	v8->layout = file->layout;
+	v8->why_unsupported = *file->why_unsupported ? g_strdup(file->why_unsupported) : NULL;
+	v8->heap = (struct v8_heap){ .process = process, .layout = &v8->layout };
 	v8->functions = function_cache_new();
 	v8->maglev = maglev_cache_new();
 	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
@@ -79,7 +93,7 @@ static void detach(void *state)
 	g_ptr_array_unref(v8->dropped);
 	g_string_chunk_free(v8->raw_names);
 	g_free(v8->regexp);
-	g_free(v8->obstacle);
+	g_free(v8->why_unsupported);
 	g_free(v8);
 }
 
@@ -92,12 +106,11 @@ static void forget(void *state)
 	function_cache_clear(v8->functions);
 }
 
-static void enter_sample(struct v8 *v8, uint64_t time)
+static void begin_sample(void *state, const struct snapshot *snapshot)
 {
-	if (v8->sample_time == time)
-		return;
-	v8->sample_time = time;
-	v8->read_count = 0;
+	struct v8 *v8 = state;
+
+	v8->sample_time = snapshot->moment.time;
 	g_ptr_array_set_size(v8->dropped, 0);
 	if (function_cache_is_full(v8->functions) ||
 	    g_hash_table_size(v8->sites) >= MAX_CACHED_SITES)
@@ -154,7 +167,7 @@ static bool is_same_code(const struct v8_code *first, const struct v8_code *seco
 	       first->tier == second->tier;
 }
 
-static bool is_still_there(struct v8 *v8, struct compiled_site *site, const struct frame *frame)
+static bool is_still_there(struct v8 *v8, struct compiled_pc *site, const struct frame *frame)
 {
 	struct seen_code *seen = &v8->seen[hash_pair(0, site->code.start) % SEEN_CODES];
 	struct v8_code code;
@@ -171,7 +184,7 @@ static bool is_still_there(struct v8 *v8, struct compiled_site *site, const stru
 	    !is_same_code(&code, &site->code))
 		return false;
 	site->checked_at = now;
-	*seen = (struct seen_code){ site->code, now };
+	*seen = (struct seen_code){ .code = site->code, .seen_at = now };
 	return true;
 }
 
@@ -193,13 +206,13 @@ static const struct named_site *compiled_site(struct v8 *v8, struct js_function 
 					      const struct frame *frame)
 {
 	void *key = GSIZE_TO_POINTER(frame->address);
-	struct compiled_site *cached = g_hash_table_lookup(v8->sites, key);
+	struct compiled_pc *cached = g_hash_table_lookup(v8->sites, key);
 
 	if (cached && cached->function == function && is_still_there(v8, cached, frame))
 		return cached->named;
 
-	struct compiled_site site = { .function = function,
-				      .checked_at = clock_now(CLOCK_MONOTONIC) };
+	struct compiled_pc site = { .function = function,
+				    .checked_at = clock_now(CLOCK_MONOTONIC) };
 
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &site.code) ||
 	    !(site.named = describe_code(v8, &site.code, function, frame)))
@@ -215,7 +228,7 @@ static const struct named_site *compiled_site(struct v8 *v8, struct js_function 
 	return site.named;
 }
 
-/* Before its frame is built, and after it is gone, only rdi or the code itself can tell. */
+/* Before its frame is built, and after it is gone, only a register or the code itself can tell. */
 static struct js_function *function_without_frame(struct v8 *v8, const struct cursor *cursor,
 						  const struct frame *frame)
 {
@@ -224,7 +237,7 @@ static struct js_function *function_without_frame(struct v8 *v8, const struct cu
 
 	if (!code_holding(&v8->heap, frame->mapping, frame->address, &code))
 		return NULL;
-	if (frame->address - code.start < PROLOGUE_SIZE && snapshot->probed[PROBE_V8].size &&
+	if (frame->address - code.start < v8_prologue_size && snapshot->probed[PROBE_V8].size &&
 	    (cursor->was_interrupted || code.tier->level == TIER_BASELINE))
 		return function_in(v8, probed_at(snapshot, 0));
 	if (!cursor->was_interrupted || !code_is_as_sampled(cursor))
@@ -275,7 +288,7 @@ static struct js_function *unprobed_function(struct v8 *v8, const struct cursor 
 	struct function_identity identity;
 	struct v8_code code;
 
-	if (v8->obstacle || !is_heap_object(slot_of(cursor, fp, CONTEXT_SLOT)) ||
+	if (v8->why_unsupported || !is_heap_object(slot_of(cursor, fp, CONTEXT_SLOT)) ||
 	    clock_now(CLOCK_MONOTONIC) - snapshot->moment.time > MAX_UNPROBED_AGE)
 		return NULL;
 
@@ -345,7 +358,7 @@ static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct f
 		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
 }
 
-/* Its frame says so, but only once that is built. */
+/* A regular expression's frame says so, but only once that is built. */
 static bool is_regexp(struct v8 *v8, const struct cursor *cursor, const struct frame *frame,
 		      uint64_t fp)
 {
@@ -402,7 +415,8 @@ static bool is_generated(const struct frame *frame)
 
 	if (!file)
 		return frame->mapping->backing == BACKING_JIT;
-	return file->runtime == &v8_runtime && !cfi_rule_in_file(file, frame->file_address);
+	return frame_is_in_runtime(frame, &v8_runtime) &&
+	       !cfi_rule_in_file(file, frame->file_address);
 }
 
 static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
@@ -410,10 +424,10 @@ static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
 	uint64_t offset = frame->address % CODE_ALIGNMENT;
 	struct v8_code code;
 
-	if (offset > SPARKPLUG_CALL_OFFSET)
+	if (offset > v8_sparkplug_call_offset)
 		return false;
 
-	struct compiled_site *known =
+	struct compiled_pc *known =
 		g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
 
 	if (known && known->code.tier->level != TIER_BASELINE && is_still_there(v8, known, frame))
@@ -422,7 +436,7 @@ static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
 	       code.tier->level == TIER_BASELINE;
 }
 
-/* Whether rbp is the frame of the function whose optimised code is running, past its prologue. */
+/* Tells whether optimised code is past its prologue, and the frame pointer is its function's. */
 static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct frame *frame)
 {
 	const struct snapshot *snapshot = cursor->snapshot;
@@ -431,14 +445,15 @@ static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct 
 	struct v8_code code;
 
 	return function && code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
-	       frame->address - code.start >= PROLOGUE_SIZE &&
+	       frame->address - code.start >= v8_prologue_size &&
 	       function_is_same(code_function(v8->functions, &v8->heap, &code), function);
 }
 
 static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,
 			  const struct frame *frame)
 {
-	bool is_compiled_leaf = cursor->was_interrupted && !frame_file(frame) && !v8->obstacle &&
+	bool is_compiled_leaf = cursor->was_interrupted && !frame_file(frame) &&
+				!v8->why_unsupported &&
 				cursor_sp(cursor) == cursor->snapshot->registers[CPU_SP];
 
 	if (is_compiled_leaf && is_entering_sparkplug(v8, frame))
@@ -446,7 +461,7 @@ static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct curso
 
 	enum step step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
 
-	/* A loop with no way to a return defeats that if a stale return address is on top. */
+	/* Reading the code fails in an endless loop when a stale return address lies at sp. */
 	if (step == STEP_FAILED && is_compiled_leaf && owns_frame(v8, cursor, frame) &&
 	    cursor_follow_frame_pointer(cursor))
 		return STEP_CALLER;
@@ -462,15 +477,14 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 
 	if (!is_generated(frame))
 		return false;
-	enter_sample(v8, callee.snapshot->moment.time);
 	*step = step_out(v8, unwinder, cursor, frame);
-	/* rbp is this code's own frame only if the step went through it. */
+	/* The frame pointer is this code's own only if the step went through it. */
 	if (!cursor_get(&callee, CPU_FP, &fp) ||
 	    (*step == STEP_CALLER ? cursor->registers[CPU_FP] == fp : callee.was_interrupted))
 		fp = 0;
 	if (frame_file(frame))
 		name_in_builtin(v8, &callee, frame, fp);
-	else if (!v8->obstacle)
+	else if (!v8->why_unsupported)
 		name_in_compiled_code(v8, &callee, frame, fp);
 	return true;
 }
@@ -481,19 +495,18 @@ static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
 	const struct v8 *v8 = state;
 
 	memcpy(config, &v8->layout.probe, sizeof(v8->layout.probe));
-	return !v8->obstacle;
+	return !v8->why_unsupported;
 }
 
-static const char *obstacle(void *state)
+static const char *why_unreadable(void *state)
 {
-	return ((const struct v8 *)state)->obstacle;
+	return ((const struct v8 *)state)->why_unsupported;
 }
 
 static char *name_class(void *state, struct bytes class)
 {
 	struct v8 *v8 = state;
 
-	*v8->heap.read_count = 0;
 	return class.size ? v8_name_class(&v8->heap, *(const struct v8_class *)class.data) : NULL;
 }
 
@@ -501,14 +514,16 @@ const struct runtime v8_runtime = {
 	.name = "v8",
 	.marker = "v8dbg_SmiTag",
 	.naming_switch = "start Node with --perf-basic-prof --interpreted-frames-native-stack",
+	.load = load,
 	.attach = attach,
 	.detach = detach,
 	.forget = forget,
+	.begin_sample = begin_sample,
 	.step = step_frame,
 	.configure_probe = configure_probe,
 	.probe = PROBE_V8,
 	.probe_tells_of_new_code = true,
-	.obstacle = obstacle,
+	.why_unreadable = why_unreadable,
 	.uprobes = v8_uprobes,
 	.name_class = name_class,
 };

@@ -13,7 +13,7 @@ const char *allocation_obstacle(const struct runtime_set *set)
 
 	if (!runtime || !runtime->uprobes)
 		return "it runs neither HotSpot nor Node";
-	return runtime->obstacle(set->instances[0].state);
+	return runtime->why_unreadable(set->instances[0].state);
 }
 
 static void note_function(const char *name, const GElf_Sym *symbol, void *context)

@@ -1,7 +1,7 @@
 /* Where in its file a runtime tells of allocations. */
 #pragma once
 
-#include "user/runtime/runtime.h"
+#include "user/runtime/runtime_set.h"
 
 struct uprobe_place {
 	int fd;

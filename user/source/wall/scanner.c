@@ -7,6 +7,8 @@
 #include "resolve/base/clocks.h"
 
 /* Scans may take a quarter of a core, and run this far ahead of that. */
+#include "resolve/base/cpu_budget.h"
+
 #define COST_FACTOR 4
 #define COST_CREDIT (200 * MILLISECOND)
 
@@ -22,7 +24,7 @@ struct scanner {
 	uint64_t due_at;    /* within that interval */
 	uint64_t ticks;	    /* that no scan stands for yet */
 	uint64_t own_ticks; /* of this thread's CPU time, up to the last scan */
-	uint64_t paid_at;
+	struct cpu_budget budget;
 
 	_Atomic bool lacks_priority;
 	_Atomic uint64_t epoch;
@@ -72,7 +74,7 @@ static int start(void *context)
 /* A scan that comes late stands for all the ticks that it has missed. */
 static bool start_scan(struct scanner *scanner)
 {
-	if (!scanner->ticks || scanner->paid_at > clock_now(CLOCK_MONOTONIC) + COST_CREDIT)
+	if (!scanner->ticks)
 		return false;
 
 	uint64_t own_ticks = clock_now(CLOCK_THREAD_CPUTIME_ID) / scanner->interval;
@@ -99,12 +101,12 @@ static bool run(void *context, struct record **made)
 {
 	struct scanner *scanner = context;
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
+	bool is_in_budget = cpu_budget_begin(&scanner->budget, COST_CREDIT);
 
 	count_ticks(scanner, now);
-	if (thread_iterator_is_done(scanner->iterator) && !start_scan(scanner))
+	if (thread_iterator_is_done(scanner->iterator) && (!is_in_budget || !start_scan(scanner)))
 		return false;
 
-	uint64_t started_at = clock_now(CLOCK_THREAD_CPUTIME_ID);
 	GByteArray *bytes = g_byte_array_set_size(g_byte_array_new(), sizeof(struct scan_record));
 
 	scanner->shared->time = now;
@@ -117,8 +119,7 @@ static bool run(void *context, struct record **made)
 		.scan = *scanner->shared,
 	};
 	*made = (struct record *)g_byte_array_free(bytes, FALSE);
-	scanner->paid_at = MAX(scanner->paid_at, now) +
-			   (clock_now(CLOCK_THREAD_CPUTIME_ID) - started_at) * COST_FACTOR;
+	cpu_budget_end(&scanner->budget);
 	return !thread_iterator_is_done(scanner->iterator);
 }
 
@@ -130,6 +131,7 @@ struct scanner *scanner_open(struct capture *capture, uint64_t interval, struct 
 	scanner->shared = capture_source_state(capture);
 	scanner->interval = interval;
 	scanner->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	scanner->budget.one_part_in = COST_FACTOR;
 	scanner->epoch = 1;
 	*poller = (struct poller){ .start = start, .run = run, .context = scanner };
 	return scanner;

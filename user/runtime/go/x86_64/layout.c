@@ -1,4 +1,4 @@
-#include "user/runtime/go/layout.h"
+#include "user/runtime/go/processor.h"
 
 #define STORE_TO_TLS "\x64\x48\x89\x3c\x25"    /* mov fs:[disp32], rdi */
 #define LOAD_CONSTANT "\x48\xc7\xc0"	       /* mov rax, imm32 */

@@ -3,7 +3,7 @@
  * Those places are the landmarks. Maglev emits an inlined function in one piece, so what lies
  * between two landmarks of the same call belongs to that call. The numbers are V8 13.6's.
  */
-#include "user/runtime/v8/maglev.h"
+#include "user/runtime/v8/processor.h"
 
 #include "resolve/base/byte_reader.h"
 #include "user/arch/x86_64/emulator.h"
@@ -232,7 +232,8 @@ static bool mark_calls(struct survey *survey, const struct v8_heap *heap,
 	} header;
 	uint64_t address = code->start + code->size;
 
-	if (!heap_read(heap, address, &header, sizeof(header)) || header.count > MAX_RECORDS)
+	if (!process_read(heap->process, address, &header, sizeof(header)) ||
+	    header.count > MAX_RECORDS)
 		return false;
 	if (!(header.widths & 1))
 		return true;
@@ -244,7 +245,8 @@ static bool mark_calls(struct survey *survey, const struct v8_heap *heap,
 	g_autofree uint8_t *bytes = g_malloc(size + 1);
 	struct byte_reader reader = { .bytes = bytes, .size = size };
 
-	if (!pc_width || !exit_width || !heap_read(heap, address + sizeof(header), bytes, size))
+	if (!pc_width || !exit_width ||
+	    !process_read(heap->process, address + sizeof(header), bytes, size))
 		return false;
 	while (byte_reader_left(&reader)) {
 		uint64_t pc = byte_reader_unsigned(&reader, pc_width);
@@ -371,7 +373,7 @@ static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
 	g_autofree uint8_t *bytes = code->size <= MAX_MAPPED_SIZE ? g_malloc(code->size) : NULL;
 	struct survey survey = { .map = map, .exits = exits, .loops = loops };
 
-	if (!translations || !bytes || !heap_read(heap, code->start, bytes, code->size))
+	if (!translations || !bytes || !process_read(heap->process, code->start, bytes, code->size))
 		return false;
 	survey.translations.bytes = g_bytes_get_data(translations, &survey.translations.size);
 	add_landmark(map, 0, 0);

@@ -1,10 +1,16 @@
-/* What Maglev inlined where, for the V8 in which it records no positions. */
+/* What V8 needs from the folder of each processor. */
 #pragma once
 
 #include "user/runtime/v8/code_object.h"
 
 #define MAX_INLINING_DEPTH 32
 
+/* For this long after its start, code has the function that it is entering in a register. */
+extern const uint64_t v8_prologue_size;
+/* Sparkplug code calls a builtin to build its frame, at this offset at the latest. */
+extern const uint64_t v8_sparkplug_call_offset;
+
+/* This tells what Maglev has inlined at a pc, for the V8 in which it records no positions. */
 struct inlining_chain {
 	uint32_t literals[MAX_INLINING_DEPTH]; /* of the functions, the outermost first */
 	size_t depth;

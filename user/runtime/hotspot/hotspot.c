@@ -1,0 +1,174 @@
+#include "user/runtime/hotspot/hotspot.h"
+
+#include "bpf/abi/hotspot.h"
+#include "user/runtime/hotspot/allocations.h"
+#include "user/runtime/hotspot/methods.h"
+#include "user/runtime/hotspot/precision.h"
+#include "user/runtime/hotspot/processor.h"
+#include "user/runtime/hotspot/walk.h"
+
+#define MAX_CACHED_SIZE (128 * MIB)
+#define MAX_CACHED_METHODS 262144
+#define MAX_CACHED_BLOBS 131072
+
+struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
+{
+	struct jvm *jvm = g_new0(struct jvm, 1);
+
+	jvm->process = process;
+	jvm->exports = *exports;
+	jvm->preparing.one_part_in = 100;
+	jvm->redefinitions.counter = exports->redefinition_counter;
+	jvm->blobs = g_tree_new_full(compare_leading_u64_with_data, NULL, (GDestroyNotify)blob_free,
+				     NULL);
+	jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)method_free);
+	jvm->names = g_string_chunk_new(4 * KIB);
+	jvm->dropped_blobs = g_ptr_array_new_with_free_func((GDestroyNotify)blob_free);
+	jvm->dropped_methods = g_ptr_array_new_with_free_func((GDestroyNotify)method_free);
+	return jvm;
+}
+
+void jvm_free(struct jvm *jvm)
+{
+	g_tree_unref(jvm->blobs);
+	g_hash_table_unref(jvm->methods);
+	g_string_chunk_free(jvm->names);
+	g_ptr_array_unref(jvm->dropped_blobs);
+	g_ptr_array_unref(jvm->dropped_methods);
+	g_clear_pointer(&jvm->transitions, g_array_unref);
+	g_free(jvm->why_unsupported);
+	g_free(jvm);
+}
+
+static void forget(void *state)
+{
+	struct jvm *jvm = state;
+
+	g_tree_remove_all(jvm->blobs);
+	g_hash_table_remove_all(jvm->methods);
+	g_string_chunk_clear(jvm->names);
+	jvm->dropped_count = 0;
+	jvm->cached_size = 0;
+}
+
+/* Classes that come and go would otherwise leave their names behind for ever. */
+static void forget_all_if_full(struct jvm *jvm)
+{
+	if (g_hash_table_size(jvm->methods) + jvm->dropped_count >= MAX_CACHED_METHODS ||
+	    g_tree_nnodes(jvm->blobs) >= MAX_CACHED_BLOBS || jvm->cached_size >= MAX_CACHED_SIZE)
+		forget(jvm);
+}
+
+void jvm_begin_sample(void *state, const struct snapshot *snapshot)
+{
+	struct jvm *jvm = state;
+	const uint32_t *unloads = snapshot->probed[PROBE_HOTSPOT].data;
+
+	jvm_prepare(jvm);
+	jvm->sample_time = snapshot->moment.time;
+	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
+	jvm->sample_has_epoch = jvm->unload_counter;
+	jvm->sample_epoch = unloads ? *unloads : 0;
+	if (jvm->has_layout && jvm->redefinitions.checked_at < jvm->sample_time)
+		redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
+	jvm->dropped_count += jvm->dropped_methods->len;
+	g_ptr_array_set_size(jvm->dropped_blobs, 0);
+	g_ptr_array_set_size(jvm->dropped_methods, 0);
+	forget_all_if_full(jvm);
+}
+
+bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, struct frame *frame,
+	      enum step *step)
+{
+	struct walk walk = { .jvm = state, .unwinder = unwinder, .cursor = cursor, .frame = frame };
+	struct frame blank = { 0 };
+
+	if (frame->mapping->backing != BACKING_JIT)
+		return false;
+	if (walk.jvm->keeps_frame_pointer) {
+		*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+		return true;
+	}
+	if (!is_in_code_cache(walk.jvm, frame->address))
+		return false;
+	walk.blob = blob_find(walk.jvm, cursor_pc(cursor));
+	code_reader_init(&walk.code, cursor, &blank);
+	*step = STEP_FAILED;
+	if (walk.blob && !walk_was_there_at_sample(&walk))
+		walk_give_name(&walk, NULL);
+	else if (walk.blob && walk_step_blob(&walk))
+		*step = STEP_CALLER;
+	return true;
+}
+
+static void *load(struct mapped_file *file)
+{
+	struct vm_exports exports = vm_exports_of(file->elf);
+
+	return g_memdup2(&exports, sizeof(exports));
+}
+
+static void *attach(struct process *process, const struct mapping *mapping, const void *loaded)
+{
+	struct vm_exports exports = vm_exports_moved(loaded, mapping_load_bias(mapping));
+	struct jvm *jvm = jvm_new(process, &exports);
+
+	precision_find_bounds(jvm, mapping);
+	return jvm;
+}
+
+static void detach(void *state)
+{
+	jvm_free(state);
+}
+
+static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
+			    struct probe_config *config)
+{
+	struct jvm *jvm = state;
+	bool is_ready = jvm_prepare(jvm);
+	struct hotspot_probe probe = {
+		.unloads_address = jvm->unload_counter,
+		.class_name = (uint32_t)jvm->layout.class_name.offset,
+		.symbol_length = (uint32_t)jvm->layout.symbol_length.offset,
+		.symbol_text = jvm->layout.symbol_text.offset,
+	};
+
+	memcpy(config, &probe, sizeof(probe));
+	return is_ready;
+}
+
+static const char *why_unreadable(void *state)
+{
+	struct jvm *jvm = state;
+
+	if (jvm_prepare(jvm))
+		return NULL;
+	return jvm->why_unsupported
+		       ? jvm->why_unsupported
+		       : "the JVM's memory could not be read, which takes CAP_SYS_PTRACE";
+}
+
+const struct runtime hotspot_runtime = {
+	.name = "hotspot",
+	.marker = "gHotSpotVMStructs",
+	.naming_switch =
+		"run jcmd PID Compiler.perfmap during the recording, and start Java with -XX:+PreserveFramePointer",
+	.load = load,
+	.attach = attach,
+	.detach = detach,
+	.forget = forget,
+	.begin_sample = jvm_begin_sample,
+	.step = jvm_step,
+	.configure_probe = configure_probe,
+	.probe = PROBE_HOTSPOT,
+	.why_unreadable = why_unreadable,
+	.unnamed_frame_hint =
+		"their methods were gone before jitprof could read them; a lower -F helps it to keep up",
+	.precision_switch =
+		"add --precise to jitprof, or start Java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
+	.ask_for_precision = precision_turn_on,
+	.is_precise = precision_is_on,
+	.uprobes = hotspot_uprobes,
+	.name_class = hotspot_name_class,
+};

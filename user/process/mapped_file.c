@@ -115,14 +115,7 @@ void file_cache_trim(struct file_cache *cache)
 	cache->trimmed_at = now;
 }
 
-G_DEFINE_QUARK(file_caches, file_caches)
-
-static void forget_unwind_rules(struct mapped_file *file)
-{
-	g_datalist_id_remove_data(&file->attachments, file_caches_quark());
-	if (file->unwind_rules)
-		file->free_unwind_rules(g_steal_pointer(&file->unwind_rules));
-}
+G_DEFINE_QUARK(file_caches, file_caches);
 
 void file_cache_drop_attached_caches(struct file_cache *cache)
 {
@@ -131,14 +124,14 @@ void file_cache_drop_attached_caches(struct file_cache *cache)
 
 	g_hash_table_iter_init(&iterator, cache->files);
 	while (g_hash_table_iter_next(&iterator, NULL, (void **)&file))
-		forget_unwind_rules(file);
+		g_datalist_id_remove_data(&file->attachments, file_caches_quark());
 }
 
 void mapped_file_reload(struct mapped_file *file)
 {
 	if (!elf_file_is_unchanged(file->elf))
 		return;
-	forget_unwind_rules(file);
+	g_datalist_id_remove_data(&file->attachments, file_caches_quark());
 	native_names_free(file->names);
 	file->names = native_names_new(file->elf);
 	file->id = unique_id();
@@ -157,7 +150,6 @@ void mapped_file_unref(struct mapped_file *file)
 {
 	if (--file->references)
 		return;
-	forget_unwind_rules(file);
 	g_datalist_clear(&file->attachments);
 	debug_info_free(file->debug_info);
 	native_names_free(file->names);

@@ -16,8 +16,6 @@ struct mapped_file {
 
 	/* Other modules keep what they learn of the file here, under keys of their own. */
 	GData *attachments;
-	void *unwind_rules;
-	GDestroyNotify free_unwind_rules;
 };
 
 struct file_cache;
@@ -34,10 +32,8 @@ struct mapped_file *file_cache_vdso(struct file_cache *cache);
 /* Closes files that no process has mapped for a second or two. */
 void file_cache_trim(struct file_cache *cache);
 
-/* An attachment under this key is a cache that file_cache_drop_attached_caches drops. */
+/* An attachment under this key grows with each address that is sampled, and can be made again. */
 GQuark file_caches_quark(void);
-
-/* They grow with each new address that is sampled, for as long as a file is in use. */
 void file_cache_drop_attached_caches(struct file_cache *cache);
 
 /* Forgets what has been read from the file, if it can be read again. */

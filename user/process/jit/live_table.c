@@ -57,6 +57,9 @@ struct live_table *live_table_new(int fd, enum table_format format, const char *
 	open_table(live, fd, format);
 	if (was_absent)
 		live->least_early_size = 0;
+	/* No sample is older than this, so lines that had been replaced by then need no room. */
+	if (format == TABLE_PERF_MAP)
+		code_table_forget(live->table, live->least_early_size);
 	return live;
 }
 

@@ -69,7 +69,7 @@ void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
 	jvm->sample_has_epoch = jvm->unload_counter;
 	jvm->sample_epoch = unloads ? *unloads : 0;
-	if (jvm->has_layout && jvm->redefinitions.checked_at < jvm->sample_time)
+	if (jvm->redefinitions.checked_at < jvm->sample_time)
 		redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
 	jvm->dropped_count += jvm->dropped_methods->len;
 	g_ptr_array_set_size(jvm->dropped_blobs, 0);

@@ -48,7 +48,7 @@ bool child_prepare(struct child *child, char *const *arguments, char **extra_env
 		putenv(*extra_environment);
 	if (!child->pid)
 		run_when_released(sockets[1], arguments, stdout_to_stderr);
-	/* If it were ignored, the exit status would be lost. */
+	/* If SIGCHLD were ignored, the exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	/* Ctrl-\ is meant for the command, and a JVM answers it with a thread dump. */
 	signal(SIGQUIT, SIG_IGN);

@@ -55,7 +55,7 @@ static void leave_inherited_children(void)
 	sigprocmask(SIG_BLOCK, &signals, &mask);
 	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &child_action);
 
-	/* Without the fork handlers, since the new process needs all that this one has open. */
+	/* _Fork skips the fork handlers: the new process needs all that this one has open. */
 	pid_t successor = _Fork();
 
 	if (successor > 0)
@@ -116,7 +116,7 @@ bool descendants_reap(pid_t spared)
 
 static bool send_signal(uint32_t pid, int number)
 {
-	/* Opened before the check, so that the signal cannot reach a later owner of the pid. */
+	/* The pidfd is opened before the check, so that no later owner of the pid is signalled. */
 	autoclose int pid_fd = pidfd_open((pid_t)pid, 0);
 
 	if (pid_fd < 0 || !is_descendant(pid) || pidfd_send_signal(pid_fd, number, NULL, 0))

@@ -45,8 +45,7 @@ struct leftovers {
 	GThread *watcher;
 };
 
-/* As in /tmp, a descendant that has become another user can write there, and none can replace it.
- */
+/* As in /tmp, a descendant of any user can write there, and none can replace the directory. */
 static void make_private_directory(struct leftovers *leftovers)
 {
 	g_autofree char *path = g_strdup(TABLE_DIRECTORY "/jitprof-XXXXXX");
@@ -84,7 +83,7 @@ GStrv leftovers_environment(const struct leftovers *leftovers)
 	return switches_environment(leftovers->switches, leftovers->private_path);
 }
 
-/* 0 if the name is not a table's. */
+/* Returns 0 if the name is not a table's. */
 static uint32_t writer_of(const struct leftovers *leftovers, const char *name)
 {
 	g_autoptr(GMatchInfo) match = NULL;
@@ -239,7 +238,7 @@ static DIR *open_directory(int parent_fd, const char *name)
 	return fd < 0 ? NULL : fdopendir(fd);
 }
 
-/* Its first function is named near the start. */
+/* A dump names its first function near its start. */
 static bool is_from_postgresql(int directory_fd, const char *name)
 {
 	autoclose int fd =

@@ -82,11 +82,16 @@ static bool read_file(struct reading *reading, const char *path, struct profile 
 	return input_file_merge(path, g_steal_pointer(&loaded), profile, error);
 }
 
+static bool is_readable(const char *name)
+{
+	return format_of_path(name) && format_of_path(name)->reader;
+}
+
 /* One bad file among thousands, or one that the agent has just deleted, costs only itself. */
 static bool read_directory(struct reading *reading, const char *path, struct profile **profile,
 			   GError **error)
 {
-	g_autoptr(GPtrArray) files = profile_files_in(path, error);
+	g_autoptr(GPtrArray) files = profile_files_in(path, is_readable, error);
 
 	for (guint i = 0; files && i < files->len; i++) {
 		const struct dated_file *file = files->pdata[i];

@@ -153,7 +153,7 @@ static bool start_recording(struct session *session, struct options *options, GE
 	if (!session->recorder)
 		return false;
 	*watched_at(session, WATCHED_RECORDER) =
-		(struct pollfd){ recorder_fd(session->recorder), POLLIN, 0 };
+		(struct pollfd){ .fd = recorder_fd(session->recorder), .events = POLLIN };
 	session->started_at = clock_now(CLOCK_MONOTONIC);
 	session->deadline =
 		options->duration ? session->started_at + options->duration : UINT64_MAX;
@@ -191,7 +191,8 @@ bool session_start(struct session *session, struct options *options, bool stdout
 	raise_descriptor_limit();
 	session->watched = g_array_new(FALSE, TRUE, sizeof(struct pollfd));
 	g_array_set_size(session->watched, WATCHED_TARGETS);
-	*watched_at(session, WATCHED_SIGNALS) = (struct pollfd){ take_over_signals(), POLLIN, 0 };
+	*watched_at(session, WATCHED_SIGNALS) =
+		(struct pollfd){ .fd = take_over_signals(), .events = POLLIN };
 	*watched_at(session, WATCHED_CHILDREN) =
 		(struct pollfd){ .fd = options->command ? watch_children() : -1, .events = POLLIN };
 	if (session->leftovers)

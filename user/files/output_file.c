@@ -16,16 +16,15 @@
 static bool explain(const struct output_file *file, GError **error)
 {
 	int number = errno;
-	const char *fix = number == ENOENT ? "create the directory, or choose another path"
-			  : number == ENOSPC || number == EDQUOT
-				  ? "free some space, or choose another path"
-				  : "choose another path";
+	const char *fix = number == ENOENT ? "create the directory, or " : "";
 
+	if (number == ENOSPC || number == EDQUOT)
+		fix = "free some space, or ";
 	if (!strcmp(file->path, STANDARD_OUTPUT))
 		return fail_with_errno(error, number, "cannot write to standard output: %s",
 				       g_strerror(number));
-	return fail_with_errno(error, number, "cannot write %s: %s; %s", file->path,
-			       g_strerror(number), fix);
+	return fail_with_errno(error, number, "cannot write %s: %s; %schoose another path",
+			       file->path, g_strerror(number), fix);
 }
 
 /* A device, a pipe or /dev/stdout has to be written to, and not replaced. */

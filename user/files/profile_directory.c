@@ -39,13 +39,6 @@ char *profile_file_path(const char *directory, uint64_t started_at)
 			       (unsigned int)(started_at % SECOND / MILLISECOND));
 }
 
-static struct dated_file *dated_file_new(const char *path, uint64_t size)
-{
-	struct dated_file file = { profile_file_date(path), size, g_strdup(path) };
-
-	return g_memdup2(&file, sizeof(file));
-}
-
 static void dated_file_free(void *data)
 {
 	g_free(((struct dated_file *)data)->path);
@@ -61,7 +54,8 @@ static int compare_files(const void *left, const void *right)
 						       : compare_leading_u64(first, second);
 }
 
-GPtrArray *profile_files_in(const char *directory, GError **error)
+GPtrArray *profile_files_in(const char *directory, bool (*is_wanted)(const char *name),
+			    GError **error)
 {
 	g_autoptr(GDir) entries = g_dir_open(directory, 0, error);
 	struct stat status;
@@ -74,10 +68,14 @@ GPtrArray *profile_files_in(const char *directory, GError **error)
 	for (const char *name; (name = g_dir_read_name(entries));) {
 		g_autofree char *path = g_build_filename(directory, name, NULL);
 
-		if ((g_str_has_suffix(name, SUFFIX) || g_str_has_suffix(name, ".pprof") ||
-		     g_str_has_suffix(name, ".folded")) &&
-		    !stat(path, &status) && S_ISREG(status.st_mode))
-			g_ptr_array_add(files, dated_file_new(path, (uint64_t)status.st_size));
+		if (!is_wanted(name) || stat(path, &status) || !S_ISREG(status.st_mode))
+			continue;
+
+		struct dated_file file = { .started_at = profile_file_date(name),
+					   .size = (uint64_t)status.st_size,
+					   .path = g_steal_pointer(&path) };
+
+		g_ptr_array_add(files, g_memdup2(&file, sizeof(file)));
 	}
 	g_ptr_array_sort(files, compare_files);
 	return files;
@@ -118,6 +116,11 @@ static int lock_like_before(struct profile_directory *directory)
 	return fd;
 }
 
+static bool is_agents_file(const char *name)
+{
+	return profile_file_date(name);
+}
+
 static bool take_directory(struct profile_directory *directory, GError **error)
 {
 	g_array_set_size(directory->files, 0);
@@ -134,7 +137,7 @@ static bool take_directory(struct profile_directory *directory, GError **error)
 				       "cannot create %s: %s; choose another directory",
 				       directory->path, g_strerror(number));
 
-	g_autoptr(GPtrArray) files = profile_files_in(directory->path, error);
+	g_autoptr(GPtrArray) files = profile_files_in(directory->path, is_agents_file, error);
 
 	if (!files) {
 		directory_unlock(&directory->lock_fd);
@@ -143,8 +146,7 @@ static bool take_directory(struct profile_directory *directory, GError **error)
 	for (guint i = 0; i < files->len; i++) {
 		const struct dated_file *file = files->pdata[i];
 
-		if (file->started_at)
-			enlist(directory, file->started_at, file->size);
+		enlist(directory, file->started_at, file->size);
 	}
 	remove_temporary_files(directory->path);
 	return true;

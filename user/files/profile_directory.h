@@ -25,8 +25,9 @@ struct profile_directory {
 	uint64_t evicted; /* files that were deleted because the disk was full */
 };
 
-/* The pprof and folded files in a directory, the oldest first. */
-GPtrArray *profile_files_in(const char *directory, GError **error);
+/* Lists the wanted files in a directory, the oldest first. */
+GPtrArray *profile_files_in(const char *directory, bool (*is_wanted)(const char *name),
+			    GError **error);
 
 uint64_t profile_file_date(const char *path);
 char *profile_file_path(const char *directory, uint64_t started_at);

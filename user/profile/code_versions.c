@@ -43,7 +43,9 @@ GArray *profile_hot_versions(const struct profile *profile, const uint64_t *self
 			&g_array_index(hot, struct version_weight, version - 1);
 
 		count += !entry->weight;
-		*entry = (struct version_weight){ entry->weight + self_weights[i], version, i };
+		entry->weight += self_weights[i];
+		entry->version = version;
+		entry->location = i;
 	}
 	g_array_sort(hot, compare_leading_u64_falling);
 	return g_array_set_size(hot, count);

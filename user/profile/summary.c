@@ -36,7 +36,9 @@ struct summary summary_of(const struct profile *profile)
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		const struct sample *sample = profile_sample(profile, i);
 		const struct thread *thread = profile_thread(profile, sample->thread);
-		struct process_row key = { thread->pid, thread->process, { .thread = thread } };
+		struct process_row key = { .pid = thread->pid,
+					   .name = thread->process,
+					   .summary.thread = thread };
 		struct process_row *row = intern_table_at(&rows, intern_table_add(&rows, &key));
 		struct flaws flaws = flaws_of(&finder, sample);
 

@@ -28,7 +28,7 @@ uint32_t charged_frame(const struct profile *profile, uint32_t stack)
 
 void profile_add_to_timeline(struct profile *profile, struct timeline_entry entry)
 {
-	struct timeline_entry empty = { entry.step, entry.tier, 0 };
+	struct timeline_entry empty = { .step = entry.step, .tier = entry.tier };
 	struct timeline_entry *total =
 		intern_table_at(&profile->timeline, intern_table_add(&profile->timeline, &empty));
 

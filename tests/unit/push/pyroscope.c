@@ -1,6 +1,8 @@
-#include "user/push/pyroscope.h"
+#include <stdio.h>
+
 #include "tests/unit/profile/profiles.h"
 #include "user/format/input_file.h"
+#include "user/push/pyroscope.h"
 
 static const char *service(const char *process, const char *cgroup, const char *container)
 {
@@ -161,4 +163,46 @@ TEST(a_damaged_request_is_not_split)
 
 	ck_assert(!pyroscope_protocol.split("name=a", "\x1f\x8b\x08", 3, count_request, &count));
 	ck_assert_uint_eq(count, 0);
+}
+
+static void merge_piece(const char *query G_GNUC_UNUSED, const GString *body, void *merged)
+{
+	g_autofree char *directory = g_dir_make_tmp(NULL, NULL);
+	g_autofree char *path = g_build_filename(directory, "piece", NULL);
+
+	ck_assert(g_file_set_contents(path, body->str, (gssize)body->len, NULL));
+	ck_assert(input_file_read(path, merged, NULL));
+	ck_assert(!remove(path) && !remove(directory));
+}
+
+static void split_once(const char *query, const GString *body, void *merged)
+{
+	ck_assert(pyroscope_protocol.split(query, body->str, body->len, merge_piece, merged));
+}
+
+TEST(halves_keep_every_column_and_state)
+{
+	struct value_columns columns = { .type = "alloc_space",
+					 .unit = "bytes",
+					 .objects_type = "alloc_objects" };
+	g_autoptr(profile_t) profile = profile_new_with_columns(&columns);
+	g_autoptr(profile_t) merged = NULL;
+	g_autoptr(GPtrArray) labels = g_ptr_array_new();
+	uint32_t stack = profile_add_call(profile, EMPTY_STACK, profile_add_marker(profile, "f"));
+
+	for (uint64_t i = 1; i <= 2; i++) {
+		struct thread thread = { .process = "app", .state = i == 1 ? "running" : "io" };
+
+		profile_add_sample(profile,
+				   (struct sample){ .stack = stack,
+						    .thread = profile_add_thread(profile, thread),
+						    .count = 1,
+						    .value = 100 * i,
+						    .objects = 7 * i });
+	}
+	pyroscope_protocol.encode(profile, labels, split_once, &merged);
+	ck_assert_str_eq(merged->value_type, "alloc_space");
+	ck_assert_uint_eq(merged->sums.value, 300);
+	ck_assert_uint_eq(merged->sums.objects, 21);
+	ck_assert_str_eq(profile_thread(merged, profile_sample(merged, 1)->thread)->state, "io");
 }

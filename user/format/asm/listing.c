@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "resolve/base/printable.h"
-#include "user/arch/disassembly.h"
+#include "user/arch/arch.h"
 #include "user/profile/summary.h"
 #include "user/profile/weights.h"
 
@@ -36,14 +36,16 @@ static void place_location(struct listings *listings, uint32_t number)
 
 	if (profile_module(listings->profile, version->module)->kind == MODULE_JIT)
 		g_array_append_val(listings->entries,
-				   ((struct placed_location){ version->start, number }));
+				   ((struct placed_location){ .address = version->start,
+							      .location = number }));
 	if (!version->bytes)
 		return;
 	if (!placed)
 		g_hash_table_insert(
 			listings->locations, (void *)version,
 			placed = g_array_new(FALSE, FALSE, sizeof(struct placed_location)));
-	g_array_append_val(placed, ((struct placed_location){ location->address, number }));
+	g_array_append_val(placed, ((struct placed_location){ .address = location->address,
+							      .location = number }));
 }
 
 struct listings *listings_new(const struct profile *profile)

@@ -37,7 +37,7 @@ static struct scaled_unit base_unit(const char *unit)
 		    !g_ascii_strcasecmp(unit, units[i].symbol))
 			return units[i].base;
 	}
-	return (struct scaled_unit){ unit, 1 };
+	return (struct scaled_unit){ .unit = unit, .scale = 1 };
 }
 
 static uint64_t saturating_multiply(uint64_t first, uint64_t second)

@@ -56,6 +56,7 @@ struct options {
 struct option_kind {
 	const char *name;
 	char letter;
+	bool is_in_usage; /* so --help needs no line for it */
 	unsigned int groups;
 	/* A switch sets the bool at this offset, and a text the string; any other has a parser. */
 	size_t flag;
@@ -66,7 +67,6 @@ struct option_kind {
 	const char *value;   /* what stands for its value in the help */
 	const char *help;    /* {formats} and {extensions} are filled in */
 	const char *more;    /* sentences that only the man page has */
-	bool is_in_usage;    /* so --help needs no line for it */
 	const char *choices; /* its values, with commas; or else `list` makes them */
 	char *(*list)(void);
 };

@@ -117,7 +117,7 @@ static bool check_options_are_used(const struct outputs *outputs, const struct o
 				   GError **error)
 {
 	unsigned int split = outputs->rendering.split;
-	bool has_chosen_format = !options->format;
+	bool has_chosen_format = false;
 	unsigned int uses = 0;
 
 	for (guint i = 0; i < outputs->list->len; i++) {
@@ -127,7 +127,7 @@ static bool check_options_are_used(const struct outputs *outputs, const struct o
 	/* --split line has an effect on any recording: it reads the lines of all native code. */
 	if (outputs->is_of_recording)
 		split &= ~(unsigned int)SPLIT_LINE;
-	if (!has_chosen_format)
+	if (options->format && !has_chosen_format)
 		return fail(
 			error,
 			"no output would be in the format %s, since each file's extension names another; add -o - or -o FILE",

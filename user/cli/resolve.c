@@ -178,9 +178,11 @@ static bool rewrite(struct source *source, const char *text, size_t size)
 	/* An ORC table has rows of its own kind to rewrite, and reuses no address. */
 	if (source->table && jitresolve_format(source->table) == JITRESOLVE_ORC)
 		return jitresolve_rewrite(source->table, text, size, NULL, write_out, NULL);
-	return rewrite_text(
-		&(struct rewriter){ resolve, source, jitresolve_find_address, write_out, NULL },
-		text, size);
+	return rewrite_text(&(struct rewriter){ .resolve = resolve,
+						.source = source,
+						.finder = jitresolve_find_address,
+						.writer = write_out },
+			    text, size);
 }
 
 /* A line that fills the whole buffer goes through in parts, cut between words. */
@@ -223,7 +225,7 @@ static bool parse_addresses(const struct options *options, GArray *addresses, GE
 		return fail(error, "--json needs addresses");
 	for (guint i = 1; i < options->operands->len; i++) {
 		const char *word = options->operands->pdata[i];
-		struct text_line text = { word, word + strlen(word) };
+		struct text_line text = { .start = word, .end = word + strlen(word) };
 		uint64_t address;
 
 		if (!text_line_take_hex(&text, &address) || text.start != text.end)

@@ -54,7 +54,7 @@ bool mapping_file_address(const struct mapping *mapping, uint64_t address, uint6
 
 uint64_t mapping_load_bias(const struct mapping *mapping)
 {
-	/* Its first page may begin with the end of another segment. */
+	/* A mapping's first page may begin with the end of another segment. */
 	uint64_t offset = mapping->offset + (mapping->end - mapping->start) / 2;
 	const struct elf_segment *segment = elf_file_segment_at_offset(mapping->file->elf, offset);
 
@@ -100,14 +100,14 @@ static void insert(struct address_space *space, uint64_t start, uint64_t end,
 {
 	struct span *span = g_new(struct span, 1);
 
-	*span = (struct span){ start, end, 0, g_rc_box_acquire(mapping) };
+	*span = (struct span){ .start = start, .end = end, .mapping = g_rc_box_acquire(mapping) };
 	g_tree_insert(space->current, &span->end, span);
 	g_ptr_array_set_size(space->listing, 0);
 	space->version = unique_id();
 	space->changed_at = MAX(space->changed_at, mapping->created_at);
 }
 
-/* NULL if there is none. */
+/* Returns NULL if there is none. */
 static const struct span *first_ending_above(const struct address_space *space, uint64_t address)
 {
 	GTreeNode *node = g_tree_upper_bound(space->current, &address);
@@ -133,8 +133,10 @@ void address_space_map(struct address_space *space, struct mapping *mapping)
 	for (; span && span->start < mapping->end;
 	     span = first_ending_above(space, mapping->start)) {
 		struct span old = *span;
-		struct span covered = { MAX(old.start, mapping->start), MIN(old.end, mapping->end),
-					mapping->created_at, g_rc_box_acquire(old.mapping) };
+		struct span covered = { .start = MAX(old.start, mapping->start),
+					.end = MIN(old.end, mapping->end),
+					.until = mapping->created_at,
+					.mapping = g_rc_box_acquire(old.mapping) };
 
 		mapping->replaces_code |=
 			old.mapping->replaces_code || old.mapping->inode != mapping->inode;

@@ -3,8 +3,8 @@
 
 #include "resolve/base/base.h"
 
-/* The version 2 path, unless only a version 1 hierarchy knows the container. */
+/* Returns the version 2 path, unless only a version 1 hierarchy knows the container. */
 char *parse_cgroup(const char *text);
 
-/* The 64 hex digits that container engines put into cgroup paths, or NULL. */
+/* Returns the 64 hex digits that container engines put into cgroup paths, or NULL. */
 char *container_id_in(const char *cgroup);

@@ -13,7 +13,7 @@ void file_proxy_install(void);
 /* No target waits for this thread, so a slow file system may take all of its time. */
 void file_proxy_be_patient(void);
 
-/* The device that a descriptor is on, from the kernel's memory; 0 on failure. */
+/* Returns the device that a descriptor is on, or 0. The file system is not asked. */
 uint64_t device_of(int fd);
 
 /* A hang counts against `device`. */

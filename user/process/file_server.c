@@ -34,7 +34,7 @@ bool file_server_send(int socket_fd, int fd)
 	union descriptor_message control = { .header = { .cmsg_len = CMSG_LEN(sizeof(fd)),
 							 .cmsg_level = SOL_SOCKET,
 							 .cmsg_type = SCM_RIGHTS } };
-	struct msghdr message = { .msg_iov = &(struct iovec){ "", 1 },
+	struct msghdr message = { .msg_iov = &(struct iovec){ .iov_base = "", .iov_len = 1 },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = fd < 0 ? 0 : sizeof(control) };
@@ -47,7 +47,7 @@ bool file_server_receive(int socket_fd, int *fd)
 {
 	union descriptor_message control = { 0 };
 	char byte;
-	struct msghdr message = { .msg_iov = &(struct iovec){ &byte, 1 },
+	struct msghdr message = { .msg_iov = &(struct iovec){ .iov_base = &byte, .iov_len = 1 },
 				  .msg_iovlen = 1,
 				  .msg_control = &control,
 				  .msg_controllen = sizeof(control) };
@@ -85,11 +85,13 @@ static int open_for_reading(struct open_file *files, int path_fd)
 		return -1;
 	if (oldest->used_at)
 		close(oldest->fd);
-	*oldest = (struct open_file){ status.stx_ino, clock_now(CLOCK_MONOTONIC), fd };
+	*oldest = (struct open_file){ .inode = status.stx_ino,
+				      .used_at = clock_now(CLOCK_MONOTONIC),
+				      .fd = fd };
 	return fd;
 }
 
-/* True if any is left open. */
+/* Returns true if any file is left open. */
 static bool close_idle_files(struct open_file *files)
 {
 	uint64_t now = clock_now(CLOCK_MONOTONIC);

@@ -46,14 +46,14 @@ struct file_server {
 	struct file_exchange *exchange;
 };
 
-/* False with errno set on failure. */
+/* Returns false with errno set on failure. */
 bool file_server_start(struct file_server *server);
 
-/* For a server that has hung up. */
+/* The server must have hung up. */
 void file_server_clear(struct file_server *server);
 
 /* A request and an answer are each one byte, with a descriptor unless that is -1. */
 bool file_server_send(int socket_fd, int fd);
 
-/* False once the other end has hung up. *fd gets -1 if no descriptor came. */
+/* Returns false once the other end has hung up. *fd gets -1 if no descriptor came. */
 bool file_server_receive(int socket_fd, int *fd);

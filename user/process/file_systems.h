@@ -14,5 +14,5 @@ enum file_system_kind {
 
 enum file_system_kind file_system_of(int fd);
 
-/* As openat2, for O_PATH and a path that starts at the directory. */
+/* Works as openat2 does, for O_PATH and a path that starts at the directory. */
 int open_without_hanging(int directory_fd, const char *path, struct open_how how);

@@ -26,7 +26,7 @@ void file_cache_free(struct file_cache *cache);
 /* Takes over fd. A new reference, or NULL if the file is not ELF. */
 struct mapped_file *file_cache_get(struct file_cache *cache, int fd, const char *path);
 
-/* The 64-bit vDSO, which is the same in every process. A new reference, or NULL. */
+/* Returns a new reference to the 64-bit vDSO, which is the same in every process, or NULL. */
 struct mapped_file *file_cache_vdso(struct file_cache *cache);
 
 /* Closes files that no process has mapped for a second or two. */
@@ -42,5 +42,5 @@ void mapped_file_reload(struct mapped_file *file);
 struct mapped_file *mapped_file_ref(struct mapped_file *file);
 void mapped_file_unref(struct mapped_file *file);
 
-/* What frames in it are called when they have no symbol. */
+/* Returns what frames in the file are called when they have no symbol. */
 const char *mapped_file_short_name(const struct mapped_file *file);

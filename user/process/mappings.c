@@ -109,8 +109,11 @@ void process_prepare_debug_info(struct process *process, struct mapped_file *fil
 	if (file->debug_info)
 		return;
 
-	struct debug_search search = { file->path, target_root_dup(process->root), open_in_root,
-				       asks_debuginfod, dwarf };
+	struct debug_search search = { .path = file->path,
+				       .root_fd = target_root_dup(process->root),
+				       .open_in_root = open_in_root,
+				       .asks_debuginfod = asks_debuginfod,
+				       .dwarf = dwarf };
 
 	file->debug_info = debug_info_new(file->elf, &search);
 }

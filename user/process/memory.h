@@ -20,7 +20,7 @@ void process_unlimit_reads(struct process *process);
 /* Counts work on what was read, such as sorting it, as so many more reads. */
 void process_charge_reads(struct process *process, size_t count);
 
-/* If so, a read that fails is no sign that the process has exited. */
+/* Once the reads are used up, one that fails is no sign that the process has exited. */
 bool process_is_out_of_reads(const struct process *process);
 
 /* Tells whether a file that the process maps has stopped answering. */

@@ -25,18 +25,18 @@ struct proc_status {
 
 int proc_open(uint32_t id, const char *name, int flags);
 
-/* The whole file with a NUL after it, or NULL. Closes fd, which may be -1. */
+/* Returns the whole file with a NUL after it, or NULL. Closes fd, which may be -1. */
 GString *proc_read(int fd);
 
 bool proc_read_stat(uint32_t id, struct proc_stat *stat);
 bool proc_started_at(const struct proc_stat *stat, uint64_t start_time);
 bool proc_read_status(uint32_t id, struct proc_status *status);
 
-/* The flags that a descriptor was opened with, or -1. */
+/* Returns the flags that a descriptor was opened with, or -1. */
 int proc_read_open_flags(uint32_t id, int descriptor);
 
-/* The numeric entries of a directory, as an array of uint32_t. */
+/* Returns the numeric entries of a directory, as an array of uint32_t. */
 GArray *proc_list(const char *directory);
 
-/* The pids, followed by all of their descendants. */
+/* Returns the pids, followed by all of their descendants. */
 GArray *proc_with_descendants(const GArray *pids);

@@ -68,8 +68,10 @@ static bool resolve_native(struct live_names *names, uint64_t address,
 
 	uint64_t offset = found.start ? in_file - found.start : 0;
 
-	*symbol = (struct jitresolve_symbol){ names->native_name, NULL, address - offset,
-					      found.size, offset };
+	*symbol = (struct jitresolve_symbol){ .name = names->native_name,
+					      .start = address - offset,
+					      .size = found.size,
+					      .offset = offset };
 	return true;
 }
 

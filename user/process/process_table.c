@@ -106,7 +106,7 @@ static struct process *newest_image(struct process_table *table, uint32_t pid, b
 		return g_queue_peek_head(&history->images);
 	if (!create)
 		return NULL;
-	/* Its exit may have gone by while it was still unknown. */
+	/* The process's exit may have gone by while it was still unknown. */
 	g_hash_table_add(table->unsettled, GUINT_TO_POINTER(pid));
 	return start_image(table, pid, 0);
 }
@@ -287,7 +287,7 @@ struct process *process_table_find(struct process_table *table, uint32_t pid, ui
 	return process;
 }
 
-/* False while the process may still be on its way out. */
+/* Returns false while the process may still be on its way out. */
 static bool check_for_exit(struct process *process)
 {
 	uint64_t failures = passing_failures();
@@ -304,7 +304,7 @@ static bool check_for_exit(struct process *process)
 	return !stat.is_exiting;
 }
 
-/* True if the pid needs no further look. */
+/* Returns true if the pid needs no further look. */
 static bool settle(struct process_table *table, void *pid, uint64_t horizon)
 {
 	struct pid_history *history = g_hash_table_lookup(table->histories, pid);

@@ -3,7 +3,7 @@
 
 #include "user/process/process.h"
 
-/* Called once no further sample can belong to the process. */
+/* This is called once no further sample can belong to the process. */
 typedef void retire_function(struct process *process, void *context);
 
 struct process_table;
@@ -23,14 +23,14 @@ void process_table_fork(struct process_table *table, uint64_t time, uint32_t par
 void process_table_exec(struct process_table *table, uint64_t time, uint32_t pid);
 void process_table_thread_exit(struct process_table *table, uint32_t pid);
 
-/* Gives the process, or NULL if it is not followed. */
+/* Returns the process, or NULL if it is not followed. */
 struct process *process_table_map(struct process_table *table, uint32_t pid,
 				  const struct mapping *template);
 
 /* Some changes were missed, so what is known of every process is in doubt. */
 void process_table_changes_lost(struct process_table *table);
 
-/* The image that a sample belongs to. Facts are NULL if it was taken inside exec or exit. */
+/* Finds the image that a sample belongs to. One taken inside exec or exit has no facts. */
 struct process *process_table_find(struct process_table *table, uint32_t pid, uint64_t time,
 				   const struct process_facts *facts);
 

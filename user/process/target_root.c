@@ -74,12 +74,16 @@ struct target_root *target_root_adopt(GHashTable *roots, int path_fd)
 	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
 		return NULL;
 
-	struct root_identity identity = { status.stx_mnt_id, status.stx_ino };
+	struct root_identity identity = { .mount = status.stx_mnt_id, .inode = status.stx_ino };
 	struct target_root *root = target_root_find(roots, identity);
 
 	if (!root) {
 		root = g_new(struct target_root, 1);
-		*root = (struct target_root){ identity, roots, 1, steal_fd(&fd), -1 };
+		*root = (struct target_root){ .identity = identity,
+					      .roots = roots,
+					      .references = 1,
+					      .fd = steal_fd(&fd),
+					      .tmp_fd = -1 };
 		root->tmp_fd = pin(root->fd, TMP_PREFIX, O_DIRECTORY, 0);
 		g_hash_table_add(roots, root);
 	}

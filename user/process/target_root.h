@@ -10,10 +10,10 @@ struct root_identity {
 
 struct target_root;
 
-/* The roots in use, by identity. A process that has exited can borrow another's. */
+/* The table holds the roots in use, so that a process that has exited can borrow another's. */
 GHashTable *target_roots_new(void);
 
-/* Each gives a new reference, or NULL. The second takes over an O_PATH descriptor. */
+/* Both return a new reference, or NULL. The second takes over an O_PATH descriptor. */
 struct target_root *target_root_find(GHashTable *roots, struct root_identity identity);
 struct target_root *target_root_adopt(GHashTable *roots, int fd);
 void target_root_unref(struct target_root *root);
@@ -27,15 +27,15 @@ struct root_identity target_root_identity(const struct target_root *root);
  */
 int target_root_open(struct target_root *root, const char *path, bool follow_last_link);
 
-/* For another thread: a descriptor of its own for the root, and target_root_open on that. */
+/* Another thread takes a descriptor of its own for the root, and opens files through that. */
 int target_root_dup(const struct target_root *root);
 int open_in_root(int root_fd, const char *path);
 
-/* A connection to a Unix stream socket inside the root, or -1. It never blocks. */
+/* Connects to a Unix stream socket inside the root, or returns -1. It never blocks. */
 int target_root_connect(const struct target_root *root, const char *path);
 
-/* The same checks for a file that is already pinned by an O_PATH descriptor, which it closes. */
+/* Opens a file that an O_PATH descriptor pins, with the same checks, and closes that descriptor. */
 int open_pinned_file(int path_fd);
 
-/* Why target_root_open failed, as a phrase. */
+/* Tells why target_root_open failed, as a phrase. */
 const char *open_failure_text(int number);

@@ -39,7 +39,8 @@ struct variable {
 /* This makes a command that jitprof starts write a table. All but the variables is optional. */
 struct environment_switch {
 	struct variable variables[2];
-	/* False if the switch could stop this command, or undo what the user asked of it. */
+	/* This is false if the switch could stop this command, or undo what the user asked of it.
+	 */
 	bool (*suits)(char *const *command);
 	/* The variable that moves the runtime's files out of TABLE_DIRECTORY. */
 	const char *directory_variable;
@@ -115,7 +116,7 @@ void file_runtime_set(struct mapped_file *file, const struct runtime *runtime);
 
 bool frame_is_in_runtime(const struct frame *frame, const struct runtime *runtime);
 
-/* For a JIT whose functions share one native frame: adds the frame, and a gap as its caller. */
+/* Some JITs run all functions in one native frame. This adds it, and a gap as its caller. */
 void mark_missing_callers(struct unwinder *unwinder, struct frame *frame);
 
 bool command_mentions(char *const *command, const char *text);

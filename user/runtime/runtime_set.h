@@ -38,7 +38,7 @@ bool runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder, stru
 void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
 				  struct probe_configs *probes);
 
-/* The class of an allocation, from what BPF has read of it; NULL if it cannot be told. */
+/* Names the class of an allocation from what BPF has read of it, or returns NULL. */
 char *runtime_set_name_class(const struct runtime_set *set, struct bytes class);
 
 /* Tells whether the main runtime's code is being named from the process's memory. */

@@ -85,7 +85,7 @@ GStrv switches_environment(const GPtrArray *switches, const char *private_direct
 	return g_strv_builder_end(list);
 }
 
-/* Among strings that each end with a NUL. */
+/* Each of the strings ends with a NUL. */
 static unsigned int count_containing(const GString *strings, const char *text)
 {
 	unsigned int count = 0;

@@ -43,16 +43,16 @@ uint64_t jit_tables_version(const struct process *process, const struct moment *
 /* No sample from before this moment is still to be named. */
 void jit_tables_forget(struct process *process, const struct moment *moment);
 
-/* The perf map whose length the samples should carry, or NULL. */
+/* Returns the perf map whose length the samples should carry, or NULL. */
 const struct live_table *jit_tables_watched(const struct process *process);
 
 size_t jit_tables_count(const struct process *process);
 const struct live_table *jit_tables_at(const struct process *process, size_t index);
 
-/* When any of the tables last grew. */
+/* Returns when any of the tables last grew. */
 uint64_t jit_tables_grown_at(const struct process *process);
 
-/* Lines and records of its own tables that could not be used. */
+/* Counts the lines and records of the process's own tables that could not be used. */
 uint64_t jit_tables_skipped(const struct process *process);
 
 /* Leaves a warning for each table that could not be used in full. */

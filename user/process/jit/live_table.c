@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-/* What stdio holds back before it writes. */
+/* stdio holds this much back before it writes. */
 #define WRITER_BUFFER_SIZE 4096
 
 int64_t file_time_to_monotonic(struct timespec time)

@@ -46,14 +46,14 @@ void live_table_refresh(struct live_table *live, uint64_t budget);
 /* Later moments with the same stamp all get the same answers. */
 uint64_t live_table_changed_at(const struct live_table *live);
 
-/* is_retry: the table had no entry for this address when the sample was first looked at. */
+/* In a retry, the table had no entry for this address when the sample was first looked at. */
 struct jit_answer live_table_find(struct live_table *live, uint64_t address,
 				  const struct moment *moment, bool is_retry);
 
-/* In a perf map, for a time that may be long before the map was opened. */
+/* Searches a perf map for a time that may be long before the map was opened. */
 struct jit_answer live_table_find_unstamped(struct live_table *live, uint64_t address,
 					    uint64_t time);
 
-/* The CLOCK_MONOTONIC time that a file's time stands for. It may be early by file_time_lag. */
+/* Converts a file's time to CLOCK_MONOTONIC. The result may be early by file_time_lag. */
 int64_t file_time_to_monotonic(struct timespec time);
 uint64_t file_time_lag(void);

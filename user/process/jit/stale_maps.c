@@ -18,7 +18,7 @@
 #define LOWEST_RANDOM_ADDRESS (4 * GIB)
 #define NEIGHBOURHOOD (2 * GIB)
 
-/* The number under which the process holds the file open, or -1. */
+/* Returns the number under which the process holds the file open, or -1. */
 static int descriptor_of(struct process *process, const struct stat *file)
 {
 	g_autofree char *directory = g_strdup_printf("/proc/%u/fd", process->pid);
@@ -61,8 +61,9 @@ static bool may_start_with_old_lines(struct process *process, int fd, const stru
 	bool has_birth = !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_BTIME, &birth) &&
 			 (birth.stx_mask & STATX_BTIME);
 
-	if (has_birth && !is_before(process, (struct timespec){ birth.stx_btime.tv_sec,
-								birth.stx_btime.tv_nsec }))
+	if (has_birth &&
+	    !is_before(process, (struct timespec){ .tv_sec = birth.stx_btime.tv_sec,
+						   .tv_nsec = birth.stx_btime.tv_nsec }))
 		return false;
 
 	int number = descriptor_of(process, status);

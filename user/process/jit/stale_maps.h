@@ -3,7 +3,7 @@
 
 #include "user/process/process.h"
 
-/* Whether all of the file's contents were left behind. */
+/* Tells whether all of the file's contents were left behind. */
 bool is_left_over(struct process *process, int fd);
 
 /*

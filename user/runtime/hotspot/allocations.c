@@ -2,7 +2,7 @@
 
 #include "resolve/names/jit_names.h"
 
-/* They feed the flight recorder, and are called whether or not that is on. */
+/* These functions feed the flight recorder, and are called whether or not that is on. */
 const struct uprobe_symbol hotspot_uprobes[][MAX_UPROBES] = {
 	{ { "_ZN11AllocTracer27send_allocation_in_new_tlabEP5KlassPP12HeapWordImplmmP10JavaThread",
 	    UPROBE_NEW_TLAB },

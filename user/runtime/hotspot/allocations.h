@@ -5,5 +5,5 @@
 
 extern const struct uprobe_symbol hotspot_uprobes[][MAX_UPROBES];
 
-/* As in Java source: java.lang.String, long[][]. */
+/* Spells a class as Java source does: java.lang.String, long[][]. */
 char *hotspot_name_class(void *state, struct bytes class);

@@ -93,10 +93,11 @@ static bool is_method(enum blob_kind kind)
 static struct blob_identity identity_of(const struct jvm *jvm, const struct header *header,
 					enum blob_kind kind)
 {
-	return (struct blob_identity){ field_of(header, jvm->layout.blob_name),
-				       field_of(header, jvm->layout.blob_size),
-				       is_method(kind) ? field_of(header, jvm->layout.compile_id)
-						       : 0 };
+	return (struct blob_identity){
+		.name = field_of(header, jvm->layout.blob_name),
+		.size = field_of(header, jvm->layout.blob_size),
+		.compile_id = is_method(kind) ? field_of(header, jvm->layout.compile_id) : 0
+	};
 }
 
 static bool is_same_blob(const struct jvm *jvm, const struct header *header,

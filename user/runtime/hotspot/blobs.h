@@ -12,7 +12,7 @@ enum blob_kind {
 	BLOB_STUB,
 };
 
-/* What tells a blob from a later one at the same address. */
+/* This tells a blob from a later one at the same address. */
 struct blob_identity {
 	uint64_t name;
 	uint64_t size;
@@ -57,7 +57,7 @@ bool is_in_code_cache(const struct jvm *jvm, uint64_t pc);
 struct blob *blob_find(struct jvm *jvm, uint64_t pc);
 void blob_free(struct blob *blob);
 
-/* Whether its header still says the same, so that what was just read from it was its own. */
+/* If a blob's header still says the same, what was just read from it was its own. */
 bool blob_is_intact(const struct jvm *jvm, const struct blob *blob);
 
 bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc);

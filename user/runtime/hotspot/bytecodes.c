@@ -36,7 +36,7 @@ static int64_t read_operand(struct byte_reader *reader)
 	return (int32_t)GUINT32_SWAP_LE_BE(byte_reader_u32(reader));
 }
 
-/* Its operands are aligned, and start with the default target. */
+/* A switch's operands are aligned, and start with the default target. */
 static int64_t switch_length(const uint8_t *code, size_t size, size_t at)
 {
 	struct byte_reader reader = { .bytes = code, .size = size };

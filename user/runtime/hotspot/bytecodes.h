@@ -3,5 +3,5 @@
 
 #include "resolve/base/base.h"
 
-/* False only if the method certainly calls no other, so that none can be inlined into it. */
+/* Returns false only if the method certainly calls no other, so that none can be inlined. */
 bool bytecodes_may_call(const uint8_t *code, size_t size);

@@ -36,7 +36,7 @@ struct jvm {
 	GTree *blobs;	     /* by address */
 	GHashTable *methods; /* by address */
 	GStringChunk *names;
-	/* What the frames of the current sample may still point to. */
+	/* The frames of the current sample may still point into these. */
 	GPtrArray *dropped_blobs;
 	GPtrArray *dropped_methods;
 	size_t dropped_count; /* of methods, since the names were last cleared */

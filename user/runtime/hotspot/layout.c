@@ -37,9 +37,9 @@ const char *hotspot_layout_fill(struct hotspot_layout *layout, GHashTable *vm_st
 static uint64_t find_performance_counter(struct process *process, uint64_t start)
 {
 	g_autofree uint8_t *bytes = g_malloc(MAX_COUNTERS_SIZE);
-	struct byte_reader reader = { bytes,
-				      process_read_some(process, start, bytes, MAX_COUNTERS_SIZE),
-				      0, false };
+	struct byte_reader reader = {
+		.bytes = bytes, .size = process_read_some(process, start, bytes, MAX_COUNTERS_SIZE)
+	};
 
 	byte_reader_seek(&reader, FIRST_COUNTER_FIELD);
 	for (size_t entry = byte_reader_u32(&reader); !reader.failed;) {

@@ -85,7 +85,7 @@ struct hotspot_layout {
 	HOTSPOT_FIELDS(HOTSPOT_MEMBER)
 };
 
-/* NULL on success; else the names of a field that this JVM lacks. */
+/* Returns NULL on success, or else the names of a field that this JVM lacks. */
 const char *hotspot_layout_fill(struct hotspot_layout *layout, GHashTable *vm_structs);
 
 /*

@@ -36,7 +36,7 @@ static uint16_t read_index(const struct jvm *jvm, uint64_t base, struct vm_field
 	return (uint16_t)vm_read(jvm->process, base, field);
 }
 
-/* NULL if it does not look like a name. */
+/* Returns NULL if the symbol does not look like a name. */
 static char *read_symbol(const struct jvm *jvm, uint64_t address)
 {
 	size_t length = MIN(read_index(jvm, address, jvm->layout.symbol_length), MAX_SYMBOL_SIZE);
@@ -60,8 +60,9 @@ static char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t ind
 static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *lines)
 {
 	g_autofree uint8_t *bytes = g_malloc(size + 1);
-	struct byte_reader reader = { bytes, process_read_some(jvm->process, address, bytes, size),
-				      0, false };
+	struct byte_reader reader = {
+		.bytes = bytes, .size = process_read_some(jvm->process, address, bytes, size)
+	};
 	struct method_line entry = { 0 };
 
 	for (uint8_t byte; (byte = byte_reader_u8(&reader));) {
@@ -217,7 +218,7 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 		jvm->cached_size += fresh->lines->len * sizeof(struct method_line) +
 				    strlen(fresh->name) + (fresh->file ? strlen(fresh->file) : 0);
 	}
-	/* Only up to the sample: by now it may be dead, with its memory not yet reused. */
+	/* The method is known only up to the sample: by now it may be dead, but not reused. */
 	fresh->last_epoch = MAX(fresh->last_epoch, jvm->sample_epoch);
 	fresh->checked_at = now;
 	return fresh;
@@ -231,7 +232,7 @@ enum method_match method_find(struct jvm *jvm, uint64_t address, struct method *
 	*found = cached;
 	if (cached && is_known_at_sample(jvm, cached))
 		return METHOD_FOUND;
-	/* It has been read since the sample, so reading it again would tell no more. */
+	/* The method was read after the sample, so reading it again would tell no more. */
 	if (cached && cached->known_from > jvm->sample_time)
 		return METHOD_AMBIGUOUS;
 	*found = read_again(jvm, address, cached, &has_exited);

@@ -4,7 +4,7 @@
 #include "resolve/base/byte_reader.h"
 #include "user/runtime/hotspot/jvm.h"
 
-/* What tells a method from a later one of the same name at the same address. */
+/* This tells a method from a later one of the same name at the same address. */
 struct method_identity {
 	uint64_t pool;
 	uint64_t pool_version; /* rises with each redefinition of its class */
@@ -35,7 +35,7 @@ enum method_match {
 	METHOD_FOUND,
 };
 
-/* The method that was at the address at the current sample. It lasts until the next sample. */
+/* Finds the method that was at the address at the current sample. It lasts until the next. */
 enum method_match method_find(struct jvm *jvm, uint64_t address, struct method **found);
 void method_free(struct method *method);
 
@@ -45,5 +45,5 @@ void method_doubt(struct jvm *jvm, uint64_t address);
 struct site_function method_at(const struct method *method, int64_t bytecode_index);
 const struct named_site *method_interpreted_site(struct method *method, int64_t bytecode_index);
 
-/* The variable-length numbers of line tables and scopes. */
+/* Reads one of the variable-length numbers of line tables and scopes. */
 uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader);

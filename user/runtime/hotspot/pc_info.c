@@ -90,10 +90,10 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
 
 	while (scope && depth < MAX_INLINING_DEPTH) {
 		uint8_t bytes[SCOPE_START_SIZE];
-		struct byte_reader reader = { bytes,
-					      process_read_some(jvm->process, blob->scopes + scope,
-								bytes, sizeof(bytes)),
-					      0, false };
+		struct byte_reader reader = { .bytes = bytes,
+					      .size = process_read_some(jvm->process,
+									blob->scopes + scope, bytes,
+									sizeof(bytes)) };
 		uint64_t caller = read_unsigned5(jvm, &reader);
 		uint64_t number = read_unsigned5(jvm, &reader);
 		int64_t bytecode_index = (int32_t)read_unsigned5(jvm, &reader) - INT64_C(1);
@@ -125,7 +125,7 @@ static size_t name_without_scope(const struct method *method, bool may_be_inline
 	return depth + 1;
 }
 
-/* Gives their number, or 0 if they cannot be read. */
+/* Returns the number of functions, or 0 if they cannot be read. */
 static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct method *method,
 			     uint64_t pc, enum pc_kind kind, struct site_function *functions)
 {

@@ -25,6 +25,6 @@ enum pc_kind {
 
 struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
 
-/* NULL if the compiled method is in doubt. If only what it inlines is, that is [inlined]. */
+/* Returns NULL if the compiled method is in doubt. Doubtful inlined ones become [inlined]. */
 const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
 				      enum pc_kind kind);

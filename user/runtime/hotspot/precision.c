@@ -21,7 +21,7 @@ void precision_find_bounds(struct jvm *jvm, const struct mapping *libjvm)
 	}
 }
 
-/* Its row in the JVM's table of flags, or 0. */
+/* Returns the flag's row in the JVM's table of flags, or 0. */
 static uint64_t find_flag(const struct jvm *jvm)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
@@ -56,7 +56,7 @@ bool precision_is_on(void *state)
 	return jvm_prepare(jvm) && read_flag(jvm, find_flag(jvm), &address, &value) && value;
 }
 
-/* Why it could not be set, or NULL. */
+/* Returns why the flag could not be set, or NULL. */
 static const char *set_flag(const struct jvm *jvm, bool is_forced)
 {
 	uint64_t row = find_flag(jvm);

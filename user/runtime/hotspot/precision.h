@@ -3,7 +3,7 @@
 
 #include "user/runtime/hotspot/jvm.h"
 
-/* The span of libjvm's zeroed variables, among which the flag has to be. */
+/* Finds libjvm's zeroed variables, among which the flag has to be. */
 void precision_find_bounds(struct jvm *jvm, const struct mapping *libjvm);
 
 /* These take a struct jvm, as the members of struct runtime do. */

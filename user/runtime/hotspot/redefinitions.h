@@ -17,5 +17,5 @@ struct redefinitions {
 void redefinitions_check(struct redefinitions *redefinitions, struct process *process,
 			 const struct hotspot_layout *layout);
 
-/* Whether there was certainly none from the one time up to the other. */
+/* Tells whether there was certainly no redefinition from the one time up to the other. */
 bool redefinitions_spare(const struct redefinitions *redefinitions, uint64_t from, uint64_t until);

@@ -121,7 +121,7 @@ static uint64_t column(const struct tables *tables, const uint8_t *row, size_t s
 				   .offset = tables->values[which] });
 }
 
-/* Each gives false at the row that ends its table. */
+/* Such a function returns false at the row that ends its table. */
 typedef bool row_function(struct tables *tables, const uint8_t *row, size_t stride);
 
 static bool add_field(struct tables *tables, const uint8_t *row, size_t stride)

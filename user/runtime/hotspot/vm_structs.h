@@ -35,16 +35,16 @@ struct vm_field {
 struct vm_exports vm_exports_of(const struct elf_file *libjvm);
 struct vm_exports vm_exports_moved(const struct vm_exports *in_file, uint64_t bias);
 
-/* vm_fields by "Type::field", and sizes by "Type". NULL until the tables are relocated. */
+/* Returns vm_fields by "Type::field" and sizes by "Type", or NULL before the relocation. */
 GHashTable *vm_structs_read(struct process *process, const struct vm_exports *exports);
 
-/* A field of the process's object at `base`; 0 if it cannot be read. Narrow ones are signed. */
+/* Returns a field of the process's object at `base`, or 0. Narrow fields are signed. */
 int64_t vm_read(struct process *process, uint64_t base, struct vm_field field);
 
-/* The same from a copy of the object. */
+/* Does the same with a copy of the object. */
 int64_t vm_extract(const uint8_t *object, size_t size, struct vm_field field);
 
 uint64_t vm_read_word(struct process *process, uint64_t address);
 
-/* "" if it cannot be read. A longer string is cut. */
+/* A string that cannot be read is empty, and one that is too long is cut. */
 void vm_read_string(struct process *process, uint64_t address, char *buffer, size_t size);

@@ -91,7 +91,7 @@ char *v8_name_class(const struct v8_heap *heap, struct v8_class class)
 
 	if (!name)
 		return class.type == heap->layout->classes.array_type ? g_strdup("array") : NULL;
-	/* So that an array and its elements are one. */
+	/* An array and its elements count as one class. */
 	if (!strcmp(name, "Array"))
 		return g_strdup("array");
 	return *name ? g_steal_pointer(&name) : g_strdup("object");

@@ -6,5 +6,5 @@
 
 extern const struct uprobe_symbol v8_uprobes[][MAX_UPROBES];
 
-/* The name of the object's constructor, or else its kind. NULL if neither is known. */
+/* Returns the name of the object's constructor, or else its kind, or else NULL. */
 char *v8_name_class(const struct v8_heap *heap, struct v8_class class);

@@ -4,11 +4,11 @@
 #include "user/runtime/v8/functions.h"
 #include "user/runtime/v8/processor.h"
 
-/* The function that optimised code was compiled from, or NULL. */
+/* Returns the function that optimised code was compiled from, or NULL. */
 struct js_function *code_function(struct function_cache *cache, const struct v8_heap *heap,
 				  const struct v8_code *code);
 
-/* With the inlined functions and the lines. NULL if they could not be read. */
+/* Returns the inlined functions and the lines at an address, or NULL if they cannot be read. */
 struct named_site *code_site(struct function_cache *cache, struct maglev_cache *maglev,
 			     const struct v8_heap *heap, const struct v8_code *code,
 			     const struct js_function *function, uint64_t address);

@@ -156,9 +156,10 @@ static uint32_t id_of(const struct v8_heap *heap, uint64_t script)
 bool function_identify(const struct v8_heap *heap, uint64_t shared,
 		       struct function_identity *identity)
 {
-	*identity = (struct function_identity){ id_of(heap, script_of(heap, shared)),
-						heap_u32(heap, shared,
-							 heap->layout->probe.shared_literal_id) };
+	*identity = (struct function_identity){
+		.script_id = id_of(heap, script_of(heap, shared)),
+		.literal_id = heap_u32(heap, shared, heap->layout->probe.shared_literal_id)
+	};
 	return identity->script_id && heap_type(heap, shared) == heap->layout->shared_type;
 }
 

@@ -31,19 +31,19 @@ void function_cache_free(struct function_cache *cache);
 void function_cache_clear(struct function_cache *cache);
 bool function_cache_is_full(const struct function_cache *cache);
 
-/* The identity of the SharedFunctionInfo that is at an address now. False if there is none. */
+/* Identifies the SharedFunctionInfo that is at an address now, if there is one. */
 bool function_identify(const struct v8_heap *heap, uint64_t shared,
 		       struct function_identity *identity);
 
-/* The bare name of a SharedFunctionInfo, a builtin's too. NULL if it cannot be read. */
+/* Returns the bare name of a SharedFunctionInfo, a builtin's too, or NULL. */
 char *function_read_name(const struct v8_heap *heap, uint64_t shared);
 
-/* NULL unless it is cached, or the SharedFunctionInfo still has that identity. */
+/* Returns NULL unless the function is cached, or its SharedFunctionInfo still has that identity. */
 struct js_function *function_find(struct function_cache *cache, const struct v8_heap *heap,
 				  struct function_identity identity, uint64_t shared);
 
-/* For two functions of one isolate. One that has moved is in the cache once for each address. */
+/* Both must be of one isolate. A function that has moved is cached once for each address. */
 bool function_is_same(const struct js_function *first, const struct js_function *second);
 
-/* With the line of an offset into the function's script, unless that is negative. */
+/* The position is an offset into the function's script. A negative one gives no line. */
 struct site_function function_at(const struct js_function *function, int64_t position);

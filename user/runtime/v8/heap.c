@@ -148,7 +148,7 @@ static bool visit_characters(const struct v8_heap *heap, uint64_t address, bool 
 
 static void push_piece(GArray *pieces, uint64_t string, uint64_t start, uint64_t length)
 {
-	struct string_piece piece = { string, start, length };
+	struct string_piece piece = { .string = string, .start = start, .length = length };
 
 	if (length)
 		g_array_append_val(pieces, piece);

@@ -26,32 +26,32 @@ static inline int32_t small_integer(uint64_t value)
 /* Returns how many bytes could be read from its start. */
 size_t heap_read_object(const struct v8_heap *heap, uint64_t object, void *buffer, size_t size);
 
-/* Each gives 0 on failure. */
+/* These return 0 on failure. */
 uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 
-/* Where the collector has moved an object to, as long as its old place still says so. */
+/* Returns where the collector has moved an object to, as long as its old place still says so. */
 uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object);
 
 uint32_t heap_type(const struct v8_heap *heap, uint64_t object);
 uint32_t heap_type_in_map(const struct v8_heap *heap, uint64_t map);
 bool heap_is_string(const struct v8_heap *heap, uint64_t object);
 
-/* An element of any kind of fixed array, made strong if it is weak; 0 if it has none. */
+/* Returns an element of any kind of fixed array, made strong if it is weak, or 0. */
 uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index);
 
-/* Several elements as they are, in one read. */
+/* Reads several elements at once, and leaves weak ones as they are. */
 bool heap_elements(const struct v8_heap *heap, uint64_t array, uint64_t first, uint64_t count,
 		   uint64_t *elements);
 
-/* The contents of any kind of byte array, or NULL. */
+/* Returns the contents of any kind of byte array, or NULL. */
 GBytes *heap_bytes(const struct v8_heap *heap, uint64_t array);
 
 typedef void character_visitor(const gunichar2 *characters, size_t count, void *context);
 
-/* Passes up to `limit` UTF-16 units of a string on, in order. False if it could not be read. */
+/* Passes up to `limit` UTF-16 units of a string on, in order. Fails if it cannot be read. */
 bool heap_visit_string(const struct v8_heap *heap, uint64_t string, uint64_t limit,
 		       character_visitor *visit, void *context);
 
-/* As UTF-8, cut at a length that suits a name. NULL if it could not be read. */
+/* Returns a string as UTF-8, cut at a length that suits a name, or NULL. */
 char *heap_name(const struct v8_heap *heap, uint64_t string);

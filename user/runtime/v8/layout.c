@@ -10,7 +10,7 @@
 #define FUNCTION_TYPE_COUNT 16
 #define FIRST_VARIABLE_WITH_POSITIONS_FIRST 5
 
-/* What no symbol tells. A version that is not here has not been checked, and is not guessed at. */
+/* No symbol tells these. A version that is not here has not been checked, and is refused. */
 static const struct version {
 	uint32_t major;
 	uint32_t minor;

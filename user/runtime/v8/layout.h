@@ -4,7 +4,7 @@
 #include "bpf/abi/v8.h"
 #include "resolve/elf/elf_file.h"
 
-/* For telling what an object is. Any of it may be 0. */
+/* These tell what an object is. Any of them may be 0. */
 struct v8_classes {
 	uint32_t map_type;
 	uint32_t map_constructor;
@@ -48,7 +48,7 @@ struct v8_layout {
 	bool has_known_translations;
 };
 
-/* NULL on success; else why this V8 cannot be read, which the caller frees. */
+/* Returns NULL on success, or else why this V8 cannot be read, which the caller frees. */
 char *v8_layout_read(const struct elf_file *file, struct v8_layout *layout);
 
 bool is_function_type(const struct v8_layout *layout, uint64_t type);

@@ -131,7 +131,8 @@ static struct js_function *function_in(struct v8 *v8, const struct v8_frame *pro
 	if (!probed || !probed->script_id)
 		return NULL;
 	return function_find(v8->functions, &v8->heap,
-			     (struct function_identity){ probed->script_id, probed->literal_id },
+			     (struct function_identity){ .script_id = probed->script_id,
+							 .literal_id = probed->literal_id },
 			     probed->shared);
 }
 

@@ -28,7 +28,7 @@ static struct code code_of(struct mapped_file *file, const char *name)
 	return code;
 }
 
-/* Gives the four bytes after the pattern, and the address after those; or 0. */
+/* Finds the four bytes after the pattern, and the address after those. A miss gives 0. */
 static uint64_t find_operand(const struct code *code, const char *pattern, int32_t *operand)
 {
 	const char *found = memmem(code->bytes, code->size, pattern, strlen(pattern));

@@ -147,7 +147,7 @@ bool wrapper_exit_rule(struct code_reader *code, const struct blob *blob, uint64
 	return false;
 }
 
-/* From the interpreter: the return address waits in rax while sp is aligned. */
+/* On the way from the interpreter, the return address waits in rax while sp is aligned. */
 static struct exit_rule to_compiled_exit_rule(const uint8_t *code, size_t size, size_t offset)
 {
 	size_t push = search_code(code, size, 0, "48 83 e4 f0 50") + 4; /* and rsp, -16; push rax */
@@ -162,7 +162,8 @@ static struct exit_rule to_compiled_exit_rule(const uint8_t *code, size_t size, 
 						    : exit_above(CPU_SP, 0, false);
 }
 
-/* To the interpreter: r13 gets the caller's sp; the return address moves below the arguments. */
+/* Into the interpreter, r13 gets the caller's sp and the return address moves below the arguments.
+ */
 static struct exit_rule to_interpreter_exit_rule(const uint8_t *code, size_t size, size_t from,
 						 size_t offset)
 {
@@ -209,7 +210,7 @@ static uint64_t find_sp_restore(struct code_reader *code, const struct blob *blo
 {
 	uint64_t end = MIN(blob->address + blob->identity.size, pc + MAX_STUB_SIZE);
 
-	/* In whole aligned blocks, so that the pcs of one stub read the same bytes. */
+	/* With whole aligned blocks, all the pcs of one stub read the same bytes. */
 	for (uint64_t block = pc - pc % SEARCH_BLOCK_SIZE; block < end;
 	     block += SEARCH_BLOCK_SIZE) {
 		uint8_t bytes[SEARCH_BLOCK_SIZE + MAX_RESTORE_SIZE];

@@ -13,7 +13,7 @@ struct transition {
 	bool has_method_in_rbx;
 };
 
-/* Each gives false where the frame is whole. */
+/* These return false where the frame is whole. */
 bool compiled_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc,
 			struct exit_rule *rule);
 bool wrapper_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc,
@@ -26,7 +26,7 @@ struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *
 /* Returns the target of the direct call that returns to the pc, or 0. */
 uint64_t direct_call_target(struct process *process, uint64_t pc);
 
-/* Whether the code at the pc matches; `before` bytes of the pattern come before it. */
+/* Matches the code at the pc. The pattern starts `before` bytes earlier. */
 bool code_matches(struct code_reader *code, uint64_t pc, size_t before, const char *pattern);
 
 /*

@@ -15,7 +15,7 @@
 #define MAX_OPERATIONS 2000000
 #define MAX_DETOUR_DEPTH 4
 
-/* In deoptimisation data. An exit has a bytecode offset, a translation and a pc. */
+/* These index deoptimisation data. An exit has a bytecode offset, a translation and a pc. */
 #define TRANSLATIONS_INDEX 0
 #define OPTIMIZATION_ID_INDEX 6
 #define EAGER_COUNT_INDEX 10
@@ -112,8 +112,8 @@ static struct operation read_operation(struct byte_reader *reader)
 	struct operation operation = { .opcode = byte_reader_u8(reader) };
 
 	if (operation.opcode > COPY_FROM_BASE)
-		return (struct operation){ COPY_FROM_BASE,
-					   { operation.opcode - COPY_FROM_BASE - 1U } };
+		return (struct operation){ .opcode = COPY_FROM_BASE,
+					   .operands = { operation.opcode - COPY_FROM_BASE - 1U } };
 	for (size_t i = 0; i < operand_counts[operation.opcode]; i++) {
 		uint64_t operand = byte_reader_leb128(reader);
 
@@ -182,8 +182,9 @@ static bool read_translation(struct survey *survey, size_t position, uint32_t *i
 		/* The low bit of an operand is its sign. */
 		next.literal = (uint32_t)(operation.operands[1] >> 1);
 		*innermost = intern_call(survey, next);
-		next = (struct call){ *innermost, (uint32_t)operation.operands[0], 0,
-				      next.depth + 1 };
+		next = (struct call){ .caller = *innermost,
+				      .bytecode_offset = (uint32_t)operation.operands[0],
+				      .depth = next.depth + 1 };
 	}
 	return next.depth && !reader.failed;
 }
@@ -218,7 +219,7 @@ static bool read_exits(struct survey *survey, const struct v8_heap *heap, uint64
 
 static void add_landmark(struct inlining_map *map, uint64_t offset, uint32_t call)
 {
-	struct landmark landmark = { offset, call };
+	struct landmark landmark = { .offset = offset, .call = call };
 
 	g_array_append_val(map->landmarks, landmark);
 }
@@ -303,11 +304,14 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 		} else if (is_jump && !is_direct) {
 			offset = skip_jump_table(code, bytes, offset);
 		} else if (is_jump && target - 1 < block && offset < end && bytes[offset] == TRAP) {
-			struct detour detour = { block, (uint32_t)offset, (uint32_t)target - 1 };
+			struct detour detour = { .start = block,
+						 .end = (uint32_t)offset,
+						 .origin = (uint32_t)target - 1 };
 
 			g_array_append_val(map->detours, detour);
 		} else if (is_jump && target < offset && !map->detours->len) {
-			struct loop loop = { target, offset - instruction.decoded.length };
+			struct loop loop = { .head = target,
+					     .jump_back = offset - instruction.decoded.length };
 
 			g_array_append_val(survey->loops, loop);
 		}
@@ -403,12 +407,12 @@ static const struct inlining_map *map_of(struct maglev_cache *cache, const struc
 	if (map->calls && map->start == code->start && map->optimization_id == id)
 		return map;
 	clear_map(map);
-	*map = (struct inlining_map){ code->start,
-				      id,
-				      g_array_new(FALSE, FALSE, sizeof(struct call)),
-				      g_array_new(FALSE, FALSE, sizeof(struct landmark)),
-				      g_array_new(FALSE, FALSE, sizeof(struct detour)),
-				      false };
+	*map = (struct inlining_map){ .start = code->start,
+				      .optimization_id = id,
+				      .calls = g_array_new(FALSE, FALSE, sizeof(struct call)),
+				      .landmarks =
+					      g_array_new(FALSE, FALSE, sizeof(struct landmark)),
+				      .detours = g_array_new(FALSE, FALSE, sizeof(struct detour)) };
 	if (!fill_map(map, heap, code, data)) {
 		g_array_set_size(map->landmarks, 0);
 		g_array_set_size(map->detours, 0);

@@ -165,6 +165,7 @@ TEST_ROUNDS(exited_jvm_is_named_from_the_cache, JDK_COUNT)
 	struct replay replay = open_replay(round);
 	g_autofree char *before = walk_all(&replay);
 
+	assert_contains(before, "Calls.tiny2:39[interpreter];Calls.tiny3:38[c2]");
 	ck_assert_int_eq(ftruncate(replay.process->memory_fd, 0), 0);
 	replay.time = clock_now(CLOCK_MONOTONIC);
 

@@ -13,7 +13,6 @@
 #define BYTECODE_OFFSET_SLOT (5 * WORD_SIZE)
 #define MAX_UNPROBED_AGE SECOND
 #define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
-#define SEEN_CODES 64
 #define MAX_CACHED_SITES 262144
 
 extern const struct runtime v8_runtime;
@@ -23,11 +22,6 @@ struct compiled_pc {
 	struct v8_code code;
 	struct named_site *named;
 	uint64_t checked_at;
-};
-
-struct seen_code {
-	struct v8_code code;
-	uint64_t seen_at;
 };
 
 struct v8_file {
@@ -45,7 +39,6 @@ struct v8 {
 	GPtrArray *dropped; /* sites that the current sample may still point to */
 	GStringChunk *raw_names;
 	struct named_site *regexp;
-	struct seen_code seen[SEEN_CODES]; /* sites in one piece of code share a check */
 	uint64_t sample_time;
 };
 
@@ -170,11 +163,9 @@ static bool is_same_code(const struct v8_code *first, const struct v8_code *seco
 
 static bool is_still_there(struct v8 *v8, struct compiled_pc *site, const struct frame *frame)
 {
-	struct seen_code *seen = &v8->seen[hash_pair(0, site->code.start) % SEEN_CODES];
 	struct v8_code code;
 
-	if (site->checked_at >= v8->sample_time ||
-	    (seen->seen_at >= v8->sample_time && is_same_code(&seen->code, &site->code)))
+	if (site->checked_at >= v8->sample_time)
 		return true;
 
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
@@ -185,7 +176,6 @@ static bool is_still_there(struct v8 *v8, struct compiled_pc *site, const struct
 	    !is_same_code(&code, &site->code))
 		return false;
 	site->checked_at = now;
-	*seen = (struct seen_code){ .code = site->code, .seen_at = now };
 	return true;
 }
 

@@ -1,7 +1,7 @@
 #include "user/record/asm_capture.h"
 
 #include "resolve/elf/eh_frame_hdr.h"
-#include "user/arch/disassembly.h"
+#include "user/arch/arch.h"
 #include "user/process/memory.h"
 #include "user/profile/code_versions.h"
 #include "user/unwind/code_reader.h"

@@ -3,7 +3,6 @@
 #include "user/process/memory.h"
 #include "user/record/asm_capture.h"
 #include "user/record/record_decoder.h"
-#include "user/record/truncations.h"
 #include "user/unwind/by_frame_pointer.h"
 
 #define SWEEP_INTERVAL (100 * MILLISECOND)
@@ -116,13 +115,14 @@ static struct target *sync_target(struct recorder *recorder, const struct record
 	return target;
 }
 
-/* True if the stack is whole. */
-static bool unwind(struct recorder *recorder, struct target *target, const struct record *record,
-		   const struct snapshot *snapshot, struct bytes chain)
+/* Returns why the stack is truncated, or CAUSE_NONE. */
+static enum cause unwind(struct recorder *recorder, struct target *target,
+			 const struct record *record, const struct snapshot *snapshot,
+			 struct bytes chain)
 {
-	g_array_set_size(recorder->unwinder->frames, 0);
+	unwinder_reset(recorder->unwinder);
 	if (record->flags & RECORD_NO_USER_STACK)
-		return true;
+		return CAUSE_NONE;
 	if (recorder->options.capture.frame_pointers_only)
 		return unwinder_follow_chain(recorder->unwinder, target->process, snapshot,
 					     chain.data, chain.size / sizeof(struct chain_link));
@@ -143,7 +143,7 @@ static void take_sample(struct recorder *recorder, struct target *target,
 {
 	const struct source *source = recorder_source(recorder);
 	struct bytes own = sections->of[SECTION_SOURCE];
-	GArray *frames = recorder->unwinder->frames;
+	GArray *frames = unwinder_frames(recorder->unwinder);
 	struct snapshot snapshot;
 
 	record_snapshot(record, sections, &snapshot);
@@ -160,8 +160,8 @@ static void take_sample(struct recorder *recorder, struct target *target,
 		.is_named_from_memory = runtime_set_reads_names(&target->runtimes),
 	};
 
-	if (!unwind(recorder, target, record, &snapshot, sections->of[SECTION_CHAIN]))
-		unwound.truncation = cause_of_truncation(recorder->unwinder);
+	unwound.truncation =
+		unwind(recorder, target, record, &snapshot, sections->of[SECTION_CHAIN]);
 	unwound.thread = target_thread(target, recorder->symbolizer, record, frames,
 				       source->state_of ? source->state_of(own) : NULL);
 	if (source->edit_frames)

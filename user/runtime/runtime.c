@@ -40,7 +40,7 @@ bool frame_is_in_runtime(const struct frame *frame, const struct runtime *runtim
 
 void mark_missing_callers(struct unwinder *unwinder, struct frame *frame)
 {
-	g_array_append_vals(unwinder->frames, frame, 1);
+	unwinder_add_frame(unwinder, frame);
 	frame->source = FRAME_GAP;
 	frame->code = NULL;
 	frame->may_change = false;

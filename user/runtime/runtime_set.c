@@ -89,8 +89,8 @@ static bool offer_frame(void *context, struct unwinder *unwinder, struct cursor 
 	return false;
 }
 
-bool runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder, struct process *process,
-			const struct snapshot *snapshot)
+enum cause runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder,
+			      struct process *process, const struct snapshot *snapshot)
 {
 	for (size_t i = 0; i < set->count; i++) {
 		if (set->instances[i].runtime->begin_sample)
@@ -98,11 +98,11 @@ bool runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder, stru
 	}
 	process_limit_reads(process);
 
-	bool is_whole = unwinder_run(unwinder, process, snapshot,
-				     (struct stepper){ .step = offer_frame, .context = set });
+	enum cause cause = unwinder_run(unwinder, process, snapshot,
+					(struct stepper){ .step = offer_frame, .context = set });
 
 	process_unlimit_reads(process);
-	return is_whole;
+	return cause;
 }
 
 char *runtime_set_name_class(const struct runtime_set *set, struct bytes class)

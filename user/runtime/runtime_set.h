@@ -32,8 +32,8 @@ void runtime_set_forget(struct runtime_set *set);
 const struct runtime *runtime_set_main(const struct runtime_set *set);
 
 /* Runs the unwinder with their help, within the reads of one sample. */
-bool runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder, struct process *process,
-			const struct snapshot *snapshot);
+enum cause runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder,
+			      struct process *process, const struct snapshot *snapshot);
 
 void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
 				  struct probe_configs *probes);

@@ -1,5 +1,6 @@
 #include "user/unwind/by_code.h"
 
+#include "user/process/memory.h"
 #include "user/unwind/cfi.h"
 #include "user/unwind/code_reader.h"
 

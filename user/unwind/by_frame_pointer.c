@@ -65,9 +65,9 @@ static bool has_own_frame(const struct cursor *cursor, const struct frame *frame
 	return has_frame;
 }
 
-static enum cause follow_chain(struct unwinder *unwinder, struct process *process,
-			       const struct snapshot *snapshot, const struct chain_link *chain,
-			       size_t length)
+enum cause unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
+				 const struct snapshot *snapshot, const struct chain_link *chain,
+				 size_t length)
 {
 	static const struct frame gap = { .source = FRAME_GAP };
 	struct cursor cursor = cursor_start(process, snapshot);
@@ -100,12 +100,4 @@ static enum cause follow_chain(struct unwinder *unwinder, struct process *proces
 		frame = frame_locate(process, arch_code_address(chain[i].return_address) - 1,
 				     &snapshot->moment);
 	}
-}
-
-bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
-			   const struct snapshot *snapshot, const struct chain_link *chain,
-			   size_t length)
-{
-	unwinder->truncation = follow_chain(unwinder, process, snapshot, chain, length);
-	return !unwinder->truncation;
 }

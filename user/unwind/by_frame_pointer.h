@@ -5,6 +5,6 @@
 #include "user/unwind/unwinder.h"
 
 /* This takes the place of unwinder_run. A stack with a gap counts as truncated. */
-bool unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
-			   const struct snapshot *snapshot, const struct chain_link *chain,
-			   size_t length);
+enum cause unwinder_follow_chain(struct unwinder *unwinder, struct process *process,
+				 const struct snapshot *snapshot, const struct chain_link *chain,
+				 size_t length);

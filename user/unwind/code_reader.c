@@ -1,5 +1,7 @@
 #include "user/unwind/code_reader.h"
 
+#include "user/process/memory.h"
+
 static const uint8_t *code_at(struct machine_code *code, uint64_t address, size_t wanted,
 			      size_t *size)
 {

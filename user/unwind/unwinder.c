@@ -5,6 +5,14 @@
 #include "user/unwind/frame_cache.h"
 #include "user/unwind/roots.h"
 
+struct unwinder {
+	struct code_stepper *code_stepper;
+	struct frame_cache *frame_cache;
+	GArray *frames;
+	bool has_dropped_frames;
+	enum cause truncation; /* as the current step has set it */
+};
+
 struct unwinder *unwinder_new(void)
 {
 	struct unwinder *unwinder = g_new0(struct unwinder, 1);
@@ -182,8 +190,8 @@ static enum cause walk(struct unwinder *unwinder, struct cursor *cursor, struct 
 	return TRUNCATED_TOO_DEEP;
 }
 
-bool unwinder_run(struct unwinder *unwinder, struct process *process,
-		  const struct snapshot *snapshot, struct stepper stepper)
+enum cause unwinder_run(struct unwinder *unwinder, struct process *process,
+			const struct snapshot *snapshot, struct stepper stepper)
 {
 	struct cursor cursor = cursor_start(process, snapshot);
 	bool has_left_copy = false;
@@ -194,6 +202,5 @@ bool unwinder_run(struct unwinder *unwinder, struct process *process,
 
 	enum cause cause = walk(unwinder, &cursor, stepper);
 
-	unwinder->truncation = unwinder->has_dropped_frames ? TRUNCATED_TOO_DEEP : cause;
-	return !unwinder->truncation;
+	return unwinder->has_dropped_frames ? TRUNCATED_TOO_DEEP : cause;
 }

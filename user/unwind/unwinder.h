@@ -6,15 +6,8 @@
 
 #include "user/profile/causes.h"
 #include "user/unwind/by_code.h"
-#include "user/unwind/truncation.h"
 
-struct unwinder {
-	struct code_stepper *code_stepper;
-	struct frame_cache *frame_cache;
-	GArray *frames;
-	bool has_dropped_frames;
-	enum cause truncation;
-};
+struct unwinder;
 
 /*
  * This is a runtime's part in unwinding. It returns false if the frame is not the runtime's.
@@ -32,8 +25,8 @@ struct unwinder *unwinder_new(void);
 void unwinder_free(struct unwinder *unwinder);
 
 /* Replaces the frames, and returns why they do not reach the root, or CAUSE_NONE. */
-bool unwinder_run(struct unwinder *unwinder, struct process *process,
-		  const struct snapshot *snapshot, struct stepper stepper);
+enum cause unwinder_run(struct unwinder *unwinder, struct process *process,
+			const struct snapshot *snapshot, struct stepper stepper);
 
 /* Empties the frames, and bounds the caches. */
 void unwinder_reset(struct unwinder *unwinder);

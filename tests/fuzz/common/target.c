@@ -29,9 +29,10 @@ void target_unwind(struct unwinder *unwinder, struct process *process,
 		   const struct snapshot *snapshot, struct stepper stepper)
 {
 	unwinder_run(unwinder, process, snapshot, stepper);
-	require(unwinder->frames->len <= MAX_STACK_DEPTH);
-	for (guint i = 0; i < unwinder->frames->len; i++) {
-		const struct frame *frame = &g_array_index(unwinder->frames, struct frame, i);
+	require(unwinder_frames(unwinder)->len <= MAX_STACK_DEPTH);
+	for (guint i = 0; i < unwinder_frames(unwinder)->len; i++) {
+		const struct frame *frame =
+			&g_array_index(unwinder_frames(unwinder), struct frame, i);
 
 		for (size_t j = 0; frame->source == FRAME_RUNTIME && j < frame->site->depth; j++) {
 			require(frame->site->tier && frame->site->functions[j].name);

@@ -23,7 +23,7 @@ TEST_ROUNDS(a_step_may_give_many_frames_up_to_the_limit, 2)
 
 	ck_assert_int_eq(unwinder_run(unwinder, target->process, cursor.snapshot,
 				      (struct stepper){ .step = add_frames, .context = &count }),
-			 !round);
+			 round ? TRUNCATED_TOO_DEEP : CAUSE_NONE);
 	ck_assert_uint_eq(frames->len, MAX_STACK_DEPTH);
 	ck_assert_uint_eq(g_array_index(frames, struct frame, MAX_STACK_DEPTH - 1).address,
 			  round ? count - 1 : cursor_pc(&cursor));

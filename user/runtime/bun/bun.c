@@ -122,7 +122,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 
 	bool is_stub = is_native_call_frame(cursor, frame);
 
-	*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+	*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
 	if (is_stub && *step == STEP_CALLER)
 		frame->source = FRAME_HIDDEN;
 	return true;

@@ -6,7 +6,7 @@
 #include "user/process/proc_files.h"
 #include "user/runtime/dotnet/processor.h"
 #include "user/runtime/runtime.h"
-#include "user/unwind/code_rules.h"
+#include "user/unwind/code_reader.h"
 
 #define COMMAND_SET_PROCESS 4
 #define COMMAND_ENABLE_PERF_MAP 5
@@ -60,8 +60,8 @@ static bool has_epilogue(const struct cursor *cursor, const struct frame *frame)
 
 	code_reader_init(&code, cursor, frame);
 
-	struct rule *rule = rule_from_epilogue(&code, cursor_pc(cursor),
-					       frame->code->start + frame->code->size, false);
+	struct rule *rule = arch_rule_from_epilogue(&code.code, cursor_pc(cursor),
+						    frame->code->start + frame->code->size, false);
 	bool is_found = rule;
 
 	rule_free(rule);
@@ -99,7 +99,8 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 	cursor_set(cursor, CPU_FP, cursor_sp(cursor) + size);
 	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS | REGISTER_BIT(CPU_FP);
 	if (!size || !cursor_follow_frame_pointer(cursor) ||
-	    !code_stepper_is_return_address(unwinder->code_stepper, &callee, cursor_pc(cursor)))
+	    !code_stepper_is_return_address(unwinder_code_stepper(unwinder), &callee,
+					    cursor_pc(cursor)))
 		*step = STEP_FAILED;
 	return true;
 }

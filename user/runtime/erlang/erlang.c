@@ -36,7 +36,7 @@ static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, str
 		/* sp may be on the scheduler's stack, but the frame pointer never is. */
 		if (!cursor->was_interrupted || pointer - cursor_sp(cursor) > MIB)
 			cursor_set(cursor, CPU_SP, pointer);
-		*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+		*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
 	}
 	return true;
 }

@@ -125,7 +125,7 @@ static bool has_passed_scheduler(const struct go_step *at)
 {
 	static const char *const names[] = { "runtime.schedule", "runtime.goschedImpl",
 					     "runtime.preemptPark", NULL };
-	const GArray *frames = at->unwinder->frames;
+	const GArray *frames = unwinder_frames(at->unwinder);
 	struct go_function callee;
 
 	for (guint i = 0; i < frames->len; i++) {
@@ -310,7 +310,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	else
 		*step = function.switches_stacks ? STEP_FAILED : step_plainly(&at);
 	if (*step == STEP_FAILED && (special || function.switches_stacks))
-		unwinder->truncation = TRUNCATION_RUNTIME_STACK;
+		unwinder_set_truncation(unwinder, TRUNCATED_OTHER_STACK);
 	return true;
 }
 

@@ -86,7 +86,7 @@ bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, str
 	if (frame->mapping->backing != BACKING_JIT)
 		return false;
 	if (walk.jvm->keeps_frame_pointer) {
-		*step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+		*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
 		return true;
 	}
 	if (!is_in_code_cache(walk.jvm, frame->address))

@@ -1,7 +1,7 @@
 #include "user/runtime/hotspot/walk.h"
 
 #include "user/runtime/hotspot/methods.h"
-#include "user/unwind/code_rules.h"
+#include "user/unwind/code_reader.h"
 
 #define COMPARED_CODE_SIZE 64
 
@@ -22,7 +22,7 @@ static bool follows_call(const struct walk *walk, struct pc_info *site, uint64_t
 
 	if (!site->is_checked_for_call) {
 		read_live_code(&code, walk->cursor, &blank);
-		site->follows_call = check_for_call(&code, pc) != CALL_ABSENT;
+		site->follows_call = arch_call_before(&code.code, pc) != CALL_ABSENT;
 		site->is_checked_for_call = true;
 	}
 	return site->follows_call;
@@ -35,8 +35,8 @@ bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_j
 
 	if (!blob)
 		return !is_from_java && !is_in_code_cache(walk->jvm, pc) &&
-		       code_stepper_is_return_address(walk->unwinder->code_stepper, walk->cursor,
-						      pc);
+		       code_stepper_is_return_address(unwinder_code_stepper(walk->unwinder),
+						      walk->cursor, pc);
 	if (blob->kind == BLOB_INTERPRETER || pc == walk->jvm->call_stub_return ||
 	    blob_is_deopt_handler(blob, pc))
 		return true;

@@ -53,7 +53,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		struct cursor caller = *cursor;
 
 		cursor_set(&caller, CPU_SP, cursor_sp(cursor) + scratch);
-		*step = code_stepper_try(unwinder->code_stepper, &caller,
+		*step = code_stepper_try(unwinder_code_stepper(unwinder), &caller,
 					 cfi_rule_in_file(php->file, php->inside_interpreter));
 		if (*step == STEP_CALLER) {
 			*cursor = caller;

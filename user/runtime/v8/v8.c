@@ -448,9 +448,9 @@ static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct curso
 				cursor_sp(cursor) == cursor->snapshot->registers[CPU_SP];
 
 	if (is_compiled_leaf && is_entering_sparkplug(v8, frame))
-		return cursor_return_from(cursor, cursor_sp(cursor)) ? STEP_CALLER : STEP_FAILED;
+		return cursor_step_frameless(cursor) ? STEP_CALLER : STEP_FAILED;
 
-	enum step step = code_stepper_step(unwinder->code_stepper, cursor, frame, true);
+	enum step step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
 
 	/* Reading the code fails in an endless loop when a stale return address lies at sp. */
 	if (step == STEP_FAILED && is_compiled_leaf && owns_frame(v8, cursor, frame) &&

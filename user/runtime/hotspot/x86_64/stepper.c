@@ -218,7 +218,8 @@ static bool leave_by_reading_code(const struct walk *walk, struct cursor caller)
 			      .address = cursor_pc(&caller),
 			      .mapping = walk->frame->mapping };
 
-	if (code_stepper_step(walk->unwinder->code_stepper, &caller, &code, false) != STEP_CALLER ||
+	if (code_stepper_step(unwinder_code_stepper(walk->unwinder), &caller, &code, false) !=
+		    STEP_CALLER ||
 	    !walk_is_return_address(walk, cursor_pc(&caller), false))
 		return false;
 	*walk->cursor = caller;
@@ -292,7 +293,7 @@ bool walk_step_blob(struct walk *walk)
 		return leave_call_stub(walk->cursor);
 	if (may_be_return_barrier(walk)) {
 		walk->frame->source = FRAME_GAP;
-		walk->unwinder->truncation = TRUNCATION_VIRTUAL_THREAD;
+		unwinder_set_truncation(walk->unwinder, TRUNCATED_VIRTUAL_THREAD);
 		return false;
 	}
 	if (walk->blob->kind == BLOB_ADAPTER)

@@ -14,7 +14,8 @@ enum step ruby_leave_yjit(struct unwinder *unwinder, struct cursor *cursor)
 	if (has_frame_pointer ? !cursor_follow_frame_pointer(&caller)
 			      : !cursor_return_from(&caller, cursor_sp(cursor) + SAVED_SIZE))
 		return STEP_FAILED;
-	if (!code_stepper_is_return_address(unwinder->code_stepper, cursor, cursor_pc(&caller)))
+	if (!code_stepper_is_return_address(unwinder_code_stepper(unwinder), cursor,
+					    cursor_pc(&caller)))
 		return STEP_FAILED;
 	caller.known_registers &=
 		~(REGISTER_BIT(CPU_BX) | REGISTER_BIT(CPU_12) | REGISTER_BIT(CPU_13));

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "user/arch/arch.h"

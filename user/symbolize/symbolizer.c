@@ -192,14 +192,14 @@ static uint32_t add_unreadable(struct profile *profile, const struct mapping *ma
 			    (struct function){ .name = name }, 0);
 }
 
-static uint32_t add_site(struct profile *profile, const struct named_site *site)
+static uint32_t add_site(struct profile *profile, const struct inline_chain *site)
 {
 	uint32_t location = profile_add_location(
 		profile, profile_add_jit_module(profile, site->tier), site->address);
 	g_autofree struct source_line *lines = g_new(struct source_line, site->depth);
 
 	for (size_t i = 0; i < site->depth; i++) {
-		const struct site_function *function = &site->functions[i];
+		const struct source_function *function = &site->functions[i];
 
 		lines[i].function = profile_add_function(
 			profile, (struct function){ function->name, function->raw_name,

@@ -66,11 +66,12 @@ struct frame frame_locate(struct process *process, uint64_t address, const struc
 	return frame;
 }
 
-struct named_site *named_site_new(const struct tier *tier, uint64_t address, size_t depth)
+struct inline_chain *inline_chain_new(const struct tier *tier, uint64_t address, size_t depth)
 {
-	struct named_site *site = g_malloc0(sizeof(*site) + depth * sizeof(struct site_function));
+	struct inline_chain *site =
+		g_malloc0(sizeof(*site) + depth * sizeof(struct source_function));
 
-	*site = (struct named_site){
+	*site = (struct inline_chain){
 		.id = unique_id(), .address = address, .tier = tier, .depth = depth
 	};
 	return site;

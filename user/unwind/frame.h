@@ -19,7 +19,7 @@ enum frame_source {
 	FRAME_GAP,	  /* stands for frames that could not be seen */
 };
 
-struct site_function {
+struct source_function {
 	const char *name;
 	const char *raw_name; /* or NULL */
 	const char *file;     /* or NULL */
@@ -27,15 +27,15 @@ struct site_function {
 	uint32_t line;
 };
 
-/* A runtime names a place with this, which must last until the runtime's next sample. */
-struct named_site {
+/* A runtime names the functions at one pc with this. It must last until the next sample. */
+struct inline_chain {
 	uint64_t id;
 	uint64_t address;
 	const struct tier *tier;
 	uint64_t code_start; /* of the compiled code that it is in, if it is in any */
 	uint64_t code_size;
 	size_t depth;
-	struct site_function functions[]; /* the innermost inlined one first */
+	struct source_function functions[]; /* the innermost inlined one first */
 };
 
 struct frame {
@@ -43,10 +43,10 @@ struct frame {
 	struct process *process;
 	uint64_t address; /* in a caller, inside the call instruction */
 	struct mapping *mapping;
-	uint64_t file_address;	       /* if the mapping has a file */
-	struct jit_code *code;	       /* FRAME_TABLE */
-	const struct named_site *site; /* FRAME_RUNTIME */
-	bool may_change;	       /* a table may still give it another name */
+	uint64_t file_address;		 /* if the mapping has a file */
+	struct jit_code *code;		 /* FRAME_TABLE */
+	const struct inline_chain *site; /* FRAME_RUNTIME */
+	bool may_change;		 /* a table may still give it another name */
 };
 
 struct frame frame_locate(struct process *process, uint64_t address, const struct moment *moment);
@@ -61,4 +61,4 @@ static inline struct mapped_file *frame_file(const struct frame *frame)
 }
 
 /* The result has room for `depth` functions. Free it with g_free. */
-struct named_site *named_site_new(const struct tier *tier, uint64_t address, size_t depth);
+struct inline_chain *inline_chain_new(const struct tier *tier, uint64_t address, size_t depth);

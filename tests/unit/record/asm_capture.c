@@ -48,7 +48,7 @@ static void close_target(struct target target)
 static const struct code_version *sample(struct target target, size_t call, size_t size)
 {
 	uint64_t start = call * CALL_SIZE;
-	g_autofree struct named_site *site = named_site_new(tier_unknown(), start, 1);
+	g_autofree struct inline_chain *site = inline_chain_new(tier_unknown(), start, 1);
 	struct frame frame = { .source = FRAME_RUNTIME, .address = start, .site = site };
 	struct snapshot snapshot = {
 		.moment.time = clock_now(CLOCK_MONOTONIC),

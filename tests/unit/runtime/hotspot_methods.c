@@ -214,7 +214,7 @@ static size_t named_depth(uint64_t code_size, uint64_t pc_table_size, size_t dep
 	overwrite(memory, nmethod.pc_table_end - sizeof(entry), &entry, sizeof(entry));
 
 	struct blob *blob = blob_find(jvm, CODE + PC_OFFSET);
-	const struct named_site *site =
+	const struct inline_chain *site =
 		blob ? pc_info_name(jvm, blob, CODE + PC_OFFSET, PC_RETURN_ADDRESS) : NULL;
 	size_t named = site ? site->depth : 0;
 

@@ -20,7 +20,7 @@ static void prepend_frame(GString *text, const struct frame *frame)
 	if (frame->source != FRAME_RUNTIME && frame->source != FRAME_HIDDEN)
 		g_string_prepend(text, ";?");
 	for (size_t i = 0; frame->source == FRAME_RUNTIME && i < frame->site->depth; i++) {
-		const struct site_function *function = &frame->site->functions[i];
+		const struct source_function *function = &frame->site->functions[i];
 		g_autofree char *name = g_strdup_printf(
 			";%s:%u[%s]", function->name, function->line,
 			i + 1 < frame->site->depth ? "inlined" : frame->site->tier->name);

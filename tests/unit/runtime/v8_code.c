@@ -127,8 +127,8 @@ static void close_heap(void)
 }
 
 /* At the check in new code. */
-static struct named_site *site_in(const struct js_function *function, enum kind kind, size_t size,
-				  uint64_t data, uint64_t positions)
+static struct inline_chain *site_in(const struct js_function *function, enum kind kind, size_t size,
+				    uint64_t data, uint64_t positions)
 {
 	uint64_t start = allocate(WORDS(map_of(CODE), kind, size, data, positions)) - 1 +
 			 layout.code_header_size;
@@ -138,7 +138,7 @@ static struct named_site *site_in(const struct js_function *function, enum kind 
 	allocate(INSTRUCTIONS, strlen(INSTRUCTIONS));
 	ck_assert(code_starting_at(&heap, start, &code));
 
-	struct named_site *site =
+	struct inline_chain *site =
 		code_site(functions, maglev, &heap, &code, function, start + CHECK_OFFSET);
 
 	maglev_cache_free(maglev);
@@ -198,7 +198,7 @@ TEST_ROUNDS(inlining_that_is_too_deep_is_not_described, 2)
 	uint64_t data =
 		array(WORDS([LITERALS] = array(WORDS(shared)), [INLININGS] = byte_array(
 								       entries, sizeof(entries))));
-	g_autofree struct named_site *site = site_in(
+	g_autofree struct inline_chain *site = site_in(
 		function, TURBOFAN, KIB, data, table_of_one_position(POSITION(inlined_count)));
 
 	ck_assert_uint_eq(site ? site->depth : 0, round ? 0 : 32);
@@ -232,7 +232,7 @@ static void expect_in_maglev(size_t code_size, size_t exit_count, size_t depth, 
 		slots[FIRST_EXIT + 3 * i + 2] = SMALL(strlen(INSTRUCTIONS) + i);
 
 	uint64_t data = array(slots, slot_count * TAGGED_WORD);
-	g_autofree struct named_site *site =
+	g_autofree struct inline_chain *site =
 		site_in(function, MAGLEV, code_size, data, byte_array("", 0));
 
 	ck_assert_uint_eq(site->depth, is_placed ? depth : 2);

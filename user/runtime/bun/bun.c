@@ -17,7 +17,7 @@ struct interpreter_code {
 	uint64_t start;
 	uint64_t end;
 	uint64_t read_at;
-	struct named_site *site;
+	struct inline_chain *site;
 };
 
 static void *attach(struct process *process G_GNUC_UNUSED,
@@ -25,7 +25,7 @@ static void *attach(struct process *process G_GNUC_UNUSED,
 {
 	struct interpreter_code *code = g_new0(struct interpreter_code, 1);
 
-	code->site = named_site_new(tier_find("jsc", "interpreter"), 0, 1);
+	code->site = inline_chain_new(tier_find("jsc", "interpreter"), 0, 1);
 	code->site->functions[0].name = INTERPRETED_NAME;
 	return code;
 }

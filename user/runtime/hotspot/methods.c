@@ -255,30 +255,30 @@ void method_doubt(struct jvm *jvm, uint64_t address)
 		cached->checked_at = 0;
 }
 
-struct site_function method_at(const struct method *method, int64_t bytecode_index)
+struct source_function method_at(const struct method *method, int64_t bytecode_index)
 {
 	const struct method_line *lines = (const struct method_line *)method->lines->data;
 	size_t count = count_at_or_below(lines, method->lines->len, sizeof(*lines),
 					 (uint64_t)MAX(bytecode_index, 0));
 
-	return (struct site_function){ .name = method->name,
-				       .file = method->file,
-				       .start_line = method->lines->len ? lines[0].line : 0,
-				       .line = count ? lines[count - 1].line : 0 };
+	return (struct source_function){ .name = method->name,
+					 .file = method->file,
+					 .start_line = method->lines->len ? lines[0].line : 0,
+					 .line = count ? lines[count - 1].line : 0 };
 }
 
-const struct named_site *method_interpreted_site(struct method *method, int64_t bytecode_index)
+const struct inline_chain *method_interpreted_site(struct method *method, int64_t bytecode_index)
 {
-	struct site_function function = method_at(method, bytecode_index);
+	struct source_function function = method_at(method, bytecode_index);
 
 	if (!method->sites)
 		method->sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-	struct named_site *site =
+	struct inline_chain *site =
 		g_hash_table_lookup(method->sites, GUINT_TO_POINTER(function.line));
 
 	if (!site) {
-		site = named_site_new(tier_find("hotspot", "interpreter"), 0, 1);
+		site = inline_chain_new(tier_find("hotspot", "interpreter"), 0, 1);
 		site->functions[0] = function;
 		g_hash_table_insert(method->sites, GUINT_TO_POINTER(function.line), site);
 	}

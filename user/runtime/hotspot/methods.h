@@ -42,8 +42,8 @@ void method_free(struct method *method);
 /* Has the next method_find read it again. */
 void method_doubt(struct jvm *jvm, uint64_t address);
 
-struct site_function method_at(const struct method *method, int64_t bytecode_index);
-const struct named_site *method_interpreted_site(struct method *method, int64_t bytecode_index);
+struct source_function method_at(const struct method *method, int64_t bytecode_index);
+const struct inline_chain *method_interpreted_site(struct method *method, int64_t bytecode_index);
 
 /* Reads one of the variable-length numbers of line tables and scopes. */
 uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader);

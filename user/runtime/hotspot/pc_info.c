@@ -83,7 +83,7 @@ struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 
 /* A scope is its caller's offset, its method's number and its bytecode index + 1. */
 static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t scope,
-			  struct site_function *functions)
+			  struct source_function *functions)
 {
 	uint64_t address = 0;
 	size_t depth = 0;
@@ -114,12 +114,12 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
  * So the safepoints around a pc prove nothing about it, not even the frames that they share.
  */
 static size_t name_without_scope(const struct method *method, bool may_be_inlined,
-				 struct site_function *functions)
+				 struct source_function *functions)
 {
 	size_t depth = 0;
 
 	if (may_be_inlined && method->may_call)
-		functions[depth++] = (struct site_function){ .name = INLINED_NAME };
+		functions[depth++] = (struct source_function){ .name = INLINED_NAME };
 	functions[depth] = method_at(method, 0);
 	functions[depth].line = 0;
 	return depth + 1;
@@ -127,7 +127,7 @@ static size_t name_without_scope(const struct method *method, bool may_be_inline
 
 /* Returns the number of functions, or 0 if they cannot be read. */
 static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct method *method,
-			     uint64_t pc, enum pc_kind kind, struct site_function *functions)
+			     uint64_t pc, enum pc_kind kind, struct source_function *functions)
 {
 	if (pc <= blob->frame_complete) {
 		functions[0] = method_at(method, 0);
@@ -148,20 +148,20 @@ static size_t find_functions(struct jvm *jvm, struct blob *blob, const struct me
 	return name_without_scope(method, !blob->is_exact, functions);
 }
 
-static struct named_site *name_stub(const struct jvm *jvm, const struct blob *blob, uint64_t pc)
+static struct inline_chain *name_stub(const struct jvm *jvm, const struct blob *blob, uint64_t pc)
 {
-	struct named_site *named = named_site_new(tier_find("hotspot", "stub"), pc, 1);
+	struct inline_chain *named = inline_chain_new(tier_find("hotspot", "stub"), pc, 1);
 
 	named->functions[0].name = pc == jvm->call_stub_return ? "call_stub" : blob->name;
 	return named;
 }
 
-const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
-				      enum pc_kind kind)
+const struct inline_chain *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
+					enum pc_kind kind)
 {
 	struct pc_info *site = pc_info_at(jvm, blob, pc);
 	struct site_name *name = &site->names[kind == PC_RETURN_ADDRESS];
-	struct site_function functions[MAX_INLINING_DEPTH];
+	struct source_function functions[MAX_INLINING_DEPTH];
 	struct method *method;
 
 	if (!blob->tier)
@@ -182,7 +182,7 @@ const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64
 	if (!depth)
 		return NULL;
 	g_free(name->site);
-	name->site = named_site_new(blob->tier, pc, depth);
+	name->site = inline_chain_new(blob->tier, pc, depth);
 	name->site->code_start = blob->code;
 	name->site->code_size = blob->stub_section - blob->code;
 	name->epoch = jvm->sample_epoch;

@@ -12,7 +12,7 @@ struct pc_info {
 	bool is_searched_for_restore;
 	uint64_t sp_restore; /* in a stub that aligns sp, where it takes the old one back */
 	struct site_name {
-		struct named_site *site;
+		struct inline_chain *site;
 		uint32_t epoch;
 	} names[2]; /* the second for a return address */
 };
@@ -26,5 +26,5 @@ enum pc_kind {
 struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
 
 /* Returns NULL if the compiled method is in doubt. Doubtful inlined ones become [inlined]. */
-const struct named_site *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
-				      enum pc_kind kind);
+const struct inline_chain *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
+					enum pc_kind kind);

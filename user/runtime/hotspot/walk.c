@@ -63,7 +63,7 @@ bool walk_called_another_method(const struct walk *walk, uint64_t pc, uint64_t t
 	return callee && callee->kind == BLOB_COMPILED && callee->method != walk->blob->method;
 }
 
-void walk_give_name(const struct walk *walk, const struct named_site *site)
+void walk_give_name(const struct walk *walk, const struct inline_chain *site)
 {
 	struct frame *frame = walk->frame;
 

@@ -27,7 +27,7 @@ bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_j
 bool walk_called_another_method(const struct walk *walk, uint64_t pc, uint64_t target);
 
 /* A NULL site marks the frame as ambiguous. */
-void walk_give_name(const struct walk *walk, const struct named_site *site);
+void walk_give_name(const struct walk *walk, const struct inline_chain *site);
 
 /* Returns false if there is no method at the address. */
 bool walk_name_interpreted(const struct walk *walk, uint64_t address,

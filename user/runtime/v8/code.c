@@ -73,7 +73,7 @@ static const struct js_function *literal_function(struct function_cache *cache,
 }
 
 /* Naming only the outer function would give it the time of all that was inlined into it. */
-static struct named_site *
+static struct inline_chain *
 site_without_positions(struct function_cache *cache, struct maglev_cache *maglev,
 		       const struct v8_heap *heap, const struct v8_code *code,
 		       const struct js_function *function, uint64_t address)
@@ -84,9 +84,9 @@ site_without_positions(struct function_cache *cache, struct maglev_cache *maglev
 		chain = maglev_chain_at(maglev, heap, code, address);
 
 	size_t depth = MAX(chain.depth, 1) + chain.is_open;
-	g_autofree struct named_site *site = named_site_new(code->tier, address, depth);
+	g_autofree struct inline_chain *site = inline_chain_new(code->tier, address, depth);
 
-	site->functions[0] = (struct site_function){ .name = INLINED_NAME };
+	site->functions[0] = (struct source_function){ .name = INLINED_NAME };
 	site->functions[depth - 1] = function_at(function, -1);
 	for (size_t i = 0; i < chain.depth; i++) {
 		const struct js_function *listed =
@@ -99,9 +99,9 @@ site_without_positions(struct function_cache *cache, struct maglev_cache *maglev
 	return g_steal_pointer(&site);
 }
 
-struct named_site *code_site(struct function_cache *cache, struct maglev_cache *maglev,
-			     const struct v8_heap *heap, const struct v8_code *code,
-			     const struct js_function *function, uint64_t address)
+struct inline_chain *code_site(struct function_cache *cache, struct maglev_cache *maglev,
+			       const struct v8_heap *heap, const struct v8_code *code,
+			       const struct js_function *function, uint64_t address)
 {
 	const struct v8_layout *layout = heap->layout;
 	uint64_t table_field = layout->code_deoptimization_data + TAGGED_WORD;
@@ -112,7 +112,7 @@ struct named_site *code_site(struct function_cache *cache, struct maglev_cache *
 	g_autoptr(GBytes) entries =
 		POSITION_INLINING(position) ? heap_bytes(heap, inlinings) : NULL;
 	struct byte_reader reader = reader_of(entries);
-	struct site_function functions[MAX_INLINING_DEPTH];
+	struct source_function functions[MAX_INLINING_DEPTH];
 	size_t depth = 0;
 
 	if (positions && !g_bytes_get_size(positions) &&
@@ -137,7 +137,7 @@ struct named_site *code_site(struct function_cache *cache, struct maglev_cache *
 	    deoptimization_element(heap, code, layout->inlinings_index) != inlinings)
 		return NULL;
 
-	struct named_site *site = named_site_new(code->tier, address, depth);
+	struct inline_chain *site = inline_chain_new(code->tier, address, depth);
 
 	memcpy(site->functions, functions, depth * sizeof(*functions));
 	return site;

@@ -9,6 +9,6 @@ struct js_function *code_function(struct function_cache *cache, const struct v8_
 				  const struct v8_code *code);
 
 /* Returns the inlined functions and the lines at an address, or NULL if they cannot be read. */
-struct named_site *code_site(struct function_cache *cache, struct maglev_cache *maglev,
-			     const struct v8_heap *heap, const struct v8_code *code,
-			     const struct js_function *function, uint64_t address);
+struct inline_chain *code_site(struct function_cache *cache, struct maglev_cache *maglev,
+			       const struct v8_heap *heap, const struct v8_code *code,
+			       const struct js_function *function, uint64_t address);

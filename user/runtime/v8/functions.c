@@ -370,11 +370,11 @@ bool function_is_same(const struct js_function *first, const struct js_function 
 	return first && second && is_same_identity(first->identity, second->identity);
 }
 
-struct site_function function_at(const struct js_function *function, int64_t position)
+struct source_function function_at(const struct js_function *function, int64_t position)
 {
-	return (struct site_function){ .name = function->name,
-				       .raw_name = function->raw_name,
-				       .file = function->script->name,
-				       .start_line = function->start_line,
-				       .line = line_at(function->script, position) };
+	return (struct source_function){ .name = function->name,
+					 .raw_name = function->raw_name,
+					 .file = function->script->name,
+					 .start_line = function->start_line,
+					 .line = line_at(function->script, position) };
 }

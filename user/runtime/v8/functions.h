@@ -18,10 +18,10 @@ struct js_function {
 	char *raw_name; /* with its column too */
 	uint32_t start_line;
 	const struct script *script;
-	struct named_site *interpreted; /* these are made when first needed */
-	struct named_site *baseline;
-	struct named_site *compiled;
-	struct named_site *inexact;
+	struct inline_chain *interpreted; /* these are made when first needed */
+	struct inline_chain *baseline;
+	struct inline_chain *compiled;
+	struct inline_chain *inexact;
 };
 
 struct function_cache;
@@ -46,4 +46,4 @@ struct js_function *function_find(struct function_cache *cache, const struct v8_
 bool function_is_same(const struct js_function *first, const struct js_function *second);
 
 /* The position is an offset into the function's script. A negative one gives no line. */
-struct site_function function_at(const struct js_function *function, int64_t position);
+struct source_function function_at(const struct js_function *function, int64_t position);

@@ -20,7 +20,7 @@ extern const struct runtime v8_runtime;
 struct compiled_pc {
 	struct js_function *function;
 	struct v8_code code;
-	struct named_site *named;
+	struct inline_chain *named;
 	uint64_t checked_at;
 };
 
@@ -38,7 +38,7 @@ struct v8 {
 	GHashTable *sites;  /* compiled_pcs by address */
 	GPtrArray *dropped; /* sites that the current sample may still point to */
 	GStringChunk *raw_names;
-	struct named_site *regexp;
+	struct inline_chain *regexp;
 	uint64_t sample_time;
 };
 
@@ -71,7 +71,7 @@ static void *attach(struct process *process, const struct mapping *mapping G_GNU
 	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
 	v8->dropped = g_ptr_array_new_with_free_func(free_site);
 	v8->raw_names = g_string_chunk_new(KIB);
-	v8->regexp = named_site_new(tier_find("v8", "regexp"), 0, 1);
+	v8->regexp = inline_chain_new(tier_find("v8", "regexp"), 0, 1);
 	v8->regexp->functions[0].name = "RegExp";
 	return v8;
 }
@@ -129,27 +129,27 @@ static struct js_function *function_in(struct v8 *v8, const struct v8_frame *pro
 			     probed->shared);
 }
 
-static struct named_site *plain_site(const struct js_function *function, const struct tier *tier,
-				     uint64_t address)
+static struct inline_chain *plain_site(const struct js_function *function, const struct tier *tier,
+				       uint64_t address)
 {
-	struct named_site *site = named_site_new(tier, address, 1);
+	struct inline_chain *site = inline_chain_new(tier, address, 1);
 
 	site->functions[0] = function_at(function, -1);
 	return site;
 }
 
-static const struct named_site *site_in_tier(struct named_site **site,
-					     const struct js_function *function, const char *tier)
+static const struct inline_chain *site_in_tier(struct inline_chain **site,
+					       const struct js_function *function, const char *tier)
 {
 	return *site ? *site : (*site = plain_site(function, tier_find("v8", tier), 0));
 }
 
 /* Code that could not be read may have been running anything that was inlined into it. */
-static const struct named_site *inexact_site(struct js_function *function)
+static const struct inline_chain *inexact_site(struct js_function *function)
 {
 	if (!function->inexact) {
-		function->inexact = named_site_new(tier_find("v8", "compiled"), 0, 2);
-		function->inexact->functions[0] = (struct site_function){ .name = INLINED_NAME };
+		function->inexact = inline_chain_new(tier_find("v8", "compiled"), 0, 2);
+		function->inexact->functions[0] = (struct source_function){ .name = INLINED_NAME };
 		function->inexact->functions[1] = function_at(function, -1);
 	}
 	return function->inexact;
@@ -179,9 +179,9 @@ static bool is_still_there(struct v8 *v8, struct compiled_pc *site, const struct
 	return true;
 }
 
-static struct named_site *describe_code(struct v8 *v8, const struct v8_code *code,
-					const struct js_function *function,
-					const struct frame *frame)
+static struct inline_chain *describe_code(struct v8 *v8, const struct v8_code *code,
+					  const struct js_function *function,
+					  const struct frame *frame)
 {
 	/* With --interpreted-frames-native-stack, each function has a copy of a builtin. */
 	if (code->tier->level == TIER_STUB)
@@ -193,8 +193,8 @@ static struct named_site *describe_code(struct v8 *v8, const struct v8_code *cod
 	return code_site(v8->functions, v8->maglev, &v8->heap, code, function, frame->address);
 }
 
-static const struct named_site *compiled_site(struct v8 *v8, struct js_function *function,
-					      const struct frame *frame)
+static const struct inline_chain *compiled_site(struct v8 *v8, struct js_function *function,
+						const struct frame *frame)
 {
 	void *key = GSIZE_TO_POINTER(frame->address);
 	struct compiled_pc *cached = g_hash_table_lookup(v8->sites, key);
@@ -310,7 +310,7 @@ static struct js_function *function_with_frame(struct v8 *v8, const struct curso
 	return function_in(v8, probed_at(cursor->snapshot, fp));
 }
 
-static void give_site(struct frame *frame, const struct named_site *site)
+static void give_site(struct frame *frame, const struct inline_chain *site)
 {
 	frame->source = FRAME_RUNTIME;
 	frame->site = site;
@@ -318,9 +318,9 @@ static void give_site(struct frame *frame, const struct named_site *site)
 }
 
 /* A builtin may be entering or leaving Sparkplug code, or using any function's frame. */
-static const struct named_site *site_in_builtin(struct js_function *function,
-						const struct cursor *cursor,
-						const struct frame *frame, uint64_t fp)
+static const struct inline_chain *site_in_builtin(struct js_function *function,
+						  const struct cursor *cursor,
+						  const struct frame *frame, uint64_t fp)
 {
 	bool is_interpreted = looks_interpreted(cursor, fp);
 	struct native_symbol symbol = { 0 };
@@ -384,7 +384,7 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
 	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
 						  : function_with_frame(v8, cursor, frame, fp);
-	const struct named_site *site = function ? compiled_site(v8, function, frame) : NULL;
+	const struct inline_chain *site = function ? compiled_site(v8, function, frame) : NULL;
 
 	if (site)
 		give_site(frame, site);

@@ -22,7 +22,8 @@ record_way() {
 	"${@:2}" &
 	TARGET=$!
 	await has_used "$TARGET" 30
-	start_recording -F 1999 -p "$TARGET"
+	# Samples lack the goroutine until jitprof has handled the first, so it must not wait for a CPU.
+	NICENESS=-20 start_recording -F 1999 -p "$TARGET"
 	await_cpu_time "$TARGET" "$1"
 	finish_recording
 	kill_target

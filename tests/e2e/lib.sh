@@ -185,7 +185,7 @@ is_sampling() {
 
 # Starts to record in the background. finish_recording stops it as SIGTERM would.
 start_recording() {
-	jitprof -o out.folded --stats out.json "$@" 2>messages &
+	${NICENESS:+nice -n "$NICENESS"} jitprof -o out.folded --stats out.json "$@" 2>messages &
 	RECORDER=$!
 	await is_sampling "$RECORDER"
 }

@@ -17,7 +17,7 @@ static bool is_name_of_a_thread(const char *name)
 /* The path that was given to exec, from which the kernel took the process's first name. */
 static char *executed_path(struct process *process)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX] = "";
 	uint64_t address = process_getauxval(process, AT_EXECFN);
 	size_t size = address ? process_read_some(process, address, path, sizeof(path)) : 0;
 

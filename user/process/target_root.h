@@ -35,7 +35,7 @@ int open_in_root(int root_fd, const char *path);
 int target_root_connect(const struct target_root *root, const char *path);
 
 /* Opens a file that an O_PATH descriptor pins, with the same checks, and closes that descriptor. */
-int open_pinned_file(int path_fd);
+int open_pinned_file(int pinned_fd);
 
 /* Tells why target_root_open failed, as a phrase. */
 const char *open_failure_text(int number);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "user/process/jit/live_table.h"
-#include "user/process/memory.h"
 #include "user/process/process.h"
 
 enum refresh_mode {

@@ -8,6 +8,8 @@
 #define PF_FORKNOEXEC 0x00000040
 #define PF_KTHREAD 0x00200000
 
+#define VM_WRITE 0x2
+
 #define TASK_UNINTERRUPTIBLE 0x0002
 #define TASK_NOLOAD 0x0400
 
@@ -73,6 +75,7 @@ struct files_struct {
 struct vm_area_struct {
 	unsigned long vm_start;
 	unsigned long vm_end;
+	unsigned long vm_flags;
 	struct file *vm_file;
 	struct anon_vma *anon_vma;
 };

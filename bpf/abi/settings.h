@@ -29,6 +29,7 @@ struct process_key {
 struct process_settings {
 	__u64 table_inode; /* kernel address; valid while user space holds the file open */
 	__u64 announced_at;
+	__u64 page_cost; /* nanoseconds, as BPF has measured them */
 	__u64 table_id;
 	__u32 ignored;
 	__u32 can_wait; /* its samples need no early wake-up */
@@ -38,7 +39,8 @@ struct process_settings {
 struct sample_counters {
 	__u64 taken;
 	__u64 lost;
-	__u64 time_spent; /* on the samples taken */
+	__u64 passed_over; /* of those taken: another sample counts for them */
+	__u64 time_spent;  /* on the samples taken */
 };
 
 struct source_config {

@@ -14,7 +14,7 @@
 #define MAX_APPEND_SIZE STACK_PAGE_SIZE
 #define LOOP_STATE_SIZE 4096
 
-const volatile __u32 cpu_count = 1;
+const volatile __u32 cpu_count = 1; /* of those that were online at the start */
 
 struct range {
 	__u64 start;
@@ -31,11 +31,12 @@ struct stack_plan {
 
 struct draft {
 	__u64 is_claimed;
-	__u64 is_urgent; /* user space should read it at once */
+	__u64 is_urgent;   /* user space should read it at once */
+	__u64 lacks_reads; /* which may work another time */
 	__u64 open_section;
 	struct user_registers registers;
 	struct stack_plan stack;
-	struct range safe_area; /* see read_remote */
+	struct range safe_area; /* see is_safe_to_read */
 	__u64 loop_state[LOOP_STATE_SIZE / WORD];
 	union {
 		struct record record;
@@ -125,7 +126,7 @@ __noinline __u32 claim_spare_index(void)
 /* NULL if all are in use. A program that can sleep leaves its CPU's draft to the sampler. */
 static __always_inline struct draft *claim_draft(bool may_sleep)
 {
-	__u32 index = bpf_get_smp_processor_id();
+	__u32 index = bpf_get_smp_processor_id() % cpu_count;
 
 	if (may_sleep || !try_to_claim(index))
 		index = claim_spare_index();
@@ -164,6 +165,8 @@ static __always_inline void close_section(struct draft *draft)
 	struct section *section = draft_at(draft, draft->open_section);
 
 	section->size = draft->record.size - draft->open_section - sizeof(*section);
+	/* The padding must not keep bytes of an earlier sample. */
+	*(__u64 *)draft_end(draft) = 0;
 	draft->record.size = (draft->record.size + SECTION_ALIGNMENT - 1) & -SECTION_ALIGNMENT;
 }
 

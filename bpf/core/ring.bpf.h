@@ -152,10 +152,16 @@ static __always_inline void announce_process(const struct occasion *occasion)
 	bpf_ringbuf_submit(record, wakeup_flag(record, occasion->settings, false));
 }
 
-static __always_inline void count_samples(const struct occasion *occasion, bool were_sent)
+static __always_inline struct sample_counters *own_counters(void)
 {
 	__u32 zero = 0;
-	struct sample_counters *count = bpf_map_lookup_elem(&counters, &zero);
+
+	return bpf_map_lookup_elem(&counters, &zero);
+}
+
+static __always_inline void count_samples(const struct occasion *occasion, bool were_sent)
+{
+	struct sample_counters *count = own_counters();
 
 	if (!count)
 		return;
@@ -174,7 +180,7 @@ static __always_inline struct draft *begin_sample(const struct occasion *occasio
 		count_samples(occasion, false);
 		return NULL;
 	}
-	draft->is_urgent = draft->safe_area.end = 0;
+	draft->is_urgent = draft->lacks_reads = draft->safe_area.end = draft->stack.top = 0;
 	fill_header(&draft->record, RECORD_SAMPLE, occasion);
 	return draft;
 }

@@ -5,11 +5,12 @@
 
 #define EBUSY 16
 
-/* A file's mapping that has been written to is a program's data, whose pages in use are copies. */
+/* A writable part of a file that has been written to is a program's data, and is in memory. */
 static long note_safe_area(struct task_struct *task __attribute__((unused)),
 			   struct vm_area_struct *area, struct range *safe)
 {
-	if (!BPF_CORE_READ(area, vm_file) || BPF_CORE_READ(area, anon_vma))
+	if (!BPF_CORE_READ(area, vm_file) ||
+	    (BPF_CORE_READ(area, anon_vma) && (BPF_CORE_READ(area, vm_flags) & VM_WRITE)))
 		*safe = (struct range){ area->vm_start, area->vm_end };
 	return 0;
 }
@@ -27,8 +28,11 @@ static __noinline bool is_safe_to_read(struct draft *draft, struct task_struct *
 
 	if (is_within(&draft->safe_area, address, size))
 		return true;
-	if (bpf_find_vma(remote, address, note_safe_area, &safe, 0) == -EBUSY)
+	if (draft->stack.top && is_within(&draft->stack.ranges[0], address, size))
 		return true;
+	/* The mappings are being changed, and may stay so for as long as a mount hangs. */
+	if (bpf_find_vma(remote, address, note_safe_area, &safe, 0) == -EBUSY)
+		draft->lacks_reads = true;
 	draft->safe_area = safe;
 	return is_within(&safe, address, size);
 }

@@ -37,6 +37,8 @@ struct {
 
 __u64 target_cgroup_id = 0;
 __u64 descendants_missed = 0;
+__u64 target_changes =
+	0; /* listing the map takes a tenth of a millisecond, so this tells when to */
 
 static __always_inline struct upid upid_at(const struct pid *pid, __u32 level)
 {
@@ -86,6 +88,15 @@ static __always_inline struct process_key key_of(struct task_struct *task)
 	};
 }
 
+static __always_inline bool add_target(__u32 pid)
+{
+	__u32 start = TARGET_NOW;
+	bool was_added = !bpf_map_update_elem(&targets, &pid, &start, BPF_ANY);
+
+	__sync_fetch_and_add(&target_changes, was_added);
+	return was_added;
+}
+
 /*
  * follow_fork can miss a child: the map may be full, and where the program can be preempted, the
  * kernel skips it for other forks on that CPU meanwhile. So the child is looked for again.
@@ -93,7 +104,6 @@ static __always_inline struct process_key key_of(struct task_struct *task)
 static __always_inline bool adopt_missed_child(struct task_struct *task, __u32 pid)
 {
 	struct task_struct *leader = task->group_leader;
-	__u32 start = TARGET_NOW;
 
 	if (leader->start_boottime < loaded_at)
 		return false;
@@ -102,7 +112,7 @@ static __always_inline bool adopt_missed_child(struct task_struct *task, __u32 p
 
 	if (!bpf_map_lookup_elem(&targets, &parent))
 		return false;
-	return !bpf_map_update_elem(&targets, &pid, &start, BPF_ANY);
+	return add_target(pid);
 }
 
 static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
@@ -149,12 +159,10 @@ static __always_inline bool is_target(struct task_struct *task, __u32 pid)
 
 static __always_inline void inherit_target(__u32 parent, __u32 child)
 {
-	__u32 start = TARGET_NOW;
-
 	if (!bpf_map_lookup_elem(&targets, &parent) &&
 	    !adopt_missed_child(bpf_get_current_task_btf(), parent))
 		bpf_map_delete_elem(&targets, &child);
-	else if (bpf_map_update_elem(&targets, &child, &start, BPF_ANY))
+	else if (!add_target(child))
 		__sync_fetch_and_add(&descendants_missed, 1);
 }
 
@@ -171,5 +179,6 @@ int follow_exit(void *context __attribute__((unused)))
 
 	bpf_map_update_elem(&exiting_targets, &pid, &start_time, BPF_ANY);
 	bpf_map_delete_elem(&targets, &pid);
+	__sync_fetch_and_add(&target_changes, 1);
 	return 0;
 }

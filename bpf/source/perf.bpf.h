@@ -3,12 +3,13 @@
 
 #include "bpf/source/event_rate.bpf.h"
 #include "bpf/source/snapshot.bpf.h"
+#include "bpf/source/throttle.bpf.h"
 
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	struct occasion occasion = { .task = task, .process = key_of(task), .samples = 1 };
+	struct occasion occasion = { .task = task, .process = key_of(task) };
 
 	if (!occasion.process.pid || !is_current_a_target(task, occasion.process.pid))
 		return 0;
@@ -26,9 +27,14 @@ int take_sample(struct bpf_perf_event_data *context)
 		announce_process(&occasion);
 		return 0;
 	}
-	occasion.weight = source.thins_events ? weigh_event(occasion.time) : context->sample_period;
 
-	struct draft *draft = occasion.weight ? begin_sample(&occasion, false) : NULL;
+	__u64 pages = cost_in_pages(task);
+
+	occasion.weight = source.thins_events ? weigh_event(occasion.time) : context->sample_period;
+	occasion.samples = occasion.weight ? throttle(occasion.settings, pages) : 0;
+	occasion.weight *= occasion.samples;
+
+	struct draft *draft = occasion.samples ? begin_sample(&occasion, false) : NULL;
 
 	if (!draft)
 		return 0;
@@ -37,5 +43,6 @@ int take_sample(struct bpf_perf_event_data *context)
 				 bpf_get_stack(context, next_section(draft), KERNEL_STACK_SIZE, 0));
 	add_own_user_stack(draft, occasion.settings);
 	send_sample(draft, &occasion, true);
+	note_cost(&occasion, pages);
 	return 0;
 }

@@ -51,6 +51,11 @@ static __always_inline void add_user_stack(struct draft *draft, struct task_stru
 {
 	if (draft->record.flags & RECORD_NO_USER_STACK)
 		return;
+	/* Until user space has seen a record of a process, it knows no more of its key than the
+	 * pid. */
+	if (!known)
+		known = bpf_map_lookup_elem(
+			&settings, &(struct process_key){ .pid = draft->record.process.pid });
 	plan_stack_copy(&draft->stack, draft->registers.sp,
 			find_stack_top(task, draft->registers.sp));
 	if (frame_pointers_only) {

@@ -78,6 +78,7 @@ static __always_inline bool send_thread(struct occasion *occasion, const struct 
 	read_registers(draft, task);
 	if (has_run_since(task, now->switches)) {
 		draft->registers.pc = 0;
+		draft->record.flags &= ~RECORD_KERNEL_STACK_CUT;
 	} else {
 		sound_size = draft->record.size;
 		add_user_stack(draft, task, task, occasion->settings);
@@ -86,10 +87,14 @@ static __always_inline bool send_thread(struct occasion *occasion, const struct 
 	 */
 	if (has_run_since(task, now->switches)) {
 		draft->record.size = sound_size;
+		draft->record.flags &= ~RECORD_DEGRADED;
 		draft->record.flags |= RECORD_HAS_WOKEN;
 		add_registers(draft);
 	}
-	return send_sample(draft, occasion, false);
+
+	bool is_complete = !draft->lacks_reads;
+
+	return send_sample(draft, occasion, false) && is_complete;
 }
 
 /* Reading the ids is a quarter of a visit's cost, and they change only while the thread runs. */

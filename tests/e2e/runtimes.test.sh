@@ -113,7 +113,7 @@ test_bun() {
 	# An inlined function has no frame, and the dump does not list it.
 	warm_up 1000 env BUN_JSC_useJITDump=1 BUN_JSC_maximumInliningDepth=1 bun /tmp/app/chain.js 100
 	# Its stack is 180 KiB, so the default buffer would hold only 28 ms of samples.
-	record_target --buffer 64m
+	record_target
 	kill -KILL "$TARGET"
 	expect_chain "^bun;$FROM_START;.*;wl_outer;wl_middle" wl_leaf 'wl_native(;JSC-[^;]*|;bun\+[^;]*)+' "$MEMSET"
 }
@@ -128,7 +128,7 @@ test_bun_stub_for_native_calls_doubles_no_frame() {
 		for (;;) wl_middle();
 	END
 	warm_up 500 env BUN_JSC_useJITDump=1 BUN_JSC_useFTLJIT=0 BUN_JSC_maximumInliningDepth=1 bun stub.js
-	record_target --buffer 64m
+	record_target
 	expect_share 90 ';wl_middle;wl_native(;|$)' wl_native
 	expect_true_order
 }

@@ -9,12 +9,14 @@
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "sampler.skel.h"
 #include "user/capture/host_checks.h"
 #include "user/capture/kernel_types.h"
 #include "user/capture/ring_reader.h"
 
+#define DRAFTS_FOR_LATE_CPUS 4
 #define DETACHING_THREADS 8
 #define UPROBE_RETRY_TIME SECOND
 #define VERIFIER_LOG_STATISTICS 4
@@ -93,7 +95,12 @@ static void select_programs(struct capture *capture, const struct capture_option
 		bpf_program__set_autoload(capture->source_program, true);
 	}
 	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
-	bpf_map__set_max_entries(programs->maps.drafts, count_cpus() + plan->spare_drafts);
+	/* A draft is large, and a VM may declare hundreds of CPUs that never come online. */
+	programs->rodata->cpu_count = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
+	bpf_map__set_max_entries(
+		programs->maps.drafts,
+		programs->rodata->cpu_count + plan->spare_drafts +
+			(programs->rodata->cpu_count < count_cpus() ? DRAFTS_FOR_LATE_CPUS : 0));
 	/* Filling these in advance takes milliseconds, but older kernels insist on it. */
 	if (kernel_is_at_least(6, 1)) {
 		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
@@ -133,7 +140,6 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	programs->rodata->waits_for_timer = options->wakeup_interval < RING_READER_IDLE_INTERVAL;
 	programs->rodata->ring_size = options->ring_size;
 	programs->rodata->ring_count = count_rings(options->ring_size);
-	programs->rodata->cpu_count = count_cpus();
 	programs->rodata->max_kernel_depth = max_kernel_depth();
 	programs->rodata->source = plan->config;
 	select_programs(capture, options, plan);
@@ -306,7 +312,8 @@ struct thread_iterator *capture_iterate_threads(struct capture *capture)
 
 	return thread_iterator_open(
 		capture->source_program,
-		programs->rodata->scope == SCOPE_PROCESSES ? programs->maps.targets : NULL);
+		programs->rodata->scope == SCOPE_PROCESSES ? programs->maps.targets : NULL,
+		&programs->bss->target_changes);
 }
 
 struct uprobe *capture_attach_uprobe(struct capture *capture, uint32_t pid, int fd, uint64_t offset,
@@ -358,6 +365,7 @@ struct capture_totals capture_totals(const struct capture *capture)
 	for (uint32_t i = 0; i < cpus; i++) {
 		totals.taken += counters[i].taken;
 		totals.lost += counters[i].lost;
+		totals.passed_over += counters[i].passed_over;
 		totals.time_in_bpf += counters[i].time_spent;
 	}
 	return totals;

@@ -28,6 +28,7 @@ struct capture_plan {
 struct capture_totals {
 	uint64_t taken;
 	uint64_t lost;
+	uint64_t passed_over; /* of those taken: another sample counts for them */
 	uint64_t time_in_bpf;
 	uint64_t descendants_missed;
 };

@@ -16,6 +16,8 @@ struct visit {
 struct thread_iterator {
 	const struct bpf_program *program;
 	const struct bpf_map *targets;
+	const volatile __u64 *changes;
+	uint64_t listed_changes;
 	struct bpf_link *everyone; /* stands in for a link that could not be made */
 	struct visit visits[MAX_SEPARATE_VISITS];
 	size_t visit_count;
@@ -24,10 +26,12 @@ struct thread_iterator {
 };
 
 struct thread_iterator *thread_iterator_open(const struct bpf_program *program,
-					     const struct bpf_map *targets)
+					     const struct bpf_map *targets,
+					     const volatile __u64 *changes)
 {
 	struct thread_iterator iterator = { .program = program,
 					    .targets = targets,
+					    .changes = changes,
 					    .everyone = bpf_program__attach_iter(program, NULL),
 					    .fd = -1 };
 
@@ -80,6 +84,11 @@ static size_t list_targets(const struct bpf_map *targets, struct visit *visits)
 
 void thread_iterator_start(struct thread_iterator *iterator)
 {
+	iterator->next_visit = 0;
+	if (iterator->visit_count && iterator->listed_changes == *iterator->changes)
+		return;
+	iterator->listed_changes = *iterator->changes;
+
 	struct visit visits[MAX_SEPARATE_VISITS] = { 0 };
 	size_t count = iterator->targets ? list_targets(iterator->targets, visits) : SIZE_MAX;
 
@@ -93,7 +102,6 @@ void thread_iterator_start(struct thread_iterator *iterator)
 		bpf_link__destroy(iterator->visits[i].link);
 	memcpy(iterator->visits, visits, sizeof(visits));
 	iterator->visit_count = count;
-	iterator->next_visit = 0;
 }
 
 bool thread_iterator_is_done(const struct thread_iterator *iterator)
@@ -101,8 +109,10 @@ bool thread_iterator_is_done(const struct thread_iterator *iterator)
 	return iterator->next_visit == iterator->visit_count;
 }
 
-void thread_iterator_run(struct thread_iterator *iterator, uint32_t *pid, GByteArray *output)
+bool thread_iterator_run(struct thread_iterator *iterator, uint32_t *pid, GByteArray *output)
 {
+	bool has_failed = false;
+
 	for (; !thread_iterator_is_done(iterator); iterator->next_visit++) {
 		const struct visit *visit = &iterator->visits[iterator->next_visit];
 		const struct bpf_link *link = visit->link ? visit->link : iterator->everyone;
@@ -115,7 +125,9 @@ void thread_iterator_run(struct thread_iterator *iterator, uint32_t *pid, GByteA
 		while ((size = read(iterator->fd, some, sizeof(some))) > 0)
 			g_byte_array_append(output, some, (guint)size);
 		if (size < 0 && errno == EAGAIN)
-			return;
+			break;
+		has_failed |= size < 0;
 		close_fd(&iterator->fd);
 	}
+	return !has_failed;
 }

@@ -54,7 +54,7 @@ static bool detect_runtimes_before_start(struct recorder *recorder, const GArray
 				: process_table_find(recorder->processes, pid, UINT64_MAX, NULL);
 
 		if (process && process_identify(process))
-			target_detect(pipeline_target(recorder, process));
+			target_detect(pipeline_target(recorder, process), recorder->capture);
 	}
 	return i == pids->len;
 }
@@ -231,12 +231,27 @@ static void note_unclassified(struct recorder *recorder)
 	diagnostics_add(recorder->diagnostics, "warning", "", 0, "unclassified", text);
 }
 
+static void note_throttling(struct recorder *recorder, const struct capture_totals *totals)
+{
+	double share = percent(totals->passed_over, totals->taken);
+
+	if (share <= HINT_THRESHOLD_PERCENT)
+		return;
+
+	g_autofree char *text = g_strdup_printf(
+		"%u Hz would have slowed such deep stacks down, so only %.0f%% of the samples were taken, and each counts for those left out; the shares are still right",
+		recorder->options.capture.frequency, 100 - share);
+
+	diagnostics_add(recorder->diagnostics, "hint", "", 0, "throttling", text);
+}
+
 /* While sampling goes on, the kernel's count of samples is ahead of the profile. */
 static struct capture_totals note_totals(struct recorder *recorder, bool is_sampling)
 {
 	struct quality *quality = &recorder->symbolizer->profile->quality;
 	struct capture_totals totals = capture_totals(recorder->capture);
 
+	note_throttling(recorder, &totals);
 	if (totals.lost || quality->degraded)
 		diagnostics_add(recorder->diagnostics, "hint", "", 0, "loss", RING_ADVICE);
 	if (recorder_source(recorder)->report)

@@ -70,13 +70,16 @@ static void ask_for_table(struct target *target)
 	}
 }
 
-void target_detect(struct target *target)
+void target_detect(struct target *target, struct capture *capture)
 {
 	uint64_t failures = passing_failures();
 
 	process_attach(target->process);
 	runtime_set_detect(&target->runtimes, target->process);
 	runtime_set_configure_probes(&target->runtimes, target->process, &target->settings.probes);
+	/* The rest of the key is known only from a record. */
+	target->key = (struct process_key){ .pid = target->process->pid };
+	capture_configure(capture, &target->key, &target->settings);
 	target_check_failures(target, failures);
 }
 
@@ -85,6 +88,7 @@ void target_sync(struct target *target, struct capture *capture, const struct re
 {
 	bool takes_native = options->takes_native;
 	struct process *process = target->process;
+	struct process_key earlier = target->key;
 
 	target->key = record->process;
 	if (record->flags & RECORD_KERNEL_THREAD) {
@@ -99,6 +103,8 @@ void target_sync(struct target *target, struct capture *capture, const struct re
 	jit_tables_search(process, REFRESH_ROUTINE);
 	/* At once, and before anything slow: until then the samples have no stamp. */
 	configure(target, capture, target->settings.ignored);
+	if (earlier.pid && !earlier.start_time)
+		capture_forget(capture, &earlier);
 	runtime_set_detect(&target->runtimes, process);
 	if (options->asks_for_precision || options->awaits_exec)
 		runtime_set_ask_for_precision(&target->runtimes, options->asks_for_precision);
@@ -175,7 +181,15 @@ uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
 	}
 	thread.container = target->container;
 	program_name_update(target->process, record->process_name, target->name);
-	return symbolizer_thread(symbolizer, target->id, &thread);
+
+	uint32_t number = symbolizer_thread(symbolizer, target->id, &thread);
+
+	/* Inside exec, the process may still have the name of the program before. */
+	if ((record->flags & (RECORD_NO_USER_STACK | RECORD_KERNEL_THREAD)) ==
+		    RECORD_NO_USER_STACK &&
+	    !target->is_configured)
+		*target->name = '\0';
+	return number;
 }
 
 static void warn_of_changed_files(struct process *process)

@@ -32,8 +32,8 @@ struct target {
 struct target *target_new(struct process *process);
 void target_free(struct target *target, struct capture *capture);
 
-/* Does the slow part of target_sync before there is a sample. */
-void target_detect(struct target *target);
+/* Does the slow part of target_sync before there is a sample, so that the first is probed too. */
+void target_detect(struct target *target, struct capture *capture);
 
 /* Brings the process's mappings, runtime and tables up to date, and tells the BPF program. */
 void target_sync(struct target *target, struct capture *capture, const struct record *record,

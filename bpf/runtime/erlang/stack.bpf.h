@@ -52,7 +52,8 @@ static __always_inline void probe_erlang(struct draft *draft,
 {
 	struct erlang_search *search = LOOP_STATE(draft, struct erlang_search);
 
-	if (!draft->stack.top || draft->stack.ranges[1].end)
+	/* In a waiting thread, following guesses would bring its pages in. */
+	if (remote || !draft->stack.top || draft->stack.ranges[1].end)
 		return;
 	*search = (struct erlang_search){ .code = *probe,
 					  .candidate = draft->registers.fp,

@@ -12,11 +12,19 @@
 #define MAX_V8_FRAMES 1024
 #define ROOT_FRAMES_SIZE 512
 #define WORDS_PER_SEARCH 32
+#define KNOWN_FUNCTIONS 64
 
 struct v8_slots {
 	__u64 function;
 	__u64 context;
 	__u64 caller; /* the one that the frame pointer points to */
+};
+
+/* Deep stacks repeat a few functions. An entry holds for one sample only. */
+struct known_function {
+	__u64 sample_time;
+	__u64 function;
+	struct v8_frame frame;
 };
 
 struct v8_walk {
@@ -26,7 +34,7 @@ struct v8_walk {
 	__u64 search_from; /* no frame below this is still to be found */
 	__u64 argument;	   /* a function whose frame may not be built yet, until it has been read */
 	__u64 count;
-	struct v8_frame noted;
+	struct known_function known[KNOWN_FUNCTIONS];
 };
 
 static __always_inline bool is_marker(__u64 word)
@@ -90,17 +98,29 @@ static __always_inline bool take_v8_step(struct draft *draft, struct task_struct
 
 	if (!function && !walk->frame)
 		return search_for_v8_frame(draft);
-	walk->noted.address = function ? 0 : walk->frame;
+
+	__u64 address = function ? 0 : walk->frame;
+
 	if (!function)
 		function = leave_v8_frame(draft, walk);
 	walk->argument = 0;
-	if (read_function(draft, remote, function, &walk->noted)) {
-		*(struct v8_frame *)draft_end(draft) = walk->noted;
-		draft->record.size += sizeof(walk->noted);
-		walk->count++;
-		if (walk->noted.address)
-			walk->search_from = walk->noted.address + 2 * WORD;
+
+	struct known_function *known =
+		&walk->known[(function * GOLDEN_RATIO >> 32) % KNOWN_FUNCTIONS];
+
+	if (known->function != function || known->sample_time != draft->record.time) {
+		known->sample_time = 0;
+		if (!read_function(draft, remote, function, &known->frame))
+			return walk->top != 0;
+		known->function = function;
+		known->sample_time = draft->record.time;
 	}
+	known->frame.address = address;
+	*(struct v8_frame *)draft_end(draft) = known->frame;
+	draft->record.size += sizeof(known->frame);
+	walk->count++;
+	if (address)
+		walk->search_from = address + 2 * WORD;
 	return walk->top && walk->count < MAX_V8_FRAMES;
 }
 

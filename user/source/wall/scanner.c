@@ -6,11 +6,11 @@
 
 #include "resolve/base/clocks.h"
 
-/* Scans may take a quarter of a core, and run this far ahead of that. */
+/* Scans may take a twentieth of a core, and run this far ahead of that. */
 #include "resolve/base/cpu_budget.h"
 
-#define COST_FACTOR 4
-#define COST_CREDIT (200 * MILLISECOND)
+#define COST_FACTOR 20
+#define COST_CREDIT SECOND
 
 G_STATIC_ASSERT(sizeof(struct scan) <= sizeof(struct source_state));
 
@@ -30,6 +30,7 @@ struct scanner {
 	_Atomic uint64_t epoch;
 	_Atomic uint64_t made;
 	_Atomic uint64_t due;
+	_Atomic uint64_t failed;
 };
 
 /* At a random moment, so as not to keep step with the targets or with the CPU sampler. */
@@ -111,7 +112,7 @@ static bool run(void *context, struct record **made)
 
 	scanner->shared->time = now;
 	scanner->shared->has_drained = true;
-	thread_iterator_run(scanner->iterator, &scanner->shared->pid, bytes);
+	scanner->failed += !thread_iterator_run(scanner->iterator, &scanner->shared->pid, bytes);
 	*(struct scan_record *)bytes->data = (struct scan_record){
 		.record = { .size = bytes->len, .type = RECORD_SOURCE, .time = now },
 		.section = { .kind = SECTION_SOURCE,
@@ -153,5 +154,6 @@ struct scanner_totals scanner_totals(const struct scanner *scanner)
 {
 	return (struct scanner_totals){ .made = scanner->made,
 					.due = scanner->due,
+					.failed = scanner->failed,
 					.lacks_priority = scanner->lacks_priority };
 }

@@ -13,6 +13,7 @@ struct scan_result {
 struct scanner_totals {
 	uint64_t made;
 	uint64_t due;
+	uint64_t failed;
 	bool lacks_priority;
 };
 

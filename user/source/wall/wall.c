@@ -155,6 +155,10 @@ static void report(void *state, struct capture_totals *totals)
 
 	totals->taken += wall->repeated;
 	totals->lost += wall->unrepeated;
+	if (scans.failed)
+		diagnostics_add(
+			recorder->diagnostics, "warning", "", 0, "failed scans",
+			"some looks at the waiting threads failed, for want of memory or descriptors, so their time is too low");
 	if (scans.lacks_priority)
 		diagnostics_add(
 			recorder->diagnostics, "hint", "", 0, "priority",

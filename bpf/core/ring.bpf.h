@@ -63,6 +63,17 @@ __noinline __u64 ring_use(void)
 	return ring ? bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) : 0;
 }
 
+/*
+ * User space is behind when the ring is a quarter full. This gives 1 until then, and doubles with
+ * each further sixteenth. A source can take that many times fewer samples, which weigh more.
+ */
+static __always_inline __u64 ring_pressure(void)
+{
+	__u64 sixteenths = ring_use() * 16 / ring_size;
+
+	return sixteenths < 4 ? 1 : 2ULL << (sixteenths - 4);
+}
+
 static __always_inline void copy_name(char *name, const struct task_struct *task)
 {
 	__builtin_memcpy(__builtin_assume_aligned(name, sizeof(__u64)),

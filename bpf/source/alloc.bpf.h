@@ -67,14 +67,9 @@ __noinline __u64 weigh(__u64 bytes, __u64 now)
 	return bytes > threshold ? bytes : threshold;
 }
 
-/*
- * User space is behind when the ring is a quarter full. Each further sixteenth halves the chance of
- * a sample and doubles its weight, so the ring never fills and the totals stay right.
- */
 static __always_inline __u64 thin_out(__u64 weight)
 {
-	__u64 sixteenths = ring_use() * 16 / ring_size;
-	__u64 factor = sixteenths < 4 ? 1 : 2ULL << (sixteenths - 4);
+	__u64 factor = ring_pressure();
 
 	return bpf_get_prandom_u32() & (factor - 1) ? 0 : weight * factor;
 }

@@ -11,6 +11,8 @@
 #define COST_FACTOR 20
 #define FIXED_COST_IN_PAGES 4
 #define MAX_THROTTLING 1000
+#define LARGE_SAMPLE_PAGES 32
+#define MAX_PRESSURE 16
 #define WHOLE_TURN (1ULL << 32)
 
 /* Each CPU's progress toward WHOLE_TURN. */
@@ -42,6 +44,9 @@ __noinline __u64 throttle(const struct process_settings *known, __u64 pages)
 	__u64 factor = lesser(known->page_cost * pages * COST_FACTOR / source.interval + 1,
 			      MAX_THROTTLING);
 
+	/* A few large samples fill the ring in the time that user space may wait for a CPU. */
+	if (pages >= LARGE_SAMPLE_PAGES)
+		factor *= lesser(ring_pressure(), MAX_PRESSURE);
 	*progress += WHOLE_TURN / factor;
 	if (*progress < WHOLE_TURN)
 		return 0;

@@ -112,7 +112,6 @@ test_bun() {
 	use_runtime bun
 	# An inlined function has no frame, and the dump does not list it.
 	warm_up 1000 env BUN_JSC_useJITDump=1 BUN_JSC_maximumInliningDepth=1 bun /tmp/app/chain.js 100
-	# Its stack is 180 KiB, so the default buffer would hold only 28 ms of samples.
 	record_target
 	kill -KILL "$TARGET"
 	expect_chain "^bun;$FROM_START;.*;wl_outer;wl_middle" wl_leaf 'wl_native(;JSC-[^;]*|;bun\+[^;]*)+' "$MEMSET"

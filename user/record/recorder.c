@@ -239,7 +239,7 @@ static void note_throttling(struct recorder *recorder, const struct capture_tota
 		return;
 
 	g_autofree char *text = g_strdup_printf(
-		"%u Hz would have slowed such deep stacks down, so only %.0f%% of the samples were taken, and each counts for those left out; the shares are still right",
+		"%u Hz was too fast for such deep stacks, so only %.0f%% of the samples were taken, and each counts for those left out; the shares are still right",
 		recorder->options.capture.frequency, 100 - share);
 
 	diagnostics_add(recorder->diagnostics, "hint", "", 0, "throttling", text);

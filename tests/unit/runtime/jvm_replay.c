@@ -64,10 +64,12 @@ char *replay_walk(struct jvm *jvm, const struct snapshot *snapshot, uint64_t *en
 
 		if (!jvm_step(jvm, unwinder, &cursor, &frame, &step))
 			break;
-		prepend_frame(text, &frame);
+		unwinder_add_frame(unwinder, &frame);
 		is_whole = is_last && step == STEP_CALLER;
 	}
 	process_unlimit_reads(jvm->process);
+	for (guint i = 0; i < unwinder_frames(unwinder)->len; i++)
+		prepend_frame(text, &g_array_index(unwinder_frames(unwinder), struct frame, i));
 	g_string_prepend(text, is_whole ? "[whole]" : "[truncated]");
 	if (end)
 		*end = cursor_sp(&cursor);

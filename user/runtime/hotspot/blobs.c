@@ -108,12 +108,30 @@ static bool is_same_blob(const struct jvm *jvm, const struct header *header,
 	return !memcmp(&identity, &blob->identity, sizeof(identity));
 }
 
-bool blob_is_intact(const struct jvm *jvm, const struct blob *blob)
+bool blob_is_intact(struct jvm *jvm, struct blob *blob)
 {
 	struct header header;
 
-	return read_header(jvm, blob->address, &header) && is_used(jvm, &header) &&
-	       is_same_blob(jvm, &header, blob);
+	if (read_header(jvm, blob->address, &header) && is_used(jvm, &header) &&
+	    is_same_blob(jvm, &header, blob))
+		return true;
+	if (blob->running_at)
+		known_frames_clear(&jvm->known_frames);
+	blob->running_at = 0;
+	return false;
+}
+
+void blob_note_running(const struct jvm *jvm, struct blob *blob)
+{
+	if (is_method(blob->kind) && blob->checked_at >= jvm->sample_time)
+		blob->running_at = MAX(blob->running_at, jvm->sample_time);
+}
+
+uint64_t blob_valid_until(const struct jvm *jvm, const struct blob *blob)
+{
+	return blob->kind == BLOB_INTERPRETER || marking_spares(&jvm->marking, blob->running_at)
+		       ? UINT64_MAX
+		       : blob->checked_at;
 }
 
 static enum blob_kind kind_of(const char *name)
@@ -191,16 +209,23 @@ static struct blob *read_blob(struct jvm *jvm, uint64_t pc)
 	const struct code_heap *heap = heap_of(jvm, pc);
 	uint64_t block = heap ? find_block(jvm, heap, pc) : 0;
 	struct header header;
-	char name[64];
+	char name[64] = "nmethod";
 
 	if (!block || !read_header(jvm, block + layout->block_size.offset, &header) ||
 	    !is_used(jvm, &header))
 		return NULL;
-	vm_read_string(jvm->process, field_of(&header, layout->blob_name), name, sizeof(name));
+
+	uint64_t name_address = field_of(&header, layout->blob_name);
+
+	if (!jvm->nmethod_name || name_address != jvm->nmethod_name)
+		vm_read_string(jvm->process, name_address, name, sizeof(name));
+	if (!strcmp(name, "nmethod"))
+		jvm->nmethod_name = name_address;
 
 	uint64_t frame_words = field_of(&header, layout->frame_words);
 	struct blob blob = {
 		.address = header.address,
+		.id = unique_id(),
 		.kind = kind_of(name),
 		.code = place_of(&header, layout->code_begin, header.address),
 		.frame_size = frame_words <= MAX_FRAME_WORDS ? frame_words * WORD_SIZE : 0,
@@ -252,6 +277,7 @@ static struct blob *remember(struct jvm *jvm, struct blob *blob)
 		/* Two methods can compile to the same bytes, so a sample's copy cannot tell. */
 		if (old->code == blob->code && old->stub_section == blob->stub_section)
 			blob->known_from = blob->first_seen_at;
+		known_frames_clear(&jvm->known_frames);
 		g_tree_steal(jvm->blobs, old);
 		g_ptr_array_add(jvm->dropped_blobs, old);
 	}
@@ -264,7 +290,7 @@ struct blob *blob_find(struct jvm *jvm, uint64_t pc)
 	struct blob *cached = cached_in(jvm, pc, 1);
 	struct header header;
 
-	if (cached && (cached->checked_at >= jvm->sample_time || cached->kind == BLOB_INTERPRETER))
+	if (cached && blob_valid_until(jvm, cached) >= jvm->sample_time)
 		return cached;
 
 	uint64_t now = clock_now(CLOCK_MONOTONIC);

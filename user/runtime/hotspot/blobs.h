@@ -31,6 +31,8 @@ struct blob {
 	uint64_t known_from;  /* before this, other code that looks the same may have been there */
 	uint32_t first_epoch; /* the unload counter then */
 	uint64_t checked_at;
+	uint64_t running_at; /* the time of a sample that had a frame of it, or 0 */
+	uint64_t id;
 	GHashTable *sites; /* pc_infos by pc, or NULL */
 
 	/* The rest is of compiled methods and native wrappers. */
@@ -51,13 +53,20 @@ struct blob {
 bool is_in_code_cache(const struct jvm *jvm, uint64_t pc);
 
 /*
- * The blob that holds the pc, checked since the current sample was taken, or NULL. If it was first
- * seen after that, it may be newer than the sample. It lasts until the next sample.
+ * The blob that holds the pc, known to have lasted until the current sample, or NULL. If it was
+ * first seen after that, it may be newer than the sample. It lasts until the next sample.
  */
 struct blob *blob_find(struct jvm *jvm, uint64_t pc);
 void blob_free(struct blob *blob);
 
 /* If a blob's header still says the same, what was just read from it was its own. */
-bool blob_is_intact(const struct jvm *jvm, const struct blob *blob);
+bool blob_is_intact(struct jvm *jvm, struct blob *blob);
+
+/* The blob has a frame in the current sample. */
+void blob_note_running(const struct jvm *jvm, struct blob *blob);
+
+/* Samples up to this time need no new check of the blob. It holds until the marking epoch changes.
+ */
+uint64_t blob_valid_until(const struct jvm *jvm, const struct blob *blob);
 
 bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc);

@@ -11,6 +11,12 @@
 #define MAX_CACHED_METHODS 262144
 #define MAX_CACHED_BLOBS 131072
 
+/* What a libjvm's symbols tell, by addresses in the file. */
+struct libjvm {
+	struct vm_exports exports;
+	uint64_t marking_counter;
+};
+
 struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
 {
 	struct jvm *jvm = g_new0(struct jvm, 1);
@@ -22,6 +28,8 @@ struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
 	jvm->blobs = g_tree_new_full(compare_leading_u64_with_data, NULL, (GDestroyNotify)blob_free,
 				     NULL);
 	jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)method_free);
+	jvm->classes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	jvm->tables = block_cache_new(process);
 	jvm->names = g_string_chunk_new(4 * KIB);
 	jvm->dropped_blobs = g_ptr_array_new_with_free_func((GDestroyNotify)blob_free);
 	jvm->dropped_methods = g_ptr_array_new_with_free_func((GDestroyNotify)method_free);
@@ -32,6 +40,9 @@ void jvm_free(struct jvm *jvm)
 {
 	g_tree_unref(jvm->blobs);
 	g_hash_table_unref(jvm->methods);
+	g_hash_table_unref(jvm->classes);
+	g_free(jvm->tables);
+	known_frames_clear(&jvm->known_frames);
 	g_string_chunk_free(jvm->names);
 	g_ptr_array_unref(jvm->dropped_blobs);
 	g_ptr_array_unref(jvm->dropped_methods);
@@ -46,6 +57,8 @@ static void forget(void *state)
 
 	g_tree_remove_all(jvm->blobs);
 	g_hash_table_remove_all(jvm->methods);
+	g_hash_table_remove_all(jvm->classes);
+	known_frames_clear(&jvm->known_frames);
 	g_string_chunk_clear(jvm->names);
 	jvm->dropped_count = 0;
 	jvm->cached_size = 0;
@@ -59,18 +72,39 @@ static void forget_all_if_full(struct jvm *jvm)
 		forget(jvm);
 }
 
+/* Tells whether the frames that are known from earlier samples escaped redefinition until now. */
+static bool check_redefinitions(struct jvm *jvm)
+{
+	struct redefinitions *redefinitions = &jvm->redefinitions;
+	uint64_t seen = jvm->redefinitions_seen;
+
+	if (redefinitions->checked_at < jvm->sample_time)
+		redefinitions_check(redefinitions, jvm->process, &jvm->layout);
+	jvm->redefinitions_seen = redefinitions->count;
+	return redefinitions->count == seen &&
+	       (!seen || redefinitions->checked_at >= jvm->sample_time);
+}
+
 void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 {
 	struct jvm *jvm = state;
 	const uint32_t *unloads = snapshot->probed[PROBE_HOTSPOT].data;
+	uint32_t epoch = unloads ? *unloads : 0;
 
 	jvm_prepare(jvm);
 	jvm->sample_time = snapshot->moment.time;
+
+	bool has_unloaded = !jvm->sample_has_epoch || epoch != jvm->sample_epoch;
+	bool has_redefined = !check_redefinitions(jvm);
+	bool has_marked = marking_check(&jvm->marking, jvm->process, jvm->sample_time);
+
+	if (has_unloaded || has_redefined)
+		g_hash_table_remove_all(jvm->classes);
+	if (has_unloaded || has_redefined || has_marked)
+		known_frames_clear(&jvm->known_frames);
 	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
 	jvm->sample_has_epoch = jvm->unload_counter;
-	jvm->sample_epoch = unloads ? *unloads : 0;
-	if (jvm->redefinitions.checked_at < jvm->sample_time)
-		redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
+	jvm->sample_epoch = epoch;
 	jvm->dropped_count += jvm->dropped_methods->len;
 	g_ptr_array_set_size(jvm->dropped_blobs, 0);
 	g_ptr_array_set_size(jvm->dropped_methods, 0);
@@ -80,17 +114,22 @@ void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, struct frame *frame,
 	      enum step *step)
 {
+	if (frame->mapping->backing != BACKING_JIT)
+		return false;
+
 	struct walk walk = { .jvm = state, .unwinder = unwinder, .cursor = cursor, .frame = frame };
 	struct frame blank = { 0 };
 
-	if (frame->mapping->backing != BACKING_JIT)
-		return false;
 	if (walk.jvm->keeps_frame_pointer) {
 		*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
 		return true;
 	}
 	if (!is_in_code_cache(walk.jvm, frame->address))
 		return false;
+	if (walk_step_known_frames(&walk)) {
+		*step = STEP_CALLER;
+		return true;
+	}
 	walk.blob = blob_find(walk.jvm, cursor_pc(cursor));
 	code_reader_init(&walk.code, cursor, &blank);
 	*step = STEP_FAILED;
@@ -103,16 +142,20 @@ bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, str
 
 static void *load(struct mapped_file *file)
 {
-	struct vm_exports exports = vm_exports_of(file->elf);
+	struct libjvm libjvm;
 
-	return g_memdup2(&exports, sizeof(exports));
+	libjvm.exports = vm_exports_of(file->elf, &libjvm.marking_counter);
+	return g_memdup2(&libjvm, sizeof(libjvm));
 }
 
 static void *attach(struct process *process, const struct mapping *mapping, const void *loaded)
 {
-	struct vm_exports exports = vm_exports_moved(loaded, mapping_load_bias(mapping));
+	const struct libjvm *libjvm = loaded;
+	uint64_t bias = mapping_load_bias(mapping);
+	struct vm_exports exports = vm_exports_moved(&libjvm->exports, bias);
 	struct jvm *jvm = jvm_new(process, &exports);
 
+	jvm->marking.counter = libjvm->marking_counter ? libjvm->marking_counter + bias : 0;
 	precision_find_bounds(jvm, mapping);
 	return jvm;
 }

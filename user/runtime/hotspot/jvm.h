@@ -1,6 +1,9 @@
 /* What is known of one JVM. All of it comes from reading its memory, which may hold anything. */
 #pragma once
 
+#include "user/runtime/hotspot/block_cache.h"
+#include "user/runtime/hotspot/known_frames.h"
+#include "user/runtime/hotspot/marking.h"
 #include "user/runtime/hotspot/redefinitions.h"
 #include "user/unwind/unwinder.h"
 
@@ -31,11 +34,17 @@ struct jvm {
 	uint64_t call_stub_return;
 	uint64_t unload_counter;
 	struct redefinitions redefinitions;
+	struct marking marking;
 	GArray *transitions; /* of the interpreter; NULL until that has been generated */
 
 	GTree *blobs;	     /* by address */
 	GHashTable *methods; /* by address */
+	GHashTable *classes; /* by the address of their constant pools */
 	GStringChunk *names;
+	uint64_t nmethod_name;	    /* the address of the name that all compiled methods have */
+	struct block_cache *tables; /* of compiled methods */
+	struct known_frames known_frames;
+	uint64_t redefinitions_seen; /* their count at the last sample */
 	/* The frames of the current sample may still point into these. */
 	GPtrArray *dropped_blobs;
 	GPtrArray *dropped_methods;

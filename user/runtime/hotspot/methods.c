@@ -4,6 +4,10 @@
 #include "user/runtime/hotspot/bytecodes.h"
 
 #define MAX_BODY_HEADER_SIZE 128
+#define METHOD_HEADER_SIZE 64
+#define USUAL_BODY_SIZE 768
+#define USUAL_SYMBOL_SIZE 128
+#define MAX_COPY_SIZE 1024
 #define LINES_PER_READ 4
 #define MAX_SYMBOL_SIZE 1024
 #define MAX_LINE_TABLE_SIZE (64 * KIB)
@@ -15,6 +19,51 @@ struct method_line {
 	uint64_t bytecode_index;
 	uint32_t line;
 };
+
+/* What the methods of one constant pool have in common. */
+struct class
+{
+	struct method_identity identity;
+	const char *name;
+	const char *file;
+	bool is_superseded;
+};
+
+/* The part of an object that was read at once. */
+struct copy {
+	struct process *process;
+	uint64_t address;
+	size_t size;
+	uint8_t bytes[MAX_COPY_SIZE];
+};
+
+static void copy_take(struct copy *copy, const struct jvm *jvm, uint64_t address, size_t size)
+{
+	copy->process = jvm->process;
+	copy->address = address;
+	copy->size =
+		process_read_some(jvm->process, address, copy->bytes, MIN(size, MAX_COPY_SIZE));
+}
+
+/* What is not in the copy is read from the process. */
+static size_t copy_read(const struct copy *copy, uint64_t address, void *buffer, size_t size)
+{
+	uint64_t offset = address - copy->address;
+
+	if (offset > copy->size || size > copy->size - offset)
+		return process_read_some(copy->process, address, buffer, size);
+	memcpy(buffer, copy->bytes + offset, size);
+	return size;
+}
+
+static uint64_t copy_field(const struct copy *copy, uint64_t base, struct vm_field field)
+{
+	uint8_t bytes[sizeof(uint64_t)];
+	size_t size = field.exists ? copy_read(copy, base + field.offset, bytes, field.width) : 0;
+
+	field.offset = 0;
+	return (uint64_t)vm_extract(bytes, size, field);
+}
 
 uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader)
 {
@@ -31,38 +80,43 @@ uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader)
 	return value;
 }
 
-static uint16_t read_index(const struct jvm *jvm, uint64_t base, struct vm_field field)
+/* Returns NULL if the symbol does not look like a name. The hash is optional. */
+static char *read_symbol(const struct jvm *jvm, uint64_t address, uint64_t *hash)
 {
-	return (uint16_t)vm_read(jvm->process, base, field);
-}
+	const struct hotspot_layout *layout = &jvm->layout;
+	struct copy symbol;
 
-/* Returns NULL if the symbol does not look like a name. */
-static char *read_symbol(const struct jvm *jvm, uint64_t address)
-{
-	size_t length = MIN(read_index(jvm, address, jvm->layout.symbol_length), MAX_SYMBOL_SIZE);
+	copy_take(&symbol, jvm, address, USUAL_SYMBOL_SIZE);
+
+	size_t length = (uint16_t)copy_field(&symbol, address, layout->symbol_length);
+
+	length = MIN(length, MAX_SYMBOL_SIZE);
+
 	g_autofree char *text = g_malloc0(length + 1);
 
-	if (!length ||
-	    !process_read(jvm->process, address + jvm->layout.symbol_text.offset, text, length) ||
-	    strlen(text) != length)
-		return NULL;
-	return g_steal_pointer(&text);
+	copy_read(&symbol, address + layout->symbol_text.offset, text, length);
+	if (hash)
+		*hash = (uint32_t)copy_field(&symbol, address, layout->symbol_hash) >> 16;
+	return length && strlen(text) == length ? g_steal_pointer(&text) : NULL;
 }
 
 static char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t index)
 {
 	uint64_t slot = pool + jvm->layout.pool_size.offset + index * WORD_SIZE;
 
-	return index ? read_symbol(jvm, vm_read_word(jvm->process, slot) & ~UINT64_C(1)) : NULL;
+	return index ? read_symbol(jvm, vm_read_word(jvm->process, slot) & ~UINT64_C(1), NULL)
+		     : NULL;
 }
 
 /* Each entry moves on from the one before: in one byte if it can, else by two signed numbers. */
-static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *lines)
+static void read_lines(struct jvm *jvm, const struct copy *copy, uint64_t address, size_t size,
+		       struct method *method)
 {
 	g_autofree uint8_t *bytes = g_malloc(size + 1);
-	struct byte_reader reader = {
-		.bytes = bytes, .size = process_read_some(jvm->process, address, bytes, size)
-	};
+	g_autofree struct method_line *lines = g_new(struct method_line, size + 1);
+	struct byte_reader reader = { .bytes = bytes,
+				      .size = copy_read(copy, address, bytes, size) };
+	size_t count = 0;
 	struct method_line entry = { 0 };
 
 	for (uint8_t byte; (byte = byte_reader_u8(&reader));) {
@@ -74,80 +128,110 @@ static void read_lines(struct jvm *jvm, uint64_t address, size_t size, GArray *l
 		entry.line += (uint32_t)(is_long ? zigzag_decode(read_unsigned5(jvm, &reader))
 						 : byte & 7);
 		if (!reader.failed)
-			g_array_append_val(lines, entry);
+			lines[count++] = entry;
 	}
 	/* A small table can unpack to many entries, which are sorted and kept. */
-	process_charge_reads(jvm->process, lines->len / LINES_PER_READ);
-	g_array_sort(lines, compare_leading_u64);
+	process_charge_reads(jvm->process, count / LINES_PER_READ);
+	g_qsort_with_data(lines, (int)count, sizeof(*lines), compare_leading_u64_with_data, NULL);
+	method->lines = g_memdup2(lines, count * sizeof(*lines));
+	method->line_count = count;
 }
 
-/* The version is not among the exported fields, but has always come right after the length. */
-static uint64_t read_pool_version(const struct jvm *jvm, uint64_t pool)
-{
-	return (uint64_t)vm_read(jvm->process, pool + sizeof(int32_t), jvm->layout.pool_length);
-}
-
-static bool read_names(struct jvm *jvm, uint64_t pool, uint16_t name_index, struct method *method)
+static bool read_class(struct jvm *jvm, uint64_t address, struct class *class)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
-	uint64_t holder = (uint64_t)vm_read(jvm->process, pool, layout->pool_class);
-	uint64_t symbol = (uint64_t)vm_read(jvm->process, holder, layout->class_name);
-	g_autofree char *name = read_pool_symbol(jvm, pool, name_index);
-	g_autofree char *class_name = read_symbol(jvm, symbol);
+	struct method_identity identity = { .pool = address };
+	struct copy pool;
+	struct copy holder;
 
-	if (!name || !class_name)
+	copy_take(&pool, jvm, address, layout->pool_size.offset);
+	identity.holder = copy_field(&pool, address, layout->pool_class);
+	/* The version is not among the exported fields, but has always come right after the length.
+	 */
+	identity.pool_version = copy_field(&pool, address + sizeof(int32_t), layout->pool_length);
+	copy_take(&holder, jvm, identity.holder,
+		  MAX(layout->class_name.offset, layout->class_pool.offset) + WORD_SIZE);
+
+	g_autofree char *name =
+		read_symbol(jvm, copy_field(&holder, identity.holder, layout->class_name),
+			    &identity.class_name_hash);
+
+	if (!name)
 		return false;
 
-	g_autofree char *file =
-		read_pool_symbol(jvm, pool,
-				 read_index(jvm, pool, layout->pool_source_file) |
-					 read_index(jvm, holder, layout->class_source_file));
-	g_autofree char *stable = java_stable_name(class_name);
-	g_autofree char *whole = g_strconcat(stable, ".", name, NULL);
+	g_autofree char *stable = java_stable_name(name);
+	g_autofree char *file = read_pool_symbol(
+		jvm, address,
+		(uint16_t)(copy_field(&pool, address, layout->pool_source_file) |
+			   copy_field(&holder, identity.holder, layout->class_source_file)));
 
-	method->name = g_string_chunk_insert_const(jvm->names, whole);
-	method->file = file ? g_string_chunk_insert_const(jvm->names, file) : NULL;
-	method->identity = (struct method_identity){
-		.pool = pool,
-		.pool_version = read_pool_version(jvm, pool),
-		.holder = holder,
-		.class_name_hash =
-			(uint32_t)vm_read(jvm->process, symbol, layout->symbol_hash) >> 16,
+	*class = (struct class){
+		.identity = identity,
+		.name = g_string_chunk_insert_const(jvm->names, stable),
+		.file = file ? g_string_chunk_insert_const(jvm->names, file) : NULL,
+		.is_superseded =
+			layout->class_pool.exists &&
+			copy_field(&holder, identity.holder, layout->class_pool) != address,
 	};
-	method->is_superseded = layout->class_pool.exists &&
-				(uint64_t)vm_read(jvm->process, holder, layout->class_pool) != pool;
 	return true;
 }
 
-static bool may_call(struct jvm *jvm, const struct method *method)
+static bool read_names(struct jvm *jvm, uint64_t pool, uint16_t name_index, struct method *method,
+		       struct class *class)
+{
+	const struct class *known = g_hash_table_lookup(jvm->classes, GSIZE_TO_POINTER(pool));
+	g_autofree char *name = read_pool_symbol(jvm, pool, name_index);
+
+	if (known)
+		*class = *known;
+	if (!name || (!known && !read_class(jvm, pool, class)))
+		return false;
+
+	g_autofree char *whole = g_strconcat(class->name, ".", name, NULL);
+
+	method->name = g_string_chunk_insert_const(jvm->names, whole);
+	method->file = class->file;
+	method->identity = class->identity;
+	method->is_superseded = class->is_superseded;
+	return true;
+}
+
+static bool may_call(const struct copy *copy, const struct method *method)
 {
 	g_autofree uint8_t *code = g_malloc(method->code_size + 1);
 
-	return !process_read(jvm->process, method->bytecodes, code, method->code_size) ||
+	return copy_read(copy, method->bytecodes, code, method->code_size) < method->code_size ||
 	       bytecodes_may_call(code, method->code_size);
 }
 
-static struct method *read_method(struct jvm *jvm, uint64_t address)
+static struct method *read_method(struct jvm *jvm, uint64_t address, struct class *class)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
-	uint64_t body = (uint64_t)vm_read(jvm->process, address, layout->method_body);
+	size_t before = MIN(address % SNAPSHOT_PAGE_SIZE, USUAL_BODY_SIZE);
 	size_t size = MIN(layout->body_size.offset, MAX_BODY_HEADER_SIZE);
 	uint8_t header[MAX_BODY_HEADER_SIZE];
+	struct copy copy;
+
+	/* HotSpot allocates a method right after its body, so one read mostly gets both. */
+	copy_take(&copy, jvm, address - before, before + METHOD_HEADER_SIZE);
+
+	uint64_t body = copy_field(&copy, address, layout->method_body);
 	struct method method = { .bytecodes = body + size };
 
-	if (!process_read(jvm->process, body, header, size) ||
+	if (body - copy.address >= copy.size)
+		copy_take(&copy, jvm, body, USUAL_BODY_SIZE);
+	if (copy_read(&copy, body, header, size) < size ||
 	    !read_names(jvm, (uint64_t)vm_extract(header, size, layout->body_pool),
-			(uint16_t)vm_extract(header, size, layout->body_name), &method))
+			(uint16_t)vm_extract(header, size, layout->body_name), &method, class))
 		return NULL;
 	method.code_size = (uint16_t)vm_extract(header, size, layout->body_code_size);
-	method.may_call = may_call(jvm, &method);
-	method.lines = g_array_new(FALSE, FALSE, sizeof(struct method_line));
+	method.may_call = may_call(&copy, &method);
 
 	uint64_t table = method.bytecodes + method.code_size;
 	uint64_t end = body + (uint64_t)vm_extract(header, size, layout->body_words) * WORD_SIZE;
 
 	if (vm_extract(header, size, layout->body_flags) & HAS_LINE_TABLE)
-		read_lines(jvm, table, MIN(end - table, MAX_LINE_TABLE_SIZE), method.lines);
+		read_lines(jvm, &copy, table, MIN(end - table, MAX_LINE_TABLE_SIZE), &method);
 	return g_memdup2(&method, sizeof(method));
 }
 
@@ -155,7 +239,7 @@ void method_free(struct method *method)
 {
 	if (!method)
 		return;
-	g_array_unref(method->lines);
+	g_free(method->lines);
 	g_clear_pointer(&method->sites, g_hash_table_unref);
 	g_free(method);
 }
@@ -185,26 +269,66 @@ static bool is_known_at_sample(const struct jvm *jvm, const struct method *metho
 	       jvm->sample_epoch <= method->last_epoch;
 }
 
+uint64_t method_valid_until(const struct jvm *jvm, const struct method *method)
+{
+	return jvm->sample_has_epoch && !method->is_superseded &&
+			       redefinitions_spare(&jvm->redefinitions, method->checked_at, 0)
+		       ? UINT64_MAX
+		       : method->checked_at;
+}
+
+/* Returns false if the unload counter, which comes after the method, cannot be read. */
+static bool read_with_epoch(struct jvm *jvm, uint64_t address, struct method **method,
+			    uint32_t *epoch)
+{
+	struct class class;
+
+	for (;;) {
+		*method = read_method(jvm, address, &class);
+
+		/* After the method, so that an unloading in the middle of reading it shows. */
+		bool has_epoch = process_read(jvm->process,
+					      jvm->unload_counter ? jvm->unload_counter
+								  : jvm->call_stub_return,
+					      epoch, sizeof(*epoch));
+
+		redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
+		if (!has_epoch || !*method)
+			return has_epoch;
+		if (jvm->sample_has_epoch && *epoch == jvm->sample_epoch &&
+		    !jvm->redefinitions.count)
+			break;
+		if (!g_hash_table_size(jvm->classes))
+			return true;
+		/* A known class may have gone since, so the method is read again without them. */
+		g_hash_table_remove_all(jvm->classes);
+		method_free(*method);
+	}
+	if (!class.is_superseded &&
+	    !g_hash_table_contains(jvm->classes, GSIZE_TO_POINTER(class.identity.pool)))
+		g_hash_table_insert(jvm->classes, GSIZE_TO_POINTER(class.identity.pool),
+				    g_memdup2(&class, sizeof(class)));
+	return true;
+}
+
 /* Gives the cached method if the address still holds it, and NULL if it holds none. */
 static struct method *read_again(struct jvm *jvm, uint64_t address, struct method *cached,
 				 bool *has_exited)
 {
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
-	struct method *fresh = read_method(jvm, address);
+	struct method *fresh;
 	uint32_t epoch = 0;
-
-	/* After the method, so that an unloading in the middle of reading it shows. */
-	bool has_epoch = process_read(
-		jvm->process, jvm->unload_counter ? jvm->unload_counter : jvm->call_stub_return,
-		&epoch, sizeof(epoch));
+	bool has_epoch = read_with_epoch(jvm, address, &fresh, &epoch);
+	bool is_same = has_epoch && cached && fresh && is_same_method(cached, fresh);
 
 	*has_exited = !has_epoch && !process_is_out_of_reads(jvm->process);
-	redefinitions_check(&jvm->redefinitions, jvm->process, &jvm->layout);
+	if (cached && !is_same)
+		known_frames_clear(&jvm->known_frames);
 	if (!fresh || !has_epoch) {
 		method_free(fresh);
 		return NULL;
 	}
-	if (cached && is_same_method(cached, fresh)) {
+	if (is_same) {
 		cached->is_superseded = fresh->is_superseded;
 		method_free(fresh);
 		fresh = cached;
@@ -215,8 +339,9 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 		fresh->first_epoch = epoch;
 		fresh->known_from =
 			cached && cached->is_superseded ? now : jvm->redefinitions.unchanged_since;
-		jvm->cached_size += fresh->lines->len * sizeof(struct method_line) +
-				    strlen(fresh->name) + (fresh->file ? strlen(fresh->file) : 0);
+		jvm->cached_size += fresh->line_count * sizeof(struct method_line) +
+				    2 * strlen(fresh->name) +
+				    (fresh->file ? strlen(fresh->file) : 0);
 	}
 	/* The method is known only up to the sample: by now it may be dead, but not reused. */
 	fresh->last_epoch = MAX(fresh->last_epoch, jvm->sample_epoch);
@@ -251,19 +376,21 @@ void method_doubt(struct jvm *jvm, uint64_t address)
 {
 	struct method *cached = g_hash_table_lookup(jvm->methods, GSIZE_TO_POINTER(address));
 
-	if (cached && cached->checked_at < jvm->sample_time)
-		cached->checked_at = 0;
+	if (!cached || cached->checked_at >= jvm->sample_time)
+		return;
+	cached->checked_at = 0;
+	g_hash_table_remove(jvm->classes, GSIZE_TO_POINTER(cached->identity.pool));
 }
 
 struct source_function method_at(const struct method *method, int64_t bytecode_index)
 {
-	const struct method_line *lines = (const struct method_line *)method->lines->data;
-	size_t count = count_at_or_below(lines, method->lines->len, sizeof(*lines),
+	const struct method_line *lines = method->lines;
+	size_t count = count_at_or_below(lines, method->line_count, sizeof(*lines),
 					 (uint64_t)MAX(bytecode_index, 0));
 
 	return (struct source_function){ .name = method->name,
 					 .file = method->file,
-					 .start_line = method->lines->len ? lines[0].line : 0,
+					 .start_line = method->line_count ? lines[0].line : 0,
 					 .line = count ? lines[count - 1].line : 0 };
 }
 

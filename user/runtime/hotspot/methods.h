@@ -20,7 +20,8 @@ struct method {
 	uint32_t code_size;
 	bool may_call;
 	bool is_superseded; /* by a redefinition, so it is freed once it stops running */
-	GArray *lines;
+	struct method_line *lines;
+	size_t line_count;
 	/* Between these values of the unload counter, it is known to have been at its address. */
 	uint32_t first_epoch;
 	uint32_t last_epoch;
@@ -38,6 +39,9 @@ enum method_match {
 /* Finds the method that was at the address at the current sample. It lasts until the next. */
 enum method_match method_find(struct jvm *jvm, uint64_t address, struct method **found);
 void method_free(struct method *method);
+
+/* Samples up to this time find the method again, unless a class is unloaded or redefined. */
+uint64_t method_valid_until(const struct jvm *jvm, const struct method *method);
 
 /* Has the next method_find read it again. */
 void method_doubt(struct jvm *jvm, uint64_t address);

@@ -19,7 +19,8 @@ static bool read_pc_entry(const struct jvm *jvm, const struct blob *blob, uint64
 	size_t size = MIN(layout->pc_entry_size.offset, MAX_PC_ENTRY_SIZE);
 	uint8_t bytes[MAX_PC_ENTRY_SIZE];
 
-	if (!process_read(jvm->process, blob->pc_table + index * size, bytes, size))
+	if (block_cache_read(jvm->tables, blob->id, blob->pc_table + index * size, bytes, size) <
+	    size)
 		return false;
 	entry->offset = vm_extract(bytes, size, layout->pc_entry_offset);
 	entry->scope = (uint64_t)vm_extract(bytes, size, layout->pc_entry_scope);
@@ -72,17 +73,22 @@ struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
 	site = g_new0(struct pc_info, 1);
 	jvm->cached_size += sizeof(*site);
 	g_hash_table_insert(blob->sites, GSIZE_TO_POINTER(pc), site);
-	if (blob->kind == BLOB_COMPILED && find_pc_entry(jvm, blob, pc, &entry) &&
-	    blob_is_intact(jvm, blob)) {
+	if (blob->kind != BLOB_COMPILED || !find_pc_entry(jvm, blob, pc, &entry))
+		return site;
+
+	bool is_safepoint = entry.offset == (int64_t)(pc - blob->code);
+
+	/* With a safepoint's scope, the blob is checked once that has been read too. */
+	if ((is_safepoint && entry.scope) || blob_is_intact(jvm, blob)) {
 		site->table_was_read = true;
-		site->is_safepoint = entry.offset == (int64_t)(pc - blob->code);
+		site->is_safepoint = is_safepoint;
 		site->scope = entry.scope;
 	}
 	return site;
 }
 
 /* A scope is its caller's offset, its method's number and its bytecode index + 1. */
-static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t scope,
+static size_t read_scopes(struct jvm *jvm, struct blob *blob, uint64_t scope,
 			  struct source_function *functions)
 {
 	uint64_t address = 0;
@@ -90,17 +96,18 @@ static size_t read_scopes(struct jvm *jvm, const struct blob *blob, uint64_t sco
 
 	while (scope && depth < MAX_INLINING_DEPTH) {
 		uint8_t bytes[SCOPE_START_SIZE];
-		struct byte_reader reader = { .bytes = bytes,
-					      .size = process_read_some(jvm->process,
-									blob->scopes + scope, bytes,
-									sizeof(bytes)) };
+		size_t size = block_cache_read(jvm->tables, blob->id, blob->scopes + scope, bytes,
+					       sizeof(bytes));
+		struct byte_reader reader = { .bytes = bytes, .size = size };
 		uint64_t caller = read_unsigned5(jvm, &reader);
 		uint64_t number = read_unsigned5(jvm, &reader);
 		int64_t bytecode_index = (int32_t)read_unsigned5(jvm, &reader) - INT64_C(1);
 		struct method *method;
 
-		address = vm_read_word(jvm->process, blob->metadata + (number - 1) * WORD_SIZE);
 		if (reader.failed || caller >= scope ||
+		    block_cache_read(jvm->tables, blob->id,
+				     blob->metadata + (number - 1) * WORD_SIZE, &address,
+				     WORD_SIZE) < WORD_SIZE ||
 		    method_find(jvm, address, &method) != METHOD_FOUND)
 			return 0;
 		functions[depth++] = method_at(method, bytecode_index);

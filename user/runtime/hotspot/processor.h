@@ -8,6 +8,12 @@ struct walk;
 /* Names the frame, and moves the cursor to its caller. */
 bool walk_step_blob(struct walk *walk);
 
+/*
+ * Does the same for a run of known frames, and adds all but the last to the stack. Returns false if
+ * there is none.
+ */
+bool walk_step_known_frames(struct walk *walk);
+
 /* One piece of the template interpreter. */
 struct codelet {
 	uint64_t address;

@@ -1,7 +1,7 @@
 #include "user/runtime/hotspot/vm_structs.h"
 
-#include "resolve/base/byte_reader.h"
 #include "resolve/elf/symbols_by_name.h"
+#include "user/runtime/hotspot/block_cache.h"
 
 #define EXPORT_PREFIX "gHotSpotVM"
 #define MAX_ROWS 4096
@@ -23,8 +23,23 @@ static const char *const export_names[EXPORT_COUNT] = {
 	"TypeEntrySizeOffset",
 };
 
+/* libjvm does not export these. */
+enum variable {
+	REDEFINITION_COUNT,
+	GC_EPOCH,
+	SWEEPER_TRAVERSALS,
+	VARIABLE_COUNT
+};
+
+static const char *const variable_names[VARIABLE_COUNT + 1] = {
+	[REDEFINITION_COUNT] = "_ZN11JvmtiExport19_redefinition_countE",
+	[GC_EPOCH] = "_ZN9CodeCache9_gc_epochE",
+	[SWEEPER_TRAVERSALS] = "_ZN14NMethodSweeper11_traversalsE",
+};
+
 struct tables {
-	struct process *process;
+	struct block_cache *memory;
+	uint64_t id;
 	uint64_t values[EXPORT_COUNT];
 	GHashTable *fields;
 };
@@ -37,19 +52,26 @@ static void note_export(const char *name, const GElf_Sym *symbol, void *context)
 	}
 }
 
-static void note_counter(const char *name G_GNUC_UNUSED, const GElf_Sym *symbol, void *context)
+static void note_variable(const char *name, const GElf_Sym *symbol, void *context)
 {
-	((struct vm_exports *)context)->redefinition_counter = symbol->st_value;
+	for (size_t i = 0; i < VARIABLE_COUNT; i++) {
+		if (g_str_has_prefix(name, variable_names[i]))
+			((uint64_t *)context)[i] = symbol->st_value;
+	}
 }
 
-struct vm_exports vm_exports_of(const struct elf_file *libjvm)
+struct vm_exports vm_exports_of(const struct elf_file *libjvm, uint64_t *marking_counter)
 {
 	static const char *const prefixes[] = { EXPORT_PREFIX, NULL };
-	static const char *const counter[] = { "_ZN11JvmtiExport19_redefinition_countE", NULL };
+	uint64_t variables[VARIABLE_COUNT] = { 0 };
 	struct vm_exports exports = { 0 };
 
 	elf_symbols_visit(libjvm, SHT_DYNSYM, DATA_SYMBOLS, prefixes, note_export, &exports);
-	elf_symbols_visit(libjvm, SHT_SYMTAB, DATA_SYMBOLS, counter, note_counter, &exports);
+	elf_symbols_visit(libjvm, SHT_SYMTAB, DATA_SYMBOLS, variable_names, note_variable,
+			  variables);
+	exports.redefinition_counter = variables[REDEFINITION_COUNT];
+	/* JDK 19 has the epoch, but also a sweeper that frees code at any time. */
+	*marking_counter = variables[SWEEPER_TRAVERSALS] ? 0 : variables[GC_EPOCH];
 	return exports;
 }
 
@@ -65,11 +87,15 @@ struct vm_exports vm_exports_moved(const struct vm_exports *in_file, uint64_t bi
 
 int64_t vm_extract(const uint8_t *object, size_t size, struct vm_field field)
 {
-	struct byte_reader reader = { .bytes = object, .size = field.exists ? size : 0 };
-	unsigned int spare_bits = 64 - 8U * CLAMP(field.width, 1, 8);
+	size_t width = CLAMP(field.width, 1, sizeof(uint64_t));
+	size_t spare_bits = 64 - 8 * width;
+	uint64_t value = 0;
 
-	byte_reader_seek(&reader, field.offset);
-	return (int64_t)(byte_reader_unsigned(&reader, field.width) << spare_bits) >> spare_bits;
+	if (!field.exists || !field.width || field.offset > size || size - field.offset < width)
+		return 0;
+	for (size_t i = 0; i < width; i++)
+		value |= (uint64_t)object[field.offset + i] << (8 * i);
+	return (int64_t)(value << spare_bits) >> spare_bits;
 }
 
 int64_t vm_read(struct process *process, uint64_t base, struct vm_field field)
@@ -121,6 +147,11 @@ static uint64_t column(const struct tables *tables, const uint8_t *row, size_t s
 				   .offset = tables->values[which] });
 }
 
+static void read_name(const struct tables *tables, uint64_t address, char name[MAX_NAME_SIZE])
+{
+	name[block_cache_read(tables->memory, tables->id, address, name, MAX_NAME_SIZE - 1)] = '\0';
+}
+
 /* Such a function returns false at the row that ends its table. */
 typedef bool row_function(struct tables *tables, const uint8_t *row, size_t stride);
 
@@ -131,12 +162,9 @@ static bool add_field(struct tables *tables, const uint8_t *row, size_t stride)
 	char name[MAX_NAME_SIZE];
 	char c_type[MAX_NAME_SIZE];
 
-	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_TYPE_NAME), type,
-		       sizeof(type));
-	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_NAME), name,
-		       sizeof(name));
-	vm_read_string(tables->process, column(tables, row, stride, EXPORT_FIELD_C_TYPE), c_type,
-		       sizeof(c_type));
+	read_name(tables, column(tables, row, stride, EXPORT_FIELD_TYPE_NAME), type);
+	read_name(tables, column(tables, row, stride, EXPORT_FIELD_NAME), name);
+	read_name(tables, column(tables, row, stride, EXPORT_FIELD_C_TYPE), c_type);
 
 	struct vm_field field = { .exists = true,
 				  .width = width_of(c_type),
@@ -155,8 +183,7 @@ static bool add_type(struct tables *tables, const uint8_t *row, size_t stride)
 				 .offset = column(tables, row, stride, EXPORT_TYPE_SIZE) };
 	char name[MAX_NAME_SIZE];
 
-	vm_read_string(tables->process, column(tables, row, stride, EXPORT_TYPE_NAME), name,
-		       sizeof(name));
+	read_name(tables, column(tables, row, stride, EXPORT_TYPE_NAME), name);
 	g_hash_table_insert(tables->fields, g_strdup(name), g_memdup2(&size, sizeof(size)));
 	return *name;
 }
@@ -166,7 +193,8 @@ static void read_table(struct tables *tables, uint64_t address, uint64_t stride,
 	uint8_t row[MAX_ROW_SIZE];
 
 	for (size_t i = 0; i < MAX_ROWS && stride <= sizeof(row); i++) {
-		if (!process_read(tables->process, address + i * stride, row, stride) ||
+		if (block_cache_read(tables->memory, tables->id, address + i * stride, row,
+				     stride) < stride ||
 		    !add(tables, row, stride))
 			break;
 	}
@@ -174,7 +202,8 @@ static void read_table(struct tables *tables, uint64_t address, uint64_t stride,
 
 GHashTable *vm_structs_read(struct process *process, const struct vm_exports *exports)
 {
-	struct tables tables = { .process = process };
+	g_autofree struct block_cache *memory = block_cache_new(process);
+	struct tables tables = { .memory = memory, .id = unique_id() };
 
 	for (enum vm_export export = 0; export < EXPORT_COUNT; export ++)
 		tables.values[export] = vm_read_word(process, exports->addresses[export]);

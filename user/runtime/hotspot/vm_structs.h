@@ -31,8 +31,10 @@ struct vm_field {
 	uint64_t offset; /* a static field's address, or a type's size */
 };
 
-/* The first gives addresses in the file, and the second turns them into a process's. */
-struct vm_exports vm_exports_of(const struct elf_file *libjvm);
+/* Gives addresses in the file. That of struct marking's counter may be 0. */
+struct vm_exports vm_exports_of(const struct elf_file *libjvm, uint64_t *marking_counter);
+
+/* Turns those addresses into a process's. */
 struct vm_exports vm_exports_moved(const struct vm_exports *in_file, uint64_t bias);
 
 /* Returns vm_fields by "Type::field" and sizes by "Type", or NULL before the relocation. */

@@ -31,6 +31,9 @@ static bool follows_call(const struct walk *walk, struct pc_info *site, uint64_t
 /* Compiled code lists every place where a Java method returns to it, but not its calls of stubs. */
 bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java)
 {
+	if (walk_find_known(walk->jvm, pc))
+		return true;
+
 	struct blob *blob = blob_find(walk->jvm, pc);
 
 	if (!blob)
@@ -103,6 +106,48 @@ bool walk_name_interpreted(const struct walk *walk, uint64_t address,
 	}
 	walk_give_name(walk, NULL);
 	return true;
+}
+
+void walk_remember_compiled(const struct walk *walk, uint64_t pc)
+{
+	struct jvm *jvm = walk->jvm;
+	const struct blob *blob = walk->blob;
+	struct method *method;
+
+	if (walk->frame->source != FRAME_RUNTIME ||
+	    method_find(jvm, blob->method, &method) != METHOD_FOUND)
+		return;
+
+	struct known_frame known = {
+		.key = pc,
+		.valid_until = MIN(blob_valid_until(jvm, blob), method_valid_until(jvm, method)),
+		.site = walk->frame->site,
+		.frame_size = blob->frame_size,
+	};
+
+	known_frames_add(&jvm->known_frames, known, MAX(blob->known_from, method->known_from));
+}
+
+void walk_remember_interpreted(const struct walk *walk, uint64_t pc, uint64_t address,
+			       uint64_t bytecode_pointer)
+{
+	struct jvm *jvm = walk->jvm;
+	struct method *method;
+
+	if (walk->frame->source != FRAME_RUNTIME || !jvm->transitions ||
+	    bytecode_pointer > INT64_MAX || method_find(jvm, address, &method) != METHOD_FOUND)
+		return;
+
+	struct known_frame known = {
+		.key = ~bytecode_pointer,
+		.valid_until = method_valid_until(jvm, method),
+		.site = walk->frame->site,
+		.method = address,
+	};
+
+	known_frames_add(&jvm->known_frames, known, method->known_from);
+	known_frames_add(&jvm->known_frames,
+			 (struct known_frame){ .key = pc, .valid_until = UINT64_MAX }, 0);
 }
 
 /* Code that was first seen after the sample may have taken the place of what was running. */

@@ -29,6 +29,17 @@ bool walk_called_another_method(const struct walk *walk, uint64_t pc, uint64_t t
 /* A NULL site marks the frame as ambiguous. */
 void walk_give_name(const struct walk *walk, const struct inline_chain *site);
 
+/* These make a caller's frame a known one, once it has been named and left. */
+void walk_remember_compiled(const struct walk *walk, uint64_t pc);
+void walk_remember_interpreted(const struct walk *walk, uint64_t pc, uint64_t address,
+			       uint64_t bytecode_pointer);
+
+/* Returns NULL unless the pc is a known return address. */
+static inline const struct known_frame *walk_find_known(const struct jvm *jvm, uint64_t pc)
+{
+	return pc <= INT64_MAX ? known_frames_find(&jvm->known_frames, pc, jvm->sample_time) : NULL;
+}
+
 /* Returns false if there is no method at the address. */
 bool walk_name_interpreted(const struct walk *walk, uint64_t address,
 			   struct bytecode_pointer pointer);

@@ -26,14 +26,19 @@ bool exit_rule_apply(struct exit_rule rule, struct cursor *cursor)
 	return true;
 }
 
+static inline unsigned int hex_digit(char digit)
+{
+	return (unsigned int)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+}
+
 size_t match_code(const uint8_t *code, size_t size, const char *pattern)
 {
 	size_t length = 0;
 
 	for (; *pattern; pattern += pattern[2] ? 3 : 2, length++) {
 		if (length == size ||
-		    (*pattern != '?' && code[length] != (g_ascii_xdigit_value(pattern[0]) << 4 |
-							 g_ascii_xdigit_value(pattern[1]))))
+		    (*pattern != '?' &&
+		     code[length] != (hex_digit(pattern[0]) << 4 | hex_digit(pattern[1]))))
 			return 0;
 	}
 	return length;

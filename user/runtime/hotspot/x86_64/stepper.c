@@ -112,12 +112,20 @@ static bool step_compiled(struct walk *walk)
 		return try_rule(walk, rule, false);
 	}
 
+	bool is_at_safepoint =
+		!cursor->was_interrupted && pc_info_at(walk->jvm, walk->blob, pc)->is_safepoint;
+	bool is_plain_call =
+		is_at_safepoint && !blob_is_deopt_handler(walk->blob, cursor_pc(cursor));
 	/* add rsp, 8 after a call of C shows that sp was aligned for it. */
-	bool was_aligned = !cursor->was_interrupted &&
-			   !pc_info_at(walk->jvm, walk->blob, pc)->is_safepoint &&
+	bool was_aligned = !cursor->was_interrupted && !is_at_safepoint &&
 			   code_matches(&walk->code, pc, 0, "48 83 c4 08");
 
-	return leave_by_size(walk, was_aligned ? WORD_SIZE : 0);
+	if (!leave_by_size(walk, was_aligned ? WORD_SIZE : 0))
+		return false;
+	blob_note_running(walk->jvm, walk->blob);
+	if (is_plain_call)
+		walk_remember_compiled(walk, pc);
+	return true;
 }
 
 static bool has_frame_within(const struct cursor *cursor, uint64_t size)
@@ -143,10 +151,14 @@ static bool step_native_wrapper(struct walk *walk)
 	return leave_by_size(walk, 0);
 }
 
+static uint64_t bytecode_slot(const struct jvm *jvm, uint64_t fp)
+{
+	return fp - (jvm->layout.only_heap.exists ? BYTECODE_SLOT_OF_JDK_8 : BYTECODE_SLOT);
+}
+
 static struct bytecode_pointer bytecode_pointer(const struct walk *walk, uint64_t fp)
 {
-	uint64_t slot =
-		fp - (walk->jvm->layout.only_heap.exists ? BYTECODE_SLOT_OF_JDK_8 : BYTECODE_SLOT);
+	uint64_t slot = bytecode_slot(walk->jvm, fp);
 	struct bytecode_pointer pointer = { 0 };
 
 	if (walk->cursor->was_interrupted)
@@ -186,14 +198,88 @@ static bool step_interpreted(const struct walk *walk)
 		return false;
 
 	bool is_still_in_rbx = cursor->was_interrupted && fp - METHOD_SLOT < cursor_sp(cursor);
+	struct bytecode_pointer pointer = bytecode_pointer(walk, fp);
+	uint64_t return_address = cursor->was_interrupted ? 0 : cursor_pc(cursor);
 
 	if (!(is_still_in_rbx ? cursor_get(cursor, CPU_BX, &method)
 			      : cursor_read(cursor, fp - METHOD_SLOT, &method)) ||
-	    !walk_name_interpreted(walk, method, bytecode_pointer(walk, fp)) ||
+	    !walk_name_interpreted(walk, method, pointer) ||
 	    !try_rule(walk, exit_by_frame_pointer(), false))
 		return false;
 	/* The callee's locals and an adapter's copied arguments lie above the return address. */
 	cursor_set(cursor, CPU_SP, callers_sp);
+	if (return_address && pointer.is_in_frame)
+		walk_remember_interpreted(walk, return_address, method, pointer.in_frame);
+	return true;
+}
+
+/* All that a step between known frames needs of a cursor. */
+struct position {
+	uint64_t pc;
+	uint64_t sp;
+	uint64_t fp;
+};
+
+/* Returns the frame's name, or NULL. */
+static const struct inline_chain *
+leave_known(const struct walk *walk, const struct known_frame *known, struct position *position)
+{
+	const struct cursor *cursor = walk->cursor;
+	const struct jvm *jvm = walk->jvm;
+	uint64_t sp = position->sp;
+	uint64_t fp = position->fp;
+	uint64_t method;
+	uint64_t bytecode;
+
+	if (known->site) {
+		position->sp = sp + known->frame_size;
+		fp = position->sp - 2 * WORD_SIZE;
+	} else if (bytecode_slot(jvm, fp) < sp ||
+		   !cursor_read(cursor, bytecode_slot(jvm, fp), &bytecode) ||
+		   bytecode > INT64_MAX ||
+		   !(known = known_frames_find(&jvm->known_frames, ~bytecode, jvm->sample_time)) ||
+		   !cursor_read(cursor, fp - METHOD_SLOT, &method) || method != known->method ||
+		   !cursor_read(cursor, fp - CALLER_SP_SLOT, &position->sp)) {
+		return NULL;
+	}
+	return cursor_read(cursor, fp, &position->fp) &&
+			       cursor_read(cursor, fp + WORD_SIZE, &position->pc)
+		       ? known->site
+		       : NULL;
+}
+
+bool walk_step_known_frames(struct walk *walk)
+{
+	struct cursor *cursor = walk->cursor;
+	const GArray *frames = unwinder_frames(walk->unwinder);
+	struct position position = { .pc = cursor_pc(cursor), .sp = cursor_sp(cursor) };
+	const struct known_frame *known = walk_find_known(walk->jvm, position.pc);
+	bool has_stepped = false;
+
+	if (!known || cursor->was_interrupted ||
+	    (!cursor_get(cursor, CPU_FP, &position.fp) && !known->site))
+		return false;
+	/* A frame whose caller is new takes the long way, which checks the return address. */
+	while (frames->len < MAX_STACK_DEPTH - 1) {
+		struct position caller = position;
+		const struct inline_chain *site = leave_known(walk, known, &caller);
+
+		known = site ? walk_find_known(walk->jvm, caller.pc) : NULL;
+		if (!known)
+			break;
+		if (has_stepped)
+			unwinder_add_frame(walk->unwinder, walk->frame);
+		walk_give_name(walk, site);
+		walk->frame->address = position.pc - 1;
+		position = caller;
+		has_stepped = true;
+	}
+	if (!has_stepped)
+		return false;
+	cursor->known_registers &= REGISTER_BIT(CPU_13);
+	cursor_set(cursor, CPU_PC, position.pc);
+	cursor_set(cursor, CPU_SP, position.sp);
+	cursor_set(cursor, CPU_FP, position.fp);
 	return true;
 }
 

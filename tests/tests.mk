@@ -25,10 +25,6 @@ $(BUILD)/record-jvm: $(BUILD)/tests/tools/record_jvm.o $(BUILD)/tests/unit/runti
 		$(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -Wl,--wrap=pread -o $@ $^ $(LIBRARIES)
 
-# For tools/bench.
-$(BUILD)/slowdown: tests/tools/slowdown.c
-	$(CC) $(WORKLOAD_FLAGS) -o $@ $<
-
 # For the linters.
 print-flags:
 	@echo $(SOURCE_FLAGS)

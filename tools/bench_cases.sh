@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# The cases of tools/bench that have no counterpart in perf. Each prints a row for every round.
+
+readonly AGENT_START=31 AGENT_SECONDS=30
+
+cpu_milliseconds() {
+	awk '{ sum += $1 } END { printf "%.0f", sum / 1e6 }' /proc/"$1"/task/*/schedstat
+}
+
+# measure_agent NAME OPTION...: its first three intervals fill its caches, and do not count.
+measure_agent() {
+	local agent before
+	./jitprof agent --dir profiles "${@:2}" 2>messages &
+	agent=$!
+	sleep "$AGENT_START"
+	before=$(cpu_milliseconds "$agent")
+	sleep "$AGENT_SECONDS"
+	awk -v name="$1" -v used=$(($(cpu_milliseconds "$agent") - before)) -v seconds="$AGENT_SECONDS" \
+		'$1 == "VmHWM:" { printf "| The agent on %s | %.2f%% of a core, %.0f MB |\n", name, used / seconds / 10, $2 * 1024 / 1e6 }' \
+		"/proc/$agent/status"
+	kill "$agent"
+	wait "$agent"
+}
+
+agent_on_program() {
+	start_program "$1"
+	measure_agent "$1" -p "$TARGET"
+	stop_program
+}
+
+case_agent-tsc() {
+	agent_on_program tsc
+}
+
+case_agent-javac() {
+	agent_on_program javac
+}
+
+case_agent-idle() {
+	local pids=()
+	while ((${#pids[@]} < 100)); do
+		"$NODE" -e 'setInterval(() => Array.from({ length: 2000 }, (_, i) => JSON.stringify({ i })), 1000)' &
+		pids+=($!)
+	done
+	sleep 10
+	measure_agent '100 mostly idle Nodes' -p "$(IFS=, && echo "${pids[*]}")"
+	kill "${pids[@]}"
+}
+
+case_node-deep() {
+	local slowdown
+	slowdown=$(./jitprof -o out.folded -- "$NODE" --no-turbo-inlining --no-maglev-inlining depths.js 900 100 2>messages)
+	awk -v slowdown="$slowdown" '/;wl_deep / { deep += $NF } /;wl_shallow / { shallow += $NF }
+		END { printf "| 900 Node frames at 999 Hz | %s%% slower; %.1f%% of an even split |\n", slowdown, 100 * deep / (deep + shallow) }' out.folded
+}
+
+case_sleepers() {
+	./waits 2000 >/dev/null &
+	sleep 1
+	/usr/bin/time -o usage -f '%U %S' ./jitprof -e wall -p $! -d 10 -o out.pb.gz 2>messages
+	awk '{ printf "| -e wall with 2,000 sleeping threads | %.1f%% of a core |\n", ($1 + $2) * 10 }' usage
+	kill $!
+}
+
+# A stack is the six digits of its number, below ten frames that all share.
+million_stacks() {
+	awk -v weight="$1" 'BEGIN {
+		for (i = 0; i < 10; i++) root = root ";outer" i
+		for (n = 0; n < 1e6; n++) {
+			stack = root
+			for (place = 1; place < 1e6; place *= 10) stack = stack ";f" place "_" int(n / place) % 10
+			print "app" stack, 1 + n % weight
+		} }' | ./jitprof report - -o "$2" 2>messages
+}
+
+case_million() {
+	million_stacks 3 before.pb.gz
+	million_stacks 7 after.pb.gz
+	/usr/bin/time -o usage -f '| report of a million stacks | %e s |' ./jitprof report after.pb.gz >/dev/null 2>messages
+	/usr/bin/time -a -o usage -f '| diff of a million stacks | %e s |' ./jitprof diff before.pb.gz after.pb.gz >/dev/null 2>messages
+	cat usage
+}

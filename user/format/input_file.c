@@ -3,6 +3,7 @@
 #include "resolve/base/text_lines.h"
 #include "user/format/input_stream.h"
 #include "user/format/registry.h"
+#include "user/profile/large_arrays.h"
 #include "user/profile/merge.h"
 
 #define CHUNK_SIZE (256 * KIB)
@@ -72,7 +73,7 @@ static struct profile *read_stream(struct input_stream *stream, struct value_cho
 		if (input.size + CHUNK_SIZE > capacity) {
 			/* Doubling once more at the limit would ask for 2 GiB. */
 			capacity = MIN(2 * capacity, MAX_INPUT_SIZE) + CHUNK_SIZE;
-			input.bytes = bytes = g_realloc(bytes, capacity);
+			input.bytes = bytes = resized_array(bytes, capacity, 1);
 		}
 		size = CHUNK_SIZE;
 		if (!input_stream_read(stream, bytes + input.size, &size, error))

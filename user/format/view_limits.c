@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "user/profile/call_tree.h"
+#include "user/profile/large_arrays.h"
 
 #define BASE_FRAMES 16000000
 #define FRAMES_PER_BYTE 64
@@ -34,11 +35,27 @@ static GArray *stacks_by_root(const struct profile *profile, unsigned int split)
 	return stacks;
 }
 
+/* Assumes that every thread has every stack, which spares most profiles the count. */
+static double max_frames(const struct profile *profile)
+{
+	uint32_t lines = 0;
+
+	for (uint32_t i = 0; i < profile->locations->len; i++)
+		lines = MAX(lines, profile_location(profile, i)->line_count);
+	return (double)lines * intern_table_count(&profile->stacks) *
+	       intern_table_count(&profile->threads);
+}
+
 bool check_tree_size(const struct profile *profile, unsigned int split, GError **error)
 {
-	g_autoptr(GArray) stacks = stacks_by_root(profile, split);
-	g_autofree uint64_t *last_root = g_new0(uint64_t, intern_table_count(&profile->stacks));
 	uint64_t limit = BASE_FRAMES + FRAMES_PER_BYTE * profile->file_size;
+
+	if (max_frames(profile) <= (double)limit)
+		return true;
+
+	g_autoptr(GArray) stacks = stacks_by_root(profile, split);
+	g_autofree uint64_t *last_root =
+		zeroed_array(intern_table_count(&profile->stacks), sizeof(uint64_t));
 	uint64_t frames = 0;
 
 	for (guint i = 0; i < stacks->len && frames <= limit; i++) {
@@ -71,7 +88,7 @@ static uint64_t folded_size(const struct call_tree *tree)
 		const struct call_node *node = call_tree_node(tree, i);
 
 		paths[i] = paths[node->caller] + labels[node->label];
-		size += node->self ? paths[i] : 0;
+		size += tree->weights.self[i] ? paths[i] : 0;
 	}
 	return size;
 }
@@ -93,7 +110,8 @@ static uint64_t max_location_size(const struct profile *profile, const struct lo
 static uint64_t max_folded_size(const struct profile *profile)
 {
 	g_autofree uint64_t *locations = g_new0(uint64_t, profile->locations->len + 1);
-	g_autofree uint64_t *paths = g_new0(uint64_t, intern_table_count(&profile->stacks));
+	g_autofree uint64_t *paths =
+		zeroed_array(intern_table_count(&profile->stacks), sizeof(uint64_t));
 	uint64_t size = 0;
 
 	for (uint32_t i = 0; i < profile->locations->len; i++)

@@ -1,34 +1,42 @@
 #include "user/profile/call_tree.h"
 
+#include "user/profile/large_arrays.h"
 #include "user/profile/weights.h"
 
-#define UNVISITED UINT32_MAX
+#define NO_NODE UINT32_MAX
 
-/* Which tree node a stack of the profile ends in, under one process. */
-struct visited_stack {
+/* Which tree node a stack of the profile ends in, under one process. Both are 0 at first. */
+struct visit {
+	uint32_t process_node;
+	uint32_t node;
+};
+
+struct further_visit {
 	uint32_t process_node;
 	uint32_t stack;
 	uint32_t node;
+};
+
+/* The labels of a location's lines, the outermost first. The count is 0 until they are made. */
+struct location_labels {
+	uint32_t first; /* the label itself if there is only one; else its index in line_labels */
+	uint32_t count : 31;
+	uint32_t has_inlined_marker : 1;
 };
 
 struct tree_builder {
 	const struct profile *profile;
 	unsigned int split;
 	struct call_tree *tree;
+	struct location_labels *locations;
 	uint32_t *line_labels;
 	GHashTable *inlined_labels; /* by the caller's label */
-	struct intern_table visited;
+	/* Most stacks belong to one process, so only the further ones need a look-up. */
+	struct visit *first_visits;
+	struct intern_table further_visits;
+	uint32_t *path; /* room for the stacks from a leaf up to one that has been visited */
+	GString *text;	/* room to work in */
 };
-
-struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number)
-{
-	return intern_table_at(&tree->nodes, number);
-}
-
-const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t number)
-{
-	return intern_table_at(&tree->labels, number);
-}
 
 static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsigned int split)
 {
@@ -52,8 +60,7 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 
 static uint32_t add_node(struct call_tree *tree, uint32_t caller, uint32_t label)
 {
-	return intern_table_add(&tree->nodes,
-				&(struct call_node){ .caller = caller, .label = label });
+	return intern_table_add_child(&tree->nodes, caller, label);
 }
 
 static const char *kind_suffix(const struct module *module, bool is_inlined)
@@ -71,7 +78,7 @@ static uint32_t label_line(struct tree_builder *builder, const struct location *
 	const struct module *module = profile_module(builder->profile, location->module);
 	const struct source_line *line = &profile_lines(builder->profile, location)[index];
 	const struct function *function = profile_function(builder->profile, line->function);
-	g_autoptr(GString) text = g_string_new(function->name);
+	GString *text = g_string_assign(builder->text, function->name);
 	bool is_inlined = index + 1 < location->line_count;
 
 	if ((builder->split & SPLIT_LINE) && line->line) {
@@ -118,20 +125,39 @@ static uint32_t label_inlined(struct tree_builder *builder, uint32_t node, uint3
 	return GPOINTER_TO_UINT(g_hash_table_lookup(builder->inlined_labels, key));
 }
 
-static uint32_t add_location(struct tree_builder *builder, uint32_t node, uint32_t number)
+static uint32_t add_lines(struct tree_builder *builder, uint32_t node, uint32_t number)
 {
 	const struct location *location = profile_location(builder->profile, number);
+	uint32_t *labels = &builder->line_labels[location->first_line];
+	struct location_labels known = { .count = location->line_count & INT32_MAX };
 
-	for (uint32_t index = location->line_count; index-- > 0;) {
-		uint32_t *label = &builder->line_labels[location->first_line + index];
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		if (!labels[i])
+			labels[i] = label_line(builder, location, location->line_count - 1 - i);
 
-		if (!*label)
-			*label = label_line(builder, location, index);
-		if ((builder->split & SPLIT_INLINED) && is_inlined_marker(builder->tree, *label))
-			node = add_node(builder->tree, node, label_inlined(builder, node, *label));
-		else
-			node = add_node(builder->tree, node, *label);
+		uint32_t label = labels[i];
+
+		if ((builder->split & SPLIT_INLINED) && is_inlined_marker(builder->tree, label)) {
+			known.has_inlined_marker = true;
+			label = label_inlined(builder, node, label);
+		}
+		node = add_node(builder->tree, node, label);
 	}
+	known.first = known.count == 1 ? labels[0] : location->first_line;
+	builder->locations[number] = known;
+	return node;
+}
+
+static uint32_t add_location(struct tree_builder *builder, uint32_t node, uint32_t number)
+{
+	struct location_labels known = builder->locations[number];
+
+	if (!known.count || known.has_inlined_marker)
+		return add_lines(builder, node, number);
+	if (known.count == 1)
+		return add_node(builder->tree, node, known.first);
+	for (uint32_t i = 0; i < known.count; i++)
+		node = add_node(builder->tree, node, builder->line_labels[known.first + i]);
 	return node;
 }
 
@@ -156,90 +182,136 @@ static uint32_t add_process(struct tree_builder *builder, const struct thread *t
 			add_label(builder->tree, label, builder->split));
 }
 
+static uint32_t *node_of_further_visit(struct tree_builder *builder, uint32_t process_node,
+				       uint32_t stack)
+{
+	struct further_visit key = { .process_node = process_node, .stack = stack };
+	struct further_visit *further = intern_table_at(
+		&builder->further_visits, intern_table_add(&builder->further_visits, &key));
+
+	return &further->node;
+}
+
+/* Holds 0 until the stack has been added under the process. */
+static inline uint32_t *node_of_stack(struct tree_builder *builder, uint32_t process_node,
+				      uint32_t stack)
+{
+	struct visit *first = &builder->first_visits[stack];
+
+	if (!first->process_node)
+		first->process_node = process_node;
+	return first->process_node == process_node
+		       ? &first->node
+		       : node_of_further_visit(builder, process_node, stack);
+}
+
 static uint32_t add_stack(struct tree_builder *builder, uint32_t process_node, uint32_t stack)
 {
-	g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	uint32_t node = process_node;
+	uint32_t node = 0;
+	size_t depth = 0;
 
-	for (; stack != EMPTY_STACK; stack = profile_stack(builder->profile, stack)->caller) {
-		uint32_t number = intern_table_add(
-			&builder->visited, &(struct visited_stack){ .process_node = process_node,
-								    .stack = stack,
-								    .node = UNVISITED });
-		const struct visited_stack *visited = intern_table_at(&builder->visited, number);
-
-		if (visited->node != UNVISITED) {
-			node = visited->node;
-			break;
-		}
-		g_array_append_val(pending, number);
+	while (stack != EMPTY_STACK && !(node = *node_of_stack(builder, process_node, stack))) {
+		builder->path[depth++] = stack;
+		__builtin_prefetch(
+			&builder->locations[profile_stack(builder->profile, stack)->location]);
+		stack = profile_stack(builder->profile, stack)->caller;
 	}
-	for (guint i = pending->len; i-- > 0;) {
-		struct visited_stack *visited =
-			intern_table_at(&builder->visited, g_array_index(pending, uint32_t, i));
-
+	node = node ? node : process_node;
+	while (depth--) {
+		stack = builder->path[depth];
 		node = add_location(builder, node,
-				    profile_stack(builder->profile, visited->stack)->location);
-		visited->node = node;
+				    profile_stack(builder->profile, stack)->location);
+		*node_of_stack(builder, process_node, stack) = node;
 	}
 	return node;
 }
 
-struct call_tree call_tree_new(void)
+/* Gives the node of each sample. The caller frees it. */
+static uint32_t *add_profile(struct call_tree *tree, const struct profile *profile,
+			     unsigned int split)
+{
+	uint32_t stack_count = intern_table_count(&profile->stacks);
+	uint32_t *leaves = g_new(uint32_t, profile_sample_count(profile) + 1);
+	g_autofree uint32_t *process_nodes =
+		g_new0(uint32_t, intern_table_count(&profile->threads) + 1);
+	struct tree_builder builder = {
+		.profile = profile,
+		.split = split,
+		.tree = tree,
+		.locations = g_new0(struct location_labels, profile->locations->len + 1),
+		.line_labels = g_new0(uint32_t, profile->lines->len + 1),
+		.inlined_labels = g_hash_table_new(NULL, NULL),
+		.first_visits = zeroed_array(stack_count, sizeof(struct visit)),
+		.path = g_new(uint32_t, stack_count),
+		.text = g_string_new(NULL),
+	};
+
+	intern_table_init(&builder.further_visits, sizeof(struct further_visit),
+			  offsetof(struct further_visit, node));
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		uint32_t *process = &process_nodes[sample->thread];
+
+		if (!*process)
+			*process = add_process(&builder, profile_thread(profile, sample->thread));
+		leaves[i] = add_stack(&builder, *process, sample->stack);
+	}
+	g_free(builder.locations);
+	g_free(builder.line_labels);
+	g_hash_table_unref(builder.inlined_labels);
+	g_free(builder.first_visits);
+	intern_table_clear(&builder.further_visits);
+	g_free(builder.path);
+	g_string_free(builder.text, TRUE);
+	return leaves;
+}
+
+static struct node_weights weigh(const struct call_tree *tree, const struct profile *profile,
+				 const uint32_t *leaves)
+{
+	struct node_weights weights = { .self = zeroed_array(intern_table_count(&tree->nodes),
+							     sizeof(uint64_t)) };
+	bool is_by_count = profile_weighs_samples(profile);
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		uint64_t weight = is_by_count ? sample->count : sample->value;
+
+		weights.self[leaves[i]] += weight;
+		weights.total += weight;
+	}
+	return weights;
+}
+
+static struct call_tree call_tree_new(void)
 {
 	struct call_tree tree = { .texts = string_pool_new() };
 
 	intern_table_init(&tree.labels, sizeof(struct call_label), sizeof(struct call_label));
-	intern_table_init(&tree.nodes, sizeof(struct call_node), offsetof(struct call_node, self));
-	add_node(&tree, UNVISITED,
+	intern_table_init(&tree.nodes, sizeof(struct call_node), sizeof(struct call_node));
+	add_node(&tree, NO_NODE,
 		 add_label(&tree, (struct call_label){ .text = "all", .is_process = true }, 0));
 	return tree;
-}
-
-static void sum_up(const struct call_tree *tree)
-{
-	for (uint32_t i = 0; i < intern_table_count(&tree->nodes); i++)
-		call_tree_node(tree, i)->total = call_tree_node(tree, i)->self;
-	for (uint32_t i = intern_table_count(&tree->nodes); --i > CALL_TREE_ROOT;)
-		call_tree_node(tree, call_tree_node(tree, i)->caller)->total +=
-			call_tree_node(tree, i)->total;
-}
-
-void call_tree_add(struct call_tree *tree, const struct profile *profile, unsigned int split,
-		   bool weighs)
-{
-	g_autofree uint32_t *line_labels = g_new0(uint32_t, profile->lines->len + 1);
-	g_autofree uint32_t *process_nodes =
-		g_new0(uint32_t, intern_table_count(&profile->threads) + 1);
-	g_autoptr(GHashTable) inlined_labels = g_hash_table_new(NULL, NULL);
-	struct tree_builder builder = { .profile = profile,
-					.split = split,
-					.tree = tree,
-					.line_labels = line_labels,
-					.inlined_labels = inlined_labels };
-	bool is_by_count = profile_weighs_samples(profile);
-
-	intern_table_init(&builder.visited, sizeof(struct visited_stack),
-			  offsetof(struct visited_stack, node));
-	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
-		const struct sample *sample = profile_sample(profile, i);
-		uint32_t *process = &process_nodes[sample->thread];
-		uint64_t weight = is_by_count ? sample->count : sample->value;
-
-		if (!*process)
-			*process = add_process(&builder, profile_thread(profile, sample->thread));
-		call_tree_node(tree, add_stack(&builder, *process, sample->stack))->self +=
-			weighs ? weight : 0;
-	}
-	sum_up(tree);
-	intern_table_clear(&builder.visited);
 }
 
 struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
 {
 	struct call_tree tree = call_tree_new();
+	g_autofree uint32_t *leaves = add_profile(&tree, profile, split);
 
-	call_tree_add(&tree, profile, split, true);
+	tree.weights = weigh(&tree, profile, leaves);
+	return tree;
+}
+
+struct call_tree call_tree_of_both(const struct profile *before, const struct profile *after,
+				   unsigned int split)
+{
+	struct call_tree tree = call_tree_new();
+	g_autofree uint32_t *leaves = add_profile(&tree, after, split);
+	g_autofree uint32_t *earlier_leaves = add_profile(&tree, before, split);
+
+	tree.weights = weigh(&tree, after, leaves);
+	tree.before = weigh(&tree, before, earlier_leaves);
 	return tree;
 }
 
@@ -248,4 +320,20 @@ void call_tree_clear(struct call_tree *tree)
 	string_pool_clear(&tree->texts);
 	intern_table_clear(&tree->labels);
 	intern_table_clear(&tree->nodes);
+	g_free(tree->weights.self);
+	g_free(tree->before.self);
+}
+
+struct family *call_tree_families(const struct call_tree *tree)
+{
+	struct family *families =
+		zeroed_array(intern_table_count(&tree->nodes), sizeof(struct family));
+
+	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
+		struct family *callers = &families[call_tree_node(tree, i)->caller];
+
+		families[i].next_sibling = callers->first_callee;
+		callers->first_callee = i;
+	}
+	return families;
 }

@@ -39,7 +39,11 @@ struct call_label {
 struct call_node {
 	uint32_t caller; /* always a lower number */
 	uint32_t label;
-	uint64_t self; /* in weight_unit */
+};
+
+/* One profile's weights, in weight_unit. */
+struct node_weights {
+	uint64_t *self; /* by node */
 	uint64_t total;
 };
 
@@ -47,15 +51,33 @@ struct call_tree {
 	struct string_pool texts;
 	struct intern_table labels;
 	struct intern_table nodes;
+	struct node_weights weights;
+	struct node_weights before; /* `self` is NULL unless the tree is a comparison */
+};
+
+/* Each is a node's number, or CALL_TREE_ROOT if there is none. */
+struct family {
+	uint32_t first_callee;
+	uint32_t next_sibling;
 };
 
 struct call_tree call_tree_of(const struct profile *profile, unsigned int split);
-struct call_tree call_tree_new(void);
 
-/* Without `weighs`, only the profile's nodes are added. */
-void call_tree_add(struct call_tree *tree, const struct profile *profile, unsigned int split,
-		   bool weighs);
+/* Puts two profiles into one tree, by their labels as they are. */
+struct call_tree call_tree_of_both(const struct profile *before, const struct profile *after,
+				   unsigned int split);
 void call_tree_clear(struct call_tree *tree);
 
-struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number);
-const struct call_label *call_tree_label(const struct call_tree *tree, uint32_t number);
+/* Gives the family of each node. The caller frees it. */
+struct family *call_tree_families(const struct call_tree *tree);
+
+static inline const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number)
+{
+	return (const struct call_node *)tree->nodes.elements + number;
+}
+
+static inline const struct call_label *call_tree_label(const struct call_tree *tree,
+						       uint32_t number)
+{
+	return (const struct call_label *)tree->labels.elements + number;
+}

@@ -40,38 +40,23 @@ static void move_lines(struct profile *renamed, const struct profile *after)
 	}
 }
 
-/* Adding the same stacks in the same order gives the same numbers. */
-static struct call_tree joint_tree(const struct profile *before, const struct profile *after,
-				   unsigned int split, bool weighs_before)
-{
-	struct call_tree tree = call_tree_new();
-
-	call_tree_add(&tree, after, split, !weighs_before);
-	call_tree_add(&tree, before, split, weighs_before);
-	return tree;
-}
-
-struct comparison comparison_of(const struct profile *before, const struct profile *after,
-				unsigned int split)
+struct call_tree comparison_of(const struct profile *before, const struct profile *after,
+			       unsigned int split)
 {
 	struct matching matching = matching_of(before, after);
 	g_autoptr(GStringChunk) texts = g_string_chunk_new(KIB);
-	g_autoptr(GArray) functions = g_array_copy(before->functions.elements);
+	uint32_t count = intern_table_count(&before->functions);
+	g_autofree struct function *functions =
+		g_memdup2(before->functions.elements, count * sizeof(*functions));
 	g_autoptr(GArray) lines = g_array_copy(before->lines);
 	struct profile renamed = *before; /* shares all else with it, and is only read */
 
-	renamed.functions.elements = functions;
+	renamed.functions.elements = (char *)functions;
 	renamed.lines = lines;
-	for (guint i = 0; i < functions->len; i++)
-		rename_function(&g_array_index(functions, struct function, i), &matching, texts);
+	for (uint32_t i = 0; i < count; i++)
+		rename_function(&functions[i], &matching, texts);
 	matching_clear(&matching);
-	move_lines(&renamed, after);
-	return (struct comparison){ .before = joint_tree(&renamed, after, split, true),
-				    .after = joint_tree(&renamed, after, split, false) };
-}
-
-void comparison_clear(struct comparison *comparison)
-{
-	call_tree_clear(&comparison->before);
-	call_tree_clear(&comparison->after);
+	if (split & SPLIT_LINE)
+		move_lines(&renamed, after);
+	return call_tree_of_both(&renamed, after, split);
 }

@@ -1,44 +1,37 @@
 #include "user/profile/function_totals.h"
 
-struct family {
-	uint32_t first_callee;
-	uint32_t next_sibling;
-};
-
-static struct family *link_families(const struct call_tree *tree)
+/* Without `rows_of_nodes`, each label is a row. */
+static uint32_t row_of(const struct call_tree *tree, const uint32_t *rows_of_nodes, uint32_t node)
 {
-	struct family *families = g_new0(struct family, intern_table_count(&tree->nodes));
-
-	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
-		struct family *callers = &families[call_tree_node(tree, i)->caller];
-
-		families[i].next_sibling = callers->first_callee;
-		callers->first_callee = i;
-	}
-	return families;
+	return rows_of_nodes ? rows_of_nodes[node] : call_tree_node(tree, node)->label;
 }
 
-/* Walks depth first, and counts how often each row is open so that recursion counts once. */
-static void accumulate(const struct call_tree *tree, const uint32_t *rows_of_nodes, GArray *rows)
+/*
+ * Walks depth first. A row's total is the weight that is passed while it is open, so that recursion
+ * counts once.
+ */
+static void accumulate(const struct call_tree *tree, const uint64_t *self,
+		       const uint32_t *rows_of_nodes, GArray *rows)
 {
 	g_autofree uint32_t *open = g_new0(uint32_t, rows->len);
-	g_autofree struct family *families = link_families(tree);
-	uint32_t number = families[CALL_TREE_ROOT].first_callee;
+	g_autofree struct family *families = call_tree_families(tree);
+	struct function_total *totals = (struct function_total *)rows->data;
+	uint32_t node = families[CALL_TREE_ROOT].first_callee;
+	uint64_t passed = 0;
 
-	while (number != CALL_TREE_ROOT) {
-		const struct call_node *node = call_tree_node(tree, number);
-		struct function_total *row =
-			&g_array_index(rows, struct function_total, rows_of_nodes[number]);
-		uint32_t next = families[number].first_callee;
+	while (node != CALL_TREE_ROOT) {
+		uint32_t row = row_of(tree, rows_of_nodes, node);
+		uint32_t next = families[node].first_callee;
 
-		row->self += node->self;
-		row->total += open[rows_of_nodes[number]]++ ? 0 : node->total;
-		for (; !next && number != CALL_TREE_ROOT;
-		     number = call_tree_node(tree, number)->caller) {
-			open[rows_of_nodes[number]]--;
-			next = families[number].next_sibling;
+		totals[row].self += self[node];
+		totals[row].total -= open[row]++ ? 0 : passed;
+		passed += self[node];
+		for (; !next && node != CALL_TREE_ROOT; node = call_tree_node(tree, node)->caller) {
+			row = row_of(tree, rows_of_nodes, node);
+			totals[row].total += --open[row] ? 0 : passed;
+			next = families[node].next_sibling;
 		}
-		number = next;
+		node = next;
 	}
 }
 
@@ -51,11 +44,12 @@ static int compare_heaviest_first(const void *left, const void *right)
 	return order ? order : compare_leading_u64(&second->total, &first->total);
 }
 
-static GArray *ranked(const struct call_tree *tree, const uint32_t *rows_of_nodes, GArray *rows)
+static GArray *ranked(const struct call_tree *tree, const uint64_t *self,
+		      const uint32_t *rows_of_nodes, GArray *rows)
 {
 	GArray *functions = g_array_new(FALSE, FALSE, sizeof(struct function_total));
 
-	accumulate(tree, rows_of_nodes, rows);
+	accumulate(tree, self, rows_of_nodes, rows);
 	/* Going backward puts the callee first among functions of equal weight. */
 	for (guint i = rows->len; i-- > 0;) {
 		struct function_total row = g_array_index(rows, struct function_total, i);
@@ -67,16 +61,13 @@ static GArray *ranked(const struct call_tree *tree, const uint32_t *rows_of_node
 	return functions;
 }
 
-GArray *function_totals_of(const struct call_tree *tree)
+GArray *function_totals_of(const struct call_tree *tree, const struct node_weights *weights)
 {
-	g_autofree uint32_t *rows_of_nodes = g_new(uint32_t, intern_table_count(&tree->nodes));
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct function_total));
 
 	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++)
 		g_array_append_val(rows, ((struct function_total){ .label = i }));
-	for (uint32_t i = 0; i < intern_table_count(&tree->nodes); i++)
-		rows_of_nodes[i] = call_tree_node(tree, i)->label;
-	return ranked(tree, rows_of_nodes, rows);
+	return ranked(tree, weights->self, NULL, rows);
 }
 
 GArray *function_totals_by_owner(const struct call_tree *tree)
@@ -99,5 +90,5 @@ GArray *function_totals_by_owner(const struct call_tree *tree)
 			g_array_append_val(rows, row);
 	}
 	intern_table_clear(&keys);
-	return ranked(tree, rows_of_nodes, rows);
+	return ranked(tree, tree->weights.self, rows_of_nodes, rows);
 }

@@ -11,7 +11,7 @@ struct function_total {
 };
 
 /* The rows are sorted by self weight and then by total, the highest first. */
-GArray *function_totals_of(const struct call_tree *tree);
+GArray *function_totals_of(const struct call_tree *tree, const struct node_weights *weights);
 
 /* Gives a function a row under each child of the root, which is a process or a thread. */
 GArray *function_totals_by_owner(const struct call_tree *tree);

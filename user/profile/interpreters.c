@@ -74,6 +74,9 @@ const struct interpreter *interpreter_at(size_t index)
 static bool is_among(const char *const *names, const char *function)
 {
 	for (; *names; names++) {
+		if (**names != *function)
+			continue;
+
 		size_t length = strlen(*names);
 
 		if (!strncmp(function, *names, length) &&
@@ -85,7 +88,7 @@ static bool is_among(const char *const *names, const char *function)
 
 static bool starts_with_any(const char *const *prefixes, const char *text)
 {
-	while (*prefixes && !g_str_has_prefix(text, *prefixes))
+	while (*prefixes && (**prefixes != *text || !g_str_has_prefix(text, *prefixes)))
 		prefixes++;
 	return *prefixes;
 }

@@ -276,7 +276,7 @@ static void match_namesakes(const struct namesakes *group, const GPtrArray *anch
 static void match_functions(const struct source_file *file)
 {
 	g_autoptr(GHashTable) groups =
-		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_namesakes);
+		g_hash_table_new_full(hash_name, g_str_equal, NULL, free_namesakes);
 	g_autoptr(GPtrArray) anchors = g_ptr_array_new();
 	GHashTableIter iterator;
 	const struct namesakes *group;
@@ -314,8 +314,8 @@ struct matching matching_of(const struct profile *before, const struct profile *
 
 	for (enum side side = BEFORE; side < SIDES; side++) {
 		matching.functions[side] =
-			g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_placed);
-		files[side] = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_file);
+			g_hash_table_new_full(hash_name, g_str_equal, NULL, free_placed);
+		files[side] = g_hash_table_new_full(hash_name, g_str_equal, NULL, free_file);
 		for (uint32_t i = 0; i < intern_table_count(&profiles[side]->functions); i++)
 			add_function(matching.functions[side], files[side],
 				     profile_function(profiles[side], i));

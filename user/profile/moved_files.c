@@ -1,5 +1,7 @@
 #include "user/profile/moved_files.h"
 
+#include "user/profile/string_pool.h"
+
 #define MAX_COMPARED_COMPONENTS 16
 #define MAX_MINIFIED_LENGTH 2
 
@@ -35,7 +37,7 @@ static const char *last_components(const char *path, int count)
 
 static GHashTable *unmatched_by_ending(GHashTable *const files[SIDES], int components)
 {
-	GHashTable *endings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	GHashTable *endings = g_hash_table_new_full(hash_name, g_str_equal, NULL, g_free);
 	GHashTableIter iterator;
 	struct source_file *file;
 
@@ -62,7 +64,7 @@ static GHashTable *unmatched_by_ending(GHashTable *const files[SIDES], int compo
 
 static size_t count_shared_names(const struct source_file *file)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) names = g_hash_table_new(hash_name, g_str_equal);
 	size_t count = 0;
 
 	for (guint i = 0; i < file->functions->len; i++) {
@@ -176,9 +178,8 @@ static void drop_doubtful_moves(GHashTable *moves, GHashTable *known_directories
 void match_files(GHashTable *const files[SIDES])
 {
 	g_autoptr(GHashTable) moves =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_move);
-	g_autoptr(GHashTable) unmoved =
-		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+		g_hash_table_new_full(hash_name, g_str_equal, g_free, free_move);
+	g_autoptr(GHashTable) unmoved = g_hash_table_new_full(hash_name, g_str_equal, g_free, NULL);
 	GHashTableIter iterator;
 	struct source_file *file;
 

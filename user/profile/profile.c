@@ -5,6 +5,11 @@
 #define JIT_MODULE_PREFIX "[jit:"
 #define ANY_ADDRESS_LIMIT (UINT64_C(1) << 62)
 
+struct tier_module {
+	const struct tier *tier;
+	uint32_t module; /* + 1 */
+};
+
 void quality_add(struct quality *into, const struct quality *from)
 {
 	into->taken = saturating_add(into->taken, from->taken);
@@ -27,6 +32,9 @@ struct profile *profile_new_with_columns(const struct value_columns *columns)
 	struct profile *profile = g_new0(struct profile, 1);
 
 	profile->strings = string_pool_new();
+	profile->empty_string = string_pool_add_valid(&profile->strings, "");
+	intern_table_init(&profile->tier_modules, sizeof(struct tier_module),
+			  offsetof(struct tier_module, module));
 	intern_table_init(&profile->modules, sizeof(struct module), offsetof(struct module, kind));
 	intern_table_init(&profile->functions, sizeof(struct function), sizeof(struct function));
 	profile->lines = g_array_new(FALSE, FALSE, sizeof(struct source_line));
@@ -39,7 +47,6 @@ struct profile *profile_new_with_columns(const struct value_columns *columns)
 	intern_table_init(&profile->samples, sizeof(struct sample), offsetof(struct sample, count));
 	intern_table_init(&profile->versions, sizeof(struct code_version),
 			  offsetof(struct code_version, bytes));
-	g_array_set_clear_func(profile->versions.elements, (GDestroyNotify)code_version_clear);
 	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
 			  offsetof(struct timeline_entry, count));
 	profile_add_call(profile, UINT32_MAX, UINT32_MAX); /* EMPTY_STACK */
@@ -77,6 +84,7 @@ void profile_free(struct profile *profile)
 		return;
 	string_pool_clear(&profile->strings);
 	intern_table_clear(&profile->modules);
+	intern_table_clear(&profile->tier_modules);
 	intern_table_clear(&profile->functions);
 	g_array_unref(profile->lines);
 	g_array_unref(profile->locations);
@@ -84,21 +92,28 @@ void profile_free(struct profile *profile)
 	intern_table_clear(&profile->stacks);
 	intern_table_clear(&profile->threads);
 	intern_table_clear(&profile->samples);
+	for (uint32_t i = 0; i < intern_table_count(&profile->versions); i++)
+		code_version_clear(intern_table_at(&profile->versions, i));
 	intern_table_clear(&profile->versions);
 	intern_table_clear(&profile->timeline);
 	g_free(profile);
 }
 
+size_t profile_size(const struct profile *profile)
+{
+	return string_pool_size(&profile->strings) + intern_table_size(&profile->modules) +
+	       intern_table_size(&profile->functions) +
+	       profile->lines->len * sizeof(struct source_line) +
+	       profile->locations->len * sizeof(struct location) +
+	       intern_table_size(&profile->stacks) + intern_table_size(&profile->threads) +
+	       intern_table_size(&profile->samples) + intern_table_size(&profile->versions) +
+	       intern_table_size(&profile->timeline);
+}
+
 const char *profile_string(struct profile *profile, const char *text)
 {
-	const char *known = string_pool_find(&profile->strings, text ? text : "");
-
-	if (known)
-		return known;
-
-	g_autofree char *valid = g_utf8_make_valid(text ? text : "", -1);
-
-	return string_pool_add(&profile->strings, valid);
+	return text && *text ? string_pool_add_valid(&profile->strings, text)
+			     : profile->empty_string;
 }
 
 /* Kinds and tiers ride in module names, so that they survive any tool that handles pprof. */
@@ -137,12 +152,24 @@ uint32_t profile_add_kernel_module(struct profile *profile)
 	return add_unbounded_module(profile, KERNEL_MODULE_NAME);
 }
 
+uint32_t profile_add_marker_module(struct profile *profile)
+{
+	return add_unbounded_module(profile, MARKER_MODULE_NAME);
+}
+
 uint32_t profile_add_jit_module(struct profile *profile, const struct tier *tier)
 {
-	g_autofree char *name =
-		g_strdup_printf(JIT_MODULE_PREFIX "%s:%s]", tier->runtime, tier->name);
+	uint32_t number =
+		intern_table_add(&profile->tier_modules, &(struct tier_module){ .tier = tier });
+	struct tier_module *known = intern_table_at(&profile->tier_modules, number);
 
-	return add_unbounded_module(profile, name);
+	if (!known->module) {
+		g_autofree char *name =
+			g_strdup_printf(JIT_MODULE_PREFIX "%s:%s]", tier->runtime, tier->name);
+
+		known->module = add_unbounded_module(profile, name) + 1;
+	}
+	return known->module - 1;
 }
 
 uint32_t profile_add_function(struct profile *profile, struct function function)
@@ -175,8 +202,7 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 
 uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location)
 {
-	return intern_table_add(&profile->stacks,
-				&(struct stack_node){ .caller = caller, .location = location });
+	return intern_table_add_child(&profile->stacks, caller, location);
 }
 
 void profile_add_sample(struct profile *profile, struct sample sample)
@@ -207,8 +233,7 @@ uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t
 
 uint32_t profile_add_marker(struct profile *profile, const char *name)
 {
-	uint32_t location =
-		profile_add_location(profile, add_unbounded_module(profile, MARKER_MODULE_NAME), 0);
+	uint32_t location = profile_add_location(profile, profile_add_marker_module(profile), 0);
 
 	profile_set_name(profile, location, name);
 	return location;
@@ -231,47 +256,6 @@ void profile_set_name(struct profile *profile, uint32_t location, const char *na
 	};
 
 	profile_set_lines(profile, location, &line, 1);
-}
-
-const struct module *profile_module(const struct profile *profile, uint32_t number)
-{
-	return intern_table_at(&profile->modules, number);
-}
-
-const struct function *profile_function(const struct profile *profile, uint32_t number)
-{
-	return intern_table_at(&profile->functions, number);
-}
-
-const struct location *profile_location(const struct profile *profile, uint32_t number)
-{
-	return &g_array_index(profile->locations, struct location, number);
-}
-
-const struct source_line *profile_lines(const struct profile *profile,
-					const struct location *location)
-{
-	return &g_array_index(profile->lines, struct source_line, location->first_line);
-}
-
-const struct stack_node *profile_stack(const struct profile *profile, uint32_t number)
-{
-	return intern_table_at(&profile->stacks, number);
-}
-
-const struct thread *profile_thread(const struct profile *profile, uint32_t number)
-{
-	return intern_table_at(&profile->threads, number);
-}
-
-const struct sample *profile_sample(const struct profile *profile, uint32_t number)
-{
-	return intern_table_at(&profile->samples, number);
-}
-
-uint32_t profile_sample_count(const struct profile *profile)
-{
-	return intern_table_count(&profile->samples);
 }
 
 uint32_t profile_outer_function_number(const struct profile *profile,

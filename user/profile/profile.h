@@ -10,6 +10,8 @@
 #define EMPTY_STACK 0
 #define TRUNCATED_NAME "[truncated]"
 #define UNNAMED_JIT_NAME "[jit]"
+#define RARE_STACKS_PREFIX "[rare stacks"
+#define RARE_THREADS_NAME "[rare threads]"
 #define ALLOCATED_BYTES "alloc_space"
 /* In tables, the time of an [inlined] frame has a row for each caller, whose name follows this. */
 #define INLINED_ROW_PREFIX INLINED_NAME " in "
@@ -131,7 +133,9 @@ struct indexed_location {
 
 struct profile {
 	struct string_pool strings;
+	const char *empty_string;
 	struct intern_table modules;
+	struct intern_table tier_modules; /* so that a tier's module is named once */
 	struct intern_table functions;
 	GArray *lines;
 	GArray *locations;
@@ -156,7 +160,8 @@ struct profile {
 	uint64_t duration;
 	struct quality quality;
 	struct sums sums;
-	uint64_t file_size; /* of the files that it was read from */
+	uint64_t file_size;    /* of the files that it was read from */
+	uint32_t times_shrunk; /* each time, all numbers and strings change; see shrink.h */
 };
 
 static inline uint64_t saturating_add(uint64_t first, uint64_t second)
@@ -176,12 +181,16 @@ void profile_free(struct profile *profile);
 typedef struct profile profile_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_t, profile_free)
 
+/* The memory that is in use, without machine code. */
+size_t profile_size(const struct profile *profile);
+
 /* The profile's one copy of the text, as valid UTF-8. NULL gives "". */
 const char *profile_string(struct profile *profile, const char *text);
 
 /* These take any strings, and give the number of the equal element if there is one. */
 uint32_t profile_add_module(struct profile *profile, struct module module);
 uint32_t profile_add_kernel_module(struct profile *profile);
+uint32_t profile_add_marker_module(struct profile *profile);
 uint32_t profile_add_jit_module(struct profile *profile, const struct tier *tier);
 uint32_t profile_add_function(struct profile *profile, struct function function);
 uint32_t profile_add_thread(struct profile *profile, struct thread thread);
@@ -201,15 +210,48 @@ void profile_set_lines(struct profile *profile, uint32_t number, const struct so
 /* Gives the location one line, in a function of which only the name is known. */
 void profile_set_name(struct profile *profile, uint32_t location, const char *name);
 
-const struct module *profile_module(const struct profile *profile, uint32_t number);
-const struct function *profile_function(const struct profile *profile, uint32_t number);
-const struct location *profile_location(const struct profile *profile, uint32_t number);
-const struct source_line *profile_lines(const struct profile *profile,
-					const struct location *location);
-const struct stack_node *profile_stack(const struct profile *profile, uint32_t number);
-const struct thread *profile_thread(const struct profile *profile, uint32_t number);
-const struct sample *profile_sample(const struct profile *profile, uint32_t number);
-uint32_t profile_sample_count(const struct profile *profile);
+static inline const struct module *profile_module(const struct profile *profile, uint32_t number)
+{
+	return (const struct module *)profile->modules.elements + number;
+}
+
+static inline const struct function *profile_function(const struct profile *profile,
+						      uint32_t number)
+{
+	return (const struct function *)profile->functions.elements + number;
+}
+
+static inline const struct location *profile_location(const struct profile *profile,
+						      uint32_t number)
+{
+	return &g_array_index(profile->locations, struct location, number);
+}
+
+static inline const struct source_line *profile_lines(const struct profile *profile,
+						      const struct location *location)
+{
+	return &g_array_index(profile->lines, struct source_line, location->first_line);
+}
+
+static inline const struct stack_node *profile_stack(const struct profile *profile, uint32_t number)
+{
+	return (const struct stack_node *)profile->stacks.elements + number;
+}
+
+static inline const struct thread *profile_thread(const struct profile *profile, uint32_t number)
+{
+	return (const struct thread *)profile->threads.elements + number;
+}
+
+static inline const struct sample *profile_sample(const struct profile *profile, uint32_t number)
+{
+	return (const struct sample *)profile->samples.elements + number;
+}
+
+static inline uint32_t profile_sample_count(const struct profile *profile)
+{
+	return intern_table_count(&profile->samples);
+}
 
 /* The function that the location's code belongs to, and not one inlined into it. */
 const struct function *profile_outer_function(const struct profile *profile, uint32_t number);

@@ -15,6 +15,7 @@ void tally_add(struct tally *tally, const struct sample *sample, struct flaws fl
 	tally->truncated += flaws.is_truncated ? sample->count : 0;
 	tally->unnamed += flaws.has_unnamed_code || flaws.hides_function ? sample->count : 0;
 	tally->inexact += flaws.is_inexact ? sample->count : 0;
+	tally->merged += flaws.is_merged ? sample->count : 0;
 }
 
 static int compare_busiest_first(const void *left, const void *right)
@@ -92,6 +93,9 @@ char *quality_line(const struct profile *profile)
 	if (total->inexact)
 		g_string_append_printf(line, ", %.1f%% inexact",
 				       100 - percent_good(total->inexact, total->samples));
+	if (total->merged)
+		g_string_append_printf(line, ", %.1f%% merged",
+				       100 - percent_good(total->merged, total->samples));
 	summary_clear(&summary);
 	return g_string_free(line, FALSE);
 }

@@ -9,6 +9,7 @@ struct tally {
 	uint64_t truncated;
 	uint64_t unnamed;
 	uint64_t inexact;
+	uint64_t merged;
 };
 
 struct process_summary {

@@ -6,6 +6,7 @@
 #include "user/unwind/frame.h"
 
 #define SEND_INTERVAL (500 * MILLISECOND)
+#define NO_LOCATION UINT32_MAX
 #define MAX_WAIT_TO_END (100 * MILLISECOND)
 
 struct debug_names {
@@ -16,7 +17,7 @@ struct debug_names {
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
 	_Atomic uint64_t profile_number;
-	size_t awaited;	   /* requests for the current profile */
+	GQueue awaited;	   /* requests for the current profile */
 	size_t unfinished; /* for any */
 };
 
@@ -24,7 +25,8 @@ struct request {
 	struct mapped_file *file;
 	uint64_t profile_number;
 	uint64_t address;
-	uint32_t location;
+	uint32_t location; /* or NO_LOCATION if the profile has dropped it */
+	GList link;	   /* among the awaited ones */
 	bool has_symbol;
 	struct native_symbol symbol;
 	GArray *frames;
@@ -89,10 +91,11 @@ void debug_names_request(struct debug_names *debug_names, struct process *proces
 		.profile_number = debug_names->profile_number,
 		.address = address,
 		.location = location,
+		.link.data = request,
 		.has_symbol = has_symbol,
 		.frames = g_array_new(FALSE, FALSE, sizeof(struct source_frame)),
 	};
-	debug_names->awaited++;
+	g_queue_push_tail_link(&debug_names->awaited, &request->link);
 	debug_names->unfinished++;
 	g_ptr_array_add(debug_names->unsent, request);
 }
@@ -130,8 +133,9 @@ static void complete(struct debug_names *debug_names, struct request *request,
 		     struct profile *profile)
 {
 	if (request->profile_number == debug_names->profile_number) {
-		debug_names->awaited--;
-		if (request->frames->len || request->symbol.name)
+		g_queue_unlink(&debug_names->awaited, &request->link);
+		if (request->location != NO_LOCATION &&
+		    (request->frames->len || request->symbol.name))
 			apply(request, profile);
 	}
 	debug_names->unfinished--;
@@ -149,6 +153,16 @@ void debug_names_collect(struct debug_names *debug_names, struct profile *profil
 		complete(debug_names, request, profile);
 }
 
+void debug_names_renumber(struct debug_names *debug_names, const uint32_t *locations)
+{
+	for (GList *link = debug_names->awaited.head; link; link = link->next) {
+		struct request *request = link->data;
+
+		if (request->location != NO_LOCATION)
+			request->location = locations[request->location] - 1;
+	}
+}
+
 static void collect_one(struct debug_names *debug_names, struct profile *profile, uint64_t deadline)
 {
 	uint64_t left = deadline - MIN(deadline, clock_now(CLOCK_MONOTONIC));
@@ -164,9 +178,9 @@ bool debug_names_wait(struct debug_names *debug_names, struct profile *profile, 
 	uint64_t deadline = clock_now(CLOCK_MONOTONIC) + max_wait;
 
 	send_requests(debug_names);
-	while (debug_names->awaited && clock_now(CLOCK_MONOTONIC) < deadline)
+	while (debug_names->awaited.length && clock_now(CLOCK_MONOTONIC) < deadline)
 		collect_one(debug_names, profile, deadline);
-	return !debug_names->awaited;
+	return !debug_names->awaited.length;
 }
 
 void debug_names_finish_profile(struct debug_names *debug_names, struct profile *profile,
@@ -175,7 +189,7 @@ void debug_names_finish_profile(struct debug_names *debug_names, struct profile 
 	debug_names_wait(debug_names, profile, max_wait);
 	debug_names_collect(debug_names, profile);
 	debug_names->profile_number++;
-	debug_names->awaited = 0;
+	g_queue_init(&debug_names->awaited);
 }
 
 void debug_names_free(struct debug_names *debug_names)

@@ -26,3 +26,6 @@ void debug_names_request(struct debug_names *debug_names, struct process *proces
 
 /* Puts what is ready into the profile. */
 void debug_names_collect(struct debug_names *debug_names, struct profile *profile);
+
+/* Takes what profile_shrink has given. */
+void debug_names_renumber(struct debug_names *debug_names, const uint32_t *locations);

@@ -274,3 +274,48 @@ void pending_stacks_flush(struct pending_stacks *queue, struct symbolizer *symbo
 	count_waiting(queue, symbolizer, UINT64_MAX);
 	reset_placeholders(queue);
 }
+
+static void pin_samples(struct pending_stacks *queue, GPtrArray *pinned)
+{
+	struct pending_sample *held;
+	GHashTableIter iterator;
+
+	for (guint i = 0; i < queue->waiting->len; i++)
+		g_ptr_array_add(pinned,
+				&g_array_index(queue->waiting, struct pending_sample, i).sample);
+	g_hash_table_iter_init(&iterator, queue->held);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&held))
+		g_ptr_array_add(pinned, &held->sample);
+}
+
+static void renumber_placeholders(struct pending_stacks *queue, const uint32_t *locations)
+{
+	g_autoptr(GHashTable) old = queue->placeholders;
+	GHashTableIter iterator;
+	void *location;
+	void *placeholder;
+
+	queue->placeholders = g_hash_table_new_full(NULL, NULL, NULL, free_placeholder);
+	g_hash_table_iter_init(&iterator, old);
+	while (g_hash_table_iter_next(&iterator, &location, &placeholder)) {
+		uint32_t number = locations[GPOINTER_TO_UINT(location)];
+
+		if (!number)
+			continue;
+		g_hash_table_iter_steal(&iterator);
+		g_hash_table_insert(queue->placeholders, GUINT_TO_POINTER(number - 1), placeholder);
+	}
+}
+
+void pending_stacks_shrink(const GPtrArray *queues, struct symbolizer *symbolizer)
+{
+	g_autoptr(GPtrArray) pinned = g_ptr_array_new();
+
+	for (guint i = 0; i < queues->len; i++)
+		pin_samples(queues->pdata[i], pinned);
+
+	g_autofree uint32_t *locations = symbolizer_shrink(symbolizer, pinned);
+
+	for (guint i = 0; i < queues->len; i++)
+		renumber_placeholders(queues->pdata[i], locations);
+}

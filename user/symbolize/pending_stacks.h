@@ -73,3 +73,6 @@ void pending_stacks_settle(struct pending_stacks *queue, struct symbolizer *symb
 
 /* Counts all that is waiting, with the names that are to be had now. */
 void pending_stacks_flush(struct pending_stacks *queue, struct symbolizer *symbolizer);
+
+/* Halves the profile. `queues` must have every queue that adds to it. */
+void pending_stacks_shrink(const GPtrArray *queues, struct symbolizer *symbolizer);

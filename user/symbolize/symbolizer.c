@@ -5,6 +5,7 @@
 #include "resolve/names/jit_names.h"
 #include "user/profile/code_versions.h"
 #include "user/profile/columns.h"
+#include "user/profile/shrink.h"
 
 #define NO_NUMBER UINT32_MAX
 
@@ -38,6 +39,26 @@ struct known_thread {
 	uint32_t thread;
 };
 
+static void init_tables(struct symbolizer *symbolizer)
+{
+	intern_table_init(&symbolizer->known_locations, sizeof(struct known_location),
+			  offsetof(struct known_location, location));
+	intern_table_init(&symbolizer->known_functions, sizeof(struct known_function),
+			  offsetof(struct known_function, function));
+	intern_table_init(&symbolizer->known_threads, sizeof(struct known_thread),
+			  offsetof(struct known_thread, thread));
+	flaw_finder_init(&symbolizer->flaws, symbolizer->profile);
+	symbolizer->truncated = profile_add_marker(symbolizer->profile, TRUNCATED_NAME);
+}
+
+static void clear_tables(struct symbolizer *symbolizer)
+{
+	intern_table_clear(&symbolizer->known_locations);
+	intern_table_clear(&symbolizer->known_functions);
+	intern_table_clear(&symbolizer->known_threads);
+	flaw_finder_clear(&symbolizer->flaws);
+}
+
 struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer kernel,
 				  struct debug_names *debug_names)
 {
@@ -47,14 +68,8 @@ struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer k
 	symbolizer->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
 	symbolizer->kernel = kernel;
 	symbolizer->debug_names = debug_names;
-	intern_table_init(&symbolizer->known_locations, sizeof(struct known_location),
-			  offsetof(struct known_location, location));
-	intern_table_init(&symbolizer->known_functions, sizeof(struct known_function),
-			  offsetof(struct known_function, function));
-	intern_table_init(&symbolizer->known_threads, sizeof(struct known_thread),
-			  offsetof(struct known_thread, thread));
-	flaw_finder_init(&symbolizer->flaws, profile);
-	symbolizer->truncated = profile_add_marker(profile, TRUNCATED_NAME);
+	symbolizer->max_size = MAX_RECORDING_SIZE;
+	init_tables(symbolizer);
 	return symbolizer;
 }
 
@@ -341,16 +356,57 @@ uint32_t symbolizer_thread(struct symbolizer *symbolizer, uint64_t owner,
 	return known->thread;
 }
 
+static size_t size_of(const struct symbolizer *symbolizer)
+{
+	return profile_size(symbolizer->profile) + intern_table_size(&symbolizer->known_locations) +
+	       intern_table_size(&symbolizer->known_functions) +
+	       intern_table_size(&symbolizer->known_threads);
+}
+
+/* Pinned stacks alone may fill it, and shrinking it again at once would gain nothing. */
+bool symbolizer_is_full(const struct symbolizer *symbolizer)
+{
+	return size_of(symbolizer) >
+	       MAX(symbolizer->max_size, symbolizer->shrunk_size + symbolizer->max_size / 4);
+}
+
+static uint64_t code_size(const struct profile *profile)
+{
+	uint64_t size = 0;
+
+	for (uint32_t i = 1; i <= intern_table_count(&profile->versions); i++)
+		size += profile_version(profile, i)->bytes ? profile_version(profile, i)->size : 0;
+	return size;
+}
+
+uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned)
+{
+	uint32_t *locations = profile_shrink(symbolizer->profile, pinned);
+	struct symbolizer old = *symbolizer;
+
+	init_tables(symbolizer);
+	for (uint32_t i = 0; i < intern_table_count(&old.known_locations); i++) {
+		const struct known_location *known = intern_table_at(&old.known_locations, i);
+
+		/* A marker's key is the address that its name had. */
+		if (locations[known->location] && known->owner != NAMED_MARKER_OWNER)
+			*slot_of(symbolizer, known->owner, known->offset) =
+				locations[known->location] - 1;
+	}
+	clear_tables(&old);
+	debug_names_renumber(symbolizer->debug_names, locations);
+	symbolizer->kept_code_size = code_size(symbolizer->profile);
+	symbolizer->shrunk_size = size_of(symbolizer);
+	return locations;
+}
+
 struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wait)
 {
 	struct profile *profile = symbolizer->profile;
 
 	debug_names_finish_profile(symbolizer->debug_names, profile, max_wait);
 	profile_show_columns(profile);
-	intern_table_clear(&symbolizer->known_locations);
-	intern_table_clear(&symbolizer->known_functions);
-	intern_table_clear(&symbolizer->known_threads);
-	flaw_finder_clear(&symbolizer->flaws);
+	clear_tables(symbolizer);
 	g_free(symbolizer);
 	return profile;
 }

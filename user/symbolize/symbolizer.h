@@ -5,6 +5,8 @@
 #include "user/symbolize/debug_names.h"
 #include "user/unwind/frame.h"
 
+#define MAX_RECORDING_SIZE (128 * MIB)
+
 /* Gives the kernel function at an address and the offset in it, or NULL. */
 struct kernel_namer {
 	char *(*name)(void *context, uint64_t address, uint64_t *offset);
@@ -16,6 +18,8 @@ struct symbolizer {
 	struct kernel_namer kernel;
 	struct debug_names *debug_names;
 	uint64_t kept_code_size;
+	size_t max_size;       /* of the profile and the tables here */
+	size_t shrunk_size;    /* after the last time */
 	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
 	struct intern_table known_locations;
 	struct intern_table known_functions;
@@ -31,6 +35,11 @@ struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer k
 
 /* Waits a while for names from debug files, frees the symbolizer, and hands the profile back. */
 struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wait);
+
+bool symbolizer_is_full(const struct symbolizer *symbolizer);
+
+/* Does what profile_shrink does, and forgets the locations that have gone. */
+uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned);
 
 uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame);
 uint32_t symbolize_kernel_code(struct symbolizer *symbolizer, uint64_t address);

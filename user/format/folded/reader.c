@@ -8,7 +8,8 @@
 struct reader {
 	struct profile *profile;
 	struct input_budget *budget;
-	GHashTable *locations; /* by name; number + 1 */
+	struct string_pool names; /* each has the number of its location */
+	GString *line;
 };
 
 /* Names stay as they are written, but the suffixes that flame graphs know tell their kind. */
@@ -22,22 +23,39 @@ static uint32_t module_of(struct profile *profile, const char *name)
 	return profile_add_module(profile, (struct module){ .limit = 1 });
 }
 
-static uint32_t location_of(struct reader *reader, const char *name)
+static void add_location(struct reader *reader, const char *name)
 {
-	uint32_t location = GPOINTER_TO_UINT(g_hash_table_lookup(reader->locations, name));
+	struct profile *profile = reader->profile;
 
-	if (location)
-		return location - 1;
 	budget_spend(reader->budget, COST_OF_ELEMENT);
-	if (!strcmp(name, TRUNCATED_NAME)) {
-		location = profile_add_marker(reader->profile, name);
-	} else {
-		location =
-			profile_add_location(reader->profile, module_of(reader->profile, name), 0);
-		profile_set_name(reader->profile, location, name);
+	if (!strcmp(name, TRUNCATED_NAME))
+		profile_add_marker(profile, name);
+	else
+		profile_set_name(profile,
+				 profile_add_location(profile, module_of(profile, name), 0), name);
+}
+
+/* Takes some names off the text, which becomes NULL after the last. Gives how many. */
+static size_t add_frames(struct reader *reader, const char **text, uint32_t *stack)
+{
+	struct text_span names[MAX_SPANS];
+	uint32_t locations[MAX_SPANS];
+	size_t count = 0;
+
+	for (; *text && count < MAX_SPANS; count++) {
+		const char *end = strchrnul(*text, ';');
+
+		names[count] =
+			(struct text_span){ .start = *text, .length = (size_t)(end - *text) };
+		*text = *end ? end + 1 : NULL;
 	}
-	g_hash_table_insert(reader->locations, g_strdup(name), GUINT_TO_POINTER(location + 1));
-	return location;
+	string_pool_numbers(&reader->names, names, count, locations);
+	for (size_t i = 0; i < count; i++) {
+		if (locations[i] == reader->profile->locations->len)
+			add_location(reader, reader->names.strings->pdata[locations[i]]);
+		*stack = profile_add_call(reader->profile, *stack, locations[i]);
+	}
+	return count;
 }
 
 static bool parse_count(const char *text, uint64_t *count, GError **error)
@@ -52,7 +70,9 @@ static bool parse_count(const char *text, uint64_t *count, GError **error)
 
 static bool add_line(struct reader *reader, struct text_line line, GError **error)
 {
-	g_autofree char *text = g_strndup(line.start, (size_t)(line.end - line.start));
+	char *text = g_string_append_len(g_string_truncate(reader->line, 0), line.start,
+					 line.end - line.start)
+			     ->str;
 	uint32_t earlier_nodes = intern_table_count(&reader->profile->stacks);
 	size_t split = strlen(text);
 	struct sample sample = { 0 };
@@ -69,11 +89,10 @@ static bool add_line(struct reader *reader, struct text_line line, GError **erro
 
 	sample.thread = profile_add_thread(reader->profile,
 					   (struct thread){ .process = strsep(&rest, ";") });
-	for (const char *name; (name = strsep(&rest, ";"));) {
-		if (++depth > MAX_INPUT_DEPTH)
+	for (const char *names = rest; names;) {
+		depth += add_frames(reader, &names, &sample.stack);
+		if (depth > MAX_INPUT_DEPTH)
 			return fail(error, "has over %d frames", MAX_INPUT_DEPTH);
-		sample.stack =
-			profile_add_call(reader->profile, sample.stack, location_of(reader, name));
 	}
 	budget_spend(reader->budget,
 		     (uint64_t)(intern_table_count(&reader->profile->stacks) - earlier_nodes) *
@@ -160,10 +179,9 @@ static bool stacks_may_fit(const uint8_t *bytes, size_t size, struct input_budge
 static struct profile *read_profile(const uint8_t *bytes, size_t size, struct input_budget *budget,
 				    struct value_choice *choice, GError **error)
 {
-	g_autoptr(GHashTable) locations =
-		g_hash_table_new_full(hash_name, g_str_equal, g_free, NULL);
+	g_autoptr(GString) line = g_string_new(NULL);
 	g_autoptr(profile_t) profile = profile_new(UNTYPED_SAMPLES, "count");
-	struct reader reader = { .profile = profile, .budget = budget, .locations = locations };
+	struct reader reader = { .profile = profile, .budget = budget, .line = line };
 
 	if (choice->is_required && strcmp(choice->wanted, UNTYPED_SAMPLES) != 0) {
 		fail(error, "folded stacks have no sample types for --value to choose from");
@@ -173,9 +191,12 @@ static struct profile *read_profile(const uint8_t *bytes, size_t size, struct in
 		fail(error, BUDGET_PROBLEM);
 		return NULL;
 	}
-	if (!add_lines(&reader, (const char *)bytes, size, error))
-		return NULL;
-	return g_steal_pointer(&profile);
+	reader.names = string_pool_new();
+
+	bool succeeded = add_lines(&reader, (const char *)bytes, size, error);
+
+	string_pool_clear(&reader.names);
+	return succeeded ? g_steal_pointer(&profile) : NULL;
 }
 
 const struct format_reader folded_reader = {

@@ -1,73 +1,150 @@
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "user/format/folded/folded.h"
 #include "user/format/view_limits.h"
 #include "user/profile/comparison.h"
 
-static char *line_of(const struct call_tree *tree, const struct call_tree *before, uint32_t leaf)
+/*
+ * What follows a path in the output: a frame and its counts, or a frame and a semicolon, for all
+ * the lines below it. Taking those of each path in order sorts the lines.
+ */
+struct branch {
+	const char *text;
+	size_t path_length;
+	uint32_t node; /* whose callees follow, or CALL_TREE_ROOT at the end of a line */
+};
+
+struct writer {
+	const struct call_tree *tree;
+	struct family *families;
+	const char **frames; /* by label, each with its semicolon */
+	GStringChunk *texts;
+	GArray *branches; /* yet to be taken; the next one is last */
+	GString *path;
+	GString *text; /* room to work in */
+};
+
+static const char *frame_text(struct writer *writer, uint32_t label)
 {
-	g_autoptr(GPtrArray) names = g_ptr_array_new();
-	GString *line = g_string_new(NULL);
-
-	for (uint32_t node = leaf; node != CALL_TREE_ROOT;
-	     node = call_tree_node(tree, node)->caller)
-		g_ptr_array_add(
-			names,
-			(char *)call_tree_label(tree, call_tree_node(tree, node)->label)->text);
-	for (guint i = names->len; i-- > 0;) {
-		size_t start = line->len;
-
-		g_string_append(line, names->pdata[i]);
-		g_strdelimit(line->str + start, ";", ':');
-		g_string_append_c(line, i ? ';' : ' ');
-	}
-	if (before)
-		g_string_append_printf(
-			line, "%.0f ",
-			(double)call_tree_node(before, leaf)->self *
-				(double)call_tree_node(tree, CALL_TREE_ROOT)->total /
-				(double)MAX(call_tree_node(before, CALL_TREE_ROOT)->total, 1));
-	g_string_append_printf(line, "%" PRIu64 "\n", call_tree_node(tree, leaf)->self);
-	return g_string_free(line, FALSE);
+	g_string_assign(writer->text, call_tree_label(writer->tree, label)->text);
+	g_strdelimit(writer->text->str, ";", ':');
+	return g_string_chunk_insert(writer->texts, g_string_append_c(writer->text, ';')->str);
 }
 
-static int compare_lines(const void *left, const void *right)
+static const char *line_end(struct writer *writer, uint32_t node)
 {
-	return strcmp(*(char *const *)left, *(char *const *)right);
+	const struct call_tree *tree = writer->tree;
+	GString *text =
+		g_string_assign(writer->text, writer->frames[call_tree_node(tree, node)->label]);
+	char number[sizeof("340282366920938463463374607431768211456 ")];
+
+	text->str[text->len - 1] = ' ';
+	if (tree->before.self) {
+		g_snprintf(number, sizeof(number), "%.0f ",
+			   (double)tree->before.self[node] * (double)tree->weights.total /
+				   (double)MAX(tree->before.total, 1));
+		g_string_append(text, number);
+	}
+	g_snprintf(number, sizeof(number), "%" PRIu64 "\n", tree->weights.self[node]);
+	return g_string_chunk_insert(writer->texts, g_string_append(text, number)->str);
 }
 
-static void write_lines(const struct call_tree *tree, const struct call_tree *before, GString *out)
+static bool has_line(const struct call_tree *tree, uint32_t node)
 {
-	g_autoptr(GPtrArray) lines = g_ptr_array_new();
+	return tree->weights.self[node] || (tree->before.self && tree->before.self[node]);
+}
 
-	for (uint32_t node = 0; node < intern_table_count(&tree->nodes); node++) {
-		if (call_tree_node(tree, node)->self ||
-		    (before && call_tree_node(before, node)->self))
-			g_ptr_array_add(lines, line_of(tree, before, node));
-	}
-	g_ptr_array_sort(lines, compare_lines);
-	for (guint i = 0; i < lines->len; i++) {
-		g_autofree char *line = lines->pdata[i];
+static int compare_last_first(const void *left, const void *right)
+{
+	return strcmp(((const struct branch *)right)->text, ((const struct branch *)left)->text);
+}
 
-		g_string_append(out, line);
+static void add_branches(struct writer *writer, uint32_t caller)
+{
+	guint earlier = writer->branches->len;
+	struct branch branch = { .path_length = writer->path->len };
+
+	for (uint32_t node = writer->families[caller].first_callee; node;
+	     node = writer->families[node].next_sibling) {
+		if (has_line(writer->tree, node)) {
+			branch.text = line_end(writer, node);
+			branch.node = CALL_TREE_ROOT;
+			g_array_append_val(writer->branches, branch);
+		}
+		if (writer->families[node].first_callee) {
+			branch.text = writer->frames[call_tree_node(writer->tree, node)->label];
+			branch.node = node;
+			g_array_append_val(writer->branches, branch);
+		}
 	}
+	if (writer->branches->len > earlier + 1)
+		qsort(&g_array_index(writer->branches, struct branch, earlier),
+		      writer->branches->len - earlier, sizeof(branch), compare_last_first);
+}
+
+/* Most frames have one callee, and there is nothing to sort. Gives the last such callee. */
+static uint32_t follow_chain(struct writer *writer, uint32_t node)
+{
+	for (;;) {
+		uint32_t callee = writer->families[node].first_callee;
+		struct family family = writer->families[callee];
+
+		if (family.next_sibling || !family.first_callee || has_line(writer->tree, callee))
+			return node;
+		g_string_append(writer->path,
+				writer->frames[call_tree_node(writer->tree, callee)->label]);
+		node = callee;
+	}
+}
+
+static void write_lines(const struct call_tree *tree, GString *out)
+{
+	struct writer writer = { .tree = tree,
+				 .families = call_tree_families(tree),
+				 .frames = g_new(const char *, intern_table_count(&tree->labels)),
+				 .texts = g_string_chunk_new(64 * KIB),
+				 .branches = g_array_new(FALSE, FALSE, sizeof(struct branch)),
+				 .path = g_string_new(NULL),
+				 .text = g_string_new(NULL) };
+
+	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++)
+		writer.frames[i] = frame_text(&writer, i);
+	add_branches(&writer, CALL_TREE_ROOT);
+	while (writer.branches->len) {
+		guint last = writer.branches->len - 1;
+		struct branch branch = g_array_index(writer.branches, struct branch, last);
+
+		g_array_set_size(writer.branches, last);
+		g_string_append(g_string_truncate(writer.path, branch.path_length), branch.text);
+		if (branch.node == CALL_TREE_ROOT)
+			g_string_append_len(out, writer.path->str, (gssize)writer.path->len);
+		else
+			add_branches(&writer, follow_chain(&writer, branch.node));
+	}
+	g_free(writer.families);
+	g_free(writer.frames);
+	g_string_chunk_free(writer.texts);
+	g_array_unref(writer.branches);
+	g_string_free(writer.path, TRUE);
+	g_string_free(writer.text, TRUE);
 }
 
 void folded_write(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	struct call_tree tree = call_tree_of(profile, options->split);
 
-	write_lines(&tree, NULL, out);
+	write_lines(&tree, out);
 	call_tree_clear(&tree);
 }
 
 void folded_write_diff(const struct profile *profile, const struct render_options *options,
 		       GString *out)
 {
-	struct comparison comparison = comparison_of(options->before, profile, options->split);
+	struct call_tree tree = comparison_of(options->before, profile, options->split);
 
-	write_lines(&comparison.after, &comparison.before, out);
-	comparison_clear(&comparison);
+	write_lines(&tree, out);
+	call_tree_clear(&tree);
 }
 
 const struct format folded_format = {

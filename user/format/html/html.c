@@ -9,6 +9,7 @@
 #include "user/profile/weights.h"
 
 #define MAX_TIMELINE_COLUMNS 240
+#define MAX_NODE_TEXT (4 * sizeof("18446744073709551615"))
 
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"user/format/html/page/" file "\"\n"    \
@@ -60,31 +61,39 @@ static void write_labels(const struct call_tree *tree, GString *out)
 	g_string_append(out, "],\n");
 }
 
-static void append_number(GString *out, uint64_t number)
+/* There can be millions of these, and printf would be most of the time. */
+static char *put_number(char *next, uint64_t number)
 {
-	char digits[24];
-	size_t start = sizeof(digits);
+	char *end = next + 1;
 
-	/* There can be millions of these, and printf would be most of the time. */
-	digits[--start] = ',';
-	do
-		digits[--start] = (char)('0' + number % 10);
-	while (number /= 10);
-	g_string_append_len(out, digits + start, (gssize)(sizeof(digits) - start));
+	for (uint64_t rest = number; rest >= 10; rest /= 10)
+		end++;
+	for (char *digit = end; digit > next; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	*end = ',';
+	return end + 1;
 }
 
 /* Each node is how far back its caller is, its label, its own weight, and in a diff that before. */
-static void write_nodes(const struct call_tree *tree, const struct call_tree *before, GString *out)
+static void write_nodes(const struct call_tree *tree, GString *out)
 {
-	g_string_append(out, "\"nodes\":[");
-	for (uint32_t i = 0; i < intern_table_count(&tree->nodes); i++) {
-		const struct call_node *node = call_tree_node(tree, i);
+	uint32_t count = intern_table_count(&tree->nodes);
+	char chunk[16 * KIB];
 
-		append_number(out, i ? i - node->caller : 0);
-		append_number(out, node->label);
-		append_number(out, node->self);
-		if (before)
-			append_number(out, call_tree_node(before, i)->self);
+	g_string_append(out, "\"nodes\":[");
+	for (uint32_t i = 0; i < count;) {
+		char *next = chunk;
+
+		for (; i < count && next + MAX_NODE_TEXT <= chunk + sizeof(chunk); i++) {
+			const struct call_node *node = call_tree_node(tree, i);
+
+			next = put_number(next, i ? i - node->caller : 0);
+			next = put_number(next, node->label);
+			next = put_number(next, tree->weights.self[i]);
+			if (tree->before.self)
+				next = put_number(next, tree->before.self[i]);
+		}
+		g_string_append_len(out, chunk, next - chunk);
 	}
 	out->str[out->len - 1] = ']';
 }
@@ -165,18 +174,18 @@ static void write_data(const struct profile *profile, const struct render_option
 			       profile->duration / SECOND,
 			       profile->duration % SECOND * 10 / SECOND);
 	if (options->before) {
-		struct comparison comparison = comparison_of(options->before, profile, split);
+		struct call_tree tree = comparison_of(options->before, profile, split);
 		g_autofree char *earlier = quality_line(options->before);
 
-		write_labels(&comparison.after, out);
-		write_nodes(&comparison.after, &comparison.before, out);
+		write_labels(&tree, out);
+		write_nodes(&tree, out);
 		write_member(out, ",\"timeline\":[],\"code\":[],\"before\":", earlier);
-		comparison_clear(&comparison);
+		call_tree_clear(&tree);
 	} else {
 		struct call_tree tree = call_tree_of(profile, split);
 
 		write_labels(&tree, out);
-		write_nodes(&tree, NULL, out);
+		write_nodes(&tree, out);
 		write_timeline(profile, out);
 		write_code(profile, out);
 		call_tree_clear(&tree);

@@ -37,7 +37,7 @@ static void read_version(struct pprof_parts *parts, const Pprof__CodeVersion *sa
 	struct code_version *version = NULL;
 
 	for (size_t i = 0; i < saved->n_location_id; i++) {
-		uint32_t number = pprof_number(parts, parts->locations, saved->location_id[i]);
+		uint32_t number = pprof_number(parts, &parts->locations, saved->location_id[i]);
 
 		if (parts->is_corrupt)
 			return;

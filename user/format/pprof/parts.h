@@ -8,13 +8,18 @@
 /* Any number of functions and frames can share one string. */
 #define MAX_STRING_SIZE (16 * KIB)
 
+/* The profile's numbers + 1, by the file's ids. Nearly every file counts its ids up from 1. */
+struct id_map {
+	GArray *counted;
+	GHashTable *others;
+};
+
 struct pprof_parts {
 	struct profile *profile;
 	GPtrArray *strings;
-	/* The profile's numbers + 1, by the file's ids. */
-	GHashTable *modules;
-	GHashTable *functions;
-	GHashTable *locations;
+	struct id_map modules;
+	struct id_map functions;
+	struct id_map locations;
 	struct input_budget *budget;
 	bool is_corrupt; /* or beyond a limit; either way the reading stops */
 };
@@ -26,7 +31,7 @@ static inline bool pprof_spend(struct pprof_parts *parts, uint64_t cost)
 }
 
 /* A bad id gives 0, and marks the file as corrupt. */
-uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id);
+uint32_t pprof_number(struct pprof_parts *parts, const struct id_map *numbers, uint64_t id);
 
 /* Adds jitprof's own field to the profile. */
 void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras);

@@ -11,6 +11,7 @@
 #include "user/format/pprof/pprof.h"
 #include "user/format/pprof/pruning.h"
 #include "user/format/pprof/types.h"
+#include "user/format/pprof/wire.h"
 
 #define MAX_ELEMENT_SIZE (256 * MIB)
 #define MAX_INLINED_LINES 1024
@@ -21,13 +22,6 @@
 #define COST_OF_ALLOCATION 32
 #define COST_OF_REFUSED_SYMBOL (64 * KIB)
 #define NOT_PPROF "it is cut short or corrupt, or is neither pprof nor folded stacks"
-
-enum wire_type {
-	WIRE_NUMBER = 0,
-	WIRE_64_BITS = 1,
-	WIRE_BYTES = 2,
-	WIRE_32_BITS = 5,
-};
 
 struct field {
 	uint64_t number;
@@ -78,20 +72,43 @@ static guint hash_id(const void *id)
 	return (guint)hash_pair(0, GPOINTER_TO_SIZE(id));
 }
 
-uint32_t pprof_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id)
+static struct id_map id_map_new(void)
 {
-	uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(numbers, GSIZE_TO_POINTER(id)));
+	return (struct id_map){ .counted = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+				.others = g_hash_table_new(hash_id, NULL) };
+}
+
+static void id_map_clear(struct id_map *map)
+{
+	g_array_unref(map->counted);
+	g_hash_table_unref(map->others);
+}
+
+static uint32_t id_map_find(const struct id_map *map, uint64_t id)
+{
+	if (id - 1 < map->counted->len)
+		return g_array_index(map->counted, uint32_t, id - 1);
+	return GPOINTER_TO_UINT(g_hash_table_lookup(map->others, GSIZE_TO_POINTER(id)));
+}
+
+uint32_t pprof_number(struct pprof_parts *parts, const struct id_map *numbers, uint64_t id)
+{
+	uint32_t number = id_map_find(numbers, id);
 
 	parts->is_corrupt |= !number;
 	return number ? number - 1 : 0;
 }
 
-static void note_number(struct pprof_parts *parts, GHashTable *numbers, uint64_t id,
+static void note_number(struct pprof_parts *parts, struct id_map *numbers, uint64_t id,
 			uint32_t number)
 {
-	parts->is_corrupt |=
-		!g_hash_table_insert(numbers, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(number + 1)) ||
-		!id;
+	uint32_t entry = number + 1;
+
+	parts->is_corrupt |= !id || id_map_find(numbers, id);
+	if (id - 1 == numbers->counted->len)
+		g_array_append_val(numbers->counted, entry);
+	else
+		g_hash_table_insert(numbers->others, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(entry));
 }
 
 /* Stops before the field's bytes, if it has any. False if there can be no such field. */
@@ -245,7 +262,8 @@ static void add_mapping(struct reader *reader, const void *message)
 
 	if (!reader->program)
 		reader->program = strrchr(module.name, '/') ? strrchr(module.name, '/') + 1 : "";
-	note_number(parts, parts->modules, mapping->id, profile_add_module(parts->profile, module));
+	note_number(parts, &parts->modules, mapping->id,
+		    profile_add_module(parts->profile, module));
 }
 
 /* A symbol can take long to demangle, and longest when that is given up. */
@@ -275,7 +293,7 @@ static void add_function(struct reader *reader, const void *message)
 
 	function.name = demangled ? demangled : function.name;
 	function.name = *function.name ? function.name : "[unknown]";
-	note_number(parts, parts->functions, saved->id,
+	note_number(parts, &parts->functions, saved->id,
 		    profile_add_function(parts->profile, function));
 }
 
@@ -310,8 +328,8 @@ static void add_location(struct reader *reader, const void *message)
 {
 	const Pprof__Location *saved = message;
 	struct pprof_parts *parts = &reader->parts;
-	uint32_t module = g_hash_table_contains(parts->modules, GSIZE_TO_POINTER(saved->mapping_id))
-				  ? pprof_number(parts, parts->modules, saved->mapping_id)
+	uint32_t module = id_map_find(&parts->modules, saved->mapping_id)
+				  ? pprof_number(parts, &parts->modules, saved->mapping_id)
 				  : profile_add_module(parts->profile,
 						       (struct module){ .limit = UINT64_MAX });
 	uint32_t number = profile_add_location(parts->profile, module, saved->address);
@@ -320,7 +338,7 @@ static void add_location(struct reader *reader, const void *message)
 	parts->is_corrupt |= saved->n_line > MAX_INLINED_LINES;
 	for (size_t i = 0; i < saved->n_line && !parts->is_corrupt; i++)
 		lines[i] =
-			(struct source_line){ .function = pprof_number(parts, parts->functions,
+			(struct source_line){ .function = pprof_number(parts, &parts->functions,
 								       saved->line[i]->function_id),
 					      .line = (uint32_t)MAX(saved->line[i]->line, 0) };
 	if (parts->is_corrupt)
@@ -335,7 +353,7 @@ static void add_location(struct reader *reader, const void *message)
 		name_by_address(parts->profile, number);
 	}
 	pay_for_labels(parts, number);
-	note_number(parts, parts->locations, saved->id, number);
+	note_number(parts, &parts->locations, saved->id, number);
 }
 
 static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
@@ -383,7 +401,7 @@ static uint32_t add_stack(struct reader *reader, const Pprof__Sample *saved)
 	size_t depth = 0;
 
 	for (size_t i = saved->n_location_id; i-- > 0;) {
-		uint32_t location = pprof_number(parts, parts->locations, saved->location_id[i]);
+		uint32_t location = pprof_number(parts, &parts->locations, saved->location_id[i]);
 		enum cut cut = pruning_cut_at(&reader->pruning, location);
 
 		if (parts->is_corrupt || (may_cut && cut == CUT_LOCATION))
@@ -475,6 +493,9 @@ static void read_contents(struct reader *reader)
 	pruning_init(&reader->pruning, string_field(reader, "drop_frames"),
 		     string_field(reader, "keep_frames"));
 	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(struct thread));
+	parts->modules = id_map_new();
+	parts->functions = id_map_new();
+	parts->locations = id_map_new();
 	read_all(reader, "mapping", add_mapping);
 	read_all(reader, "function", add_function);
 	read_all(reader, "location", add_location);
@@ -482,6 +503,9 @@ static void read_contents(struct reader *reader)
 	read_all(reader, "sample", add_sample);
 	read_all(reader, "jitprof", add_extras);
 	sample_types_weigh_timeline(&reader->types, parts->profile);
+	id_map_clear(&parts->modules);
+	id_map_clear(&parts->functions);
+	id_map_clear(&parts->locations);
 	intern_table_clear(&reader->threads);
 	pruning_clear(&reader->pruning);
 }
@@ -511,14 +535,7 @@ static struct profile *read_profile(const uint8_t *bytes, size_t size, struct in
 {
 	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
 	g_autoptr(GPtrArray) strings = g_ptr_array_new();
-	g_autoptr(GHashTable) modules = g_hash_table_new(hash_id, NULL);
-	g_autoptr(GHashTable) functions = g_hash_table_new(hash_id, NULL);
-	g_autoptr(GHashTable) locations = g_hash_table_new(hash_id, NULL);
-	struct reader reader = { .parts = { .strings = strings,
-					    .modules = modules,
-					    .functions = functions,
-					    .locations = locations,
-					    .budget = budget },
+	struct reader reader = { .parts = { .strings = strings, .budget = budget },
 				 .file = { .bytes = bytes, .size = size } };
 
 	read_strings(&reader, storage);

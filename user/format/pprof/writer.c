@@ -3,13 +3,44 @@
 
 #include "user/format/pprof/parts.h"
 #include "user/format/pprof/pprof.h"
+#include "user/format/pprof/wire.h"
 #include "user/profile/summary.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
 #define GZIP_MEMORY_LEVEL 8
-#define GZIP_LEVEL 3
-#define MAX_LABELS (8 + MAX_GIVEN_LABELS)
+#define GZIP_LEVEL 1
 #define MAX_COLUMNS 3
+#define MAX_NUMBERS_SIZE (8 * MAX_FIELD_SIZE) /* of a message that has only numbers */
+#define CHUNK_SIZE (64 * KIB)
+
+/* These are as in profile.proto. */
+enum field_number {
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	SAMPLE_LOCATION_IDS = 1,
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
+	LOCATION_ID = 1,
+	LOCATION_MAPPING_ID = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4,
+};
+
+struct buffer {
+	uint8_t *bytes;
+	size_t size;
+	size_t capacity;
+};
+
+/* Where a thread's labels are in the writer's buffer of them. */
+struct thread_labels {
+	size_t start;
+	uint32_t size;
+	bool is_made;
+};
 
 struct column {
 	const char *type;
@@ -29,12 +60,16 @@ struct writer {
 	size_t column_count;
 	char *value_type;
 	char *period_type;
-	GArray *stack; /* room to work in */
+	/* These are room to work in. */
+	struct buffer stack;
+	struct buffer message;
 	GString *out;
 	z_stream gzip;
-	GByteArray *packed;
-	GHashTable *string_numbers;
-	uint32_t *location_ids; /* 0 until it is written */
+	struct buffer packed;
+	struct buffer labels;
+	struct thread_labels *threads;
+	struct intern_table strings; /* by address, since a profile has one copy of each */
+	uint32_t *location_ids;	     /* 0 until it is written */
 	uint32_t *function_ids;
 	uint32_t *module_ids;
 	uint32_t location_count;
@@ -42,12 +77,27 @@ struct writer {
 	uint32_t module_count;
 };
 
+/* Gives the end of the buffer, with room for this much more. */
+static uint8_t *reserve(struct buffer *buffer, size_t size)
+{
+	if (buffer->size + size > buffer->capacity) {
+		buffer->capacity = 2 * (buffer->size + size);
+		buffer->bytes = g_realloc(buffer->bytes, buffer->capacity);
+	}
+	return buffer->bytes + buffer->size;
+}
+
+static void end_at(struct buffer *buffer, const uint8_t *end)
+{
+	buffer->size = (size_t)(end - buffer->bytes);
+}
+
 static void compress_packed(struct writer *writer, int flush)
 {
 	uint8_t chunk[16 * KIB];
 
-	writer->gzip.next_in = writer->packed->data;
-	writer->gzip.avail_in = writer->packed->len;
+	writer->gzip.next_in = writer->packed.bytes;
+	writer->gzip.avail_in = (uInt)writer->packed.size;
 	do {
 		writer->gzip.next_out = chunk;
 		writer->gzip.avail_out = sizeof(chunk);
@@ -55,174 +105,193 @@ static void compress_packed(struct writer *writer, int flush)
 		g_string_append_len(writer->out, (const char *)chunk,
 				    (gssize)(sizeof(chunk) - writer->gzip.avail_out));
 	} while (!writer->gzip.avail_out);
-	g_byte_array_set_size(writer->packed, 0);
+	writer->packed.size = 0;
+}
+
+static void end_element(struct writer *writer, const uint8_t *end)
+{
+	end_at(&writer->packed, end);
+	if (writer->packed.size > CHUNK_SIZE)
+		compress_packed(writer, Z_NO_FLUSH);
 }
 
 static void emit(struct writer *writer, Pprof__Profile part)
 {
-	guint offset = writer->packed->len;
-
 	part.base = (ProtobufCMessage)PROTOBUF_C_MESSAGE_INIT(&pprof__profile__descriptor);
-	g_byte_array_set_size(writer->packed,
-			      offset + (guint)pprof__profile__get_packed_size(&part));
-	pprof__profile__pack(&part, writer->packed->data + offset);
-	if (writer->packed->len > 64 * KIB)
-		compress_packed(writer, Z_NO_FLUSH);
+
+	uint8_t *next = reserve(&writer->packed, pprof__profile__get_packed_size(&part));
+
+	end_element(writer, next + pprof__profile__pack(&part, next));
 }
 
-static int64_t string_number(struct writer *writer, const char *text)
+static void emit_bytes(struct writer *writer, enum field_number field, const void *bytes,
+		       size_t size)
 {
-	void *number;
+	end_element(writer,
+		    put_bytes(reserve(&writer->packed, MAX_FIELD_SIZE + size), field, bytes, size));
+}
 
-	if (!g_hash_table_lookup_extended(writer->string_numbers, text, NULL, &number)) {
-		ProtobufCBinaryData bytes = { .len = strlen(text), .data = (uint8_t *)text };
+static void emit_numbers(struct writer *writer, enum field_number field, const uint64_t *numbers,
+			 size_t count)
+{
+	end_element(writer,
+		    put_message(reserve(&writer->packed, MAX_NUMBERS_SIZE), field, numbers, count));
+}
 
-		number = GUINT_TO_POINTER(g_hash_table_size(writer->string_numbers));
-		g_hash_table_insert(writer->string_numbers, (char *)text, number);
-		emit(writer, (Pprof__Profile){ .n_string_table = 1, .string_table = &bytes });
-	}
-	return GPOINTER_TO_UINT(number);
+static uint32_t string_number(struct writer *writer, const char *text)
+{
+	uint32_t count = intern_table_count(&writer->strings);
+
+	if (!*text && count)
+		return 0;
+
+	uint32_t number = intern_table_add(&writer->strings, (const void *)&text);
+
+	if (number == count)
+		emit_bytes(writer, PROFILE_STRING, text, strlen(text));
+	return number;
 }
 
 static uint64_t module_id(struct writer *writer, uint32_t number)
 {
-	const struct module *module = profile_module(writer->profile, number);
-	Pprof__Mapping mapping = PPROF__MAPPING__INIT;
-
 	if (writer->module_ids[number])
 		return writer->module_ids[number];
-	mapping.id = writer->module_ids[number] = ++writer->module_count;
-	mapping.memory_start = module->start;
-	mapping.memory_limit = module->limit;
-	mapping.file_offset = module->offset;
-	mapping.filename = string_number(writer, module->name);
-	mapping.build_id = string_number(writer, module->build_id);
+
+	const struct module *module = profile_module(writer->profile, number);
+	uint32_t id = writer->module_ids[number] = ++writer->module_count;
+	uint32_t name = string_number(writer, module->name);
+	uint32_t build_id = string_number(writer, module->build_id);
 	/* Without this, pprof would name the frames again, from a local file at that path. */
-	mapping.has_functions = true;
-	emit(writer,
-	     (Pprof__Profile){ .n_mapping = 1, .mapping = &(Pprof__Mapping *){ &mapping } });
-	return mapping.id;
+	const bool has_functions = true;
+	uint64_t fields[] = { id,   module->start, module->limit, module->offset,
+			      name, build_id,	   has_functions };
+
+	emit_numbers(writer, PROFILE_MAPPING, fields, G_N_ELEMENTS(fields));
+	return id;
 }
 
 static uint64_t function_id(struct writer *writer, uint32_t number)
 {
-	const struct function *source = profile_function(writer->profile, number);
-	Pprof__Function function = PPROF__FUNCTION__INIT;
-
 	if (writer->function_ids[number])
 		return writer->function_ids[number];
-	function.id = writer->function_ids[number] = ++writer->function_count;
-	function.name = string_number(writer, source->name);
+
+	const struct function *function = profile_function(writer->profile, number);
+	uint32_t id = writer->function_ids[number] = ++writer->function_count;
+	uint32_t name = string_number(writer, function->name);
 	/* This must differ from the name, or pprof would cut out whatever is in brackets. */
-	function.system_name = string_number(writer, source->raw_name);
-	function.filename = string_number(writer, source->file);
-	function.start_line = (int64_t)source->start_line;
-	emit(writer,
-	     (Pprof__Profile){ .n_function = 1, .function = &(Pprof__Function *){ &function } });
-	return function.id;
+	uint32_t system_name = string_number(writer, function->raw_name);
+	uint32_t file = string_number(writer, function->file);
+	uint64_t fields[] = { id, name, system_name, file, function->start_line };
+
+	emit_numbers(writer, PROFILE_FUNCTION, fields, G_N_ELEMENTS(fields));
+	return id;
 }
 
-static uint64_t location_id(struct writer *writer, uint32_t number)
+static void write_location(struct writer *writer, uint32_t number)
 {
-	if (writer->location_ids[number])
-		return writer->location_ids[number];
+	const struct location *location = profile_location(writer->profile, number);
+	const struct source_line *lines = profile_lines(writer->profile, location);
+	uint8_t *start = reserve(&writer->message, 3 * MAX_FIELD_SIZE * (location->line_count + 1));
+	uint8_t *next = start;
 
-	const struct location *source = profile_location(writer->profile, number);
-	g_autofree Pprof__Line *lines = g_new(Pprof__Line, source->line_count);
-	g_autofree Pprof__Line **pointers = g_new(Pprof__Line *, source->line_count);
-	Pprof__Location location = PPROF__LOCATION__INIT;
+	writer->location_ids[number] = ++writer->location_count;
+	next = put_number(next, LOCATION_ID, writer->location_count);
+	next = put_number(next, LOCATION_MAPPING_ID, module_id(writer, location->module));
+	next = put_number(next, LOCATION_ADDRESS, location->address);
+	for (uint32_t i = 0; i < location->line_count; i++) {
+		uint64_t fields[] = { function_id(writer, lines[i].function), lines[i].line };
 
-	for (uint32_t i = 0; i < source->line_count; i++) {
-		const struct source_line *line = &profile_lines(writer->profile, source)[i];
-
-		pprof__line__init(pointers[i] = &lines[i]);
-		lines[i].function_id = function_id(writer, line->function);
-		lines[i].line = line->line;
+		next = put_message(next, LOCATION_LINE, fields, G_N_ELEMENTS(fields));
 	}
-	location.id = writer->location_ids[number] = ++writer->location_count;
-	location.mapping_id = module_id(writer, source->module);
-	location.address = source->address;
-	location.n_line = source->line_count;
-	location.line = pointers;
-	emit(writer,
-	     (Pprof__Profile){ .n_location = 1, .location = &(Pprof__Location *){ &location } });
-	return location.id;
+	emit_bytes(writer, PROFILE_LOCATION, start, (size_t)(next - start));
 }
 
-struct labels {
-	Pprof__Label storage[MAX_LABELS];
-	Pprof__Label *pointers[MAX_LABELS];
-	size_t count;
-};
-
-static void add_label(struct writer *writer, struct labels *labels, const char *key,
-		      const char *text, int64_t number)
+static void add_label(struct writer *writer, const char *key, const char *text, uint64_t number)
 {
-	Pprof__Label *label = &labels->storage[labels->count];
-
 	if (!*text && !number)
 		return;
-	pprof__label__init(label);
-	label->key = string_number(writer, key);
-	label->str = string_number(writer, text);
-	label->num = number;
-	labels->pointers[labels->count++] = label;
+
+	uint32_t key_number = string_number(writer, key);
+	uint64_t fields[] = { key_number, string_number(writer, text), number };
+
+	end_at(&writer->labels, put_message(reserve(&writer->labels, MAX_NUMBERS_SIZE),
+					    SAMPLE_LABEL, fields, G_N_ELEMENTS(fields)));
 }
 
-static void add_labels(struct writer *writer, struct labels *labels, const struct thread *thread)
+static void add_labels(struct writer *writer, const struct thread *thread)
 {
-	add_label(writer, labels, "state", thread->state, 0);
+	add_label(writer, "state", thread->state, 0);
 	if (writer->part)
 		return;
-	add_label(writer, labels, "pid", "", thread->pid);
-	add_label(writer, labels, "tid", "", thread->tid);
-	add_label(writer, labels, "thread", thread->name, 0);
-	add_label(writer, labels, "process", thread->process, 0);
-	add_label(writer, labels, "runtime", thread->runtime, 0);
-	add_label(writer, labels, "container_id", thread->container, 0);
-	add_label(writer, labels, "cgroup", thread->cgroup, 0);
+	add_label(writer, "pid", "", thread->pid);
+	add_label(writer, "tid", "", thread->tid);
+	add_label(writer, "thread", thread->name, 0);
+	add_label(writer, "process", thread->process, 0);
+	add_label(writer, "runtime", thread->runtime, 0);
+	add_label(writer, "container_id", thread->container, 0);
+	add_label(writer, "cgroup", thread->cgroup, 0);
 	for (guint i = 0; writer->given_labels && i < writer->given_labels->len; i += 2)
-		add_label(writer, labels, writer->given_labels->pdata[i],
+		add_label(writer, writer->given_labels->pdata[i],
 			  writer->given_labels->pdata[i + 1], 0);
+}
+
+static struct thread_labels labels_of(struct writer *writer, uint32_t thread)
+{
+	struct thread_labels *labels = &writer->threads[thread];
+
+	if (!labels->is_made) {
+		labels->start = writer->labels.size;
+		add_labels(writer, profile_thread(writer->profile, thread));
+		labels->size = (uint32_t)(writer->labels.size - labels->start);
+		labels->is_made = true;
+	}
+	return *labels;
 }
 
 static void list_locations(struct writer *writer, uint32_t stack)
 {
-	g_array_set_size(writer->stack, 0);
-	while (stack != EMPTY_STACK) {
+	size_t max_depth = writer->part ? writer->part->max_depth : 0;
+
+	writer->stack.size = 0;
+	for (size_t depth = 1; stack != EMPTY_STACK; depth++) {
 		struct stack_node node = *profile_stack(writer->profile, stack);
 
-		if (writer->part && writer->stack->len + 1 == writer->part->max_depth &&
-		    node.caller != EMPTY_STACK)
+		if (writer->part && depth == max_depth && node.caller != EMPTY_STACK)
 			node = (struct stack_node){ .caller = EMPTY_STACK,
 						    .location = writer->part->truncated };
-
-		uint64_t id = location_id(writer, node.location);
-
-		g_array_append_val(writer->stack, id);
+		if (!writer->location_ids[node.location])
+			write_location(writer, node.location);
+		end_at(&writer->stack, put_varint(reserve(&writer->stack, MAX_VARINT_SIZE),
+						  writer->location_ids[node.location]));
 		stack = node.caller;
 	}
 }
 
-static void write_sample(struct writer *writer, const struct sample *source)
+static void write_sample(struct writer *writer, const struct sample *sample)
 {
-	int64_t values[MAX_COLUMNS];
-	Pprof__Sample sample = PPROF__SAMPLE__INIT;
-	struct labels labels;
+	uint8_t values[MAX_COLUMNS * MAX_VARINT_SIZE];
+	uint8_t *values_end = values;
 
-	labels.count = 0;
-	for (size_t i = 0; i < writer->column_count; i++)
-		memcpy(&values[i], (const char *)source + writer->columns[i].offset,
-		       sizeof(*values));
-	list_locations(writer, source->stack);
-	add_labels(writer, &labels, profile_thread(writer->profile, source->thread));
-	sample.n_location_id = writer->stack->len;
-	sample.location_id = (uint64_t *)writer->stack->data;
-	sample.n_value = writer->column_count;
-	sample.value = values;
-	sample.n_label = labels.count;
-	sample.label = labels.pointers;
-	emit(writer, (Pprof__Profile){ .n_sample = 1, .sample = &(Pprof__Sample *){ &sample } });
+	for (size_t i = 0; i < writer->column_count; i++) {
+		uint64_t value;
+
+		memcpy(&value, (const char *)sample + writer->columns[i].offset, sizeof(value));
+		values_end = put_varint(values_end, value);
+	}
+	list_locations(writer, sample->stack);
+
+	struct thread_labels labels = labels_of(writer, sample->thread);
+	uint8_t *start = reserve(&writer->message, 2 * MAX_FIELD_SIZE + writer->stack.size +
+							   sizeof(values) + labels.size);
+	uint8_t *next = start;
+
+	if (writer->stack.size)
+		next = put_bytes(next, SAMPLE_LOCATION_IDS, writer->stack.bytes,
+				 writer->stack.size);
+	next = put_bytes(next, SAMPLE_VALUES, values, (size_t)(values_end - values));
+	if (labels.size)
+		next = mempcpy(next, writer->labels.bytes + labels.start, labels.size);
+	emit_bytes(writer, PROFILE_SAMPLE, start, (size_t)(next - start));
 }
 
 static void add_column(struct writer *writer, const char *type, const char *unit, size_t offset)
@@ -294,9 +363,8 @@ static void start_writing(struct writer *writer)
 {
 	const struct profile *profile = writer->profile;
 
-	writer->packed = g_byte_array_new();
-	writer->stack = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	writer->string_numbers = g_hash_table_new(g_str_hash, g_str_equal);
+	intern_table_init(&writer->strings, sizeof(const char *), sizeof(const char *));
+	writer->threads = g_new0(struct thread_labels, intern_table_count(&profile->threads) + 1);
 	writer->location_ids = g_new0(uint32_t, profile->locations->len + 1);
 	writer->function_ids = g_new0(uint32_t, intern_table_count(&profile->functions) + 1);
 	writer->module_ids = g_new0(uint32_t, intern_table_count(&profile->modules) + 1);
@@ -311,9 +379,12 @@ static void finish_writing(struct writer *writer)
 {
 	compress_packed(writer, Z_FINISH);
 	deflateEnd(&writer->gzip);
-	g_byte_array_unref(writer->packed);
-	g_array_unref(writer->stack);
-	g_hash_table_unref(writer->string_numbers);
+	g_free(writer->stack.bytes);
+	g_free(writer->message.bytes);
+	g_free(writer->packed.bytes);
+	g_free(writer->labels.bytes);
+	g_free(writer->threads);
+	intern_table_clear(&writer->strings);
 	g_free(writer->location_ids);
 	g_free(writer->function_ids);
 	g_free(writer->module_ids);
@@ -347,7 +418,7 @@ size_t pprof_write_part(const struct profile *profile, const struct pprof_part *
 	size_t count = 0;
 
 	start_writing(&writer);
-	while (count < part->count && writer.gzip.total_in + writer.packed->len < part->max_size)
+	while (count < part->count && writer.gzip.total_in + writer.packed.size < part->max_size)
 		write_sample(&writer, &part->samples[count++]);
 	finish_writing(&writer);
 	return count;

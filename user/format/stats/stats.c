@@ -28,6 +28,8 @@ void stats_write(const struct profile *profile, const struct render_options *opt
 	for (size_t i = 0; i < G_N_ELEMENTS(counters); i++)
 		g_string_append_printf(out, "%s\n  \"%s\": %" PRIu64, i ? "," : "{",
 				       counters[i].name, counters[i].value);
+	if (summary.total.merged)
+		g_string_append_printf(out, ",\n  \"merged\": %" PRIu64, summary.total.merged);
 	for (enum cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++) {
 		if (profile->quality.by_cause[cause])
 			g_string_append_printf(out, ",\n  \"%s\": %" PRIu64, cause_name(cause),

@@ -14,8 +14,9 @@ struct change {
 
 static void note_shares(const struct call_tree *tree, enum side side, GArray *changes)
 {
-	g_autoptr(GArray) rows = function_totals_of(tree);
-	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+	const struct node_weights *weights = side == BEFORE ? &tree->before : &tree->weights;
+	g_autoptr(GArray) rows = function_totals_of(tree, weights);
+	uint64_t all = weights->total;
 
 	for (guint i = 0; i < rows->len; i++) {
 		const struct function_total *row = &g_array_index(rows, struct function_total, i);
@@ -45,14 +46,14 @@ static int compare_largest_first(const void *left, const void *right)
 
 void diff_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
-	struct comparison comparison =
+	struct call_tree tree =
 		comparison_of(options->before, profile, options->split | SPLIT_INLINED);
 	g_autoptr(GArray) changes = g_array_new(FALSE, TRUE, sizeof(struct change));
 	size_t shown = 0;
 
-	g_array_set_size(changes, intern_table_count(&comparison.after.labels));
-	note_shares(&comparison.before, BEFORE, changes);
-	note_shares(&comparison.after, AFTER, changes);
+	g_array_set_size(changes, intern_table_count(&tree.labels));
+	note_shares(&tree, BEFORE, changes);
+	note_shares(&tree, AFTER, changes);
 	g_array_sort(changes, compare_largest_first);
 	if (!profile_weighs_samples(options->before) || !profile_weighs_samples(profile)) {
 		g_autofree char *before = total_weight(options->before);
@@ -75,5 +76,5 @@ void diff_view(const struct profile *profile, const struct render_options *optio
 				       change->self[AFTER], difference(change->total),
 				       change->total[BEFORE], change->total[AFTER], change->name);
 	}
-	comparison_clear(&comparison);
+	call_tree_clear(&tree);
 }

@@ -57,15 +57,21 @@ static void write_owners(const struct call_tree *tree, const struct render_optio
 			 GString *out)
 {
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct owner_row));
-	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+	g_autofree uint32_t *rows_of_nodes = g_new(uint32_t, intern_table_count(&tree->nodes));
+	uint64_t all = tree->weights.total;
 
 	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
 		const struct call_node *node = call_tree_node(tree, i);
-		struct owner_row row = { .weight = node->total,
-					 .name = call_tree_label(tree, node->label)->text };
+		struct owner_row row = { .name = call_tree_label(tree, node->label)->text };
 
-		if (node->caller == CALL_TREE_ROOT)
+		if (node->caller == CALL_TREE_ROOT) {
+			rows_of_nodes[i] = rows->len;
 			g_array_append_val(rows, row);
+		} else {
+			rows_of_nodes[i] = rows_of_nodes[node->caller];
+		}
+		g_array_index(rows, struct owner_row, rows_of_nodes[i]).weight +=
+			tree->weights.self[i];
 	}
 	g_array_sort(rows, compare_leading_u64_falling);
 
@@ -85,9 +91,10 @@ static void write_owners(const struct call_tree *tree, const struct render_optio
 static void write_functions(const struct call_tree *tree, const struct render_options *options,
 			    GString *out)
 {
-	g_autoptr(GArray) rows = options->split & SPLITS_OF_OWNERS ? function_totals_by_owner(tree)
-								   : function_totals_of(tree);
-	uint64_t all = call_tree_node(tree, CALL_TREE_ROOT)->total;
+	g_autoptr(GArray) rows = options->split & SPLITS_OF_OWNERS
+					 ? function_totals_by_owner(tree)
+					 : function_totals_of(tree, &tree->weights);
+	uint64_t all = tree->weights.total;
 	size_t shown = rows_to_show(rows, options->max_rows);
 
 	g_string_append_printf(out, "%7s %7s  %s\n", "Self", "Total", "Function");

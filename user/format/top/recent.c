@@ -18,22 +18,26 @@ struct tallied_row {
 
 struct recent_shares {
 	GArray *samples;
-	struct string_pool inlined_names;
+	uint32_t times_shrunk;
+	GArray *rows;
+	struct string_pool texts; /* of the rows */
 };
 
 struct recent_shares *recent_shares_new(void)
 {
-	struct recent_shares *shares = g_new(struct recent_shares, 1);
+	struct recent_shares *shares = g_new0(struct recent_shares, 1);
 
 	shares->samples = g_array_new(FALSE, TRUE, sizeof(struct sample_history));
-	shares->inlined_names = string_pool_new();
+	shares->rows = g_array_new(FALSE, FALSE, sizeof(struct recent_row));
+	shares->texts = string_pool_new();
 	return shares;
 }
 
 void recent_shares_free(struct recent_shares *shares)
 {
 	g_array_unref(shares->samples);
-	string_pool_clear(&shares->inlined_names);
+	g_array_unref(shares->rows);
+	string_pool_clear(&shares->texts);
 	g_free(shares);
 }
 
@@ -55,7 +59,7 @@ static const char *row_name(struct recent_shares *shares, const struct profile *
 	g_autofree char *text =
 		g_strconcat(INLINED_ROW_PREFIX, name_at(profile, location, index + 1), NULL);
 
-	return string_pool_add(&shares->inlined_names, text);
+	return string_pool_add(&shares->texts, text);
 }
 
 static void add_sample(struct recent_shares *shares, struct intern_table *rows,
@@ -90,12 +94,29 @@ static void add_sample(struct recent_shares *shares, struct intern_table *rows,
 	}
 }
 
+/* The samples have new numbers, so what is recent is counted from here on. */
+static void start_again(struct recent_shares *shares, const struct profile *profile)
+{
+	shares->times_shrunk = profile->times_shrunk;
+	g_array_set_size(shares->samples, profile_sample_count(profile));
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++)
+		g_array_index(shares->samples, struct sample_history, i) =
+			(struct sample_history){ .count = profile_sample(profile, i)->count,
+						 .value = profile_sample(profile, i)->value };
+}
+
 GArray *recent_shares_update(struct recent_shares *shares, const struct profile *profile)
 {
-	GArray *result = g_array_new(FALSE, FALSE, sizeof(struct recent_row));
 	struct intern_table rows;
 	double all = 0;
 
+	if (shares->times_shrunk != profile->times_shrunk) {
+		start_again(shares, profile);
+		return g_array_ref(shares->rows);
+	}
+	g_array_set_size(shares->rows, 0);
+	string_pool_clear(&shares->texts);
+	shares->texts = string_pool_new();
 	intern_table_init(&rows, sizeof(struct tallied_row), offsetof(struct recent_row, tier));
 	g_array_set_size(shares->samples, profile_sample_count(profile));
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
@@ -118,10 +139,12 @@ GArray *recent_shares_update(struct recent_shares *shares, const struct profile 
 		struct recent_row row =
 			((const struct tallied_row *)intern_table_at(&rows, i))->row;
 
+		row.function = string_pool_add(&shares->texts, row.function);
+		row.process = string_pool_add(&shares->texts, row.process);
 		row.self *= 100 / all;
 		row.total *= 100 / all;
-		g_array_append_val(result, row);
+		g_array_append_val(shares->rows, row);
 	}
 	intern_table_clear(&rows);
-	return result;
+	return g_array_ref(shares->rows);
 }

@@ -18,5 +18,8 @@ struct recent_shares;
 struct recent_shares *recent_shares_new(void);
 void recent_shares_free(struct recent_shares *shares);
 
-/* Takes in the samples since the last call, which must have been of the same profile. */
+/*
+ * Takes in the samples since the last call, which must have been of the same profile. Gives a
+ * reference to rows that hold until the next call, whatever happens to the profile.
+ */
 GArray *recent_shares_update(struct recent_shares *shares, const struct profile *profile);

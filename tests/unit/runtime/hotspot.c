@@ -175,6 +175,24 @@ TEST_ROUNDS(exited_jvm_is_named_from_the_cache, JDK_COUNT)
 	close_replay(&replay);
 }
 
+TEST_ROUNDS(known_frames_give_the_stacks_that_new_ones_do, JDK_COUNT)
+{
+	struct replay replay = open_replay(round);
+
+	g_free(walk_all(&replay));
+	for (size_t i = 0; i < replay.header.sample_count; i++) {
+		struct snapshot snapshot = replay_snapshot(&replay.samples[i], 1);
+
+		known_frames_clear(&replay.jvm->known_frames);
+
+		g_autofree char *first = replay_walk(replay.jvm, &snapshot, NULL);
+		g_autofree char *again = replay_walk(replay.jvm, &snapshot, NULL);
+
+		ck_assert_str_eq(again, first);
+	}
+	close_replay(&replay);
+}
+
 TEST_ROUNDS(method_first_read_after_an_unloading_has_no_name, JDK_COUNT)
 {
 	struct replay replay = open_replay(round);

@@ -46,6 +46,7 @@ struct body {
 
 struct nmethod {
 	uint64_t name, size, code, method, pc_table, pc_table_end, scopes, metadata;
+	uint64_t compile_id, frame_words;
 };
 
 struct pc_entry {
@@ -62,6 +63,7 @@ struct memory {
 	uint64_t method;
 	uint64_t metadata;
 	uint64_t redefinitions;
+	uint64_t marking_epoch;
 	uint8_t scopes[66][SCOPE_SIZE];
 	struct body body;
 };
@@ -71,7 +73,9 @@ static const struct hotspot_layout layout = {
 	.block_is_used = { true, 1, 0 },
 	.blob_name = FIELD(nmethod, name),
 	.blob_size = FIELD(nmethod, size),
+	.frame_words = FIELD(nmethod, frame_words),
 	.code_begin = FIELD(nmethod, code),
+	.compile_id = FIELD(nmethod, compile_id),
 	.method = FIELD(nmethod, method),
 	.pc_table = FIELD(nmethod, pc_table),
 	.pc_table_end = FIELD(nmethod, pc_table_end),
@@ -197,21 +201,37 @@ TEST_ROUNDS(a_name_outlasts_only_the_redefinition_of_other_classes, 2)
 	close_jvm(jvm);
 }
 
-/* How many functions a pc in such code is named with. It has the last entry of the table. */
-static size_t named_depth(uint64_t code_size, uint64_t pc_table_size, size_t depth)
+/* Its only safepoint is the last entry of the table. */
+static void compile(struct jvm *jvm, uint64_t id, uint64_t code_size, uint64_t pc_table_size,
+		    size_t depth)
 {
 	const struct nmethod nmethod = {
-		AT(blob_name), code_size,    CODE, AT(method), PC_TABLE, PC_TABLE + pc_table_size,
-		AT(scopes),    AT(metadata),
+		.name = AT(blob_name),
+		.size = code_size,
+		.code = CODE,
+		.method = AT(method),
+		.pc_table = PC_TABLE,
+		.pc_table_end = PC_TABLE + pc_table_size,
+		.scopes = AT(scopes),
+		.metadata = AT(metadata),
+		.compile_id = id,
+		.frame_words = 2,
 	};
 	const struct pc_entry entry = { PC_OFFSET, depth * SCOPE_SIZE };
 	const bool is_used = true;
-	struct jvm *jvm = open_jvm(1);
 	int memory = jvm->process->memory_fd;
 
 	overwrite(memory, CODE_HEAP, &is_used, sizeof(is_used));
 	overwrite(memory, BLOB, &nmethod, sizeof(nmethod));
 	overwrite(memory, nmethod.pc_table_end - sizeof(entry), &entry, sizeof(entry));
+}
+
+/* How many functions a pc in such code is named with. */
+static size_t named_depth(uint64_t code_size, uint64_t pc_table_size, size_t depth)
+{
+	struct jvm *jvm = open_jvm(1);
+
+	compile(jvm, 1, code_size, pc_table_size, depth);
 
 	struct blob *blob = blob_find(jvm, CODE + PC_OFFSET);
 	const struct inline_chain *site =
@@ -238,4 +258,87 @@ TEST(inlining_that_is_too_deep_has_no_name)
 {
 	ck_assert_uint_eq(named_depth(MIB, KIB, 64), 64);
 	ck_assert_uint_eq(named_depth(MIB, KIB, 65), 0);
+}
+
+/* Steps from a caller that has called itself, and returns how many functions it is named with. */
+static size_t sampled_depth(struct jvm *jvm)
+{
+	const uint64_t stack[] = { 0, CODE + PC_OFFSET };
+	struct snapshot snapshot = {
+		.moment.time = clock_now(CLOCK_MONOTONIC),
+		.registers = { [CPU_PC] = CODE + PC_OFFSET, [CPU_SP] = GIB },
+		.stack = { { .address = GIB,
+			     .size = sizeof(stack),
+			     .bytes = (const uint8_t *)stack } },
+	};
+	struct cursor cursor = cursor_start(jvm->process, &snapshot);
+	struct mapping code_cache = { .backing = BACKING_JIT };
+	struct frame frame = { .address = CODE, .mapping = &code_cache };
+	struct unwinder *unwinder = unwinder_new();
+	enum step step;
+
+	cursor.was_interrupted = false;
+	jvm_begin_sample(jvm, &snapshot);
+	ck_assert(jvm_step(jvm, unwinder, &cursor, &frame, &step));
+	ck_assert_int_eq(step, STEP_CALLER);
+	unwinder_free(unwinder);
+	return frame.site ? frame.site->depth : 0;
+}
+
+static struct jvm *open_jvm_with_known_frame(uint64_t counter, uint64_t epoch)
+{
+	struct jvm *jvm = open_jvm(1);
+
+	jvm->unload_counter = AT(pool.length);
+	jvm->marking.counter = counter;
+	overwrite(jvm->process->memory_fd, AT(marking_epoch), &epoch, sizeof(epoch));
+	compile(jvm, 1, MIB, KIB, 3);
+	for (int i = 0; i < 3; i++)
+		ck_assert_uint_eq(sampled_depth(jvm), 3);
+	return jvm;
+}
+
+TEST_ROUNDS(code_in_the_place_of_a_known_frame_never_gets_its_name, 4)
+{
+	static const struct {
+		uint64_t counter, before, after;
+	} markings[] = {
+		{ 0, 2, 2 },		     /* The epoch cannot be had. */
+		{ AT(marking_epoch), 2, 3 }, /* A cycle has begun, */
+		{ AT(marking_epoch), 2, 4 }, /* has come and gone, */
+		{ AT(marking_epoch), 3, 3 }, /* or was under way all the time. */
+	};
+	struct jvm *jvm =
+		open_jvm_with_known_frame(markings[round].counter, markings[round].before);
+
+	overwrite(jvm->process->memory_fd, AT(marking_epoch), &markings[round].after,
+		  sizeof(uint64_t));
+	compile(jvm, 2, MIB, KIB, 5);
+	/* The two look alike, so the sample that finds the new one could be of either. */
+	ck_assert_uint_eq(sampled_depth(jvm), 0);
+	ck_assert_uint_eq(sampled_depth(jvm), 5);
+	close_jvm(jvm);
+}
+
+TEST(between_markings_a_known_frame_is_not_read_again)
+{
+	struct jvm *jvm = open_jvm_with_known_frame(AT(marking_epoch), 2);
+
+	process_limit_reads(jvm->process);
+	ck_assert_uint_eq(sampled_depth(jvm), 3);
+	/* These are of the marking epoch and the count of redefinitions. */
+	ck_assert_uint_eq(jvm->process->read_count, 2);
+	close_jvm(jvm);
+}
+
+TEST(a_known_frame_has_no_name_if_its_class_was_redefined_before_it_was_read)
+{
+	struct jvm *jvm = open_jvm_with_known_frame(AT(marking_epoch), 2);
+	uint32_t version = 2;
+	uint64_t count = 1;
+
+	overwrite(jvm->process->memory_fd, AT(redefinitions), &count, sizeof(count));
+	overwrite(jvm->process->memory_fd, AT(pool.version), &version, sizeof(version));
+	ck_assert_uint_eq(sampled_depth(jvm), 0);
+	close_jvm(jvm);
 }

@@ -5,6 +5,7 @@
 #define MAX_FRAME_WORDS 65536
 #define FREE_SEGMENT 0xff
 #define SEGMENT_MAP_WINDOW 512
+#define HINT_STRETCH 1024
 #define LEVEL_C2 4
 #define PC_TABLE_SENTINELS 2
 
@@ -127,11 +128,17 @@ void blob_note_running(const struct jvm *jvm, struct blob *blob)
 		blob->running_at = MAX(blob->running_at, jvm->sample_time);
 }
 
+static bool holds(const struct blob *blob, uint64_t pc)
+{
+	return pc - blob->address < blob->identity.size;
+}
+
 uint64_t blob_valid_until(const struct jvm *jvm, const struct blob *blob)
 {
-	return blob->kind == BLOB_INTERPRETER || marking_spares(&jvm->marking, blob->running_at)
-		       ? UINT64_MAX
-		       : blob->checked_at;
+	bool is_permanent = blob->kind == BLOB_INTERPRETER || holds(blob, jvm->call_stub_return);
+
+	return is_permanent || marking_spares(&jvm->marking, blob->running_at) ? UINT64_MAX
+									       : blob->checked_at;
 }
 
 static enum blob_kind kind_of(const char *name)
@@ -271,23 +278,45 @@ static struct blob *cached_in(const struct jvm *jvm, uint64_t start, uint64_t si
 	return g_tree_search(jvm->blobs, compare_with_range, (uint64_t[]){ start, start + size });
 }
 
-static struct blob *remember(struct jvm *jvm, struct blob *blob)
+static struct blob **hint_for(const struct jvm *jvm, uint64_t pc)
+{
+	return &jvm->blob_hints[pc / HINT_STRETCH % BLOB_HINTS];
+}
+
+static struct blob *cached_at(const struct jvm *jvm, uint64_t pc)
+{
+	struct blob **hint = hint_for(jvm, pc);
+
+	if (!*hint || !holds(*hint, pc))
+		*hint = cached_in(jvm, pc, 1);
+	return *hint;
+}
+
+static void drop(struct jvm *jvm, struct blob *blob)
+{
+	uint64_t stretches = MIN(blob->identity.size / HINT_STRETCH + 2, BLOB_HINTS);
+
+	for (uint64_t i = 0; i < stretches; i++)
+		*hint_for(jvm, blob->address + i * HINT_STRETCH) = NULL;
+	known_frames_clear(&jvm->known_frames);
+	g_tree_steal(jvm->blobs, blob);
+	g_ptr_array_add(jvm->dropped_blobs, blob);
+}
+
+static void remember(struct jvm *jvm, struct blob *blob)
 {
 	for (struct blob *old; (old = cached_in(jvm, blob->address, blob->identity.size));) {
 		/* Two methods can compile to the same bytes, so a sample's copy cannot tell. */
 		if (old->code == blob->code && old->stub_section == blob->stub_section)
 			blob->known_from = blob->first_seen_at;
-		known_frames_clear(&jvm->known_frames);
-		g_tree_steal(jvm->blobs, old);
-		g_ptr_array_add(jvm->dropped_blobs, old);
+		drop(jvm, old);
 	}
 	g_tree_insert(jvm->blobs, blob, blob);
-	return blob;
 }
 
 struct blob *blob_find(struct jvm *jvm, uint64_t pc)
 {
-	struct blob *cached = cached_in(jvm, pc, 1);
+	struct blob *cached = cached_at(jvm, pc);
 	struct header header;
 
 	if (cached && blob_valid_until(jvm, cached) >= jvm->sample_time)
@@ -309,7 +338,11 @@ struct blob *blob_find(struct jvm *jvm, uint64_t pc)
 	struct blob *fresh = read_blob(jvm, pc);
 
 	/* Code that was freed, with nothing in its place yet, is what was running. */
-	return fresh ? remember(jvm, fresh) : is_same ? cached : NULL;
+	if (!fresh)
+		return is_same ? cached : NULL;
+	remember(jvm, fresh);
+	*hint_for(jvm, pc) = fresh;
+	return fresh;
 }
 
 bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc)

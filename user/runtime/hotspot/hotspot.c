@@ -27,6 +27,7 @@ struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
 	jvm->redefinitions.counter = exports->redefinition_counter;
 	jvm->blobs = g_tree_new_full(compare_leading_u64_with_data, NULL, (GDestroyNotify)blob_free,
 				     NULL);
+	jvm->blob_hints = g_new0(struct blob *, BLOB_HINTS);
 	jvm->methods = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)method_free);
 	jvm->classes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	jvm->tables = block_cache_new(process);
@@ -39,6 +40,7 @@ struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
 void jvm_free(struct jvm *jvm)
 {
 	g_tree_unref(jvm->blobs);
+	g_free(jvm->blob_hints);
 	g_hash_table_unref(jvm->methods);
 	g_hash_table_unref(jvm->classes);
 	g_free(jvm->tables);
@@ -56,6 +58,8 @@ static void forget(void *state)
 	struct jvm *jvm = state;
 
 	g_tree_remove_all(jvm->blobs);
+	g_free(jvm->blob_hints);
+	jvm->blob_hints = g_new0(struct blob *, BLOB_HINTS);
 	g_hash_table_remove_all(jvm->methods);
 	g_hash_table_remove_all(jvm->classes);
 	known_frames_clear(&jvm->known_frames);

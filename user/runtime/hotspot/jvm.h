@@ -8,6 +8,7 @@
 #include "user/unwind/unwinder.h"
 
 #define MAX_CODE_HEAPS 8
+#define BLOB_HINTS 16384
 
 struct code_heap {
 	uint64_t start;
@@ -37,7 +38,9 @@ struct jvm {
 	struct marking marking;
 	GArray *transitions; /* of the interpreter; NULL until that has been generated */
 
-	GTree *blobs;	     /* by address */
+	GTree *blobs; /* by address */
+	struct blob *
+		*blob_hints; /* for stretches of addresses, the last one found there, or NULL */
 	GHashTable *methods; /* by address */
 	GHashTable *classes; /* by the address of their constant pools */
 	GStringChunk *names;

@@ -60,19 +60,29 @@ static void pc_info_free(struct pc_info *site)
 	g_free(site);
 }
 
-struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
+static struct pc_info *find_or_add(struct jvm *jvm, struct blob *blob, uint64_t pc)
 {
 	if (!blob->sites)
 		blob->sites = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pc_info_free);
 
 	struct pc_info *site = g_hash_table_lookup(blob->sites, GSIZE_TO_POINTER(pc));
-	struct pc_entry entry;
 
 	if (site)
 		return site;
 	site = g_new0(struct pc_info, 1);
 	jvm->cached_size += sizeof(*site);
 	g_hash_table_insert(blob->sites, GSIZE_TO_POINTER(pc), site);
+	return site;
+}
+
+struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc)
+{
+	struct pc_info *site = find_or_add(jvm, blob, pc);
+	struct pc_entry entry;
+
+	if (site->is_looked_up)
+		return site;
+	site->is_looked_up = true;
 	if (blob->kind != BLOB_COMPILED || !find_pc_entry(jvm, blob, pc, &entry))
 		return site;
 
@@ -166,7 +176,7 @@ static struct inline_chain *name_stub(const struct jvm *jvm, const struct blob *
 const struct inline_chain *pc_info_name(struct jvm *jvm, struct blob *blob, uint64_t pc,
 					enum pc_kind kind)
 {
-	struct pc_info *site = pc_info_at(jvm, blob, pc);
+	struct pc_info *site = find_or_add(jvm, blob, pc);
 	struct site_name *name = &site->names[kind == PC_RETURN_ADDRESS];
 	struct source_function functions[MAX_INLINING_DEPTH];
 	struct method *method;

@@ -5,6 +5,7 @@
 
 struct pc_info {
 	bool is_safepoint; /* the method's own table lists this very pc */
+	bool is_looked_up;
 	bool table_was_read;
 	uint64_t scope;
 	bool is_checked_for_call;
@@ -23,6 +24,7 @@ enum pc_kind {
 	PC_RETURN_ADDRESS,
 };
 
+/* Looks the pc up in the method's table the first time. */
 struct pc_info *pc_info_at(struct jvm *jvm, struct blob *blob, uint64_t pc);
 
 /* Returns NULL if the compiled method is in doubt. Doubtful inlined ones become [inlined]. */

@@ -314,7 +314,7 @@ void pending_stacks_shrink(const GPtrArray *queues, struct symbolizer *symbolize
 	for (guint i = 0; i < queues->len; i++)
 		pin_samples(queues->pdata[i], pinned);
 
-	g_autofree uint32_t *locations = symbolizer_shrink(symbolizer, pinned);
+	const uint32_t *locations = symbolizer_shrink(symbolizer, pinned);
 
 	for (guint i = 0; i < queues->len; i++)
 		renumber_placeholders(queues->pdata[i], locations);

@@ -6,6 +6,7 @@
 #include "user/profile/code_versions.h"
 #include "user/profile/columns.h"
 #include "user/profile/shrink.h"
+#include "user/symbolize/symbol_names.h"
 
 #define NO_NUMBER UINT32_MAX
 
@@ -21,11 +22,10 @@ struct known_location {
 	uint32_t location;
 };
 
-/* So that a symbol is demangled once. The strings are the profile's. */
-struct known_function {
-	const char *symbol;
-	const char *file;
-	uint32_t function;
+struct known_module {
+	uint64_t file;
+	const struct elf_segment *segment;
+	uint32_t module;
 };
 
 struct known_thread {
@@ -41,10 +41,11 @@ struct known_thread {
 
 static void init_tables(struct symbolizer *symbolizer)
 {
+	symbolizer->generation = unique_id();
 	intern_table_init(&symbolizer->known_locations, sizeof(struct known_location),
 			  offsetof(struct known_location, location));
-	intern_table_init(&symbolizer->known_functions, sizeof(struct known_function),
-			  offsetof(struct known_function, function));
+	intern_table_init(&symbolizer->known_modules, sizeof(struct known_module),
+			  offsetof(struct known_module, module));
 	intern_table_init(&symbolizer->known_threads, sizeof(struct known_thread),
 			  offsetof(struct known_thread, thread));
 	flaw_finder_init(&symbolizer->flaws, symbolizer->profile);
@@ -54,9 +55,10 @@ static void init_tables(struct symbolizer *symbolizer)
 static void clear_tables(struct symbolizer *symbolizer)
 {
 	intern_table_clear(&symbolizer->known_locations);
-	intern_table_clear(&symbolizer->known_functions);
+	intern_table_clear(&symbolizer->known_modules);
 	intern_table_clear(&symbolizer->known_threads);
 	flaw_finder_clear(&symbolizer->flaws);
+	g_free(symbolizer->renumbered);
 }
 
 struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer kernel,
@@ -129,61 +131,70 @@ static uint64_t offset_in_file(const struct frame *frame)
 	return frame->address - frame->mapping->start + frame->mapping->offset;
 }
 
-static uint32_t add_file_module(struct profile *profile, const struct frame *frame)
+static uint32_t add_file_module(struct symbolizer *symbolizer, const struct frame *frame)
 {
 	const struct mapped_file *file = frame_file(frame);
 	const struct elf_segment *segment =
 		elf_file_segment_at_offset(file->elf, offset_in_file(frame));
+	struct known_module key = { .file = file->id, .segment = segment, .module = NO_NUMBER };
+	struct known_module *known = intern_table_at(
+		&symbolizer->known_modules, intern_table_add(&symbolizer->known_modules, &key));
+	struct module module = { .name = file->path,
+				 .build_id = file->elf->build_id,
+				 .start = segment->address,
+				 .limit = segment->address + segment->size,
+				 .offset = segment->offset };
 
-	return profile_add_module(profile, (struct module){
-						   .name = file->path,
-						   .build_id = file->elf->build_id,
-						   .start = segment->address,
-						   .limit = segment->address + segment->size,
-						   .offset = segment->offset,
-					   });
+	if (known->module == NO_NUMBER)
+		known->module = profile_add_module(symbolizer->profile, module);
+	return known->module;
 }
 
-static struct source_line native_line(struct symbolizer *symbolizer, const struct frame *frame,
-				      const struct native_symbol *symbol)
+/* In Go, the file may differ from one line of a function to the next. */
+static struct source_line named_line(struct symbolizer *symbolizer, const struct frame *frame,
+				     struct symbol_name *name)
 {
-	struct mapped_file *file = frame_file(frame);
-	struct known_function key = { profile_string(symbolizer->profile, symbol->name), NULL,
-				      NO_NUMBER };
+	struct function function = { .name = name->name, .raw_name = name->raw_name };
 	struct go_function go = { 0 };
 
-	native_names_find_go(file->names, frame->file_address, &go);
-	key.file = go.file ? profile_string(symbolizer->profile, go.file) : NULL;
-
-	struct known_function *known = intern_table_at(
-		&symbolizer->known_functions, intern_table_add(&symbolizer->known_functions, &key));
-
-	if (known->function == NO_NUMBER || !symbol->name) {
-		g_autofree char *name = native_display_name(symbol, mapped_file_short_name(file),
-							    frame->file_address);
-
-		known->function = profile_add_function(
-			symbolizer->profile, (struct function){ name, symbol->name, go.file, 0 });
+	if (native_names_find_go(frame_file(frame)->names, frame->file_address, &go))
+		function.file = go.file;
+	if (name->generation != symbolizer->generation || function.file) {
+		name->function = profile_add_function(symbolizer->profile, function);
+		name->generation = function.file ? 0 : symbolizer->generation;
 	}
-	return (struct source_line){ known->function, go.line };
+	return (struct source_line){ .function = name->function, .line = go.line };
+}
+
+static struct source_line unnamed_line(struct profile *profile, const struct frame *frame,
+				       const struct native_symbol *symbol)
+{
+	g_autofree char *name = native_display_name(
+		symbol, mapped_file_short_name(frame_file(frame)), frame->file_address);
+
+	return (struct source_line){ .function = profile_add_function(
+					     profile, (struct function){ .name = name }) };
 }
 
 static uint32_t add_native(struct symbolizer *symbolizer, const struct frame *frame)
 {
+	struct profile *profile = symbolizer->profile;
 	struct mapped_file *file = frame_file(frame);
 	struct native_symbol symbol;
 
 	native_names_find(file->names, frame->file_address, &symbol);
 
 	g_autofree char *raw_name = symbol.name;
-	g_autofree char *builtin = jit_name_of_symbol(raw_name);
+	struct symbol_name *name = raw_name ? symbol_name_of(file, &symbol) : NULL;
+	struct source_line line =
+		name ? named_line(symbolizer, frame, name) : unnamed_line(profile, frame, &symbol);
 
-	if (builtin)
-		return add_by_name(symbolizer->profile, builtin, frame->file_address);
+	if (name && name->tier)
+		return add_line(profile, profile_add_jit_module(profile, name->tier),
+				frame->file_address, line);
 
 	uint32_t location =
-		add_line(symbolizer->profile, add_file_module(symbolizer->profile, frame),
-			 frame->file_address, native_line(symbolizer, frame, &symbol));
+		add_line(profile, add_file_module(symbolizer, frame), frame->file_address, line);
 
 	debug_names_request(symbolizer->debug_names, frame->process, file, location,
 			    frame->file_address, raw_name);
@@ -236,8 +247,6 @@ static uint32_t *slot_of_frame(struct symbolizer *symbolizer, const struct frame
 			       offset_in_file(frame));
 	case FRAME_TABLE:
 		return slot_of(symbolizer, frame->code->id, frame->address);
-	case FRAME_RUNTIME:
-		return slot_of(symbolizer, frame->site->id, 0);
 	case FRAME_UNNAMED:
 	case FRAME_AMBIGUOUS:
 		return slot_of(symbolizer, UNNAMED_OWNER, 0);
@@ -257,8 +266,6 @@ static uint32_t add_frame(struct symbolizer *symbolizer, const struct frame *fra
 		return add_unreadable(profile, frame->mapping, offset_in_file(frame));
 	case FRAME_TABLE:
 		return add_generated(profile, frame->code, frame->address);
-	case FRAME_RUNTIME:
-		return add_site(profile, frame->site);
 	case FRAME_UNNAMED:
 	case FRAME_AMBIGUOUS:
 		return add_by_name(profile, UNNAMED_JIT_NAME, 0);
@@ -281,8 +288,31 @@ static void set_version(struct profile *profile, uint32_t number, uint64_t start
 				    .function = profile_outer_function_number(profile, location) });
 }
 
+/* Most frames are of this kind, and a look-up in a table would miss the processor's cache. */
+static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct inline_chain *chain)
+{
+	uint64_t stamp = chain->stamp;
+
+	if (stamp == hash_pair(symbolizer->generation, chain->id))
+		return chain->location;
+	chain->stamp = hash_pair(symbolizer->generation, chain->id);
+	if (symbolizer->renumbered && stamp == hash_pair(symbolizer->last_generation, chain->id) &&
+	    symbolizer->renumbered[chain->location]) {
+		chain->location = symbolizer->renumbered[chain->location] - 1;
+		return chain->location;
+	}
+	chain->location = add_site(symbolizer->profile, chain);
+	if (chain->code_size)
+		set_version(symbolizer->profile, chain->location, chain->code_start,
+			    chain->code_size);
+	return chain->location;
+}
+
 uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame)
 {
+	if (frame->source == FRAME_RUNTIME)
+		return symbolize_chain(symbolizer, (struct inline_chain *)frame->site);
+
 	uint32_t *slot = slot_of_frame(symbolizer, frame);
 
 	if (*slot != NO_NUMBER)
@@ -290,9 +320,6 @@ uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *fram
 	*slot = add_frame(symbolizer, frame);
 	if (frame->source == FRAME_TABLE)
 		set_version(symbolizer->profile, *slot, frame->code->start, frame->code->size);
-	else if (frame->source == FRAME_RUNTIME && frame->site->code_size)
-		set_version(symbolizer->profile, *slot, frame->site->code_start,
-			    frame->site->code_size);
 	return *slot;
 }
 
@@ -359,7 +386,7 @@ uint32_t symbolizer_thread(struct symbolizer *symbolizer, uint64_t owner,
 static size_t size_of(const struct symbolizer *symbolizer)
 {
 	return profile_size(symbolizer->profile) + intern_table_size(&symbolizer->known_locations) +
-	       intern_table_size(&symbolizer->known_functions) +
+	       intern_table_size(&symbolizer->known_modules) +
 	       intern_table_size(&symbolizer->known_threads);
 }
 
@@ -379,7 +406,7 @@ static uint64_t code_size(const struct profile *profile)
 	return size;
 }
 
-uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned)
+const uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned)
 {
 	uint32_t *locations = profile_shrink(symbolizer->profile, pinned);
 	struct symbolizer old = *symbolizer;
@@ -393,6 +420,8 @@ uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinn
 			*slot_of(symbolizer, known->owner, known->offset) =
 				locations[known->location] - 1;
 	}
+	symbolizer->last_generation = old.generation;
+	symbolizer->renumbered = locations;
 	clear_tables(&old);
 	debug_names_renumber(symbolizer->debug_names, locations);
 	symbolizer->kept_code_size = code_size(symbolizer->profile);

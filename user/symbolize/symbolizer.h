@@ -22,8 +22,11 @@ struct symbolizer {
 	size_t shrunk_size;    /* after the last time */
 	uint64_t clock_offset; /* from CLOCK_MONOTONIC to CLOCK_REALTIME */
 	struct intern_table known_locations;
-	struct intern_table known_functions;
+	struct intern_table known_modules;
 	struct intern_table known_threads;
+	uint64_t generation; /* no other profile, or numbering of this one, has it */
+	uint64_t last_generation;
+	uint32_t *renumbered; /* what the last shrink has given, or NULL */
 	struct flaw_finder flaws;
 	uint32_t truncated; /* the marker's location */
 	bool lacks_kernel_names;
@@ -38,8 +41,8 @@ struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wa
 
 bool symbolizer_is_full(const struct symbolizer *symbolizer);
 
-/* Does what profile_shrink does, and forgets the locations that have gone. */
-uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned);
+/* Does what profile_shrink does, and forgets the locations that have gone. Keeps the result. */
+const uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned);
 
 uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame);
 uint32_t symbolize_kernel_code(struct symbolizer *symbolizer, uint64_t address);

@@ -30,6 +30,9 @@ struct source_function {
 /* A runtime names the functions at one pc with this. It must last until the next sample. */
 struct inline_chain {
 	uint64_t id;
+	/* The symbolizer notes here where it has last put the chain, and for which profile. */
+	uint64_t stamp;
+	uint32_t location;
 	uint64_t address;
 	const struct tier *tier;
 	uint64_t code_start; /* of the compiled code that it is in, if it is in any */

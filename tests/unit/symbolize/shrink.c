@@ -13,6 +13,7 @@ struct recording {
 	struct symbolizer *symbolizer;
 	struct profile *profile;
 	struct pending_stacks queue;
+	GHashTable *chains; /* of the code that stays, by name */
 	size_t largest;
 };
 
@@ -21,6 +22,7 @@ static void start(struct recording *recording)
 	*recording = (struct recording){ .profile = cpu_profile_new() };
 	recording->symbolizer = symbolizer_new(recording->profile, (struct kernel_namer){ 0 },
 					       debug_names_new(false, DWARF_OF_NONE));
+	recording->chains = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 	recording->symbolizer->max_size = SMALL_LIMIT;
 	pending_stacks_init(&recording->queue, NULL);
 }
@@ -32,6 +34,7 @@ static void finish(struct recording *recording)
 	pending_stacks_clear(&recording->queue);
 	profile_free(symbolizer_finish(recording->symbolizer, 0));
 	debug_names_free(debug_names);
+	g_hash_table_unref(recording->chains);
 }
 
 /* Every frame is in code that has just been compiled, but for those whose names start with '+'. */
@@ -43,14 +46,21 @@ static struct pending_sample prepare(struct recording *recording, uint32_t tid,
 	struct thread thread = { .pid = 1, .tid = tid, .name = "worker", .process = "app" };
 
 	for (; *names; names++) {
-		uint64_t id = **names == '+' ? hash_name(*names) | GIB << 10 : unique_id();
-		struct inline_chain *site = inline_chain_new(tier_find("v8", "turbofan"), id, 1);
+		struct inline_chain *site = g_hash_table_lookup(recording->chains, *names);
+
+		if (!site) {
+			site = inline_chain_new(tier_find("v8", "turbofan"), unique_id(), 1);
+			site->code_start = site->address;
+			site->code_size = 1;
+			site->functions[0] = (struct source_function){ .name = *names };
+			if (**names == '+')
+				g_hash_table_insert(recording->chains, (char *)*names, site);
+			else
+				g_ptr_array_add(sites, site);
+		}
+
 		struct frame frame = { .source = FRAME_RUNTIME, .site = site };
 
-		site->id = site->code_start = id;
-		site->code_size = 1;
-		site->functions[0] = (struct source_function){ .name = *names };
-		g_ptr_array_add(sites, site);
 		g_array_prepend_val(frames, frame);
 	}
 
@@ -119,7 +129,7 @@ TEST(endless_churn_stays_bounded_and_keeps_the_totals)
 	ck_assert_uint_eq(recording.profile->sums.timeline, UINT64_C(90000) * TEST_PERIOD);
 	ck_assert_uint_lt(intern_table_count(&recording.profile->functions), 10);
 	ck_assert_uint_lt(recording.profile->strings.strings->len, 30);
-	ck_assert_uint_lt(intern_table_count(&recording.symbolizer->known_locations), 10);
+	ck_assert_uint_lt(recording.profile->locations->len, 10);
 
 	g_autofree char *quality = quality_line(recording.profile);
 

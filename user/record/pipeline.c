@@ -1,5 +1,7 @@
 #include "user/record/pipeline.h"
 
+#include <malloc.h>
+
 #include "user/process/memory.h"
 #include "user/record/asm_capture.h"
 #include "user/record/record_decoder.h"
@@ -280,6 +282,19 @@ static void sweep(struct recorder *recorder, uint64_t time)
 		flush_queues_from(recorder, longest / 2);
 }
 
+static void shrink_profile(struct recorder *recorder)
+{
+	g_autoptr(GPtrArray) queues = g_ptr_array_new();
+	GHashTableIter iterator;
+	struct target *target;
+
+	g_hash_table_iter_init(&iterator, recorder->targets);
+	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target))
+		g_ptr_array_add(queues, &target->samples);
+	pending_stacks_shrink(queues, recorder->symbolizer);
+	malloc_trim(0);
+}
+
 void pipeline_batch(struct recorder *recorder, struct capture_batch *batch)
 {
 	g_autofree struct target **targets = g_new0(struct target *, batch->records->len);
@@ -311,4 +326,6 @@ void pipeline_batch(struct recorder *recorder, struct capture_batch *batch)
 	if (!batch->is_partial && batch->time - recorder->swept_at >= SWEEP_INTERVAL)
 		sweep(recorder, batch->time);
 	capture_batch_free(batch);
+	if (symbolizer_is_full(recorder->symbolizer))
+		shrink_profile(recorder);
 }

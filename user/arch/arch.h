@@ -5,7 +5,7 @@
  * and one line below. The folder defines all that this file declares. Its registers.h defines what
  * x86_64/registers.h does, but for the registers other than CPU_PC, CPU_SP and CPU_FP. The
  * processor also needs a header in bpf/arch, and a folder NAME in each runtime that has such
- * folders.
+ * folders. docs/development.md lists what else still assumes x86-64.
  */
 #pragma once
 

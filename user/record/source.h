@@ -1,6 +1,7 @@
 /*
  * An event source decides what makes a sample, and what the sample weighs. Each is a folder in
- * user/source, with its BPF half in bpf/source, and has a row in user/source/events.c.
+ * user/source, is declared in sources.h there, and has a row in events.c. One with a BPF program of
+ * its own has that in bpf/source, and includes it in bpf/sampler.bpf.c.
  *
  * A recording calls a source in this order:
  *
@@ -8,10 +9,10 @@
  * 2. open makes its state, and check_targets may refuse the processes that were asked for.
  * 3. While sampling goes on, target_synced comes once in each batch that has a record of that
  *    process. A sample is unwound, passed through edit_frames, named, and given to take_sample.
- *    Its own records go to take_record. target_reset comes when what was known of a process is
- * void.
- * 4. At the end of each profile, and of each process, give_up has it count what it still holds.
- *    report then corrects the totals and adds its hints. An agent goes back to step 3.
+ *    Its own records go to take_record. target_reset voids what was known of a process.
+ * 4. At the end of a profile, end_profile comes first. Then, as at the end of a process, give_up
+ *    has it count what it still holds. report corrects the totals and adds its hints. An agent
+ *    goes back to step 3.
  * 5. check_result may refuse a profile that would mislead, and close frees the state.
  *
  * All but plan and new_profile is optional.

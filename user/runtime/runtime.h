@@ -2,7 +2,8 @@
  * What jitprof knows about one language runtime. To add one, define a struct runtime in
  * user/runtime/NAME/NAME.c and give it a row in registry.c. Code that depends on the processor goes
  * in a subfolder such as x86_64/, behind the runtime's own processor.h. A runtime that writes a
- * perf map or a jitdump needs no function at all; mono/mono.c is an example.
+ * perf map or a jitdump needs no function at all; mono/mono.c is an example. Its tiers and the
+ * forms of its names are rows in resolve/names, and bpf/abi/probes.h tells of reads in BPF.
  *
  * One thread calls the functions, in this order:
  *
@@ -39,8 +40,7 @@ struct variable {
 /* This makes a command that jitprof starts write a table. All but the variables is optional. */
 struct environment_switch {
 	struct variable variables[2];
-	/* This is false if the switch could stop this command, or undo what the user asked of it.
-	 */
+	/* This is false if the switch could stop the command, or undo what the user asked. */
 	bool (*suits)(char *const *command);
 	/* The variable that moves the runtime's files out of TABLE_DIRECTORY. */
 	const char *directory_variable;
@@ -63,8 +63,7 @@ struct runtime {
 	/* Having this runtime does not make a process a JIT process. */
 	bool may_not_generate_code;
 
-	/* This tells the user how to have a table written. The function is for builds that differ.
-	 */
+	/* These tell the user how to have a table written, the second where builds differ. */
 	const char *naming_switch;
 	const char *(*naming_switch_of)(const struct mapped_file *file);
 	struct environment_switch environment;
@@ -77,7 +76,7 @@ struct runtime {
 	/* The result is one block for g_free. `attach` copies from it, as it may be loaded anew. */
 	void *(*load)(struct mapped_file *file);
 	void *(*attach)(struct process *process, const struct mapping *mapping, const void *loaded);
-	void (*detach)(void *state);
+	void (*detach)(void *state); /* needed with `attach` */
 	/* The configuration starts as zeros. The result is false while there is nothing to read. */
 	bool (*configure_probe)(void *state, struct process *process, struct probe_config *config);
 	enum probe_kind probe; /* in bpf/runtime; its output is in snapshot->probed */

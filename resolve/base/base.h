@@ -19,6 +19,12 @@
 
 void close_fd(int *fd);
 
+/* Runs the next statement for each value of a hash table, with a new variable `type *name`. */
+#define FOR_EACH_VALUE(type, name, table)                                                          \
+	for (GHashTableIter state_, *iterator_ = &state_; iterator_; iterator_ = NULL)             \
+		for (typeof(type) *(name) = (g_hash_table_iter_init(iterator_, table), NULL);      \
+		     g_hash_table_iter_next(iterator_, NULL, (void **)&(name));)
+
 /* Takes a descriptor out of an autoclose variable. */
 int steal_fd(int *fd);
 

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "resolve/debug/demangle.h"
-#include "resolve/elf/eh_frame_hdr.h"
 #include "resolve/elf/plt_names.h"
 #include "resolve/elf/symbols_by_name.h"
 
@@ -23,6 +22,7 @@ struct native_names {
 	bool table_is_loaded[G_N_ELEMENTS(table_types)];
 	struct go_table *go_table;
 	bool go_table_is_loaded;
+	struct eh_frame *eh_frame;
 };
 
 struct native_names *native_names_new(const struct elf_file *file)
@@ -42,6 +42,7 @@ void native_names_free(struct native_names *names)
 		elf_symbols_free(names->tables[i]);
 	plt_names_free(names->stubs);
 	go_table_free(names->go_table);
+	native_names_drop_eh_frame(names);
 	g_free(names);
 }
 
@@ -56,6 +57,27 @@ const struct go_table *native_names_go_table(struct native_names *names)
 bool native_names_find_go(struct native_names *names, uint64_t address, struct go_function *found)
 {
 	return native_names_go_table(names) && go_table_find(names->go_table, address, found);
+}
+
+struct eh_frame *native_names_eh_frame(struct native_names *names)
+{
+	if (!names->eh_frame)
+		names->eh_frame = eh_frame_of_file(names->file);
+	return names->eh_frame;
+}
+
+void native_names_drop_eh_frame(struct native_names *names)
+{
+	g_clear_pointer(&names->eh_frame, eh_frame_free);
+}
+
+struct native_symbol native_names_bounds(struct native_names *names, uint64_t address)
+{
+	struct fde fde;
+
+	if (!eh_frame_find(native_names_eh_frame(names), address, &fde))
+		return (struct native_symbol){ 0 };
+	return (struct native_symbol){ .start = fde.start, .size = fde.size };
 }
 
 static bool find_in_tables(struct native_names *names, uint64_t address,
@@ -132,20 +154,19 @@ static void tell_from_libc_wrapper(const struct elf_file *file, struct native_sy
  * glibc does not export the root of makecontext's fibers. Its first byte is their return address,
  * so the byte before that goes by its name too.
  */
-static void name_fiber_root(const struct elf_file *file, uint64_t address,
+static void name_fiber_root(struct native_names *names, uint64_t address,
 			    struct native_symbol *function)
 {
 	/* mov rsp, rbx; mov rdi, [rsp]; perhaps after an endbr64 */
 	static const char start_code[] = "\x48\x89\xdc\x48\x8b\x3c\x24";
 	char code[sizeof(start_code) - 1 + ENDBR_SIZE];
 
-	if (g_strcmp0(file->soname, "libc.so.6") != 0)
+	if (g_strcmp0(names->file->soname, "libc.so.6") != 0)
 		return;
 
-	uint64_t start =
-		function->start ? function->start : frame_table_function_start(file, address + 1);
+	uint64_t start = function->start ?: native_names_bounds(names, address + 1).start;
 
-	if (start && memmem(code, elf_file_read(file, start, code, sizeof(code)), start_code,
+	if (start && memmem(code, elf_file_read(names->file, start, code, sizeof(code)), start_code,
 			    sizeof(start_code) - 1))
 		*function = (struct native_symbol){ .start = start,
 						    .name = g_strdup("__start_context") };
@@ -169,7 +190,7 @@ void native_names_find(struct native_names *names, uint64_t address, struct nati
 	}
 
 	/* Assembly may leave a symbol's size out, but its unwind information has it. */
-	uint64_t start = frame_table_function_start(names->file, address);
+	uint64_t start = native_names_bounds(names, address).start;
 
 	if (start && find_in_tables(names, start, found)) {
 		if (found->start == start && !found->size)
@@ -178,7 +199,7 @@ void native_names_find(struct native_names *names, uint64_t address, struct nati
 	}
 	*found = (struct native_symbol){ .start = start };
 	name_from_vdso_wrapper(names->file, found);
-	name_fiber_root(names->file, address, found);
+	name_fiber_root(names, address, found);
 }
 
 char *native_display_name(const struct native_symbol *symbol, const char *module, uint64_t address)

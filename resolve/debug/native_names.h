@@ -1,6 +1,7 @@
 /* Names an address in an ELF file from the tables in that file itself. */
 #pragma once
 
+#include "resolve/elf/eh_frame.h"
 #include "resolve/elf/go_pclntab.h"
 #include "resolve/elf/symbols_by_address.h"
 
@@ -12,6 +13,13 @@ void native_names_free(struct native_names *names);
 
 /* Returns NULL if the file has none. */
 const struct go_table *native_names_go_table(struct native_names *names);
+
+/* It keeps the blocks that it has read, until it is dropped. */
+struct eh_frame *native_names_eh_frame(struct native_names *names);
+void native_names_drop_eh_frame(struct native_names *names);
+
+/* Gives the bounds of the function whose unwind information covers the address, or zeroes. */
+struct native_symbol native_names_bounds(struct native_names *names, uint64_t address);
 
 /*
  * found->name is NULL if nothing names the address. found->start is then that of the function, if

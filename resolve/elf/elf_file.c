@@ -166,18 +166,14 @@ static void read_sections(struct elf_file *file, size_t names_index)
 		if (header->sh_type == SHT_NOBITS || header->sh_offset > file->size ||
 		    header->sh_size > file->size - header->sh_offset)
 			header->sh_type = SHT_NULL;
-		section.name = g_strndup(names + MIN(header->sh_name, names_header.sh_size), 32);
+		g_snprintf(section.name, sizeof(section.name), "%.32s",
+			   names + MIN(header->sh_name, names_header.sh_size));
 		g_array_append_val(file->sections, section);
+		/* The files that dwz makes have no segments. */
+		if (header->sh_type != SHT_NULL && !file->build_id &&
+		    !strcmp(section.name, ".note.gnu.build-id"))
+			read_build_id(file, header->sh_offset, header->sh_size);
 	}
-}
-
-/* The files that dwz makes have no segments. */
-static void read_build_id_section(struct elf_file *file)
-{
-	const GElf_Shdr *section = elf_file_section(file, ".note.gnu.build-id");
-
-	if (section && !file->build_id)
-		read_build_id(file, section->sh_offset, section->sh_size);
 }
 
 static void read_soname(struct elf_file *file)
@@ -199,11 +195,6 @@ static void read_soname(struct elf_file *file)
 			file->soname = elf_file_read_string(
 				file, elf_file_section_at(file, section->sh_link), value);
 	}
-}
-
-static void clear_section(void *section)
-{
-	g_free(((struct elf_section *)section)->name);
 }
 
 static uint64_t add_piece(const struct elf_file *file, uint64_t checksum, uint64_t offset,
@@ -240,7 +231,6 @@ struct elf_file *elf_file_open(int fd)
 	file->copy_fd = -1;
 	file->segments = g_array_new(FALSE, FALSE, sizeof(struct elf_segment));
 	file->sections = g_array_new(FALSE, FALSE, sizeof(struct elf_section));
-	g_array_set_clear_func(file->sections, clear_section);
 	elf_version(EV_CURRENT);
 	if (file_status(fd, &status)) {
 		file->size = (uint64_t)status.st_size;
@@ -255,7 +245,6 @@ struct elf_file *elf_file_open(int fd)
 	file->entry = header.e_entry;
 	read_segments(file, header.e_phnum);
 	read_sections(file, header.e_shstrndx);
-	read_build_id_section(file);
 	read_soname(file);
 	file->fingerprint = take_fingerprint(file);
 	if (passing_failures() != failures)

@@ -16,8 +16,8 @@ struct elf_segment {
 };
 
 struct elf_section {
-	char *name;
 	GElf_Shdr header;
+	char name[33];
 };
 
 struct elf_file {

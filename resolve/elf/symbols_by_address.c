@@ -23,20 +23,6 @@ struct elf_symbols {
 	GHashTable *read_names; /* by offset: most functions are asked for at many addresses */
 };
 
-static void add_function(const GElf_Sym *symbol, void *context)
-{
-	struct elf_symbols *symbols = context;
-	struct function_symbol function = {
-		.start = symbol->st_value,
-		.size = (uint32_t)MIN(symbol->st_size, UINT32_MAX),
-		.name = symbol->st_name,
-		.is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL,
-	};
-
-	if (symbol_is_code(symbols->file, symbol))
-		symbols->functions[symbols->count++] = function;
-}
-
 /* This radix sort takes a quarter of qsort's time on a runtime's 70,000 functions. */
 static void sort_by_start(struct function_symbol *functions, size_t count)
 {
@@ -71,14 +57,22 @@ struct elf_symbols *elf_symbols_load(const struct elf_file *file, uint32_t table
 	if (!table)
 		return NULL;
 
-	struct elf_symbols *symbols = g_new(struct elf_symbols, 1);
+	struct elf_symbols *symbols = g_new0(struct elf_symbols, 1);
+	struct symtab_reader reader = { .file = file, .table = table };
 
 	symbols->file = file;
 	symbols->names = elf_file_section_at(file, table->sh_link);
 	symbols->functions = g_new(struct function_symbol, symbol_table_count(file, table));
-	symbols->count = 0;
 	symbols->read_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	symbol_table_visit(file, table, add_function, symbols);
+	for (GElf_Sym symbol; symtab_reader_next(&reader, &symbol);) {
+		if (symbol_is_code(file, &symbol))
+			symbols->functions[symbols->count++] = (struct function_symbol){
+				.start = symbol.st_value,
+				.size = (uint32_t)MIN(symbol.st_size, UINT32_MAX),
+				.name = symbol.st_name,
+				.is_local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
+			};
+	}
 	sort_by_start(symbols->functions, symbols->count);
 	return symbols;
 }

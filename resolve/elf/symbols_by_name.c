@@ -2,38 +2,18 @@
 
 #include "resolve/elf/symtab_reader.h"
 
-struct name_search {
-	const struct elf_file *file;
-	enum symbol_kinds kinds;
-	const char *const *prefixes;
-	const char *names;
-	uint64_t names_size;
-	symbol_visitor *visit;
-	void *context;
-};
-
 struct export_search {
 	const char *const *names;
 	size_t first;
 };
 
-static bool is_wanted(const struct name_search *search, const char *name)
+static bool is_wanted(const char *const *prefixes, const char *name)
 {
-	for (const char *const *prefix = search->prefixes; *prefix; prefix++) {
+	for (const char *const *prefix = prefixes; *prefix; prefix++) {
 		if (*name == **prefix && !strncmp(name, *prefix, strlen(*prefix)))
 			return strnlen(name, ELF_MAX_STRING_SIZE) < ELF_MAX_STRING_SIZE;
 	}
 	return false;
-}
-
-static void visit_if_wanted(const GElf_Sym *symbol, void *context)
-{
-	const struct name_search *search = context;
-	enum symbol_kinds kind = symbol_is_code(search->file, symbol) ? CODE_SYMBOLS : DATA_SYMBOLS;
-
-	if ((search->kinds & kind) && symbol->st_name < search->names_size &&
-	    is_wanted(search, search->names + symbol->st_name))
-		search->visit(search->names + symbol->st_name, symbol, search->context);
 }
 
 void elf_symbols_visit(const struct elf_file *file, uint32_t table_type, enum symbol_kinds kinds,
@@ -42,21 +22,14 @@ void elf_symbols_visit(const struct elf_file *file, uint32_t table_type, enum sy
 	const GElf_Shdr *table = elf_file_section_of_type(file, table_type);
 	const GElf_Shdr *section = table ? elf_file_section_at(file, table->sh_link) : NULL;
 	g_autofree char *names = elf_file_read_section(file, section);
+	struct symtab_reader reader = { .file = file, .table = table };
 
-	if (!section || !names)
-		return;
-
-	struct name_search search = {
-		.file = file,
-		.kinds = kinds,
-		.prefixes = prefixes,
-		.names = names,
-		.names_size = section->sh_size,
-		.visit = visit,
-		.context = context,
-	};
-
-	symbol_table_visit(file, table, visit_if_wanted, &search);
+	for (GElf_Sym symbol; section && names && symtab_reader_next(&reader, &symbol);) {
+		if ((kinds & (symbol_is_code(file, &symbol) ? CODE_SYMBOLS : DATA_SYMBOLS)) &&
+		    symbol.st_name < section->sh_size &&
+		    is_wanted(prefixes, names + symbol.st_name))
+			visit(names + symbol.st_name, &symbol, context);
+	}
 }
 
 static void note_export(const char *name, const GElf_Sym *symbol G_GNUC_UNUSED, void *context)

@@ -1,7 +1,5 @@
 #include "resolve/elf/symtab_reader.h"
 
-#define SYMBOLS_PER_READ 1024
-
 static GElf_Sym widened(const Elf32_Sym *symbol)
 {
 	return (GElf_Sym){
@@ -13,39 +11,32 @@ static GElf_Sym widened(const Elf32_Sym *symbol)
 	};
 }
 
-static size_t entry_size(const struct elf_file *file)
-{
-	return file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-}
-
 size_t symbol_table_count(const struct elf_file *file, const GElf_Shdr *table)
 {
-	return table->sh_size <= ELF_MAX_SECTION_SIZE ? table->sh_size / entry_size(file) : 0;
+	uint64_t size = table->sh_size <= ELF_MAX_SECTION_SIZE ? table->sh_size : 0;
+
+	return file->is_64_bit ? size / sizeof(Elf64_Sym) : size / sizeof(Elf32_Sym);
 }
 
-void symbol_table_visit(const struct elf_file *file, const GElf_Shdr *table, entry_visitor *visit,
-			void *context)
+bool symtab_reader_next(struct symtab_reader *reader, GElf_Sym *symbol)
 {
-	size_t stride = entry_size(file);
-	size_t total = symbol_table_count(file, table);
-	union {
-		Elf32_Sym small[SYMBOLS_PER_READ];
-		Elf64_Sym large[SYMBOLS_PER_READ];
-	} chunk;
+	const struct elf_file *file = reader->file;
+	size_t stride = file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
 
-	for (size_t first = 0; first < total; first += SYMBOLS_PER_READ) {
-		size_t count = MIN(total - first, SYMBOLS_PER_READ);
+	for (size_t total = symbol_table_count(file, reader->table); reader->next < total;) {
+		size_t i = reader->next % SYMBOLS_PER_READ;
 
-		if (!read_at(file->fd, table->sh_offset + first * stride, &chunk, count * stride))
-			return;
-		for (size_t i = 0; i < count; i++) {
-			GElf_Sym symbol =
-				file->is_64_bit ? chunk.large[i] : widened(&chunk.small[i]);
-
-			if (symbol.st_shndx != SHN_UNDEF && symbol.st_name)
-				visit(&symbol, context);
-		}
+		if (!i &&
+		    !read_at(file->fd, reader->table->sh_offset + reader->next * stride,
+			     &reader->chunk, MIN(total - reader->next, SYMBOLS_PER_READ) * stride))
+			return false;
+		reader->next++;
+		*symbol =
+			file->is_64_bit ? reader->chunk.large[i] : widened(&reader->chunk.small[i]);
+		if (symbol->st_shndx != SHN_UNDEF && symbol->st_name)
+			return true;
 	}
+	return false;
 }
 
 bool symbol_is_code(const struct elf_file *file, const GElf_Sym *symbol)

@@ -3,11 +3,21 @@
 
 #include "resolve/elf/elf_file.h"
 
-typedef void entry_visitor(const GElf_Sym *symbol, void *context);
+#define SYMBOLS_PER_READ 1024
 
-/* Visits those that are defined and have a name, which are at most symbol_table_count. */
-void symbol_table_visit(const struct elf_file *file, const GElf_Shdr *table, entry_visitor *visit,
-			void *context);
+/* The caller sets the file and the table. */
+struct symtab_reader {
+	const struct elf_file *file;
+	const GElf_Shdr *table;
+	size_t next;
+	union {
+		Elf32_Sym small[SYMBOLS_PER_READ];
+		Elf64_Sym large[SYMBOLS_PER_READ];
+	} chunk;
+};
+
+/* Gives the next symbol that is defined and has a name. There are at most symbol_table_count. */
+bool symtab_reader_next(struct symtab_reader *reader, GElf_Sym *symbol);
 size_t symbol_table_count(const struct elf_file *file, const GElf_Shdr *table);
 
 bool symbol_is_code(const struct elf_file *file, const GElf_Sym *symbol);

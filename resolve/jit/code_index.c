@@ -38,11 +38,6 @@ struct candidates {
 	bool is_ambiguous;
 };
 
-static struct code_entry *entry_at(const struct code_index *index, uint32_t number)
-{
-	return &index->entries[number];
-}
-
 static unsigned int block_shift(unsigned int level)
 {
 	return SMALLEST_BLOCK_SHIFT + level * LEVEL_SHIFT;
@@ -58,7 +53,7 @@ static uint32_t *chain_of(const struct code_index *index, unsigned int level, ui
 
 static void link_entry(struct code_index *index, uint32_t number)
 {
-	struct code_entry *entry = entry_at(index, number);
+	struct code_entry *entry = &index->entries[number];
 	unsigned int level = 0;
 
 	while (entry->size > UINT64_C(1) << block_shift(level))
@@ -110,8 +105,8 @@ size_t code_index_count(const struct code_index *index)
 static void search_chain(const struct code_index *index, uint32_t link, uint64_t address,
 			 uint64_t earliest, uint64_t latest, struct candidates *found)
 {
-	for (; link > found->earlier_link; link = entry_at(index, link - 1)->next_in_chain) {
-		struct code_entry *entry = entry_at(index, link - 1);
+	for (; link > found->earlier_link; link = index->entries[link - 1].next_in_chain) {
+		struct code_entry *entry = &index->entries[link - 1];
 
 		if (address - entry->start >= entry->size)
 			continue;
@@ -192,7 +187,7 @@ static bool is_worth_pruning(const struct code_index *index)
 	for (uint32_t probe = 0; probe < PRUNE_PROBES; probe++) {
 		uint32_t number = (uint32_t)(hash_pair(index->seed, probe) % index->old_count);
 
-		hidden += find_hiding_entries(index, entry_at(index, number), hiding) > 0;
+		hidden += find_hiding_entries(index, &index->entries[number], hiding) > 0;
 	}
 	return hidden > PRUNE_PROBES / 8;
 }
@@ -205,18 +200,18 @@ static void drop_hidden_entries(struct code_index *index)
 
 	memset(index->chains, 0, index->chain_count * sizeof(uint32_t));
 	for (uint32_t i = index->old_count; i-- > 0;) {
-		size_t count = find_hiding_entries(index, entry_at(index, i), hiding);
+		size_t count = find_hiding_entries(index, &index->entries[i], hiding);
 
 		if (count)
-			entry_at(index, i)->size = 0;
+			index->entries[i].size = 0;
 		else
 			link_entry(index, i);
 		while (count)
 			hiding[--count]->hides_dropped = true;
 	}
 	for (uint32_t i = 0; i < index->count; i++) {
-		if (entry_at(index, i)->size)
-			*entry_at(index, kept++) = *entry_at(index, i);
+		if (index->entries[i].size)
+			index->entries[kept++] = index->entries[i];
 	}
 	index->old_count -= index->count - kept;
 	index->count = index->capacity = kept;
@@ -227,7 +222,7 @@ static void drop_hidden_entries(struct code_index *index)
 static void prune(struct code_index *index)
 {
 	while (index->old_count < index->count &&
-	       entry_at(index, index->old_count)->order <= index->horizon)
+	       index->entries[index->old_count].order <= index->horizon)
 		index->old_count++;
 	if (index->old_count < MAX(index->old_count_to_prune, index->count / 4))
 		return;

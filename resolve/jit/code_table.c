@@ -4,7 +4,6 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "resolve/base/clocks.h"
 #include "resolve/base/text_lines.h"
 
 #define CHUNK_SIZE (64 * KIB)

@@ -3,7 +3,6 @@
 
 #include "resolve/debug/debug_files.h"
 #include "resolve/debug/native_names.h"
-#include "resolve/elf/eh_frame_hdr.h"
 #include "resolve/elf/symbols_by_address.h"
 #include "resolve/elf/symbols_by_name.h"
 #include "tests/fuzz/common/fuzz.h"
@@ -33,7 +32,7 @@ static void name(struct mapped_file *file, uint64_t address)
 	g_free(symbol.name);
 	if (native_names_find_go(file->names, address, &go))
 		touch(go.file);
-	frame_table_function_start(file->elf, address);
+	native_names_bounds(file->names, address);
 	cfi_rule_in_file(file, address);
 }
 

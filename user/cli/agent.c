@@ -144,17 +144,14 @@ static int run(struct agent *agent, struct options *options)
 {
 	uint64_t interval = agent->options->interval;
 	struct session session;
-	GError *error = NULL;
 	GStrv notes = NULL;
 	struct profile *profile;
 
 	/* These let malloc_trim give back what a thread, or a large block, once needed. */
 	mallopt(M_ARENA_MAX, 1);
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
-	if (!session_start(&session, options, false, &error)) {
-		exit_with_failure(error);
+	if (!session_start(&session, options, false))
 		return session.failure_status;
-	}
 	/* The thread starts only now, so that it has the session's signal mask. */
 	if (agent->pusher)
 		pusher_start(agent->pusher);
@@ -167,7 +164,6 @@ static int run(struct agent *agent, struct options *options)
 		/* The memory for a burst of work would otherwise stay resident. */
 		malloc_trim(0);
 	}
-	recorder_stop(session.recorder);
 
 	int status = session_end(&session);
 

@@ -30,7 +30,6 @@ static const char *const private_levels[] = { ".", ".debug", ".debug/jit" };
 
 struct watched_directory {
 	int fd;
-	int watch;
 	GHashTable *files; /* from a name to its struct statx */
 };
 
@@ -39,7 +38,7 @@ struct leftovers {
 	GRegex *table_name;
 	char *private_path; /* NULL if it could not be made */
 	int private_fd;
-	GArray *directories;
+	GHashTable *directories; /* by watch descriptor */
 	int inotify_fd;
 	int stop_fd;
 	GThread *watcher;
@@ -70,7 +69,7 @@ struct leftovers *leftovers_new(char *const *command)
 		.switches = switches_for(command),
 		.table_name = g_regex_new(TABLE_NAME, G_REGEX_RAW, 0, NULL),
 		.private_fd = -1,
-		.directories = g_array_new(FALSE, FALSE, sizeof(struct watched_directory)),
+		.directories = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 		.inotify_fd = -1,
 		.stop_fd = -1,
 	};
@@ -120,20 +119,6 @@ static void note_file(const struct leftovers *leftovers, struct watched_director
 				    g_memdup2(&file, sizeof(file)));
 }
 
-static struct watched_directory *directory_at(const struct leftovers *leftovers, guint index)
-{
-	return &g_array_index(leftovers->directories, struct watched_directory, index);
-}
-
-static struct watched_directory *find_directory(const struct leftovers *leftovers, int watch)
-{
-	for (guint i = 0; i < leftovers->directories->len; i++) {
-		if (directory_at(leftovers, i)->watch == watch)
-			return directory_at(leftovers, i);
-	}
-	return NULL;
-}
-
 static void read_events(const struct leftovers *leftovers)
 {
 	_Alignas(struct inotify_event) char events[4 * KIB];
@@ -141,7 +126,8 @@ static void read_events(const struct leftovers *leftovers)
 
 	for (ssize_t at = 0; at < size;) {
 		const struct inotify_event *event = (const void *)(events + at);
-		struct watched_directory *directory = find_directory(leftovers, event->wd);
+		struct watched_directory *directory =
+			g_hash_table_lookup(leftovers->directories, GINT_TO_POINTER(event->wd));
 
 		if (directory && event->len)
 			note_file(leftovers, directory, event->name);
@@ -166,18 +152,16 @@ static void *watch(void *context)
 
 static bool add_directory(struct leftovers *leftovers, const char *path)
 {
-	struct watched_directory directory = {
-		.watch = inotify_add_watch(leftovers->inotify_fd, path, IN_CREATE | IN_ONLYDIR),
-	};
+	int id = inotify_add_watch(leftovers->inotify_fd, path, IN_CREATE | IN_ONLYDIR);
 
-	if (directory.watch < 0)
-		return false;
-	if (find_directory(leftovers, directory.watch))
-		return true;
-	directory.fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	directory.files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-	g_array_append_val(leftovers->directories, directory);
-	return true;
+	if (id < 0 || g_hash_table_contains(leftovers->directories, GINT_TO_POINTER(id)))
+		return id >= 0;
+
+	struct watched_directory *directory = g_new(struct watched_directory, 1);
+
+	directory->fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	directory->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	return g_hash_table_insert(leftovers->directories, GINT_TO_POINTER(id), directory);
 }
 
 void leftovers_watch(struct leftovers *leftovers)
@@ -215,8 +199,9 @@ static bool is_still_there(int directory_fd, const char *name, const struct stat
 	       file.stx_btime.tv_nsec == noted->stx_btime.tv_nsec;
 }
 
-static void remove_noted(const struct leftovers *leftovers, struct watched_directory *directory)
+static void remove_noted(void *id G_GNUC_UNUSED, void *watched, void *leftovers)
 {
+	struct watched_directory *directory = watched;
 	GHashTableIter iterator;
 	const char *name;
 	const struct statx *noted;
@@ -289,14 +274,13 @@ void leftovers_remove(struct leftovers *leftovers)
 		eventfd_write(leftovers->stop_fd, 1);
 		g_thread_join(leftovers->watcher);
 	}
-	for (guint i = 0; i < leftovers->directories->len; i++)
-		remove_noted(leftovers, directory_at(leftovers, i));
+	g_hash_table_foreach(leftovers->directories, remove_noted, leftovers);
 	if (leftovers->private_path)
 		remove_private_directory(leftovers);
 	close_fd(&leftovers->private_fd);
 	close_fd(&leftovers->inotify_fd);
 	close_fd(&leftovers->stop_fd);
-	g_array_unref(leftovers->directories);
+	g_hash_table_unref(leftovers->directories);
 	g_ptr_array_unref(leftovers->switches);
 	g_regex_unref(leftovers->table_name);
 	g_free(leftovers->private_path);

@@ -38,17 +38,14 @@ static int record(struct options *options, const struct outputs *outputs)
 	struct session session;
 	GError *error = NULL;
 
-	if (!session_start(&session, options, outputs->data_goes_to_stdout, &error)) {
-		exit_with_failure(error);
+	if (!session_start(&session, options, outputs->data_goes_to_stdout))
 		return session.failure_status;
-	}
 	while (session_run_for(&session, PROGRESS_INTERVAL)) {
 		/* A progress line would get in the way of what a command prints. */
 		if (!options->command)
 			report_progress(&session, options);
 	}
 	clear_progress();
-	recorder_stop(session.recorder);
 
 	/* The command goes first, since it may write its perf map only as it exits. */
 	int status = session_end(&session);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "resolve/debug/debug_files.h"
-#include "user/cli/debug_wait.h"
 #include "user/cli/descendants.h"
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
@@ -20,6 +19,11 @@
 
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_COMMAND_FREQUENCY 999
+#define WAIT_FOR_FILES (30 * SECOND)
+#define WAIT_FOR_SERVER (300 * SECOND)
+#define WAIT_AFTER_SIGNAL (3 * SECOND)
+#define SIGNAL_CHECK_INTERVAL (50 * MILLISECOND)
+#define QUIET_TIME SECOND
 
 enum watched_index {
 	WATCHED_SIGNALS,
@@ -175,19 +179,24 @@ static bool prepare_command(struct session *session, struct options *options, bo
 	return true;
 }
 
-bool session_start(struct session *session, struct options *options, bool stdout_is_taken,
-		   GError **error)
+static bool give_up(struct session *session, GError *error)
+{
+	session_close(session);
+	exit_with_failure(error);
+	return false;
+}
+
+bool session_start(struct session *session, struct options *options, bool stdout_is_taken)
 {
 	g_auto(GStrv) switches = NULL;
+	GError *error = NULL;
 
 	*session = (struct session){ .failure_status = EXIT_FAILURE,
 				     .asks_debuginfod = options->record.asks_debuginfod };
 	/* The command is forked first, so that it inherits none of what follows. */
 	if (options->command &&
-	    !prepare_command(session, options, stdout_is_taken, &switches, error)) {
-		session_close(session);
-		return false;
-	}
+	    !prepare_command(session, options, stdout_is_taken, &switches, &error))
+		return give_up(session, error);
 	raise_descriptor_limit();
 	session->watched = g_array_new(FALSE, TRUE, sizeof(struct pollfd));
 	g_array_set_size(session->watched, WATCHED_TARGETS);
@@ -197,10 +206,9 @@ bool session_start(struct session *session, struct options *options, bool stdout
 		(struct pollfd){ .fd = options->command ? watch_children() : -1, .events = POLLIN };
 	if (session->leftovers)
 		leftovers_watch(session->leftovers);
-	if (!start_recording(session, options, error)) {
+	if (!start_recording(session, options, &error)) {
 		close_watched(session);
-		session_close(session);
-		return false;
+		return give_up(session, error);
 	}
 	if (switches && *switches) {
 		g_autofree char *list = g_strjoinv(", ", switches);
@@ -270,8 +278,30 @@ bool session_run_for(struct session *session, uint64_t time)
 	return now < session->deadline;
 }
 
+/* A signal ends the wait. */
+static void await_debug_files(const struct session *session)
+{
+	uint64_t start = clock_now(CLOCK_MONOTONIC);
+	uint64_t max_wait = session->asks_debuginfod ? WAIT_FOR_SERVER : WAIT_FOR_FILES;
+
+	if (session->interruption != NOT_INTERRUPTED)
+		max_wait = WAIT_AFTER_SIGNAL;
+	while (!recorder_await_debug_files(session->recorder, SIGNAL_CHECK_INTERVAL)) {
+		uint64_t waited = clock_now(CLOCK_MONOTONIC) - start;
+
+		if (waited >= max_wait || poll(watched_at(session, WATCHED_SIGNALS), 1, 0) > 0) {
+			say("warning: stopped waiting for debug files, so some native frames lack their names or lines");
+			break;
+		}
+		if (waited >= QUIET_TIME)
+			show_progress("reading debug files; Ctrl-C saves the profile now");
+	}
+	clear_progress();
+}
+
 int session_end(struct session *session)
 {
+	recorder_stop(session->recorder);
 	/* The command's exit may have been seen just before the signal that caused it. */
 	if (session->interruption == NOT_INTERRUPTED)
 		note_interruption(session);
@@ -279,9 +309,7 @@ int session_end(struct session *session)
 	int status = session->child.pid ? child_end(&session->child, session->interruption)
 					: EXIT_SUCCESS;
 
-	await_debug_files(session->recorder, watched_at(session, WATCHED_SIGNALS)->fd,
-			  debug_wait_limit(session->asks_debuginfod,
-					   session->interruption != NOT_INTERRUPTED));
+	await_debug_files(session);
 	close_watched(session);
 	return status;
 }

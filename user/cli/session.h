@@ -24,13 +24,13 @@ struct session {
 /* Settles what the target options mean together. Fails on wrong usage. */
 bool session_check_options(struct options *options, GError **error);
 
-bool session_start(struct session *session, struct options *options, bool stdout_is_taken,
-		   GError **error);
+/* Tells the user why, if it fails. */
+bool session_start(struct session *session, struct options *options, bool stdout_is_taken);
 
 /* Works until a time has passed. False once the recording is over. */
 bool session_run_for(struct session *session, uint64_t time);
 
-/* Ends what is left of the command, waits for debug files, and gives the status to exit with. */
+/* Stops sampling, ends the command, waits for debug files, and gives the status to exit with. */
 int session_end(struct session *session);
 
 /* After recorder_finish, their last reader: removes the files that the command's switches caused.

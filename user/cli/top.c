@@ -1,11 +1,9 @@
 /* jitprof top: a live table of functions. */
-#include <stdlib.h>
-
+#include "user/format/top/top.h"
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
 #include "user/cli/session.h"
-#include "user/format/top/top.h"
 
 #define KEY_INTERVAL (50 * MILLISECOND)
 #define FIRST_UPDATE_DELAY (300 * MILLISECOND)
@@ -43,10 +41,8 @@ static int run_top(struct options *options, const struct outputs *outputs)
 	GError *error = NULL;
 
 	/* A command must not inherit the terminal in curses' mode. */
-	if (!session_start(&session, options, false, &error)) {
-		exit_with_failure(error);
+	if (!session_start(&session, options, false))
 		return session.failure_status;
-	}
 
 	struct top_screen *screen = top_screen_open(&error);
 
@@ -54,7 +50,6 @@ static int run_top(struct options *options, const struct outputs *outputs)
 		watch(&session, screen, outputs, options->output_paths->pdata[0]);
 		top_screen_close(screen);
 	}
-	recorder_stop(session.recorder);
 
 	int status = session_end(&session);
 	g_auto(GStrv) notes = NULL;

@@ -223,45 +223,37 @@ static bool stat_file(int fd, struct stat *status)
 	return ask_about(fd, FILE_STAT, status, sizeof(*status));
 }
 
-static ssize_t read_in_parts(struct call *call, size_t size)
+static ssize_t read_in_parts(enum file_operation operation, uint64_t device, int fd,
+			     uint64_t offset, char *buffer, size_t size)
 {
 	size_t done = 0;
 
 	do {
-		call->request.size = MIN(size - done, FILE_SERVER_MAX_READ);
-
-		int64_t result = make_call(call);
+		size_t part = MIN(size - done, FILE_SERVER_MAX_READ);
+		int64_t result = make_call(&(struct call){
+			.device = device,
+			.fd = fd,
+			.request = { operation, .offset = offset + done, .size = part },
+			.answer = buffer + done });
 
 		if (result < 0)
 			return -1;
 		done += (size_t)result;
-		if ((uint64_t)result < call->request.size)
+		if ((uint64_t)result < part)
 			break;
-		call->request.offset += (uint64_t)result;
-		call->answer = (char *)call->answer + result;
 	} while (done < size);
 	return (ssize_t)done;
 }
 
 static ssize_t read_file(int fd, uint64_t offset, void *buffer, size_t size)
 {
-	struct call call = { .device = device_of(fd),
-			     .fd = fd,
-			     .request = { FILE_READ, .offset = offset },
-			     .answer = buffer };
-
-	return read_in_parts(&call, size);
+	return read_in_parts(FILE_READ, device_of(fd), fd, offset, buffer, size);
 }
 
 ssize_t file_proxy_read_memory(uint64_t device, int memory_fd, uint64_t address, void *buffer,
 			       size_t size)
 {
-	struct call call = { .device = device,
-			     .fd = memory_fd,
-			     .request = { FILE_READ_MEMORY, .offset = address },
-			     .answer = buffer };
-
-	return read_in_parts(&call, size);
+	return read_in_parts(FILE_READ_MEMORY, device, memory_fd, address, buffer, size);
 }
 
 void file_proxy_install(void)

@@ -119,12 +119,10 @@ G_DEFINE_QUARK(file_caches, file_caches);
 
 void file_cache_drop_attached_caches(struct file_cache *cache)
 {
-	GHashTableIter iterator;
-	struct mapped_file *file;
-
-	g_hash_table_iter_init(&iterator, cache->files);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&file))
+	FOR_EACH_VALUE (struct mapped_file, file, cache->files) {
 		g_datalist_id_remove_data(&file->attachments, file_caches_quark());
+		native_names_drop_eh_frame(file->names);
+	}
 }
 
 void mapped_file_reload(struct mapped_file *file)

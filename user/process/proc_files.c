@@ -4,8 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "resolve/base/clocks.h"
-
 #define MAX_FILE_SIZE (256 * MIB)
 #define PF_EXITING 0x4
 #define PF_FORKNOEXEC 0x40

@@ -1,7 +1,6 @@
 /* One program image in one process, and safe access to its files in /proc. */
 #pragma once
 
-#include "resolve/base/clocks.h"
 #include "resolve/base/cpu_budget.h"
 #include "user/process/address_space.h"
 #include "user/process/target_root.h"

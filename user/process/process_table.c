@@ -50,11 +50,7 @@ static void retire_oldest(struct process_table *table, struct pid_history *histo
 
 void process_table_free(struct process_table *table)
 {
-	GHashTableIter iterator;
-	struct pid_history *history;
-
-	g_hash_table_iter_init(&iterator, table->histories);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&history)) {
+	FOR_EACH_VALUE (struct pid_history, history, table->histories) {
 		while (history->images.length)
 			retire_oldest(table, history);
 	}

@@ -1,6 +1,5 @@
 #include "user/record/asm_capture.h"
 
-#include "resolve/elf/eh_frame_hdr.h"
 #include "user/arch/arch.h"
 #include "user/process/memory.h"
 #include "user/profile/code_versions.h"
@@ -24,8 +23,7 @@ static struct code_version *version_of(struct symbolizer *symbolizer, uint32_t n
 	native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
 	g_free(symbol.name);
 	if (!symbol.size)
-		symbol.start = frame_table_function(frame_file(frame)->elf, frame->file_address,
-						    &symbol.size);
+		symbol = native_names_bounds(frame_file(frame)->names, frame->file_address);
 	if (!symbol.start)
 		return NULL;
 	return profile_set_version(symbolizer->profile, number,

@@ -4,45 +4,31 @@
 
 #define MAX_CACHED_RULES 262144
 
-struct file_rules {
-	struct eh_frame *eh_frame;
-	GHashTable *rules; /* by address; NULL where there is none */
-};
-
-static void free_file_rules(void *data)
+/* The rules go by address, and are NULL where there is none. */
+static GHashTable *rules_of(struct mapped_file *file)
 {
-	struct file_rules *rules = data;
-
-	eh_frame_free(rules->eh_frame);
-	g_hash_table_unref(rules->rules);
-	g_free(rules);
-}
-
-static struct file_rules *rules_of(struct mapped_file *file)
-{
-	struct file_rules *rules = g_datalist_id_get_data(&file->attachments, file_caches_quark());
+	GHashTable *rules = g_datalist_id_get_data(&file->attachments, file_caches_quark());
 
 	if (!rules) {
-		rules = g_new(struct file_rules, 1);
-		rules->eh_frame = eh_frame_of_file(file->elf);
-		rules->rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rule_free);
+		rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)rule_free);
 		g_datalist_id_set_data_full(&file->attachments, file_caches_quark(), rules,
-					    free_file_rules);
+					    (GDestroyNotify)g_hash_table_unref);
 	}
 	return rules;
 }
 
 const struct rule *cfi_rule_in_file(struct mapped_file *file, uint64_t address)
 {
-	struct file_rules *rules = rules_of(file);
-	void *rule;
+	GHashTable *rules = rules_of(file);
+	void *rule = NULL;
 
-	if (g_hash_table_lookup_extended(rules->rules, GSIZE_TO_POINTER(address), NULL, &rule))
+	if (!file->elf->is_64_bit ||
+	    g_hash_table_lookup_extended(rules, GSIZE_TO_POINTER(address), NULL, &rule))
 		return rule;
-	if (g_hash_table_size(rules->rules) >= MAX_CACHED_RULES)
-		g_hash_table_remove_all(rules->rules);
-	rule = cfi_program_run(rules->eh_frame, address);
-	g_hash_table_insert(rules->rules, GSIZE_TO_POINTER(address), rule);
+	if (g_hash_table_size(rules) >= MAX_CACHED_RULES)
+		g_hash_table_remove_all(rules);
+	rule = cfi_program_run(native_names_eh_frame(file->names), address);
+	g_hash_table_insert(rules, GSIZE_TO_POINTER(address), rule);
 	return rule;
 }
 

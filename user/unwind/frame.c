@@ -1,8 +1,6 @@
 #include "user/unwind/frame.h"
 
-#include "resolve/elf/eh_frame_hdr.h"
 #include "user/process/mappings.h"
-#include "user/unwind/cfi.h"
 
 /* A table can list a precompiled image under this name, which says nothing. */
 #define NO_NAME "(null)"
@@ -10,14 +8,14 @@
 /* What a runtime keeps in a file and lists in its table has no unwind information. */
 static bool contradicts_unwind_entry(const struct frame *frame, const struct jit_code *code)
 {
-	uint64_t size = 0;
-
-	if (!frame_file(frame) || !cfi_rule_in_file(frame_file(frame), frame->file_address))
+	if (!frame_file(frame))
 		return false;
 
-	uint64_t start = frame_table_function(frame_file(frame)->elf, frame->file_address, &size);
+	struct native_symbol entry =
+		native_names_bounds(frame_file(frame)->names, frame->file_address);
 
-	return frame->file_address - start != frame->address - code->start || size != code->size;
+	return entry.size && (entry.size != code->size ||
+			      frame->file_address - entry.start != frame->address - code->start);
 }
 
 /* A line about a file's code lies within it; any other was about memory that is gone. */

@@ -322,10 +322,10 @@ static struct elf_file *file_with_section(const char *name, const void *bytes, s
 
 	struct elf_file *file = elf_file_open(fd);
 	struct elf_section section = {
-		g_strdup(name),
-		{ .sh_type = SHT_PROGBITS, .sh_offset = sizeof(intact), .sh_size = size },
+		.header = { .sh_type = SHT_PROGBITS, .sh_offset = sizeof(intact), .sh_size = size },
 	};
 
+	g_strlcpy(section.name, name, sizeof(section.name));
 	g_array_append_val(file->sections, section);
 	return file;
 }

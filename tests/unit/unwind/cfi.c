@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "resolve/elf/eh_frame_hdr.h"
 #include "tests/unit/unit.h"
 
 #define CODE_SIZE 32
@@ -133,9 +132,7 @@ static struct mapped_file *open_copy_of_self(struct file_cache *cache, bool has_
 	struct elf_file *elf = elf_file_open(dup(fd));
 
 	if (has_wrong_table)
-		overwrite(fd,
-			  elf_file_section(elf, ".eh_frame_hdr")->sh_offset +
-				  offsetof(struct frame_table_header, frames),
+		overwrite(fd, elf_file_section(elf, ".eh_frame_hdr")->sh_offset + sizeof(uint32_t),
 			  &(int32_t){ 8 }, sizeof(int32_t));
 	elf_file_free(elf);
 	return file_cache_get(cache, fd, "copy");
@@ -175,6 +172,8 @@ TEST_ROUNDS(either_the_sections_or_the_table_may_be_missing, 2)
 	else
 		g_array_set_size(file->elf->sections, 0);
 	ck_assert_ptr_nonnull(cfi_rule_in_file(file, file->elf->entry));
+	ck_assert_uint_eq(native_names_bounds(file->names, file->elf->entry + 1).start,
+			  file->elf->entry);
 	mapped_file_unref(file);
 	file_cache_free(cache);
 }

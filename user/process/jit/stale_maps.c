@@ -6,7 +6,6 @@
 
 #include "resolve/base/text_lines.h"
 #include "user/process/jit/live_table.h"
-#include "user/process/mappings.h"
 #include "user/process/proc_files.h"
 
 #define MAX_DESCRIPTORS_TO_SEARCH 4096

@@ -95,11 +95,8 @@ static bool check_targets(void *state, GError **error)
 {
 	struct alloc *alloc = state;
 	struct uprobe_place places[MAX_UPROBES];
-	GHashTableIter iterator;
-	struct target *target;
 
-	g_hash_table_iter_init(&iterator, alloc->recorder->targets);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target)) {
+	FOR_EACH_VALUE (struct target, target, alloc->recorder->targets) {
 		const char *obstacle = allocation_obstacle(&target->runtimes);
 		g_autoptr(GError) problem = NULL;
 
@@ -312,11 +309,7 @@ static void take_class(void *state, struct target *target, const struct record *
 
 static void give_up(void *state, struct target *target)
 {
-	struct pending_sample *sample;
-	GHashTableIter iterator;
-
-	g_hash_table_iter_init(&iterator, target->samples.held);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&sample))
+	FOR_EACH_VALUE (struct pending_sample, sample, target->samples.held)
 		add_with_class(state, target, sample, (struct bytes){ 0 });
 }
 

@@ -19,28 +19,23 @@ const char *allocation_obstacle(const struct runtime_set *set)
 static void note_function(const char *name, const GElf_Sym *symbol, void *context)
 {
 	const struct search *search = context;
-	const GArray *segments = search->file->segments;
+	uint64_t offset = elf_file_rest_of_segment(search->file, symbol->st_value).sh_offset;
+	const struct elf_segment *segment = elf_file_segment_at_offset(search->file, offset);
 
-	for (guint i = 0; i < segments->len && GELF_ST_TYPE(symbol->st_info) == STT_FUNC; i++) {
-		const struct elf_segment *segment = &g_array_index(segments, struct elf_segment, i);
-		uint64_t distance = symbol->st_value - segment->address;
-
-		if (segment->executable && distance < segment->size &&
-		    g_hash_table_contains(search->offsets, name))
-			g_hash_table_insert(search->offsets, g_strdup(name),
-					    GSIZE_TO_POINTER(segment->offset + distance));
-	}
+	if (GELF_ST_TYPE(symbol->st_info) == STT_FUNC && segment && segment->executable)
+		g_hash_table_insert(search->offsets, g_strdup(name), GSIZE_TO_POINTER(offset));
 }
 
-static size_t place_row(const struct uprobe_symbol *row, GHashTable *offsets,
+static size_t place_row(const struct uprobe_symbol *row, const struct search *search,
 			struct uprobe_place *places)
 {
 	size_t count = 0;
 
 	for (; count < MAX_UPROBES && row[count].name; count++) {
+		places[count].fd = search->file->fd;
 		places[count].kind = row[count].kind;
 		places[count].offset =
-			GPOINTER_TO_SIZE(g_hash_table_lookup(offsets, row[count].name));
+			GPOINTER_TO_SIZE(g_hash_table_lookup(search->offsets, row[count].name));
 		if (!places[count].offset)
 			return 0;
 	}
@@ -54,25 +49,20 @@ size_t uprobe_places_find(const struct runtime_set *set, struct uprobe_place pla
 	const struct elf_file *file = main->file->elf;
 	g_autoptr(GHashTable) offsets =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	struct search search = { .file = file, .offsets = offsets };
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	bool is_stripped = !elf_file_section_of_type(file, SHT_SYMTAB);
 	size_t count = 0;
 
 	for (size_t row = 0; main->runtime->uprobes[row]->name; row++) {
-		for (size_t i = 0; i < MAX_UPROBES && main->runtime->uprobes[row][i].name; i++) {
+		for (size_t i = 0; i < MAX_UPROBES && main->runtime->uprobes[row][i].name; i++)
 			g_ptr_array_add(names, (char *)main->runtime->uprobes[row][i].name);
-			g_hash_table_insert(offsets, g_strdup(main->runtime->uprobes[row][i].name),
-					    NULL);
-		}
 	}
 	g_ptr_array_add(names, NULL);
 	elf_symbols_visit(file, is_stripped ? SHT_DYNSYM : SHT_SYMTAB, CODE_SYMBOLS,
-			  (const char *const *)names->pdata, note_function,
-			  &(struct search){ file, offsets });
+			  (const char *const *)names->pdata, note_function, &search);
 	for (size_t row = 0; !count && main->runtime->uprobes[row]->name; row++)
-		count = place_row(main->runtime->uprobes[row], offsets, places);
-	for (size_t i = 0; i < count; i++)
-		places[i].fd = file->fd;
+		count = place_row(main->runtime->uprobes[row], &search, places);
 	if (!count)
 		fail(error,
 		     is_stripped

@@ -1,13 +1,23 @@
-#include "user/unwind/eh_frame.h"
+#include "resolve/elf/eh_frame.h"
 
 #include <dwarf.h>
-
-#include "resolve/elf/eh_frame_hdr.h"
 
 #define BLOCK_SIZE (4 * KIB)
 #define MAX_AUGMENTATION_LENGTH 8
 #define ENCODING_SIZE_MASK 0x07
 #define ENCODING_BASE_MASK 0xf0
+#define TABLE_ROW_SIZE (2 * sizeof(int32_t))
+
+/* The start of .eh_frame_hdr. */
+struct table_header {
+	uint8_t format[4];
+	int32_t frames;
+	uint32_t count;
+};
+
+/* The version, and the one choice of encodings that linkers make. */
+static const uint8_t table_format[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+					DW_EH_PE_datarel | DW_EH_PE_sdata4 };
 
 struct section {
 	GElf_Shdr header;
@@ -180,13 +190,14 @@ struct eh_frame *eh_frame_of_file(const struct elf_file *file)
 	const GElf_Shdr *named = elf_file_section(file, ".eh_frame");
 	GElf_Shdr entries = named ? *named : (GElf_Shdr){ 0 };
 	GElf_Shdr table = { 0 };
-	struct frame_table_header header;
+	struct table_header header;
 
 	eh_frame->table_base = file->frame_table_address;
-	if (frame_table_read_header(file, &header)) {
-		uint64_t start = eh_frame->table_base +
-				 offsetof(struct frame_table_header, frames) +
-				 (uint64_t)header.frames;
+	if (eh_frame->table_base &&
+	    elf_file_read(file, eh_frame->table_base, &header, sizeof(header)) == sizeof(header) &&
+	    !memcmp(header.format, table_format, sizeof(table_format))) {
+		uint64_t start =
+			eh_frame->table_base + sizeof(header.format) + (uint64_t)header.frames;
 
 		if (!named)
 			entries = elf_file_rest_of_segment(file, start);
@@ -194,10 +205,8 @@ struct eh_frame *eh_frame_of_file(const struct elf_file *file)
 		if (entries.sh_addr == start)
 			table = elf_file_rest_of_segment(file,
 							 eh_frame->table_base + sizeof(header));
-		table.sh_size = MIN(table.sh_size, header.count * sizeof(struct frame_table_entry));
+		table.sh_size = MIN(table.sh_size, header.count * TABLE_ROW_SIZE);
 	}
-	if (!file->is_64_bit)
-		entries.sh_size = 0;
 	eh_frame->entries = section_new(file, entries);
 	eh_frame->table = section_new(file, table);
 	if (!table.sh_size)
@@ -229,7 +238,6 @@ void eh_frame_free(struct eh_frame *eh_frame)
  */
 static uint64_t search(struct eh_frame *eh_frame, uint64_t address)
 {
-	size_t row_size = sizeof(struct frame_table_entry);
 	uint64_t offset = UINT64_MAX;
 
 	if (eh_frame->index) {
@@ -238,9 +246,10 @@ static uint64_t search(struct eh_frame *eh_frame, uint64_t address)
 
 		return found ? found->offset : offset;
 	}
-	for (size_t low = 0, high = eh_frame->table.header.sh_size / row_size; low < high;) {
+	for (size_t low = 0, high = eh_frame->table.header.sh_size / TABLE_ROW_SIZE; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		struct byte_reader row = read_part(&eh_frame->table, middle * row_size, row_size);
+		struct byte_reader row =
+			read_part(&eh_frame->table, middle * TABLE_ROW_SIZE, TABLE_ROW_SIZE);
 		uint64_t start = eh_frame->table_base + read_encoded(&row, DW_EH_PE_sdata4);
 		uint64_t entry = eh_frame->table_base + read_encoded(&row, DW_EH_PE_sdata4);
 

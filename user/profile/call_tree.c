@@ -324,12 +324,16 @@ void call_tree_clear(struct call_tree *tree)
 	g_free(tree->before.self);
 }
 
-struct family *call_tree_families(const struct call_tree *tree)
+struct family *call_tree_families(const struct call_tree *tree, const uint64_t *self,
+				  const uint64_t *other_self)
 {
 	struct family *families =
 		zeroed_array(intern_table_count(&tree->nodes), sizeof(struct family));
 
-	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
+	for (uint32_t i = intern_table_count(&tree->nodes); --i > CALL_TREE_ROOT;) {
+		if (!families[i].first_callee && !self[i] && !(other_self && other_self[i]))
+			continue;
+
 		struct family *callers = &families[call_tree_node(tree, i)->caller];
 
 		families[i].next_sibling = callers->first_callee;

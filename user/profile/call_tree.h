@@ -68,8 +68,10 @@ struct call_tree call_tree_of_both(const struct profile *before, const struct pr
 				   unsigned int split);
 void call_tree_clear(struct call_tree *tree);
 
-/* Gives the family of each node. The caller frees it. */
-struct family *call_tree_families(const struct call_tree *tree);
+/* Gives the family of each node, without the branches that weigh nothing. `other_self` may be NULL.
+ * The caller frees the result. */
+struct family *call_tree_families(const struct call_tree *tree, const uint64_t *self,
+				  const uint64_t *other_self);
 
 static inline const struct call_node *call_tree_node(const struct call_tree *tree, uint32_t number)
 {

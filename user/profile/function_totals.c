@@ -1,5 +1,7 @@
 #include "user/profile/function_totals.h"
 
+#define LOOKAHEAD 8
+
 /* Without `rows_of_nodes`, each label is a row. */
 static uint32_t row_of(const struct call_tree *tree, const uint32_t *rows_of_nodes, uint32_t node)
 {
@@ -13,22 +15,25 @@ static uint32_t row_of(const struct call_tree *tree, const uint32_t *rows_of_nod
 static void accumulate(const struct call_tree *tree, const uint64_t *self,
 		       const uint32_t *rows_of_nodes, GArray *rows)
 {
-	g_autofree uint32_t *open = g_new0(uint32_t, rows->len);
-	g_autofree struct family *families = call_tree_families(tree);
+	g_autofree struct family *families = call_tree_families(tree, self, NULL);
 	struct function_total *totals = (struct function_total *)rows->data;
 	uint32_t node = families[CALL_TREE_ROOT].first_callee;
+	uint32_t last = intern_table_count(&tree->nodes) - 1;
 	uint64_t passed = 0;
 
 	while (node != CALL_TREE_ROOT) {
 		uint32_t row = row_of(tree, rows_of_nodes, node);
 		uint32_t next = families[node].first_callee;
 
+		/* Callees mostly follow their callers. */
+		__builtin_prefetch(
+			&totals[row_of(tree, rows_of_nodes, MIN(node + LOOKAHEAD, last))]);
 		totals[row].self += self[node];
-		totals[row].total -= open[row]++ ? 0 : passed;
+		totals[row].total -= totals[row].open++ ? 0 : passed;
 		passed += self[node];
 		for (; !next && node != CALL_TREE_ROOT; node = call_tree_node(tree, node)->caller) {
 			row = row_of(tree, rows_of_nodes, node);
-			totals[row].total += --open[row] ? 0 : passed;
+			totals[row].total += --totals[row].open ? 0 : passed;
 			next = families[node].next_sibling;
 		}
 		node = next;

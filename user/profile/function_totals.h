@@ -8,6 +8,7 @@ struct function_total {
 	uint64_t total; /* a recursive function counts once in each stack */
 	uint32_t label;
 	uint32_t owner; /* the label of its process or thread, or 0 for all together */
+	uint32_t open;	/* frames on the path, while the totals are added up */
 };
 
 /* The rows are sorted by self weight and then by total, the highest first. */

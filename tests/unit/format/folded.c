@@ -77,3 +77,23 @@ TEST(allocations_are_counted_in_bytes)
 	add_stack(profile, add_process(profile, 1, "app"), 2, FRAMES("long[]"));
 	ck_assert_str_eq(folded(profile, 0), "app;long[] 2000\n");
 }
+
+TEST(lines_are_in_the_order_of_their_bytes)
+{
+	g_autoptr(profile_t) profile = cpu_profile_new();
+	uint32_t thread = add_process(profile, 1, "app");
+
+	add_stack(profile, thread, 1, FRAMES("run", "inner"));
+	add_stack(profile, thread, 1, FRAMES("run.cold", "a", "b"));
+	add_stack(profile, thread, 1, FRAMES("run a.js:3"));
+	add_stack(profile, thread, 5, FRAMES("run"));
+	add_stack(profile, thread, 1, FRAMES("run 3", "inner"));
+	add_stack(profile, thread, 1, FRAMES("run.cold", "a"));
+	ck_assert_str_eq(rendered(folded_write, profile, (struct render_options){ 0 }),
+			 "app;run 3;inner 1\n"
+			 "app;run 5\n"
+			 "app;run a.js:3 1\n"
+			 "app;run.cold;a 1\n"
+			 "app;run.cold;a;b 1\n"
+			 "app;run;inner 1\n");
+}

@@ -5,6 +5,8 @@
 #include "user/format/view_limits.h"
 #include "user/profile/comparison.h"
 
+#define LOOKAHEAD 8
+
 /*
  * What follows a path in the output: a frame and its counts, or a frame and a semicolon, for all
  * the lines below it. Taking those of each path in order sorts the lines.
@@ -18,25 +20,31 @@ struct branch {
 struct writer {
 	const struct call_tree *tree;
 	struct family *families;
-	const char **frames; /* by label, each with its semicolon */
+	struct text_span *frames; /* by label, each with its semicolon */
 	GStringChunk *texts;
 	GArray *branches; /* yet to be taken; the next one is last */
 	GString *path;
 	GString *text; /* room to work in */
 };
 
-static const char *frame_text(struct writer *writer, uint32_t label)
+static struct text_span frame_text(struct writer *writer, uint32_t label)
 {
 	g_string_assign(writer->text, call_tree_label(writer->tree, label)->text);
 	g_strdelimit(writer->text->str, ";", ':');
-	return g_string_chunk_insert(writer->texts, g_string_append_c(writer->text, ';')->str);
+	g_string_append_c(writer->text, ';');
+	return (struct text_span){ .start = g_string_chunk_insert(writer->texts, writer->text->str),
+				   .length = writer->text->len };
+}
+
+static struct text_span frame_at(const struct writer *writer, uint32_t node)
+{
+	return writer->frames[call_tree_node(writer->tree, node)->label];
 }
 
 static const char *line_end(struct writer *writer, uint32_t node)
 {
 	const struct call_tree *tree = writer->tree;
-	GString *text =
-		g_string_assign(writer->text, writer->frames[call_tree_node(tree, node)->label]);
+	GString *text = g_string_assign(writer->text, frame_at(writer, node).start);
 	char number[sizeof("340282366920938463463374607431768211456 ")];
 
 	text->str[text->len - 1] = ' ';
@@ -73,7 +81,7 @@ static void add_branches(struct writer *writer, uint32_t caller)
 			g_array_append_val(writer->branches, branch);
 		}
 		if (writer->families[node].first_callee) {
-			branch.text = writer->frames[call_tree_node(writer->tree, node)->label];
+			branch.text = frame_at(writer, node).start;
 			branch.node = node;
 			g_array_append_val(writer->branches, branch);
 		}
@@ -86,27 +94,35 @@ static void add_branches(struct writer *writer, uint32_t caller)
 /* Most frames have one callee, and there is nothing to sort. Gives the last such callee. */
 static uint32_t follow_chain(struct writer *writer, uint32_t node)
 {
+	uint32_t last = intern_table_count(&writer->tree->nodes) - 1;
+
 	for (;;) {
 		uint32_t callee = writer->families[node].first_callee;
 		struct family family = writer->families[callee];
 
 		if (family.next_sibling || !family.first_callee || has_line(writer->tree, callee))
 			return node;
-		g_string_append(writer->path,
-				writer->frames[call_tree_node(writer->tree, callee)->label]);
+
+		struct text_span frame = frame_at(writer, callee);
+
+		/* Callees mostly follow their callers. */
+		__builtin_prefetch(frame_at(writer, MIN(callee + LOOKAHEAD, last)).start);
+		g_string_append_len(writer->path, frame.start, (gssize)frame.length);
 		node = callee;
 	}
 }
 
 static void write_lines(const struct call_tree *tree, GString *out)
 {
-	struct writer writer = { .tree = tree,
-				 .families = call_tree_families(tree),
-				 .frames = g_new(const char *, intern_table_count(&tree->labels)),
-				 .texts = g_string_chunk_new(64 * KIB),
-				 .branches = g_array_new(FALSE, FALSE, sizeof(struct branch)),
-				 .path = g_string_new(NULL),
-				 .text = g_string_new(NULL) };
+	struct writer writer = {
+		.tree = tree,
+		.families = call_tree_families(tree, tree->weights.self, tree->before.self),
+		.frames = g_new(struct text_span, intern_table_count(&tree->labels)),
+		.texts = g_string_chunk_new(64 * KIB),
+		.branches = g_array_new(FALSE, FALSE, sizeof(struct branch)),
+		.path = g_string_new(NULL),
+		.text = g_string_new(NULL)
+	};
 
 	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++)
 		writer.frames[i] = frame_text(&writer, i);

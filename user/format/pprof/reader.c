@@ -11,6 +11,7 @@
 #include "user/format/pprof/pprof.h"
 #include "user/format/pprof/pruning.h"
 #include "user/format/pprof/types.h"
+#include "user/format/pprof/usual_sample.h"
 #include "user/format/pprof/wire.h"
 
 #define MAX_ELEMENT_SIZE (256 * MIB)
@@ -18,6 +19,7 @@
 /* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
 #define MAX_ELEMENT_MEMORY (16 * MIB)
 #define MAX_FIELD_HEAD_SIZE 20
+#define OTHER_FIELDS 15 /* than pprof's own */
 #define SNIFFED_SIZE 4096
 #define COST_OF_ALLOCATION 32
 #define COST_OF_REFUSED_SYMBOL (64 * KIB)
@@ -30,6 +32,11 @@ struct field {
 	const uint8_t *bytes; /* `value` of them, or NULL */
 };
 
+struct extent {
+	size_t start;
+	size_t end;
+};
+
 /* A sample's labels, whose strings are still the file's. */
 struct known_thread {
 	struct thread labels;
@@ -39,11 +46,13 @@ struct known_thread {
 struct reader {
 	struct pprof_parts parts;
 	struct byte_reader file;
+	struct extent extents[OTHER_FIELDS + 1]; /* by number */
 	struct sample_types types;
 	struct pruning pruning;
 	struct intern_table threads; /* of known_thread */
 	uint64_t element_memory;     /* what is left for the element at hand */
 	struct node_forecast forecast;
+	uint32_t most_lines; /* of any location */
 	uint32_t newer_version;
 	bool has_negative_values;
 	const char *program; /* stands in for a process label */
@@ -145,13 +154,14 @@ static bool scan_fields(const uint8_t *bytes, size_t size, struct input_scan *sc
 	return true;
 }
 
-static bool next_field(struct reader *reader, struct byte_reader *file, const char *name,
+static const ProtobufCFieldDescriptor *field_named(const char *name)
+{
+	return protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name);
+}
+
+static bool next_field(struct reader *reader, struct byte_reader *file, uint32_t wanted,
 		       struct field *field)
 {
-	uint64_t wanted =
-		protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name)
-			->id;
-
 	while (!reader->parts.is_corrupt && byte_reader_left(file)) {
 		reader->parts.is_corrupt |= !read_field_head(file, field);
 		if (field->type == WIRE_BYTES)
@@ -163,12 +173,43 @@ static bool next_field(struct reader *reader, struct byte_reader *file, const ch
 	return false;
 }
 
-static uint64_t number_field(struct reader *reader, const char *name)
+/* Notes where each kind of field starts and ends, so that most passes can skip the samples. */
+static void find_fields(struct reader *reader)
 {
 	struct byte_reader file = reader->file;
+	struct field field;
+
+	while (!reader->parts.is_corrupt && byte_reader_left(&file)) {
+		size_t start = file.position;
+
+		reader->parts.is_corrupt |= !read_field_head(&file, &field);
+		if (field.type == WIRE_BYTES)
+			byte_reader_take(&file, field.value);
+		reader->parts.is_corrupt |= file.failed;
+
+		struct extent *extent = &reader->extents[MIN(field.number, OTHER_FIELDS)];
+
+		extent->start = extent->end ? extent->start : start;
+		extent->end = file.position;
+	}
+}
+
+static struct byte_reader fields_numbered(const struct reader *reader, uint32_t number)
+{
+	struct extent extent = reader->extents[MIN(number, OTHER_FIELDS)];
+
+	return (struct byte_reader){ .bytes = reader->file.bytes,
+				     .size = extent.end,
+				     .position = extent.start };
+}
+
+static uint64_t number_field(struct reader *reader, const char *name)
+{
+	uint32_t wanted = field_named(name)->id;
+	struct byte_reader file = fields_numbered(reader, wanted);
 	struct field field = { 0 };
 
-	return next_field(reader, &file, name, &field) && !field.bytes ? field.value : 0;
+	return next_field(reader, &file, wanted, &field) && !field.bytes ? field.value : 0;
 }
 
 /* protobuf-c makes a structure of a hundred bytes out of an empty message of two. */
@@ -191,16 +232,23 @@ static void release(void *context G_GNUC_UNUSED, void *memory)
 static void read_all(struct reader *reader, const char *name,
 		     void (*add)(struct reader *, const void *))
 {
-	const ProtobufCMessageDescriptor *descriptor =
-		protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name)
-			->descriptor;
+	const ProtobufCMessageDescriptor *descriptor = field_named(name)->descriptor;
+	uint32_t wanted = field_named(name)->id;
 	ProtobufCAllocator allocator = { .alloc = allocate,
 					 .free = release,
 					 .allocator_data = reader };
-	struct byte_reader file = reader->file;
+	struct byte_reader file = fields_numbered(reader, wanted);
+	struct usual_sample usual;
 	struct field field;
 
-	while (next_field(reader, &file, name, &field)) {
+	while (next_field(reader, &file, wanted, &field)) {
+		if (wanted == PROFILE_SAMPLE && field.bytes &&
+		    usual_sample_unpack(&usual, field.bytes, field.value)) {
+			if (pprof_spend(&reader->parts,
+					(3 + usual.sample.n_label) * COST_OF_ALLOCATION))
+				add(reader, &usual.sample);
+			continue;
+		}
 		reader->element_memory = descriptor == &pprof__extras__descriptor
 						 ? MIN(budget_left(reader->parts.budget), GIB)
 						 : MAX_ELEMENT_MEMORY;
@@ -219,10 +267,10 @@ static void read_all(struct reader *reader, const char *name,
 
 static void read_strings(struct reader *reader, GStringChunk *storage)
 {
-	struct byte_reader file = reader->file;
+	struct byte_reader file = fields_numbered(reader, PROFILE_STRING);
 	struct field field;
 
-	while (next_field(reader, &file, "string_table", &field))
+	while (next_field(reader, &file, PROFILE_STRING, &field))
 		g_ptr_array_add(reader->parts.strings,
 				field.bytes && field.value
 					? g_string_chunk_insert_len(
@@ -352,6 +400,8 @@ static void add_location(struct reader *reader, const void *message)
 		paid_for(parts, profile_module(parts->profile, module)->name);
 		name_by_address(parts->profile, number);
 	}
+	reader->most_lines =
+		MAX(reader->most_lines, profile_location(parts->profile, number)->line_count);
 	pay_for_labels(parts, number);
 	note_number(parts, &parts->locations, saved->id, number);
 }
@@ -374,7 +424,7 @@ static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
 		if (!strcmp(key, "tid"))
 			thread.tid = (uint32_t)sample->label[i]->num;
 		for (size_t j = 0; j < G_N_ELEMENTS(labels); j++) {
-			if (!strcmp(key, labels[j].key))
+			if (*key == *labels[j].key && !strcmp(key, labels[j].key))
 				*labels[j].text =
 					pprof_string(&reader->parts, sample->label[i]->str);
 		}
@@ -397,17 +447,20 @@ static uint32_t add_stack(struct reader *reader, const Pprof__Sample *saved)
 {
 	struct pprof_parts *parts = &reader->parts;
 	uint32_t stack = EMPTY_STACK;
+	bool may_be_too_deep = saved->n_location_id * reader->most_lines > MAX_INPUT_DEPTH;
 	bool may_cut = false;
 	size_t depth = 0;
 
 	for (size_t i = saved->n_location_id; i-- > 0;) {
 		uint32_t location = pprof_number(parts, &parts->locations, saved->location_id[i]);
-		enum cut cut = pruning_cut_at(&reader->pruning, location);
+		enum cut cut = reader->pruning.drop ? pruning_cut_at(&reader->pruning, location)
+						    : CUT_NOTHING;
 
 		if (parts->is_corrupt || (may_cut && cut == CUT_LOCATION))
 			break;
 		/* Views make a frame of each inlined function. */
-		depth += profile_location(parts->profile, location)->line_count;
+		depth += may_be_too_deep ? profile_location(parts->profile, location)->line_count
+					 : 0;
 		parts->is_corrupt = depth > MAX_INPUT_DEPTH;
 		stack = profile_add_call(parts->profile, stack, location);
 		if (may_cut && cut == CUT_CALLEES)
@@ -538,6 +591,7 @@ static struct profile *read_profile(const uint8_t *bytes, size_t size, struct in
 	struct reader reader = { .parts = { .strings = strings, .budget = budget },
 				 .file = { .bytes = bytes, .size = size } };
 
+	find_fields(&reader);
 	read_strings(&reader, storage);
 	read_types(&reader);
 	if (!reader.parts.is_corrupt && reader.types.count) {

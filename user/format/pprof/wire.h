@@ -16,6 +16,22 @@ enum wire_type {
 	WIRE_32_BITS = 5,
 };
 
+/* These are as in profile.proto. */
+enum field_number {
+	PROFILE_SAMPLE = 2,
+	PROFILE_MAPPING = 3,
+	PROFILE_LOCATION = 4,
+	PROFILE_FUNCTION = 5,
+	PROFILE_STRING = 6,
+	SAMPLE_LOCATION_IDS = 1,
+	SAMPLE_VALUES = 2,
+	SAMPLE_LABEL = 3,
+	LOCATION_ID = 1,
+	LOCATION_MAPPING_ID = 2,
+	LOCATION_ADDRESS = 3,
+	LOCATION_LINE = 4,
+};
+
 /* Each of these writes at `next`, and gives the place after that. A field's number is under 16. */
 
 static inline uint8_t *put_varint(uint8_t *next, uint64_t value)

@@ -13,22 +13,6 @@
 #define MAX_NUMBERS_SIZE (8 * MAX_FIELD_SIZE) /* of a message that has only numbers */
 #define CHUNK_SIZE (64 * KIB)
 
-/* These are as in profile.proto. */
-enum field_number {
-	PROFILE_SAMPLE = 2,
-	PROFILE_MAPPING = 3,
-	PROFILE_LOCATION = 4,
-	PROFILE_FUNCTION = 5,
-	PROFILE_STRING = 6,
-	SAMPLE_LOCATION_IDS = 1,
-	SAMPLE_VALUES = 2,
-	SAMPLE_LABEL = 3,
-	LOCATION_ID = 1,
-	LOCATION_MAPPING_ID = 2,
-	LOCATION_ADDRESS = 3,
-	LOCATION_LINE = 4,
-};
-
 struct buffer {
 	uint8_t *bytes;
 	size_t size;

@@ -76,7 +76,6 @@ void address_space_init(struct address_space *space)
 {
 	*space = (struct address_space){
 		.current = g_tree_new_full(compare_leading_u64_with_data, NULL, NULL, free_span),
-		.listing = g_ptr_array_new(),
 		.replaced = g_array_new(FALSE, FALSE, sizeof(struct span)),
 		.version = unique_id(),
 	};
@@ -86,7 +85,6 @@ void address_space_init(struct address_space *space)
 void address_space_clear(struct address_space *space)
 {
 	g_tree_unref(space->current);
-	g_ptr_array_unref(space->listing);
 	g_array_unref(space->replaced);
 }
 
@@ -102,7 +100,6 @@ static void insert(struct address_space *space, uint64_t start, uint64_t end,
 
 	*span = (struct span){ .start = start, .end = end, .mapping = g_rc_box_acquire(mapping) };
 	g_tree_insert(space->current, &span->end, span);
-	g_ptr_array_set_size(space->listing, 0);
 	space->version = unique_id();
 	space->changed_at = MAX(space->changed_at, mapping->created_at);
 }
@@ -212,12 +209,12 @@ size_t address_space_count(const struct address_space *space)
 	return (size_t)g_tree_nnodes(space->current);
 }
 
-struct mapping *address_space_at(const struct address_space *space, size_t index)
+struct mapping *address_space_next(GTreeNode **node)
 {
-	for (GTreeNode *node = space->listing->len ? NULL : g_tree_node_first(space->current); node;
-	     node = g_tree_node_next(node))
-		g_ptr_array_add(space->listing, ((struct span *)g_tree_node_value(node))->mapping);
-	return space->listing->pdata[index];
+	const struct span *span = *node ? g_tree_node_value(*node) : NULL;
+
+	*node = span ? g_tree_node_next(*node) : NULL;
+	return span ? span->mapping : NULL;
 }
 
 void address_space_forget(struct address_space *space, uint64_t time)

@@ -28,7 +28,6 @@ struct mapping {
 
 struct address_space {
 	GTree *current; /* by end address; in an array, a storm of mappings takes quadratic time */
-	GPtrArray *listing; /* of the current mappings; emptied by every change */
 	GArray *replaced;
 	uint64_t version;    /* a unique_id that changes with the current mappings */
 	uint64_t changed_at; /* they all hold from this time on */
@@ -64,7 +63,12 @@ struct mapping *address_space_find(const struct address_space *space, uint64_t a
 				   uint64_t time);
 
 size_t address_space_count(const struct address_space *space);
-struct mapping *address_space_at(const struct address_space *space, size_t index);
+struct mapping *address_space_next(GTreeNode **node);
+
+/* Runs the next statement for each current mapping, from the lowest. It must map nothing. */
+#define FOR_EACH_MAPPING(name, space)                                                              \
+	for (GTreeNode *node_ = g_tree_node_first((space)->current); node_; node_ = NULL)          \
+		for (struct mapping * (name); ((name) = address_space_next(&node_));)
 
 /* Drops the mappings that were replaced before a time. */
 void address_space_forget(struct address_space *space, uint64_t time);

@@ -78,9 +78,7 @@ static bool has_remote_file(const struct mapping *mapping)
 
 void process_recheck_mappings(struct process *process)
 {
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		struct mapping *mapping = address_space_at(&process->space, i);
-
+	FOR_EACH_MAPPING (mapping, &process->space) {
 		if (has_remote_file(mapping))
 			mapped_file_reload(mapping->file);
 		if (mapping->backing == BACKING_ELF)

@@ -150,9 +150,7 @@ void process_table_fork(struct process_table *table, uint64_t time, uint32_t par
 
 static bool has_own_generated_code(const struct process *process)
 {
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		const struct mapping *mapping = address_space_at(&process->space, i);
-
+	FOR_EACH_MAPPING (mapping, &process->space) {
 		if (mapping->created_at >= process->born_at &&
 		    (mapping->backing == BACKING_JIT || mapping_is_anonymous(mapping)))
 			return true;

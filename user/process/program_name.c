@@ -27,8 +27,8 @@ static char *executed_path(struct process *process)
 /* This works for a process that has gone too. The program is mapped below its libraries. */
 static char *mapped_path(const struct process *process)
 {
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		const char *path = address_space_at(&process->space, i)->path;
+	FOR_EACH_MAPPING (mapping, &process->space) {
+		const char *path = mapping->path;
 
 		if (path[0] == '/' && path[1] != '/' && !strstr(strrchr(path, '/'), ".so"))
 			return g_strdup(path);

@@ -1,7 +1,7 @@
 /*
  * An event source decides what makes a sample, and what the sample weighs. Each is a folder in
- * user/source, is declared in sources.h there, and has a row in events.c. One with a BPF program of
- * its own has that in bpf/source, and includes it in bpf/sampler.bpf.c.
+ * user/source, and has a row in user/source/events.c. One with a BPF program of its own has that in
+ * bpf/source, and includes it in bpf/sampler.bpf.c.
  *
  * A recording calls a source in this order:
  *

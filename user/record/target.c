@@ -194,8 +194,8 @@ uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
 
 static void warn_of_changed_files(struct process *process)
 {
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		const struct mapped_file *file = address_space_at(&process->space, i)->file;
+	FOR_EACH_MAPPING (mapping, &process->space) {
+		const struct mapped_file *file = mapping->file;
 		uint64_t failures = passing_failures();
 
 		if (!file || elf_file_is_unchanged(file->elf))

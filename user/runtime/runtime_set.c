@@ -41,9 +41,7 @@ void runtime_set_detect(struct runtime_set *set, struct process *process)
 		return;
 	set->process = process;
 	set->checked_version = process->mappings_version;
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		struct mapping *mapping = address_space_at(&process->space, i);
-
+	FOR_EACH_MAPPING (mapping, &process->space) {
 		if (set->count < MAX_RUNTIMES_IN_PROCESS && !mapping_is_anonymous(mapping) &&
 		    process_check_backing(process, mapping) == BACKING_ELF &&
 		    holds_runtime(mapping->file))
@@ -189,9 +187,7 @@ bool is_jit_process(const struct runtime_set *set, struct process *process)
 {
 	if (set->count && !runtime_set_main(set)->may_not_generate_code)
 		return true;
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		struct mapping *mapping = address_space_at(&process->space, i);
-
+	FOR_EACH_MAPPING (mapping, &process->space) {
 		/* An executable stack is an old linker's default, and no sign of a JIT. */
 		if (process_check_backing(process, mapping) == BACKING_JIT &&
 		    !g_str_has_prefix(mapping->path, "[stack"))

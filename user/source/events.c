@@ -1,6 +1,6 @@
 #include "user/source/events.h"
 
-#include "user/source/sources.h"
+extern const struct source perf_source, wall_source, alloc_source;
 
 static const struct event events[] = {
 	{ "cpu", &perf_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },

@@ -201,8 +201,7 @@ static bool is_in_use(const struct process *process, int fd)
 
 static void search_for_dumps(struct process *process)
 {
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		struct mapping *mapping = address_space_at(&process->space, i);
+	FOR_EACH_MAPPING (mapping, &process->space) {
 		autoclose int fd = open_mapped_jitdump(process, mapping);
 
 		if (fd < 0 || jit_tables_count(process) >= MAX_TABLES || is_in_use(process, fd))

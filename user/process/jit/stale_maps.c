@@ -78,29 +78,29 @@ static bool has_own_layout(const struct process *process)
 	       FIXED_STACK_TOP - process->facts.start_stack > MAX_ARGUMENTS_SIZE;
 }
 
-/* The kernel puts libraries at random, so what lies beside one is at a random address too. */
-static GHashTable *find_random_mappings(const struct address_space *space)
+static GArray *list_library_starts(const struct address_space *space)
 {
-	GHashTable *random = g_hash_table_new(NULL, NULL);
-	size_t count = address_space_count(space);
+	GArray *starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 
-	for (int is_downward = 0; is_downward < 2; is_downward++) {
-		uint64_t library = 0;
-
-		for (size_t i = 0; i < count; i++) {
-			struct mapping *mapping =
-				address_space_at(space, is_downward ? count - 1 - i : i);
-			uint64_t start = mapping->start;
-
-			if (start < LOWEST_RANDOM_ADDRESS)
-				continue;
-			if (!mapping_is_anonymous(mapping) && !mapping->shared)
-				library = start;
-			if (MAX(start, library) - MIN(start, library) < NEIGHBOURHOOD)
-				g_hash_table_add(random, mapping);
-		}
+	FOR_EACH_MAPPING (mapping, space) {
+		if (mapping->start >= LOWEST_RANDOM_ADDRESS && !mapping_is_anonymous(mapping) &&
+		    !mapping->shared)
+			g_array_append_val(starts, mapping->start);
 	}
-	return random;
+	g_array_sort(starts, compare_leading_u64);
+	return starts;
+}
+
+/* The kernel puts libraries at random, so what lies beside one is at a random address too. */
+static bool is_random(const struct mapping *mapping, GArray *libraries)
+{
+	if (!mapping || mapping->start < LOWEST_RANDOM_ADDRESS)
+		return false;
+
+	const uint64_t *near =
+		last_in_array_at_or_below(libraries, mapping->start + NEIGHBOURHOOD - 1);
+
+	return near && *near > mapping->start - NEIGHBOURHOOD;
 }
 
 uint64_t doubtful_length(struct process *process, int fd)
@@ -118,7 +118,7 @@ uint64_t doubtful_length(struct process *process, int fd)
 	if (!read_at(fd, length - size, bytes, size))
 		return length;
 
-	g_autoptr(GHashTable) random = find_random_mappings(&process->space);
+	g_autoptr(GArray) libraries = list_library_starts(&process->space);
 	struct text_lines lines = text_lines_of(bytes, size);
 	struct text_line line;
 	uint64_t doubtful = length;
@@ -128,8 +128,7 @@ uint64_t doubtful_length(struct process *process, int fd)
 	while (text_lines_next(&lines, &line)) {
 		doubtful = length - size + (uint64_t)(line.start - bytes);
 		if (has_own_layout(process) && text_line_take_hex(&line, &address) &&
-		    g_hash_table_contains(random,
-					  address_space_find(&process->space, address, UINT64_MAX)))
+		    is_random(address_space_find(&process->space, address, UINT64_MAX), libraries))
 			break;
 	}
 	return doubtful;

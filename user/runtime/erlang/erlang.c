@@ -46,9 +46,7 @@ static bool configure_probe(void *state G_GNUC_UNUSED, struct process *process,
 {
 	struct erlang_probe bounds = { .code_start = UINT64_MAX };
 
-	for (size_t i = 0; i < address_space_count(&process->space); i++) {
-		const struct mapping *mapping = address_space_at(&process->space, i);
-
+	FOR_EACH_MAPPING (mapping, &process->space) {
 		if (mapping->backing != BACKING_JIT && !mapping_is_anonymous(mapping))
 			continue;
 		bounds.code_start = MIN(bounds.code_start, mapping->start);

@@ -3,8 +3,8 @@
 
 #include "resolve/names/jit_names.h"
 #include "user/capture/host_checks.h"
+#include "user/record/source.h"
 #include "user/source/alloc/uprobe_places.h"
-#include "user/source/sources.h"
 
 #define DEFAULT_FREQUENCY 4999
 #define DISCOVERY_FREQUENCY 99

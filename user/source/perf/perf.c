@@ -1,5 +1,5 @@
 /* Samples the running thread at each overflow of a perf event: CPU time, or a count of events. */
-#include "user/source/sources.h"
+#include "user/record/source.h"
 
 static bool is_clock(const struct event *event)
 {

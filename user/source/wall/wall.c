@@ -5,7 +5,7 @@
 #include "user/capture/host_checks.h"
 #include "user/profile/thread_states.h"
 #include "user/record/pipeline.h"
-#include "user/source/sources.h"
+#include "user/record/source.h"
 #include "user/source/wall/scanner.h"
 
 #define SCANS_BETWEEN_CLEANINGS 64
@@ -93,13 +93,9 @@ static gboolean is_older(void *key G_GNUC_UNUSED, void *sample, void *time)
 /* A thread that has been in no scan since the last cleaning has run, or has gone. */
 static void forget_unseen_threads(struct wall *wall, const struct scan *scan)
 {
-	GHashTableIter iterator;
-	struct target *target;
-
 	if (scan->number < wall->cleaned_in_scan + SCANS_BETWEEN_CLEANINGS)
 		return;
-	g_hash_table_iter_init(&iterator, wall->recorder->targets);
-	while (g_hash_table_iter_next(&iterator, NULL, (void **)&target))
+	FOR_EACH_VALUE (struct target, target, wall->recorder->targets)
 		g_hash_table_foreach_remove(target->samples.held, is_older, &wall->cleaned_at);
 	wall->cleaned_in_scan = scan->number;
 	wall->cleaned_at = scan->time;

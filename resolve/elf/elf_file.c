@@ -237,7 +237,7 @@ struct elf_file *elf_file_open(int fd)
 		file->modified_at = timespec_ns(status.st_mtim);
 		file->elf = file->size ? open_headers(file) : NULL;
 	}
-	if (!gelf_getehdr(file->elf, &header) || header.e_phnum > MAX_SEGMENTS) {
+	if (!file->elf || !gelf_getehdr(file->elf, &header) || header.e_phnum > MAX_SEGMENTS) {
 		elf_file_free(file);
 		return NULL;
 	}

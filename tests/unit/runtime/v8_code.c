@@ -62,6 +62,7 @@ static const struct v8_layout layout = {
 	.has_known_translations = true,
 };
 static struct v8_heap heap = { .layout = &layout };
+static struct mapping everything = { .end = MEMORY_SIZE };
 static struct function_cache *functions;
 static uint64_t next_address = CODE_ALIGNMENT;
 static uint64_t shared;
@@ -132,17 +133,62 @@ static struct inline_chain *site_in(const struct js_function *function, enum kin
 {
 	uint64_t start = allocate(WORDS(map_of(CODE), kind, size, data, positions)) - 1 +
 			 layout.code_header_size;
-	struct maglev_cache *maglev = maglev_cache_new();
-	struct v8_code code;
+	struct frame frame = { .address = start + CHECK_OFFSET, .mapping = &everything };
+	struct code_cache cache;
 
 	allocate(INSTRUCTIONS, strlen(INSTRUCTIONS));
-	ck_assert(code_starting_at(&heap, start, &code));
+	code_cache_init(&cache, &heap, functions);
 
-	struct inline_chain *site =
-		code_site(functions, maglev, &heap, &code, function, start + CHECK_OFFSET);
+	struct known_code *known = code_cache_find(&cache, &frame);
 
-	maglev_cache_free(maglev);
+	ck_assert_ptr_nonnull(known);
+
+	struct inline_chain *site = code_site(&cache, known, function, frame.address);
+
+	code_cache_destroy(&cache);
 	return site;
+}
+
+TEST(code_that_takes_the_place_of_known_code_is_noticed_by_a_later_sample)
+{
+	open_heap(1);
+
+	uint64_t header = allocate(WORDS(map_of(CODE), MAGLEV, 100, 0)) - 1;
+	struct frame frame = { .address = header + layout.code_header_size + 50,
+			       .mapping = &everything };
+	struct code_cache cache;
+
+	code_cache_init(&cache, &heap, functions);
+	code_cache_begin_sample(&cache, 0);
+
+	struct known_code *old = code_cache_find(&cache, &frame);
+
+	code_cache_begin_sample(&cache, cache.now + 1);
+	ck_assert_ptr_eq(code_cache_find(&cache, &frame), old);
+	/* Only its deoptimisation data tells the new code from the old. */
+	overwrite(heap.process->memory_fd, header + layout.code_deoptimization_data, WORDS(shared));
+	code_cache_begin_sample(&cache, cache.now + 1);
+	ck_assert(!code_cache_confirm(&cache, old));
+	ck_assert_ptr_ne(code_cache_find(&cache, &frame), old);
+	ck_assert_uint_eq(code_cache_find(&cache, &frame)->code.size, 100);
+	code_cache_destroy(&cache);
+	close_heap();
+}
+
+/* The source is scanned in pieces, and each piece several characters at a time. */
+TEST_ROUNDS(a_crlf_ends_one_line_wherever_it_falls, 10)
+{
+	const struct js_function *first = open_heap(1);
+	g_autofree char *start = g_strnfill(16376 + (size_t)round, 'x');
+	g_autofree char *text = g_strconcat(start, "\r\n\r\r\n\nxxxxxxxxxx", NULL);
+	uint64_t source = sequence(ONE_BYTE_STRING, strlen(text), text, strlen(text));
+	uint64_t script = allocate(WORDS(map_of(SCRIPT), source, 0, 0, 0, 0, 0, 0, SMALL(1)));
+	uint64_t scope = allocate(WORDS(map_of(SCOPE), 0, 0, 0, SMALL(strlen(text) - 1)));
+	uint64_t other = allocate(WORDS(map_of(SHARED), scope, script, 1));
+
+	ck_assert_str_eq(function_find(functions, &heap, first->identity, other)->raw_name,
+			 "JS: :5:10");
+	close_heap();
 }
 
 TEST_ROUNDS(a_script_with_too_many_lines_has_none, 2)

@@ -24,12 +24,21 @@ static uint64_t field_in(struct byte_reader *object, uint32_t offset, size_t siz
 	return byte_reader_unsigned(object, size);
 }
 
-/* Each batch of samples asks this of all the code on its stacks, so it takes few reads. */
+static uint64_t header_of(const struct v8_heap *heap, uint64_t start)
+{
+	return start - heap->layout->code_header_size;
+}
+
 bool code_starting_at(const struct v8_heap *heap, uint64_t start, struct v8_code *code)
 {
 	const struct v8_layout *layout = heap->layout;
-	uint64_t header = start - layout->code_header_size + 1;
-	uint64_t object = layout->code_is_inline ? header : heap_word(heap, header, STREAM_CODE);
+	uint64_t header[G_N_ELEMENTS(code->header)];
+
+	if (!process_read(heap->process, header_of(heap, start), header, sizeof(header)))
+		return false;
+
+	uint64_t object = layout->code_is_inline ? header_of(heap, start) + 1
+						 : header[STREAM_CODE / TAGGED_WORD];
 	uint8_t bytes[MAX_CODE_OBJECT_SIZE];
 	struct byte_reader fields = {
 		.bytes = bytes, .size = heap_read_object(heap, object, bytes, sizeof(bytes))
@@ -45,7 +54,24 @@ bool code_starting_at(const struct v8_heap *heap, uint64_t start, struct v8_code
 		.size = (uint32_t)field_in(&fields, layout->code_size, sizeof(uint32_t)),
 		.tier = tier_of_kind(layout, field_in(&fields, layout->code_flags, 1) & KIND_MASK)
 	};
+	memcpy(code->header, header, sizeof(header));
 	return !fields.failed;
+}
+
+bool code_has_same_header(const struct v8_heap *heap, const struct v8_code *code)
+{
+	uint64_t header[G_N_ELEMENTS(code->header)];
+
+	return process_read(heap->process, header_of(heap, code->start), header, sizeof(header)) &&
+	       !memcmp(header, code->header, sizeof(header));
+}
+
+bool code_has_same_object(const struct v8_heap *heap, const struct v8_code *code)
+{
+	struct v8_code now;
+
+	return code_starting_at(heap, code->start, &now) && now.size == code->size &&
+	       !memcmp(now.header, code->header, sizeof(now.header));
 }
 
 /* A function's current code need not be the one that runs, so the search goes back from the pc. */
@@ -53,11 +79,11 @@ bool code_holding(const struct v8_heap *heap, const struct mapping *mapping, uin
 		  struct v8_code *code)
 {
 	uint64_t chunk[SEARCH_CHUNK_SIZE / TAGGED_WORD];
-	uint64_t chunk_address = 0;
+	uint64_t chunk_address = address + 1; /* above every header, until one is read */
 
 	for (uint64_t start = address & ~(CODE_ALIGNMENT - 1); address - start < MAX_CODE_SIZE;
 	     start -= CODE_ALIGNMENT) {
-		uint64_t header = start - heap->layout->code_header_size;
+		uint64_t header = header_of(heap, start);
 
 		if (header < mapping->start)
 			return false;

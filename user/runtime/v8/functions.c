@@ -10,6 +10,8 @@
 #define SCAN_COST_FACTOR 4
 #define SCAN_CREDIT (4 * SECOND)
 
+#define MAX_SHARED_SIZE 128 /* of what is read of a SharedFunctionInfo */
+
 #define SCRIPT_SOURCE 8
 #define SCRIPT_NAME 16
 #define SCRIPT_LINE_OFFSET 24
@@ -135,57 +137,103 @@ bool function_cache_is_full(const struct function_cache *cache)
 	       cache->line_count > MAX_CACHED_LINES;
 }
 
-static uint64_t script_of(const struct v8_heap *heap, uint64_t shared)
+/* This is what one look at a SharedFunctionInfo and its script shows. */
+struct shared_info {
+	struct function_identity identity;
+	uint64_t scope;
+	uint64_t script;
+	uint64_t source;
+};
+
+static bool read_shared(const struct v8_heap *heap, uint64_t shared, struct shared_info *info)
 {
 	const struct v8_probe *layout = &heap->layout->probe;
-	uint64_t script = heap_word(heap, shared, layout->shared_script);
-	uint32_t type = heap_type(heap, script);
+	uint64_t words[MAX_SHARED_SIZE / TAGGED_WORD];
+	uint64_t script[SCRIPT_ID / TAGGED_WORD + 1];
+	uint64_t last_word = MAX(layout->shared_script, heap->layout->shared_name);
+	uint64_t size = MAX(last_word + TAGGED_WORD, layout->shared_literal_id + sizeof(uint32_t));
 
-	if (type == layout->debug_info_type) {
-		script = heap_word(heap, script, DEBUG_INFO_SCRIPT);
-		type = heap_type(heap, script);
+	*info = (struct shared_info){ 0 };
+	if (size > sizeof(words) ||
+	    heap_read_start(heap, shared, words, size) != heap->layout->shared_type)
+		return false;
+	memcpy(&info->identity.literal_id, (const uint8_t *)words + layout->shared_literal_id,
+	       sizeof(uint32_t));
+	info->scope = words[heap->layout->shared_name / TAGGED_WORD];
+	info->script = words[layout->shared_script / TAGGED_WORD];
+
+	uint32_t type = heap_read_start(heap, info->script, script, sizeof(script));
+
+	if (type != layout->script_type &&
+	    heap_type(heap, info->script) == layout->debug_info_type) {
+		info->script = heap_word(heap, info->script, DEBUG_INFO_SCRIPT);
+		type = heap_read_start(heap, info->script, script, sizeof(script));
 	}
-	return type == layout->script_type ? script : 0;
-}
-
-static uint32_t id_of(const struct v8_heap *heap, uint64_t script)
-{
-	return (uint32_t)small_integer(heap_word(heap, script, SCRIPT_ID));
+	if (type != layout->script_type)
+		return false;
+	info->source = script[SCRIPT_SOURCE / TAGGED_WORD];
+	info->identity.script_id = (uint32_t)small_integer(script[SCRIPT_ID / TAGGED_WORD]);
+	return info->identity.script_id;
 }
 
 bool function_identify(const struct v8_heap *heap, uint64_t shared,
 		       struct function_identity *identity)
 {
-	*identity = (struct function_identity){
-		.script_id = id_of(heap, script_of(heap, shared)),
-		.literal_id = heap_u32(heap, shared, heap->layout->probe.shared_literal_id)
-	};
-	return identity->script_id && heap_type(heap, shared) == heap->layout->shared_type;
+	struct shared_info info;
+	bool is_read = read_shared(heap, shared, &info);
+
+	*identity = info.identity;
+	return is_read;
 }
 
 static bool has_identity(const struct v8_heap *heap, uint64_t shared,
-			 struct function_identity expected)
+			 struct function_identity expected, struct shared_info *info)
 {
-	struct function_identity identity;
-
-	return function_identify(heap, shared, &identity) && is_same_identity(identity, expected);
+	return read_shared(heap, shared, info) && is_same_identity(info->identity, expected);
 }
 
+typedef gunichar2 character_vector __attribute__((vector_size(16)));
+#define VECTOR_LENGTH (sizeof(character_vector) / sizeof(gunichar2))
+
 /* JavaScript ends lines at LF, CR, CRLF, U+2028 and U+2029. */
+#define ENDS_LINE(unit) (((unit) == '\n') | ((unit) == '\r') | (((unit) | 1) == 0x2029))
+
+static void note_line_end(struct line_scan *scan, const gunichar2 *characters, size_t index)
+{
+	gunichar2 previous = index ? characters[index - 1] : scan->previous;
+	uint64_t after = scan->position + index + 1;
+
+	if (scan->ends->len >= MAX_CACHED_LINES)
+		return;
+	if (characters[index] == '\n' && previous == '\r')
+		g_array_index(scan->ends, uint64_t, scan->ends->len - 1) = after;
+	else
+		g_array_append_val(scan->ends, after);
+}
+
 static void scan_lines(const gunichar2 *characters, size_t count, void *context)
 {
+	typedef uint8_t byte_vector __attribute__((vector_size(VECTOR_LENGTH)));
 	struct line_scan *scan = context;
+	size_t i = 0;
 
-	for (size_t i = 0; i < count && scan->ends->len < MAX_CACHED_LINES; i++) {
-		gunichar2 character = characters[i];
-		uint64_t after = scan->position + i + 1;
+	for (; i + VECTOR_LENGTH <= count; i += VECTOR_LENGTH) {
+		character_vector units;
 
-		if (character == '\n' && scan->previous == '\r')
-			g_array_index(scan->ends, uint64_t, scan->ends->len - 1) = after;
-		else if (character == '\r' || character == '\n' || (character | 1) == 0x2029)
-			g_array_append_val(scan->ends, after);
-		scan->previous = character;
+		memcpy(&units, characters + i, sizeof(units));
+
+		/* This has a byte for each character. */
+		uint64_t ends =
+			(uint64_t) __builtin_convertvector(ENDS_LINE(units) & 1, byte_vector);
+
+		for (; ends; ends &= ends - 1)
+			note_line_end(scan, characters, i + (size_t)__builtin_ctzll(ends) / 8);
 	}
+	for (; i < count; i++) {
+		if (ENDS_LINE(characters[i]))
+			note_line_end(scan, characters, i);
+	}
+	scan->previous = count ? characters[count - 1] : scan->previous;
 	scan->position += count;
 }
 
@@ -211,7 +259,9 @@ static char *read_optional_name(const struct v8_heap *heap, uint64_t holder, uin
 	g_autofree char *name = NULL;
 
 	if (type != NO_TYPE)
-		name = heap_is_string(heap, string) ? heap_name(heap, string) : g_strdup("");
+		name = is_heap_object(string) && type < FIRST_NONSTRING_TYPE
+			       ? heap_name(heap, string)
+			       : g_strdup("");
 	return heap_word(heap, holder, offset) == string ? g_steal_pointer(&name) : NULL;
 }
 
@@ -227,10 +277,11 @@ static char *read_script_name(const struct v8_heap *heap, uint64_t script)
 }
 
 static const struct script *find_script(struct function_cache *cache, const struct v8_heap *heap,
-					struct function_identity identity, uint64_t object)
+					const struct shared_info *info)
 {
-	uint64_t source = heap_word(heap, object, SCRIPT_SOURCE);
-	struct script script = { .id = identity.script_id, .source = source };
+	uint64_t object = info->script;
+	uint64_t source = info->source;
+	struct script script = { .id = info->identity.script_id, .source = source };
 	const struct script *cached = g_hash_table_lookup(cache->scripts, &script);
 
 	if (cached)
@@ -243,7 +294,7 @@ static const struct script *find_script(struct function_cache *cache, const stru
 	script.column_offset = small_integer(heap_word(heap, object, SCRIPT_COLUMN_OFFSET));
 	script.line_offset = small_integer(heap_word(heap, object, SCRIPT_LINE_OFFSET));
 	if (!script.name || heap_word(heap, object, SCRIPT_SOURCE) != source ||
-	    id_of(heap, object) != identity.script_id ||
+	    (uint32_t)small_integer(heap_word(heap, object, SCRIPT_ID)) != script.id ||
 	    heap_type(heap, object) != heap->layout->probe.script_type ||
 	    heap_type(heap, source) == NO_TYPE) {
 		g_free(script.name);
@@ -297,9 +348,14 @@ static void name_function(struct js_function *function, const char *name, int64_
 static char *read_scope(const struct v8_heap *heap, uint64_t scope, int64_t *position)
 {
 	bool has_positions_first = heap->layout->has_positions_first;
+	uint64_t words[SCOPE_FIXED_END / TAGGED_WORD + 1];
+
+	if (heap_read_start(heap, scope, words, sizeof(words)) != heap->layout->scope_info_type)
+		return NULL;
+
 	uint32_t flags =
-		heap_u32(heap, scope, SCOPE_FLAGS + (has_positions_first ? 0 : sizeof(uint32_t)));
-	uint64_t locals = (uint32_t)small_integer(heap_word(heap, scope, SCOPE_LOCAL_COUNT));
+		(uint32_t)(words[SCOPE_FLAGS / TAGGED_WORD] >> (has_positions_first ? 0 : 32));
+	uint64_t locals = (uint32_t)small_integer(words[SCOPE_LOCAL_COUNT / TAGGED_WORD]);
 	uint64_t offset = SCOPE_FIXED_END + (has_positions_first ? 2 * TAGGED_WORD : 0);
 	g_autofree char *name = g_strdup("");
 
@@ -319,8 +375,8 @@ static char *read_scope(const struct v8_heap *heap, uint64_t scope, int64_t *pos
 		name = read_optional_name(heap, scope, offset);
 	}
 	offset += flags & SCOPE_HAS_INFERRED_NAME ? TAGGED_WORD : 0;
-	*position = small_integer(
-		heap_word(heap, scope, has_positions_first ? SCOPE_FIXED_END : offset));
+	*position = small_integer(has_positions_first ? words[SCOPE_FIXED_END / TAGGED_WORD]
+						      : heap_word(heap, scope, offset));
 	return heap_type(heap, scope) == heap->layout->scope_info_type ? g_steal_pointer(&name)
 								       : NULL;
 }
@@ -342,21 +398,22 @@ struct js_function *function_find(struct function_cache *cache, const struct v8_
 {
 	struct js_function key = { .identity = identity, .shared = shared };
 	struct js_function *function = g_hash_table_lookup(cache->functions, &key);
+	struct shared_info before;
+	struct shared_info after;
 	int64_t position;
 
 	if (function)
 		return function;
-	shared = heap_follow_moves(heap, shared);
-	if (!has_identity(heap, shared, identity))
-		return NULL;
+	if (!has_identity(heap, shared, identity, &before)) {
+		shared = heap_follow_moves(heap, shared);
+		if (!has_identity(heap, shared, identity, &before))
+			return NULL;
+	}
 
-	uint64_t scope = heap_word(heap, shared, heap->layout->shared_name);
-	g_autofree char *name = read_scope(heap, scope, &position);
-	const struct script *script =
-		name ? find_script(cache, heap, identity, script_of(heap, shared)) : NULL;
+	g_autofree char *name = read_scope(heap, before.scope, &position);
+	const struct script *script = name ? find_script(cache, heap, &before) : NULL;
 
-	if (!script || heap_word(heap, shared, heap->layout->shared_name) != scope ||
-	    !has_identity(heap, shared, identity))
+	if (!script || !has_identity(heap, shared, identity, &after) || after.scope != before.scope)
 		return NULL;
 	function = g_memdup2(&key, sizeof(key));
 	function->script = script;

@@ -3,6 +3,7 @@
 #define WEAK_BIT UINT64_C(2)
 #define ARRAY_LENGTH 8
 #define ARRAY_DATA 16
+#define NEAR_ELEMENTS 64 /* which are read together with the length */
 #define MAX_BYTE_ARRAY_SIZE (4 * MIB)
 #define STRING_IS_UNCACHED 16
 #define STRING_FORM_MASK 7
@@ -10,7 +11,8 @@
 #define MAX_STRING_PIECES 65536
 #define MAX_MOVES 8
 #define MAX_NAME_LENGTH 1024
-#define CHARACTERS_PER_READ 8192
+#define CHARACTERS_PER_READ 16384
+#define WIDENED_AT_ONCE 16
 #define SURROGATE_MASK 0xfc00
 #define HIGH_SURROGATE 0xd800
 #define LOW_SURROGATE 0xdc00
@@ -65,13 +67,45 @@ uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset)
 	return read_field(heap, object, offset, &value, sizeof(value)) ? value : 0;
 }
 
+static bool has_fixed_map(const struct v8_layout *layout, uint32_t type)
+{
+	return type < FIRST_NONSTRING_TYPE || type == layout->code_type ||
+	       type == layout->shared_type || type == layout->scope_info_type ||
+	       type == layout->probe.script_type;
+}
+
+/* Only the map of maps is its own map. */
+static bool is_meta_map(const struct v8_heap *heap, uint64_t map)
+{
+	if (is_heap_object(map) && map != heap->fixed_maps->meta_map &&
+	    heap_word(heap, map, 0) == map)
+		heap->fixed_maps->meta_map = map;
+	return map && map == heap->fixed_maps->meta_map;
+}
+
 /* An object that is being moved has a forwarding address for a map, which is no heap object. */
 uint32_t heap_type_in_map(const struct v8_heap *heap, uint64_t map)
 {
+	struct fixed_maps *fixed = heap->fixed_maps;
+	size_t slot = map / TAGGED_WORD % FIXED_MAPS;
 	uint16_t type;
 
-	return read_field(heap, map, heap->layout->probe.map_type, &type, sizeof(type)) ? type
-											: NO_TYPE;
+	if (fixed && map && fixed->maps[slot] == map)
+		return fixed->types[slot];
+	if (!read_field(heap, map, heap->layout->probe.map_type, &type, sizeof(type)))
+		return NO_TYPE;
+	if (fixed && has_fixed_map(heap->layout, type) &&
+	    is_meta_map(heap, heap_word(heap, map, 0))) {
+		fixed->maps[slot] = map;
+		fixed->types[slot] = type;
+	}
+	return type;
+}
+
+uint32_t heap_read_start(const struct v8_heap *heap, uint64_t object, uint64_t *words, size_t size)
+{
+	return read_field(heap, object, 0, words, size) ? heap_type_in_map(heap, words[0])
+							: NO_TYPE;
 }
 
 uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object)
@@ -91,11 +125,6 @@ uint32_t heap_type(const struct v8_heap *heap, uint64_t object)
 	return heap_type_in_map(heap, heap_word(heap, object, 0));
 }
 
-bool heap_is_string(const struct v8_heap *heap, uint64_t object)
-{
-	return heap_type(heap, object) < FIRST_NONSTRING_TYPE;
-}
-
 static uint64_t array_length(const struct v8_heap *heap, uint64_t array)
 {
 	return (uint32_t)small_integer(heap_word(heap, array, ARRAY_LENGTH));
@@ -103,9 +132,13 @@ static uint64_t array_length(const struct v8_heap *heap, uint64_t array)
 
 uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index)
 {
-	return index < array_length(heap, array)
-		       ? heap_word(heap, array, ARRAY_DATA + index * TAGGED_WORD) & ~WEAK_BIT
-		       : 0;
+	uint64_t words[1 + NEAR_ELEMENTS];
+
+	if (index >= NEAR_ELEMENTS)
+		return heap_elements(heap, array, index, 1, words) ? words[0] & ~WEAK_BIT : 0;
+	if (!read_field(heap, array, ARRAY_LENGTH, words, (index + 2) * TAGGED_WORD))
+		return 0;
+	return index < (uint32_t)small_integer(words[0]) ? words[1 + index] & ~WEAK_BIT : 0;
 }
 
 bool heap_elements(const struct v8_heap *heap, uint64_t array, uint64_t first, uint64_t count,
@@ -126,21 +159,34 @@ GBytes *heap_bytes(const struct v8_heap *heap, uint64_t array)
 	return g_bytes_new_take(g_steal_pointer(&bytes), size);
 }
 
+/* One byte means Latin-1. The compiler turns the inner loop into vector instructions. */
+static void widen(gunichar2 *restrict characters, const uint8_t *restrict bytes, size_t count)
+{
+	size_t done = 0;
+
+	for (; done + WIDENED_AT_ONCE <= count; done += WIDENED_AT_ONCE) {
+		for (size_t i = 0; i < WIDENED_AT_ONCE; i++)
+			characters[done + i] = bytes[done + i];
+	}
+	for (; done < count; done++)
+		characters[done] = bytes[done];
+}
+
 static bool visit_characters(const struct v8_heap *heap, uint64_t address, bool is_one_byte,
 			     struct string_piece piece, character_visitor *visit, void *context)
 {
 	size_t width = is_one_byte ? 1 : 2;
 	gunichar2 characters[CHARACTERS_PER_READ];
+	uint8_t bytes[CHARACTERS_PER_READ];
 
 	for (uint64_t done = 0; done < piece.length; done += CHARACTERS_PER_READ) {
 		size_t count = MIN(piece.length - done, CHARACTERS_PER_READ);
 
-		if (!process_read(heap->process, address + (piece.start + done) * width, characters,
-				  count * width))
+		if (!process_read(heap->process, address + (piece.start + done) * width,
+				  is_one_byte ? (void *)bytes : characters, count * width))
 			return false;
-		/* One byte means Latin-1. Widening in place has to go backward. */
-		for (size_t i = count; is_one_byte && i-- > 0;)
-			characters[i] = ((const uint8_t *)characters)[i];
+		if (is_one_byte)
+			widen(characters, bytes, count);
 		visit(characters, count, context);
 	}
 	return true;
@@ -201,11 +247,12 @@ bool heap_visit_string(const struct v8_heap *heap, uint64_t string, uint64_t lim
 		       character_visitor *visit, void *context)
 {
 	g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct string_piece));
+	struct string_header header;
 
-	if (!heap_is_string(heap, string))
+	if (!read_field(heap, string, 0, &header, STRING_DATA) ||
+	    heap_type_in_map(heap, header.map) >= FIRST_NONSTRING_TYPE)
 		return false;
-	push_piece(pieces, string, 0,
-		   MIN(limit, heap_u32(heap, string, offsetof(struct string_header, length))));
+	push_piece(pieces, string, 0, MIN(limit, header.length));
 	for (int taken = 0; pieces->len; taken++) {
 		struct string_piece piece =
 			g_array_index(pieces, struct string_piece, pieces->len - 1);

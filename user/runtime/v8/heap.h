@@ -8,9 +8,19 @@
 #define NO_TYPE UINT32_MAX
 #define MAX_STRING_LENGTH (128 * MIB)
 
+#define FIXED_MAPS 251
+
+/* The maps of V8's own kinds of object are read-only, and so never move or die. */
+struct fixed_maps {
+	uint64_t meta_map; /* the map of these maps */
+	uint64_t maps[FIXED_MAPS];
+	uint16_t types[FIXED_MAPS];
+};
+
 struct v8_heap {
 	struct process *process;
 	const struct v8_layout *layout;
+	struct fixed_maps *fixed_maps; /* or NULL */
 };
 
 static inline bool is_heap_object(uint64_t value)
@@ -26,6 +36,9 @@ static inline int32_t small_integer(uint64_t value)
 /* Returns how many bytes could be read from its start. */
 size_t heap_read_object(const struct v8_heap *heap, uint64_t object, void *buffer, size_t size);
 
+/* Reads an object's first words, and returns its type, or NO_TYPE. */
+uint32_t heap_read_start(const struct v8_heap *heap, uint64_t object, uint64_t *words, size_t size);
+
 /* These return 0 on failure. */
 uint64_t heap_word(const struct v8_heap *heap, uint64_t object, uint64_t offset);
 uint32_t heap_u32(const struct v8_heap *heap, uint64_t object, uint64_t offset);
@@ -35,7 +48,6 @@ uint64_t heap_follow_moves(const struct v8_heap *heap, uint64_t object);
 
 uint32_t heap_type(const struct v8_heap *heap, uint64_t object);
 uint32_t heap_type_in_map(const struct v8_heap *heap, uint64_t map);
-bool heap_is_string(const struct v8_heap *heap, uint64_t object);
 
 /* Returns an element of any kind of fixed array, made strong if it is weak, or 0. */
 uint64_t heap_element(const struct v8_heap *heap, uint64_t array, uint64_t index);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/runtime/v8/code_object.h"
+#include "user/unwind/cursor.h"
 
 #define MAX_INLINING_DEPTH 32
 
@@ -10,6 +11,12 @@ extern const uint64_t v8_prologue_size;
 /* Sparkplug code calls a builtin to build its frame, at this offset at the latest. */
 extern const uint64_t v8_sparkplug_call_offset;
 
+/*
+ * Tells that the frame pointer at the sampled pc, which is in a JavaScript function's code, is
+ * that call's own. False only means that the code has to be read to know.
+ */
+bool v8_has_built_frame(const struct cursor *cursor);
+
 /* This tells what Maglev has inlined at a pc, for the V8 in which it records no positions. */
 struct inlining_chain {
 	uint32_t literals[MAX_INLINING_DEPTH]; /* of the functions, the outermost first */
@@ -17,9 +24,14 @@ struct inlining_chain {
 	bool is_open; /* the pc may be in something that was inlined into the last of them */
 };
 
-struct maglev_cache *maglev_cache_new(void);
-void maglev_cache_free(struct maglev_cache *cache);
+typedef struct inlining_map inlining_map;
 
-/* The chain is open and empty if nothing can be told. */
-struct inlining_chain maglev_chain_at(struct maglev_cache *cache, const struct v8_heap *heap,
-				      const struct v8_code *code, uint64_t address);
+/* `data` is the code's deoptimisation data. Returns NULL if the code cannot be understood. */
+struct inlining_map *inlining_map_read(const struct v8_heap *heap, const struct v8_code *code,
+				       uint64_t data);
+void inlining_map_free(struct inlining_map *map);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(inlining_map, inlining_map_free)
+size_t inlining_map_size(const struct inlining_map *map);
+
+/* The chain is open and empty if nothing can be told, as when the map is NULL. */
+struct inlining_chain inlining_map_chain(const struct inlining_map *map, uint64_t code_offset);

@@ -2,8 +2,8 @@
 #include "resolve/names/jit_names.h"
 #include "user/runtime/runtime.h"
 #include "user/runtime/v8/allocations.h"
+#include "user/runtime/v8/builtins.h"
 #include "user/runtime/v8/code.h"
-#include "user/unwind/cfi.h"
 #include "user/unwind/code_reader.h"
 
 /* A frame's slots, below its frame pointer. */
@@ -15,13 +15,13 @@
 #define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
 #define MAX_CACHED_SITES 262144
 
-extern const struct runtime v8_runtime;
-
 struct compiled_pc {
-	struct js_function *function;
-	struct v8_code code;
+	/* These two are the function's, which spares most frames the search for it. */
+	struct function_identity identity;
+	uint64_t shared;
+	struct known_code *known;
 	struct inline_chain *named;
-	uint64_t checked_at;
+	uint64_t checked_at; /* once the code has gone */
 };
 
 struct v8_file {
@@ -34,12 +34,14 @@ struct v8 {
 	char *why_unsupported; /* or NULL */
 	struct v8_heap heap;
 	struct function_cache *functions;
-	struct maglev_cache *maglev;
+	struct fixed_maps fixed_maps;
+	struct code_cache code;
+	struct builtin_cache builtins;
 	GHashTable *sites;  /* compiled_pcs by address */
 	GPtrArray *dropped; /* sites that the current sample may still point to */
 	GStringChunk *raw_names;
 	struct inline_chain *regexp;
-	uint64_t sample_time;
+	size_t probed_index; /* where the last search among the probed frames ended */
 };
 
 static void free_site(void *site)
@@ -65,9 +67,12 @@ static void *attach(struct process *process, const struct mapping *mapping G_GNU
 
 	v8->layout = file->layout;
 	v8->why_unsupported = *file->why_unsupported ? g_strdup(file->why_unsupported) : NULL;
-	v8->heap = (struct v8_heap){ .process = process, .layout = &v8->layout };
+	v8->heap = (struct v8_heap){ .process = process,
+				     .layout = &v8->layout,
+				     .fixed_maps = &v8->fixed_maps };
 	v8->functions = function_cache_new();
-	v8->maglev = maglev_cache_new();
+	code_cache_init(&v8->code, &v8->heap, v8->functions);
+	builtin_cache_init(&v8->builtins);
 	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
 	v8->dropped = g_ptr_array_new_with_free_func(free_site);
 	v8->raw_names = g_string_chunk_new(KIB);
@@ -81,7 +86,8 @@ static void detach(void *state)
 	struct v8 *v8 = state;
 
 	function_cache_free(v8->functions);
-	maglev_cache_free(v8->maglev);
+	code_cache_destroy(&v8->code);
+	builtin_cache_destroy(&v8->builtins);
 	g_hash_table_unref(v8->sites);
 	g_ptr_array_unref(v8->dropped);
 	g_string_chunk_free(v8->raw_names);
@@ -96,6 +102,8 @@ static void forget(void *state)
 
 	g_hash_table_remove_all(v8->sites);
 	g_string_chunk_clear(v8->raw_names);
+	code_cache_clear(&v8->code);
+	builtin_cache_clear(&v8->builtins);
 	function_cache_clear(v8->functions);
 }
 
@@ -103,30 +111,41 @@ static void begin_sample(void *state, const struct snapshot *snapshot)
 {
 	struct v8 *v8 = state;
 
-	v8->sample_time = snapshot->moment.time;
+	v8->probed_index = 0;
+	code_cache_begin_sample(&v8->code, snapshot->moment.time);
 	g_ptr_array_set_size(v8->dropped, 0);
-	if (function_cache_is_full(v8->functions) ||
+	if (function_cache_is_full(v8->functions) || code_cache_is_full(&v8->code) ||
 	    g_hash_table_size(v8->sites) >= MAX_CACHED_SITES)
 		forget(v8);
 }
 
-static const struct v8_frame *probed_at(const struct snapshot *snapshot, uint64_t address)
+/* Frames are asked for in the order of their addresses, so the search goes on from the last. */
+static const struct v8_frame *probed_at(struct v8 *v8, const struct snapshot *snapshot,
+					uint64_t address)
 {
-	const struct v8_frame *below = last_at_or_below(
-		snapshot->probed[PROBE_V8].data, snapshot->probed[PROBE_V8].size / sizeof(*below),
-		sizeof(*below), address);
+	const struct v8_frame *frames = snapshot->probed[PROBE_V8].data;
+	size_t count = snapshot->probed[PROBE_V8].size / sizeof(*frames);
+	size_t i = v8->probed_index;
 
-	return below && below->address == address ? below : NULL;
+	if (i >= count || frames[i].address > address)
+		i = 0;
+	while (i + 1 < count && frames[i + 1].address <= address)
+		i++;
+	v8->probed_index = i;
+	return count && frames[i].address == address ? &frames[i] : NULL;
+}
+
+static struct function_identity identity_in(const struct v8_frame *probed)
+{
+	return (struct function_identity){ .script_id = probed->script_id,
+					   .literal_id = probed->literal_id };
 }
 
 static struct js_function *function_in(struct v8 *v8, const struct v8_frame *probed)
 {
 	if (!probed || !probed->script_id)
 		return NULL;
-	return function_find(v8->functions, &v8->heap,
-			     (struct function_identity){ .script_id = probed->script_id,
-							 .literal_id = probed->literal_id },
-			     probed->shared);
+	return function_find(v8->functions, &v8->heap, identity_in(probed), probed->shared);
 }
 
 static struct inline_chain *plain_site(const struct js_function *function, const struct tier *tier,
@@ -163,58 +182,78 @@ static bool is_same_code(const struct v8_code *first, const struct v8_code *seco
 
 static bool is_still_there(struct v8 *v8, struct compiled_pc *site, const struct frame *frame)
 {
+	const struct v8_code *old = &site->known->code;
 	struct v8_code code;
 
-	if (site->checked_at >= v8->sample_time)
+	if (code_cache_confirm(&v8->code, site->known) ||
+	    MAX(site->checked_at, site->known->checked_at) >= v8->code.sample_time)
 		return true;
-
-	uint64_t now = clock_now(CLOCK_MONOTONIC);
-
 	/* Code that has been moved or freed since, or whose process has gone, is still what ran. */
-	if ((code_starting_at(&v8->heap, site->code.start, &code) ||
-	     code_holding(&v8->heap, frame->mapping, frame->address, &code)) &&
-	    !is_same_code(&code, &site->code))
-		return false;
-	site->checked_at = now;
+	if (code_starting_at(&v8->heap, old->start, &code) ||
+	    code_holding(&v8->heap, frame->mapping, frame->address, &code)) {
+		if (!is_same_code(&code, old))
+			return false;
+
+		struct known_code *known = code_cache_find(&v8->code, frame);
+
+		site->known = known && is_same_code(&known->code, old) ? known : site->known;
+	}
+	site->checked_at = v8->code.now;
 	return true;
 }
 
-static struct inline_chain *describe_code(struct v8 *v8, const struct v8_code *code,
+static const struct inline_chain *cached_site(struct v8 *v8, struct function_identity identity,
+					      uint64_t shared, const struct frame *frame)
+{
+	struct compiled_pc *site = g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
+
+	return site && site->shared == shared &&
+			       !memcmp(&site->identity, &identity, sizeof(identity)) &&
+			       is_still_there(v8, site, frame)
+		       ? site->named
+		       : NULL;
+}
+
+static struct inline_chain *describe_code(struct v8 *v8, struct known_code *known,
 					  const struct js_function *function,
 					  const struct frame *frame)
 {
+	const struct tier *tier = known->code.tier;
+
 	/* With --interpreted-frames-native-stack, each function has a copy of a builtin. */
-	if (code->tier->level == TIER_STUB)
+	if (tier->level == TIER_STUB)
 		return plain_site(function, tier_find("v8", "interpreter"), frame->address);
-	if (code->tier->level < TIER_MIDDLE)
-		return plain_site(function, code->tier, frame->address);
-	if (!function_is_same(code_function(v8->functions, &v8->heap, code), function))
+	if (tier->level < TIER_MIDDLE)
+		return plain_site(function, tier, frame->address);
+	if (!function_is_same(code_function(&v8->code, known), function))
 		return NULL;
-	return code_site(v8->functions, v8->maglev, &v8->heap, code, function, frame->address);
+	return code_site(&v8->code, known, function, frame->address);
 }
 
-static const struct inline_chain *compiled_site(struct v8 *v8, struct js_function *function,
+static const struct inline_chain *compiled_site(struct v8 *v8, const struct js_function *function,
 						const struct frame *frame)
 {
+	const struct inline_chain *cached =
+		cached_site(v8, function->identity, function->shared, frame);
+
+	if (cached)
+		return cached;
+
 	void *key = GSIZE_TO_POINTER(frame->address);
-	struct compiled_pc *cached = g_hash_table_lookup(v8->sites, key);
+	void *replaced;
+	struct compiled_pc site = { .identity = function->identity,
+				    .shared = function->shared,
+				    .known = code_cache_find(&v8->code, frame) };
 
-	if (cached && cached->function == function && is_still_there(v8, cached, frame))
-		return cached->named;
-
-	struct compiled_pc site = { .function = function,
-				    .checked_at = clock_now(CLOCK_MONOTONIC) };
-
-	if (!code_holding(&v8->heap, frame->mapping, frame->address, &site.code) ||
-	    !(site.named = describe_code(v8, &site.code, function, frame)))
+	if (!site.known || !(site.named = describe_code(v8, site.known, function, frame)))
 		return NULL;
-	site.named->code_start = site.code.start;
-	site.named->code_size = site.code.size;
+	site.named->code_start = site.known->code.start;
+	site.named->code_size = site.known->code.size;
 	if (frame->code && !frame->may_change)
 		site.named->functions[site.named->depth - 1].raw_name =
 			g_string_chunk_insert_const(v8->raw_names, frame->code->name);
-	if (g_hash_table_steal(v8->sites, key))
-		g_ptr_array_add(v8->dropped, cached);
+	if (g_hash_table_steal_extended(v8->sites, key, NULL, &replaced))
+		g_ptr_array_add(v8->dropped, replaced);
 	g_hash_table_insert(v8->sites, key, g_memdup2(&site, sizeof(site)));
 	return site.named;
 }
@@ -224,16 +263,17 @@ static struct js_function *function_without_frame(struct v8 *v8, const struct cu
 						  const struct frame *frame)
 {
 	const struct snapshot *snapshot = cursor->snapshot;
-	struct v8_code code;
+	struct known_code *known = code_cache_find(&v8->code, frame);
 
-	if (!code_holding(&v8->heap, frame->mapping, frame->address, &code))
+	if (!known)
 		return NULL;
-	if (frame->address - code.start < v8_prologue_size && snapshot->probed[PROBE_V8].size &&
-	    (cursor->was_interrupted || code.tier->level == TIER_BASELINE))
-		return function_in(v8, probed_at(snapshot, 0));
+	if (frame->address - known->code.start < v8_prologue_size &&
+	    snapshot->probed[PROBE_V8].size &&
+	    (cursor->was_interrupted || known->code.tier->level == TIER_BASELINE))
+		return function_in(v8, probed_at(v8, snapshot, 0));
 	if (!cursor->was_interrupted || !code_is_as_sampled(cursor))
 		return NULL;
-	return code_function(v8->functions, &v8->heap, &code);
+	return code_function(&v8->code, known);
 }
 
 static uint64_t slot_of(const struct cursor *cursor, uint64_t fp, uint64_t slot)
@@ -277,7 +317,7 @@ static struct js_function *unprobed_function(struct v8 *v8, const struct cursor 
 	const struct v8_probe *layout = &v8->layout.probe;
 	uint64_t object = slot_of(cursor, fp, FUNCTION_SLOT);
 	struct function_identity identity;
-	struct v8_code code;
+	struct known_code *known;
 
 	if (v8->why_unsupported || !is_heap_object(slot_of(cursor, fp, CONTEXT_SLOT)) ||
 	    clock_now(CLOCK_MONOTONIC) - snapshot->moment.time > MAX_UNPROBED_AGE)
@@ -291,10 +331,9 @@ static struct js_function *unprobed_function(struct v8 *v8, const struct cursor 
 		function = function_identify(&v8->heap, shared, &identity)
 				   ? function_find(v8->functions, &v8->heap, identity, shared)
 				   : NULL;
-	else if (is_function && !frame_file(frame) &&
-		 code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
+	else if (is_function && !frame_file(frame) && (known = code_cache_find(&v8->code, frame)) &&
 		 function_identify(&v8->heap, shared, &identity))
-		function = code_function(v8->functions, &v8->heap, &code);
+		function = code_function(&v8->code, known);
 	if (!function || memcmp(&function->identity, &identity, sizeof(identity)) != 0)
 		return NULL;
 	return *function_at(function, -1).file ? function : NULL;
@@ -307,7 +346,7 @@ static struct js_function *function_with_frame(struct v8 *v8, const struct curso
 		return NULL;
 	if (!cursor->snapshot->probed[PROBE_V8].size)
 		return unprobed_function(v8, cursor, frame, fp);
-	return function_in(v8, probed_at(cursor->snapshot, fp));
+	return function_in(v8, probed_at(v8, cursor->snapshot, fp));
 }
 
 static void give_site(struct frame *frame, const struct inline_chain *site)
@@ -318,21 +357,18 @@ static void give_site(struct frame *frame, const struct inline_chain *site)
 }
 
 /* A builtin may be entering or leaving Sparkplug code, or using any function's frame. */
-static const struct inline_chain *site_in_builtin(struct js_function *function,
+static const struct inline_chain *site_in_builtin(struct v8 *v8, struct js_function *function,
 						  const struct cursor *cursor,
 						  const struct frame *frame, uint64_t fp)
 {
 	bool is_interpreted = looks_interpreted(cursor, fp);
-	struct native_symbol symbol = { 0 };
+	enum builtin_family family = cursor->was_interrupted || !is_interpreted
+					     ? builtin_family_at(&v8->builtins, frame)
+					     : BUILTIN_OTHER;
 
-	if (cursor->was_interrupted || !is_interpreted)
-		native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
-
-	g_autofree char *name = symbol.name;
-
-	if (name && g_str_has_prefix(name, "Builtins_Baseline"))
+	if (family == BUILTIN_BASELINE)
 		return site_in_tier(&function->baseline, function, "sparkplug");
-	if (is_interpreted || (name && g_str_has_prefix(name, "Builtins_Interpreter")))
+	if (is_interpreted || family == BUILTIN_INTERPRETER)
 		return site_in_tier(&function->interpreted, function, "interpreter");
 	return site_in_tier(&function->compiled, function, "compiled");
 }
@@ -340,11 +376,11 @@ static const struct inline_chain *site_in_builtin(struct js_function *function,
 static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 			    uint64_t fp)
 {
-	const struct v8_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
+	const struct v8_frame *probed = fp ? probed_at(v8, cursor->snapshot, fp) : NULL;
 	struct js_function *function = function_with_frame(v8, cursor, frame, fp);
 
 	if (function)
-		give_site(frame, site_in_builtin(function, cursor, frame, fp));
+		give_site(frame, site_in_builtin(v8, function, cursor, frame, fp));
 	else if (probed ? probed->script_id : looks_interpreted(cursor, fp))
 		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
 }
@@ -354,13 +390,14 @@ static bool is_regexp(struct v8 *v8, const struct cursor *cursor, const struct f
 		      uint64_t fp)
 {
 	uint64_t marker = slot_of(cursor, fp, CONTEXT_SLOT);
-	struct v8_code code;
 
 	if (marker)
 		return marker == v8->layout.regexp_frame_marker;
-	return cursor->was_interrupted &&
-	       code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
-	       code.tier->level == TIER_REGEXP && code_is_as_sampled(cursor);
+
+	const struct known_code *known =
+		cursor->was_interrupted ? code_cache_find(&v8->code, frame) : NULL;
+
+	return known && known->code.tier->level == TIER_REGEXP && code_is_as_sampled(cursor);
 }
 
 /* A table leaves out what an optimiser has inlined, a sourceURL, and the end of a long name. */
@@ -375,17 +412,26 @@ static bool is_described_by_table(const struct frame *frame)
 static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
 				  uint64_t fp)
 {
-	const struct v8_frame *probed = fp ? probed_at(cursor->snapshot, fp) : NULL;
+	const struct v8_frame *probed = fp ? probed_at(v8, cursor->snapshot, fp) : NULL;
 	bool is_listed = frame->code && !frame->may_change;
 
 	if (is_listed && is_described_by_table(frame))
 		return;
 
 	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
+	const struct inline_chain *site =
+		probed && !is_unbuilt ? cached_site(v8, identity_in(probed), probed->shared, frame)
+				      : NULL;
+
+	if (site) {
+		give_site(frame, site);
+		return;
+	}
+
 	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
 						  : function_with_frame(v8, cursor, frame, fp);
-	const struct inline_chain *site = function ? compiled_site(v8, function, frame) : NULL;
 
+	site = function ? compiled_site(v8, function, frame) : NULL;
 	if (site)
 		give_site(frame, site);
 	else if (function && cursor->was_interrupted &&
@@ -399,15 +445,10 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 		frame->source = FRAME_AMBIGUOUS;
 }
 
-/* The builtins are generated code too, embedded in the engine's file with no unwind information. */
-static bool is_generated(const struct frame *frame)
+static bool is_generated(struct v8 *v8, const struct frame *frame)
 {
-	struct mapped_file *file = frame_file(frame);
-
-	if (!file)
-		return frame->mapping->backing == BACKING_JIT;
-	return frame_is_in_runtime(frame, &v8_runtime) &&
-	       !cfi_rule_in_file(file, frame->file_address);
+	return frame_file(frame) ? builtin_is_at(&v8->builtins, frame)
+				 : frame->mapping->backing == BACKING_JIT;
 }
 
 static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
@@ -418,10 +459,10 @@ static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
 	if (offset > v8_sparkplug_call_offset)
 		return false;
 
-	struct compiled_pc *known =
-		g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
+	struct compiled_pc *site = g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
 
-	if (known && known->code.tier->level != TIER_BASELINE && is_still_there(v8, known, frame))
+	if (site && site->known->code.tier->level != TIER_BASELINE &&
+	    is_still_there(v8, site, frame))
 		return false;
 	return code_starting_at(&v8->heap, frame->address - offset, &code) &&
 	       code.tier->level == TIER_BASELINE;
@@ -433,11 +474,31 @@ static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct 
 	const struct snapshot *snapshot = cursor->snapshot;
 	struct js_function *function =
 		function_with_frame(v8, cursor, frame, snapshot->registers[CPU_FP]);
-	struct v8_code code;
+	struct known_code *known = function ? code_cache_find(&v8->code, frame) : NULL;
 
-	return function && code_holding(&v8->heap, frame->mapping, frame->address, &code) &&
-	       frame->address - code.start >= v8_prologue_size &&
-	       function_is_same(code_function(v8->functions, &v8->heap, &code), function);
+	return known && frame->address - known->code.start >= v8_prologue_size &&
+	       function_is_same(code_function(&v8->code, known), function);
+}
+
+/* Most samples are in the body of a function, where no instruction has to be decoded. */
+static bool is_in_body(struct v8 *v8, const struct cursor *cursor, const struct frame *frame)
+{
+	const struct v8_frame *probed = probed_at(v8, cursor->snapshot, cursor->registers[CPU_FP]);
+
+	if (!probed || !probed->address || !probed->script_id || !v8_has_built_frame(cursor))
+		return false;
+
+	struct known_code *known = code_cache_find(&v8->code, frame);
+
+	if (!known)
+		return false;
+	if (known->code.tier->level == TIER_BASELINE)
+		return frame->address - known->code.start >= v8_prologue_size;
+
+	const struct js_function *function = code_function(&v8->code, known);
+
+	return function && function->identity.script_id == probed->script_id &&
+	       function->identity.literal_id == probed->literal_id;
 }
 
 static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,
@@ -447,6 +508,8 @@ static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct curso
 				!v8->why_unsupported &&
 				cursor_sp(cursor) == cursor->snapshot->registers[CPU_SP];
 
+	if (is_compiled_leaf && is_in_body(v8, cursor, frame))
+		return cursor_follow_frame_pointer(cursor) ? STEP_CALLER : STEP_FAILED;
 	if (is_compiled_leaf && is_entering_sparkplug(v8, frame))
 		return cursor_step_frameless(cursor) ? STEP_CALLER : STEP_FAILED;
 
@@ -466,7 +529,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	struct cursor callee = *cursor;
 	uint64_t fp = 0;
 
-	if (!is_generated(frame))
+	if (!is_generated(v8, frame))
 		return false;
 	*step = step_out(v8, unwinder, cursor, frame);
 	/* The frame pointer is this code's own only if the step went through it. */

@@ -8,7 +8,6 @@
 #include "resolve/base/byte_reader.h"
 #include "user/arch/x86_64/emulator.h"
 
-#define CACHED_MAPS 512
 #define MAX_MAPPED_SIZE (256 * KIB)
 #define MAX_EXITS 8192
 #define MAX_RECORDS 16384
@@ -17,7 +16,6 @@
 
 /* These index deoptimisation data. An exit has a bytecode offset, a translation and a pc. */
 #define TRANSLATIONS_INDEX 0
-#define OPTIMIZATION_ID_INDEX 6
 #define EAGER_COUNT_INDEX 10
 #define LAZY_COUNT_INDEX 11
 #define FIRST_EXIT_INDEX 12
@@ -68,16 +66,10 @@ struct loop {
 };
 
 struct inlining_map {
-	uint64_t start;
-	uint64_t optimization_id;
 	GArray *calls;
-	GArray *landmarks; /* empty if the code could not be understood */
+	GArray *landmarks;
 	GArray *detours;
 	bool has_unplaced_function;
-};
-
-struct maglev_cache {
-	struct inlining_map maps[CACHED_MAPS];
 };
 
 struct survey {
@@ -88,23 +80,19 @@ struct survey {
 	size_t work;
 };
 
-static void clear_map(struct inlining_map *map)
+void inlining_map_free(struct inlining_map *map)
 {
-	g_clear_pointer(&map->calls, g_array_unref);
-	g_clear_pointer(&map->landmarks, g_array_unref);
-	g_clear_pointer(&map->detours, g_array_unref);
+	g_array_unref(map->calls);
+	g_array_unref(map->landmarks);
+	g_array_unref(map->detours);
+	g_free(map);
 }
 
-struct maglev_cache *maglev_cache_new(void)
+size_t inlining_map_size(const struct inlining_map *map)
 {
-	return g_new0(struct maglev_cache, 1);
-}
-
-void maglev_cache_free(struct maglev_cache *cache)
-{
-	for (size_t i = 0; i < CACHED_MAPS; i++)
-		clear_map(&cache->maps[i]);
-	g_free(cache);
+	return map->calls->len * sizeof(struct call) +
+	       map->landmarks->len * sizeof(struct landmark) +
+	       map->detours->len * sizeof(struct detour);
 }
 
 static struct operation read_operation(struct byte_reader *reader)
@@ -396,46 +384,25 @@ static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
 	return true;
 }
 
-static const struct inlining_map *map_of(struct maglev_cache *cache, const struct v8_heap *heap,
-					 const struct v8_code *code)
+struct inlining_map *inlining_map_read(const struct v8_heap *heap, const struct v8_code *code,
+				       uint64_t data)
 {
-	struct inlining_map *map = &cache->maps[hash_pair(code->start, 0) % CACHED_MAPS];
-	uint64_t data = code_deoptimization_data(heap, code);
-	uint64_t id = heap_element(heap, data, OPTIMIZATION_ID_INDEX);
-	struct v8_code after;
+	g_autoptr(inlining_map) map = g_new0(struct inlining_map, 1);
 
-	if (map->calls && map->start == code->start && map->optimization_id == id)
-		return map;
-	clear_map(map);
-	*map = (struct inlining_map){ .start = code->start,
-				      .optimization_id = id,
-				      .calls = g_array_new(FALSE, FALSE, sizeof(struct call)),
-				      .landmarks =
-					      g_array_new(FALSE, FALSE, sizeof(struct landmark)),
-				      .detours = g_array_new(FALSE, FALSE, sizeof(struct detour)) };
-	if (!fill_map(map, heap, code, data)) {
-		g_array_set_size(map->landmarks, 0);
-		g_array_set_size(map->detours, 0);
-	}
-	/* The collector may have moved any of it meanwhile. */
-	if (!code_starting_at(heap, code->start, &after) || after.object != code->object ||
-	    code_deoptimization_data(heap, code) != data) {
-		clear_map(map);
-		return NULL;
-	}
-	return map;
+	map->calls = g_array_new(FALSE, FALSE, sizeof(struct call));
+	map->landmarks = g_array_new(FALSE, FALSE, sizeof(struct landmark));
+	map->detours = g_array_new(FALSE, FALSE, sizeof(struct detour));
+	return fill_map(map, heap, code, data) ? g_steal_pointer(&map) : NULL;
 }
 
-struct inlining_chain maglev_chain_at(struct maglev_cache *cache, const struct v8_heap *heap,
-				      const struct v8_code *code, uint64_t address)
+struct inlining_chain inlining_map_chain(const struct inlining_map *map, uint64_t code_offset)
 {
 	struct inlining_chain chain = { .is_open = true };
-	const struct inlining_map *map = map_of(cache, heap, code);
 
-	if (!map || !map->landmarks->len)
+	if (!map)
 		return chain;
 
-	uint64_t offset = place_in_body(map, address - code->start);
+	uint64_t offset = place_in_body(map, code_offset);
 	const struct landmark *before = last_in_array_at_or_below(map->landmarks, offset);
 	const struct landmark *after = before + (before->offset < offset);
 	const struct call *calls = (const struct call *)map->calls->data;

@@ -1,4 +1,32 @@
 #include "user/runtime/v8/processor.h"
 
+/* No more code than this runs between the end of a frame and the return. */
+#define MAX_EPILOGUE_SIZE 48
+
 const uint64_t v8_prologue_size = 32;
 const uint64_t v8_sparkplug_call_offset = 15;
+
+static bool may_hold_return_address(const struct cursor *cursor, uint64_t slot)
+{
+	uint64_t word;
+
+	return !cursor_read(cursor, slot, &word) ||
+	       address_space_find(&cursor->process->space, word - 1, cursor->snapshot->moment.time);
+}
+
+/*
+ * Without a frame, the return address is at sp, or above the rbp that has just been pushed. Only an
+ * epilogue that drops the arguments has it in a register.
+ */
+bool v8_has_built_frame(const struct cursor *cursor)
+{
+	static const uint8_t leave[] = { 0x48, 0x8b, 0xe5, 0x5d }; /* mov rsp, rbp; pop rbp */
+	const struct copied_range *window = &cursor->snapshot->code;
+	uint64_t before = cursor_pc(cursor) - window->address;
+
+	return before >= MAX_EPILOGUE_SIZE && before <= window->size &&
+	       !memmem(window->bytes + before - MAX_EPILOGUE_SIZE, MAX_EPILOGUE_SIZE, leave,
+		       sizeof(leave)) &&
+	       !may_hold_return_address(cursor, cursor_sp(cursor)) &&
+	       !may_hold_return_address(cursor, cursor_sp(cursor) + WORD_SIZE);
+}

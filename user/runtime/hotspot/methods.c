@@ -117,6 +117,7 @@ static void read_lines(struct jvm *jvm, const struct copy *copy, uint64_t addres
 	struct byte_reader reader = { .bytes = bytes,
 				      .size = copy_read(copy, address, bytes, size) };
 	size_t count = 0;
+	bool is_sorted = true;
 	struct method_line entry = { 0 };
 
 	for (uint8_t byte; (byte = byte_reader_u8(&reader));) {
@@ -127,12 +128,16 @@ static void read_lines(struct jvm *jvm, const struct copy *copy, uint64_t addres
 					   : byte >> 3);
 		entry.line += (uint32_t)(is_long ? zigzag_decode(read_unsigned5(jvm, &reader))
 						 : byte & 7);
-		if (!reader.failed)
-			lines[count++] = entry;
+		if (reader.failed)
+			break;
+		is_sorted &= !count || lines[count - 1].bytecode_index <= entry.bytecode_index;
+		lines[count++] = entry;
 	}
 	/* A small table can unpack to many entries, which are sorted and kept. */
 	process_charge_reads(jvm->process, count / LINES_PER_READ);
-	g_qsort_with_data(lines, (int)count, sizeof(*lines), compare_leading_u64_with_data, NULL);
+	if (!is_sorted)
+		g_qsort_with_data(lines, (int)count, sizeof(*lines), compare_leading_u64_with_data,
+				  NULL);
 	method->lines = g_memdup2(lines, count * sizeof(*lines));
 	method->line_count = count;
 }

@@ -11,6 +11,8 @@ struct pc_info {
 	bool is_checked_for_call;
 	bool follows_call;
 	bool is_searched_for_restore;
+	uint64_t call_target; /* of the direct call that returns here, or 0; the JVM patches it */
+	uint64_t call_read_at;
 	uint64_t sp_restore; /* in a stub that aligns sp, where it takes the old one back */
 	struct site_name {
 		struct inline_chain *site;

@@ -3,6 +3,7 @@
 
 #include "resolve/base/base.h"
 
+struct process;
 struct walk;
 
 /* Names the frame, and moves the cursor to its caller. */
@@ -13,6 +14,9 @@ bool walk_step_blob(struct walk *walk);
  * there is none.
  */
 bool walk_step_known_frames(struct walk *walk);
+
+/* Returns the target of the direct call that returns to the pc, or 0. */
+uint64_t direct_call_target(struct process *process, uint64_t pc);
 
 /* One piece of the template interpreter. */
 struct codelet {

@@ -1,6 +1,7 @@
 #include "user/runtime/hotspot/walk.h"
 
 #include "user/runtime/hotspot/methods.h"
+#include "user/runtime/hotspot/processor.h"
 #include "user/unwind/code_reader.h"
 
 #define COMPARED_CODE_SIZE 64
@@ -53,15 +54,22 @@ bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_j
 }
 
 /* What an earlier callee left behind leads on too, but its call is bound to another method. */
-bool walk_called_another_method(const struct walk *walk, uint64_t pc, uint64_t target)
+bool walk_called_another_method(const struct walk *walk, uint64_t pc)
 {
-	const struct blob *caller = blob_find(walk->jvm, pc);
+	struct blob *caller = blob_find(walk->jvm, pc);
 
 	if (walk->blob->kind != BLOB_COMPILED || !caller || caller->kind != BLOB_COMPILED ||
 	    blob_is_deopt_handler(caller, pc))
 		return false;
 
-	const struct blob *callee = blob_find(walk->jvm, target);
+	struct pc_info *site = pc_info_at(walk->jvm, caller, pc);
+
+	if (site->call_read_at < walk->jvm->sample_time) {
+		site->call_read_at = clock_now(CLOCK_MONOTONIC);
+		site->call_target = direct_call_target(walk->jvm->process, pc);
+	}
+
+	const struct blob *callee = blob_find(walk->jvm, site->call_target);
 
 	return callee && callee->kind == BLOB_COMPILED && callee->method != walk->blob->method;
 }

@@ -22,9 +22,7 @@ struct bytecode_pointer {
 
 bool walk_was_there_at_sample(const struct walk *walk);
 bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java);
-
-/* `target` is that of the direct call that returns to the pc, or 0. */
-bool walk_called_another_method(const struct walk *walk, uint64_t pc, uint64_t target);
+bool walk_called_another_method(const struct walk *walk, uint64_t pc);
 
 /* A NULL site marks the frame as ambiguous. */
 void walk_give_name(const struct walk *walk, const struct inline_chain *site);

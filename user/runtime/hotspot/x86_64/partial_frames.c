@@ -1,6 +1,7 @@
 #include "user/runtime/hotspot/x86_64/partial_frames.h"
 
 #include "user/process/memory.h"
+#include "user/runtime/hotspot/processor.h"
 
 #define MAX_PROLOGUE_SIZE 96
 #define MAX_WRAPPER_EXIT_SIZE 48

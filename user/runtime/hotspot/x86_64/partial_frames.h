@@ -23,9 +23,6 @@ bool stub_exit_rule(struct code_reader *code, uint64_t pc, struct exit_rule *rul
 /* Adapters never have a frame. */
 struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc);
 
-/* Returns the target of the direct call that returns to the pc, or 0. */
-uint64_t direct_call_target(struct process *process, uint64_t pc);
-
 /* Matches the code at the pc. The pattern starts `before` bytes earlier. */
 bool code_matches(struct code_reader *code, uint64_t pc, size_t before, const char *pattern);
 

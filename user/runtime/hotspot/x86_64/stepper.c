@@ -39,9 +39,7 @@ static bool try_rule(const struct walk *walk, struct exit_rule rule, bool is_a_g
 	if (!exit_rule_apply(rule, &caller) ||
 	    !walk_is_return_address(walk, cursor_pc(&caller), is_java) ||
 	    (is_a_guess &&
-	     (!leads_on(walk, &caller) ||
-	      walk_called_another_method(walk, cursor_pc(&caller),
-					 direct_call_target(caller.process, cursor_pc(&caller))))))
+	     (!leads_on(walk, &caller) || walk_called_another_method(walk, cursor_pc(&caller)))))
 		return false;
 	*walk->cursor = caller;
 	return true;

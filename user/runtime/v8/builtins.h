@@ -12,7 +12,7 @@ enum builtin_family {
 
 struct builtin_cache {
 	uint64_t file_id;
-	GHashTable *pcs; /* by their addresses in that file */
+	GHashTable *families; /* by address in that file */
 };
 
 void builtin_cache_init(struct builtin_cache *cache);

@@ -40,6 +40,7 @@ void code_cache_clear(struct code_cache *cache)
 {
 	g_tree_remove_all(cache->present);
 	g_ptr_array_set_size(cache->all, 0);
+	cache->last_found = NULL;
 	cache->size = 0;
 }
 
@@ -110,14 +111,24 @@ static struct known_code *add(struct code_cache *cache, const struct v8_code *co
 	return known;
 }
 
+static bool holds(struct code_cache *cache, struct known_code *known, uint64_t address)
+{
+	return known && address - known->code.start < known->code.size &&
+	       code_cache_confirm(cache, known);
+}
+
 struct known_code *code_cache_find(struct code_cache *cache, const struct frame *frame)
 {
+	if (holds(cache, cache->last_found, frame->address))
+		return cache->last_found;
+
 	struct known_code *known = last_up_to(cache, frame->address);
 	struct v8_code code;
 
-	if (known && frame->address - known->code.start < known->code.size &&
-	    code_cache_confirm(cache, known))
-		return known;
-	return code_holding(cache->heap, frame->mapping, frame->address, &code) ? add(cache, &code)
-										: NULL;
+	if (!holds(cache, known, frame->address))
+		known = code_holding(cache->heap, frame->mapping, frame->address, &code)
+				? add(cache, &code)
+				: NULL;
+	cache->last_found = known;
+	return known;
 }

@@ -25,7 +25,8 @@ struct code_cache {
 	struct function_cache *functions;
 	GTree *present; /* by start; no two overlap */
 	GPtrArray *all;
-	size_t size; /* in bytes */
+	struct known_code *last_found; /* or NULL; a leaf is asked for more than once */
+	size_t size;		       /* in bytes */
 	uint64_t sample_time;
 	uint64_t now; /* no later than any read for the sample */
 };

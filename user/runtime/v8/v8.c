@@ -4,6 +4,7 @@
 #include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/builtins.h"
 #include "user/runtime/v8/code.h"
+#include "user/runtime/v8/sites.h"
 #include "user/unwind/code_reader.h"
 
 /* A frame's slots, below its frame pointer. */
@@ -14,15 +15,6 @@
 #define MAX_UNPROBED_AGE SECOND
 #define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
 #define MAX_CACHED_SITES 262144
-
-struct compiled_pc {
-	/* These two are the function's, which spares most frames the search for it. */
-	struct function_identity identity;
-	uint64_t shared;
-	struct known_code *known;
-	struct inline_chain *named;
-	uint64_t checked_at; /* once the code has gone */
-};
 
 struct v8_file {
 	struct v8_layout layout;
@@ -37,18 +29,12 @@ struct v8 {
 	struct fixed_maps fixed_maps;
 	struct code_cache code;
 	struct builtin_cache builtins;
-	GHashTable *sites;  /* compiled_pcs by address */
-	GPtrArray *dropped; /* sites that the current sample may still point to */
+	struct site_table sites;
+	GPtrArray *dropped; /* chains that the current sample may still point to */
 	GStringChunk *raw_names;
 	struct inline_chain *regexp;
 	size_t probed_index; /* where the last search among the probed frames ended */
 };
-
-static void free_site(void *site)
-{
-	g_free(((struct compiled_pc *)site)->named);
-	g_free(site);
-}
 
 static void *load(struct mapped_file *file)
 {
@@ -73,8 +59,7 @@ static void *attach(struct process *process, const struct mapping *mapping G_GNU
 	v8->functions = function_cache_new();
 	code_cache_init(&v8->code, &v8->heap, v8->functions);
 	builtin_cache_init(&v8->builtins);
-	v8->sites = g_hash_table_new_full(NULL, NULL, NULL, free_site);
-	v8->dropped = g_ptr_array_new_with_free_func(free_site);
+	v8->dropped = g_ptr_array_new_with_free_func(g_free);
 	v8->raw_names = g_string_chunk_new(KIB);
 	v8->regexp = inline_chain_new(tier_find("v8", "regexp"), 0, 1);
 	v8->regexp->functions[0].name = "RegExp";
@@ -88,7 +73,7 @@ static void detach(void *state)
 	function_cache_free(v8->functions);
 	code_cache_destroy(&v8->code);
 	builtin_cache_destroy(&v8->builtins);
-	g_hash_table_unref(v8->sites);
+	site_table_clear(&v8->sites);
 	g_ptr_array_unref(v8->dropped);
 	g_string_chunk_free(v8->raw_names);
 	g_free(v8->regexp);
@@ -100,7 +85,7 @@ static void forget(void *state)
 {
 	struct v8 *v8 = state;
 
-	g_hash_table_remove_all(v8->sites);
+	site_table_clear(&v8->sites);
 	g_string_chunk_clear(v8->raw_names);
 	code_cache_clear(&v8->code);
 	builtin_cache_clear(&v8->builtins);
@@ -115,7 +100,7 @@ static void begin_sample(void *state, const struct snapshot *snapshot)
 	code_cache_begin_sample(&v8->code, snapshot->moment.time);
 	g_ptr_array_set_size(v8->dropped, 0);
 	if (function_cache_is_full(v8->functions) || code_cache_is_full(&v8->code) ||
-	    g_hash_table_size(v8->sites) >= MAX_CACHED_SITES)
+	    v8->sites.count >= MAX_CACHED_SITES)
 		forget(v8);
 }
 
@@ -205,7 +190,7 @@ static bool is_still_there(struct v8 *v8, struct compiled_pc *site, const struct
 static const struct inline_chain *cached_site(struct v8 *v8, struct function_identity identity,
 					      uint64_t shared, const struct frame *frame)
 {
-	struct compiled_pc *site = g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
+	struct compiled_pc *site = site_table_find(&v8->sites, frame->address);
 
 	return site && site->shared == shared &&
 			       !memcmp(&site->identity, &identity, sizeof(identity)) &&
@@ -239,9 +224,8 @@ static const struct inline_chain *compiled_site(struct v8 *v8, const struct js_f
 	if (cached)
 		return cached;
 
-	void *key = GSIZE_TO_POINTER(frame->address);
-	void *replaced;
-	struct compiled_pc site = { .identity = function->identity,
+	struct compiled_pc site = { .address = frame->address,
+				    .identity = function->identity,
 				    .shared = function->shared,
 				    .known = code_cache_find(&v8->code, frame) };
 
@@ -252,9 +236,7 @@ static const struct inline_chain *compiled_site(struct v8 *v8, const struct js_f
 	if (frame->code && !frame->may_change)
 		site.named->functions[site.named->depth - 1].raw_name =
 			g_string_chunk_insert_const(v8->raw_names, frame->code->name);
-	if (g_hash_table_steal_extended(v8->sites, key, NULL, &replaced))
-		g_ptr_array_add(v8->dropped, replaced);
-	g_hash_table_insert(v8->sites, key, g_memdup2(&site, sizeof(site)));
+	g_ptr_array_add(v8->dropped, site_table_put(&v8->sites, &site));
 	return site.named;
 }
 
@@ -459,7 +441,7 @@ static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
 	if (offset > v8_sparkplug_call_offset)
 		return false;
 
-	struct compiled_pc *site = g_hash_table_lookup(v8->sites, GSIZE_TO_POINTER(frame->address));
+	struct compiled_pc *site = site_table_find(&v8->sites, frame->address);
 
 	if (site && site->known->code.tier->level != TIER_BASELINE &&
 	    is_still_there(v8, site, frame))

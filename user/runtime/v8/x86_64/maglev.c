@@ -6,7 +6,7 @@
 #include "user/runtime/v8/processor.h"
 
 #include "resolve/base/byte_reader.h"
-#include "user/arch/x86_64/emulator.h"
+#include "user/runtime/v8/x86_64/shapes.h"
 
 #define MAX_MAPPED_SIZE (256 * KIB)
 #define MAX_EXITS 8192
@@ -270,25 +270,23 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 	uint64_t block = 0;
 
 	for (uint64_t offset = 0; offset < end;) {
-		struct instruction instruction;
+		struct shape shape;
 
 		if (end > code->size || map->landmarks->len > MAX_RECORDS ||
-		    !instruction_decode(bytes + offset, code->size - offset, &instruction))
+		    !shape_decode(bytes + offset, code->size - offset, &shape))
 			return false;
-		offset += instruction.decoded.length;
+		offset += shape.length;
 
-		ZydisInstructionCategory category = instruction.decoded.meta.category;
-		bool is_jump = category == ZYDIS_CATEGORY_UNCOND_BR;
-		bool is_direct = (is_jump || category == ZYDIS_CATEGORY_COND_BR) &&
-				 instruction.operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-		uint64_t target = offset + (uint64_t)instruction.operands[0].imm.value.s;
+		bool is_jump = shape.kind == SHAPE_JUMP || shape.kind == SHAPE_INDIRECT_JUMP;
+		bool is_direct = shape.kind == SHAPE_JUMP || shape.kind == SHAPE_BRANCH;
+		uint64_t target = offset + (uint64_t)shape.distance;
 		const struct landmark *exit =
 			is_direct ? last_in_array_at_or_below(survey->exits, target) : NULL;
 
 		if (exit && exit->offset == target) {
-			add_landmark(map, offset - instruction.decoded.length, exit->call);
-		} else if (category == ZYDIS_CATEGORY_RET) {
-			add_landmark(map, offset - instruction.decoded.length, 0);
+			add_landmark(map, offset - shape.length, exit->call);
+		} else if (shape.kind == SHAPE_RETURN) {
+			add_landmark(map, offset - shape.length, 0);
 		} else if (is_jump && !is_direct) {
 			offset = skip_jump_table(code, bytes, offset);
 		} else if (is_jump && target - 1 < block && offset < end && bytes[offset] == TRAP) {
@@ -298,14 +296,13 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 
 			g_array_append_val(map->detours, detour);
 		} else if (is_jump && target < offset && !map->detours->len) {
-			struct loop loop = { .head = target,
-					     .jump_back = offset - instruction.decoded.length };
+			struct loop loop = { .head = target, .jump_back = offset - shape.length };
 
 			g_array_append_val(survey->loops, loop);
 		}
 		/* A trap ends each detour. The first one starts where the body ends. */
-		if (map->detours->len ? instruction.decoded.mnemonic == ZYDIS_MNEMONIC_INT3
-				      : is_jump || category == ZYDIS_CATEGORY_RET)
+		if (map->detours->len ? shape.kind == SHAPE_TRAP
+				      : is_jump || shape.kind == SHAPE_RETURN)
 			block = offset;
 	}
 	return map->detours->len + survey->loops->len <= MAX_RECORDS;

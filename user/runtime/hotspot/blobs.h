@@ -65,8 +65,7 @@ bool blob_is_intact(struct jvm *jvm, struct blob *blob);
 /* The blob has a frame in the current sample. */
 void blob_note_running(const struct jvm *jvm, struct blob *blob);
 
-/* Samples up to this time need no new check of the blob. It holds until the marking epoch changes.
- */
+/* Samples up to this time need no new check of the blob, unless the marking epoch changes. */
 uint64_t blob_valid_until(const struct jvm *jvm, const struct blob *blob);
 
 bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc);

@@ -151,8 +151,7 @@ static bool read_class(struct jvm *jvm, uint64_t address, struct class *class)
 
 	copy_take(&pool, jvm, address, layout->pool_size.offset);
 	identity.holder = copy_field(&pool, address, layout->pool_class);
-	/* The version is not among the exported fields, but has always come right after the length.
-	 */
+	/* The version is not an exported field, but has always come right after the length. */
 	identity.pool_version = copy_field(&pool, address + sizeof(int32_t), layout->pool_length);
 	copy_take(&holder, jvm, identity.holder,
 		  MAX(layout->class_name.offset, layout->class_pool.offset) + WORD_SIZE);

@@ -45,8 +45,7 @@ static inline struct exit_rule exit_by_frame_pointer(void)
 /* On failure the cursor stays as it was. */
 bool exit_rule_apply(struct exit_rule rule, struct cursor *cursor);
 
-/* A pattern is lower-case hex bytes, with "??" for any byte. Returns how many bytes matched, or 0.
- */
+/* A pattern is lower-case hex bytes, with "??" for any byte. Returns how many matched, or 0. */
 size_t match_code(const uint8_t *code, size_t size, const char *pattern);
 
 /* Returns the offset of the first match at or after `from`, or size. */

@@ -4,8 +4,8 @@
 #include "user/runtime/runtime_set.h"
 
 struct uprobe_place {
-	int fd;
 	uint64_t offset;
+	int fd;
 	enum uprobe_kind kind;
 };
 

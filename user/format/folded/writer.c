@@ -1,6 +1,6 @@
-#include <inttypes.h>
 #include <stdlib.h>
 
+#include "user/format/decimal.h"
 #include "user/format/folded/folded.h"
 #include "user/format/view_limits.h"
 #include "user/profile/comparison.h"
@@ -41,21 +41,31 @@ static struct text_span frame_at(const struct writer *writer, uint32_t node)
 	return writer->frames[call_tree_node(writer->tree, node)->label];
 }
 
+/* Scales an earlier weight to the later total. A half goes to the even number. */
+static uint64_t scaled_before(const struct call_tree *tree, uint32_t node)
+{
+	double exact = (double)tree->before.self[node] * (double)tree->weights.total /
+		       (double)MAX(tree->before.total, 1);
+	uint64_t whole = (uint64_t)exact;
+	double rest = exact - (double)whole;
+
+	return whole + (whole % 2 ? rest >= 0.5 : rest > 0.5);
+}
+
 static const char *line_end(struct writer *writer, uint32_t node)
 {
 	const struct call_tree *tree = writer->tree;
-	GString *text = g_string_assign(writer->text, frame_at(writer, node).start);
-	char number[sizeof("340282366920938463463374607431768211456 ")];
+	struct text_span frame = frame_at(writer, node);
+	GString *text = g_string_truncate(writer->text, 0);
+	char counts[1 + 2 * MAX_DECIMAL_SIZE] = " ";
+	char *end = counts + 1;
 
-	text->str[text->len - 1] = ' ';
-	if (tree->before.self) {
-		g_snprintf(number, sizeof(number), "%.0f ",
-			   (double)tree->before.self[node] * (double)tree->weights.total /
-				   (double)MAX(tree->before.total, 1));
-		g_string_append(text, number);
-	}
-	g_snprintf(number, sizeof(number), "%" PRIu64 "\n", tree->weights.self[node]);
-	return g_string_chunk_insert(writer->texts, g_string_append(text, number)->str);
+	if (tree->before.self)
+		end = put_decimal(end, scaled_before(tree, node), ' ');
+	end = put_decimal(end, tree->weights.self[node], '\n');
+	g_string_append_len(text, frame.start, (gssize)frame.length - 1);
+	g_string_append_len(text, counts, end - counts);
+	return g_string_chunk_insert_len(writer->texts, text->str, (gssize)text->len);
 }
 
 static bool has_line(const struct call_tree *tree, uint32_t node)
@@ -117,7 +127,7 @@ static void write_lines(const struct call_tree *tree, GString *out)
 	struct writer writer = {
 		.tree = tree,
 		.families = call_tree_families(tree, tree->weights.self, tree->before.self),
-		.frames = g_new(struct text_span, intern_table_count(&tree->labels)),
+		.frames = g_new0(struct text_span, intern_table_count(&tree->labels)),
 		.texts = g_string_chunk_new(64 * KIB),
 		.branches = g_array_new(FALSE, FALSE, sizeof(struct branch)),
 		.path = g_string_new(NULL),

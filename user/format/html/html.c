@@ -3,13 +3,14 @@
 #include <inttypes.h>
 
 #include "user/format/asm/listing.h"
+#include "user/format/decimal.h"
 #include "user/profile/comparison.h"
 #include "user/profile/summary.h"
 #include "user/profile/tier_buckets.h"
 #include "user/profile/weights.h"
 
 #define MAX_TIMELINE_COLUMNS 240
-#define MAX_NODE_TEXT (4 * sizeof("18446744073709551615"))
+#define MAX_NODE_TEXT (4 * MAX_DECIMAL_SIZE)
 
 #define EMBED(name, file)                                                                          \
 	__asm__(".pushsection .rodata\n" #name ": .incbin \"user/format/html/page/" file "\"\n"    \
@@ -61,19 +62,6 @@ static void write_labels(const struct call_tree *tree, GString *out)
 	g_string_append(out, "],\n");
 }
 
-/* There can be millions of these, and printf would be most of the time. */
-static char *put_number(char *next, uint64_t number)
-{
-	char *end = next + 1;
-
-	for (uint64_t rest = number; rest >= 10; rest /= 10)
-		end++;
-	for (char *digit = end; digit > next; number /= 10)
-		*--digit = (char)('0' + number % 10);
-	*end = ',';
-	return end + 1;
-}
-
 /* Each node is how far back its caller is, its label, its own weight, and in a diff that before. */
 static void write_nodes(const struct call_tree *tree, GString *out)
 {
@@ -87,11 +75,11 @@ static void write_nodes(const struct call_tree *tree, GString *out)
 		for (; i < count && next + MAX_NODE_TEXT <= chunk + sizeof(chunk); i++) {
 			const struct call_node *node = call_tree_node(tree, i);
 
-			next = put_number(next, i ? i - node->caller : 0);
-			next = put_number(next, node->label);
-			next = put_number(next, tree->weights.self[i]);
+			next = put_decimal(next, i ? i - node->caller : 0, ',');
+			next = put_decimal(next, node->label, ',');
+			next = put_decimal(next, tree->weights.self[i], ',');
 			if (tree->before.self)
-				next = put_number(next, tree->before.self[i]);
+				next = put_decimal(next, tree->before.self[i], ',');
 		}
 		g_string_append_len(out, chunk, next - chunk);
 	}

@@ -1,6 +1,7 @@
 #include "user/profile/call_tree.h"
 
 #include "user/profile/large_arrays.h"
+#include "user/profile/own_frames.h"
 #include "user/profile/weights.h"
 
 #define NO_NODE UINT32_MAX
@@ -29,6 +30,7 @@ struct tree_builder {
 	unsigned int split;
 	struct call_tree *tree;
 	struct location_labels *locations;
+	bool *own_locations; /* only with SPLIT_DETAILS */
 	uint32_t *line_labels;
 	GHashTable *inlined_labels; /* by the caller's label */
 	/* Most stacks belong to one process, so only the further ones need a look-up. */
@@ -49,6 +51,7 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 	label.is_process = wanted.is_process;
 	if (split & SPLIT_DETAILS) {
 		label.is_inlined = wanted.is_inlined;
+		label.is_own = wanted.is_own;
 		label.kind = wanted.kind;
 		label.tier = wanted.tier;
 		label.pid = wanted.pid;
@@ -72,14 +75,15 @@ static const char *kind_suffix(const struct module *module, bool is_inlined)
 	return module->kind == MODULE_JIT ? "_[j]" : "";
 }
 
-static uint32_t label_line(struct tree_builder *builder, const struct location *location,
-			   uint32_t index)
+static uint32_t label_line(struct tree_builder *builder, uint32_t number, uint32_t index)
 {
+	const struct location *location = profile_location(builder->profile, number);
 	const struct module *module = profile_module(builder->profile, location->module);
 	const struct source_line *line = &profile_lines(builder->profile, location)[index];
 	const struct function *function = profile_function(builder->profile, line->function);
 	GString *text = g_string_assign(builder->text, function->name);
 	bool is_inlined = index + 1 < location->line_count;
+	bool is_own = builder->own_locations && builder->own_locations[number];
 
 	if ((builder->split & SPLIT_LINE) && line->line) {
 		const char *slash = strrchr(function->file, '/');
@@ -95,6 +99,7 @@ static uint32_t label_line(struct tree_builder *builder, const struct location *
 	return add_label(builder->tree,
 			 (struct call_label){ .text = text->str,
 					      .is_inlined = is_inlined,
+					      .is_own = is_own,
 					      .kind = module->kind,
 					      .tier = module->tier },
 			 builder->split);
@@ -133,7 +138,7 @@ static uint32_t add_lines(struct tree_builder *builder, uint32_t node, uint32_t 
 
 	for (uint32_t i = 0; i < location->line_count; i++) {
 		if (!labels[i])
-			labels[i] = label_line(builder, location, location->line_count - 1 - i);
+			labels[i] = label_line(builder, number, location->line_count - 1 - i);
 
 		uint32_t label = labels[i];
 
@@ -239,6 +244,7 @@ static uint32_t *add_profile(struct call_tree *tree, const struct profile *profi
 		.split = split,
 		.tree = tree,
 		.locations = g_new0(struct location_labels, profile->locations->len + 1),
+		.own_locations = split & SPLIT_DETAILS ? own_locations_of(profile) : NULL,
 		.line_labels = g_new0(uint32_t, profile->lines->len + 1),
 		.inlined_labels = g_hash_table_new(NULL, NULL),
 		.first_visits = zeroed_array(stack_count, sizeof(struct visit)),
@@ -257,6 +263,7 @@ static uint32_t *add_profile(struct call_tree *tree, const struct profile *profi
 		leaves[i] = add_stack(&builder, *process, sample->stack);
 	}
 	g_free(builder.locations);
+	g_free(builder.own_locations);
 	g_free(builder.line_labels);
 	g_hash_table_unref(builder.inlined_labels);
 	g_free(builder.first_visits);

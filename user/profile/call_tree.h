@@ -29,6 +29,7 @@ struct call_label {
 
 	/* The rest is filled in with SPLIT_DETAILS. */
 	bool is_inlined;
+	bool is_own; /* see own_frames.h */
 	enum module_kind kind;
 	const struct tier *tier;
 	uint32_t pid;

@@ -1,0 +1,15 @@
+/*
+ * An own frame is one in the program's own language, libraries in that language included.
+ *
+ * - In a process with a managed runtime, these are the functions that the runtime compiles or
+ *   interprets. Its stubs and all native code are the engine's.
+ * - In any other process they are all code in user space, except the C library and Go's runtime.
+ *
+ * Frames of the kernel and markers are never own.
+ */
+#pragma once
+
+#include "user/profile/profile.h"
+
+/* Tells for each location, by its number, whether it is an own frame. The caller frees it. */
+bool *own_locations_of(const struct profile *profile);

@@ -1,6 +1,7 @@
 #include "user/profile/excerpt.h"
 
 #include "user/profile/code_versions.h"
+#include "user/profile/sample_times.h"
 #include "user/profile/tier_buckets.h"
 
 /* A location with no address and no line. */
@@ -28,6 +29,7 @@ struct excerpt excerpt_new(const struct profile *from)
 		.versions = g_new0(uint32_t, intern_table_count(&from->versions) + 1),
 		.stacks = g_new0(uint32_t, intern_table_count(&from->stacks)),
 		.threads = g_new0(uint32_t, intern_table_count(&from->threads) + 1),
+		.samples = g_new0(uint32_t, profile_sample_count(from) + 1),
 		.path = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
 	};
 
@@ -54,6 +56,7 @@ void excerpt_clear(struct excerpt *excerpt)
 	g_free(excerpt->versions);
 	g_free(excerpt->stacks);
 	g_free(excerpt->threads);
+	g_free(excerpt->samples);
 	intern_table_clear(&excerpt->bare_locations);
 	g_array_unref(excerpt->path);
 }
@@ -183,6 +186,20 @@ uint32_t excerpt_stack(struct excerpt *excerpt, uint32_t stack)
 		excerpt->stacks[stack] = copy + 1;
 	}
 	return copy;
+}
+
+void excerpt_add_sample(struct excerpt *excerpt, uint32_t number, uint32_t stack, uint32_t thread)
+{
+	struct sample sample = *profile_sample(excerpt->from, number);
+
+	sample.stack = stack;
+	sample.thread = thread;
+	excerpt->samples[number] = profile_add_sample(excerpt->profile, sample) + 1;
+}
+
+void excerpt_add_times(struct excerpt *excerpt)
+{
+	sample_times_copy(excerpt->profile, excerpt->from, excerpt->samples);
 }
 
 /* A call's target is only a name, and its whole location would bring in another version. */

@@ -1,6 +1,7 @@
 #include "user/profile/merge.h"
 
 #include "user/profile/code_versions.h"
+#include "user/profile/sample_times.h"
 #include "user/profile/tier_buckets.h"
 
 struct merger {
@@ -148,6 +149,7 @@ static void merge_samples(const struct merger *merger)
 	const struct profile *from = merger->from;
 	g_autofree uint32_t *stacks = g_new(uint32_t, intern_table_count(&from->stacks));
 	g_autofree uint32_t *threads = g_new(uint32_t, intern_table_count(&from->threads) + 1);
+	g_autofree uint32_t *samples = g_new(uint32_t, profile_sample_count(from) + 1);
 
 	stacks[EMPTY_STACK] = EMPTY_STACK;
 	for (uint32_t i = EMPTY_STACK + 1; i < intern_table_count(&from->stacks); i++) {
@@ -163,8 +165,9 @@ static void merge_samples(const struct merger *merger)
 
 		sample.stack = stacks[sample.stack];
 		sample.thread = threads[sample.thread];
-		profile_add_sample(merger->into, sample);
+		samples[i] = profile_add_sample(merger->into, sample) + 1;
 	}
+	sample_times_copy(merger->into, from, samples);
 }
 
 static void merge_times_and_counters(struct profile *into, const struct profile *from)

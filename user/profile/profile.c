@@ -45,6 +45,8 @@ struct profile *profile_new_with_columns(const struct value_columns *columns)
 	intern_table_init(&profile->threads, sizeof(struct thread),
 			  offsetof(struct thread, runtime));
 	intern_table_init(&profile->samples, sizeof(struct sample), offsetof(struct sample, count));
+	profile->times = g_array_new(FALSE, FALSE, sizeof(struct stored_time));
+	profile->latest_times = g_array_new(FALSE, TRUE, sizeof(uint32_t));
 	intern_table_init(&profile->versions, sizeof(struct code_version),
 			  offsetof(struct code_version, bytes));
 	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
@@ -92,6 +94,8 @@ void profile_free(struct profile *profile)
 	intern_table_clear(&profile->stacks);
 	intern_table_clear(&profile->threads);
 	intern_table_clear(&profile->samples);
+	g_array_unref(profile->times);
+	g_array_unref(profile->latest_times);
 	for (uint32_t i = 0; i < intern_table_count(&profile->versions); i++)
 		code_version_clear(intern_table_at(&profile->versions, i));
 	intern_table_clear(&profile->versions);
@@ -107,7 +111,8 @@ size_t profile_size(const struct profile *profile)
 	       profile->locations->len * sizeof(struct location) +
 	       intern_table_size(&profile->stacks) + intern_table_size(&profile->threads) +
 	       intern_table_size(&profile->samples) + intern_table_size(&profile->versions) +
-	       intern_table_size(&profile->timeline);
+	       intern_table_size(&profile->timeline) +
+	       profile->times->len * sizeof(struct stored_time);
 }
 
 const char *profile_string(struct profile *profile, const char *text)
@@ -205,22 +210,24 @@ uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t loc
 	return intern_table_add_child(&profile->stacks, caller, location);
 }
 
-void profile_add_sample(struct profile *profile, struct sample sample)
+uint32_t profile_add_sample(struct profile *profile, struct sample sample)
 {
 	profile->sums.count = saturating_add(profile->sums.count, sample.count);
 	profile->sums.value = saturating_add(profile->sums.value, sample.value);
 	profile->sums.objects = saturating_add(profile->sums.objects, sample.objects);
-	samples_add(&profile->samples, sample);
+	return samples_add(&profile->samples, sample);
 }
 
-void samples_add(struct intern_table *samples, struct sample sample)
+uint32_t samples_add(struct intern_table *samples, struct sample sample)
 {
 	struct sample empty = { .stack = sample.stack, .thread = sample.thread };
-	struct sample *total = intern_table_at(samples, intern_table_add(samples, &empty));
+	uint32_t number = intern_table_add(samples, &empty);
+	struct sample *total = intern_table_at(samples, number);
 
 	total->count += sample.count;
 	total->value += sample.value;
 	total->objects += sample.objects;
+	return number;
 }
 
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address)

@@ -80,6 +80,16 @@ struct sample {
 	uint64_t objects; /* if the profile has an objects_type */
 };
 
+/* A timed_sample as a profile keeps it; see sample_times.h. */
+struct stored_time {
+	uint64_t time;
+	uint64_t span;
+	uint64_t value;
+	uint64_t objects;
+	uint32_t count;
+	uint32_t number;
+};
+
 struct code_version {
 	uint64_t start; /* in the same terms as its locations' addresses */
 	uint64_t size;
@@ -112,6 +122,7 @@ struct sums {
 	uint64_t count;
 	uint64_t value;
 	uint64_t objects;
+	uint64_t timed; /* the part of `count` that has times */
 	uint64_t timeline;
 };
 
@@ -144,6 +155,8 @@ struct profile {
 	struct intern_table stacks;
 	struct intern_table threads;
 	struct intern_table samples;
+	GArray *times;		      /* of stored_time */
+	GArray *latest_times;	      /* by sample */
 	struct intern_table versions; /* of code_version */
 	struct intern_table timeline; /* of timeline_entry */
 
@@ -158,6 +171,7 @@ struct profile {
 	uint64_t period;
 	uint64_t started_at; /* CLOCK_REALTIME */
 	uint64_t duration;
+	uint64_t time_step; /* 0, or how far off a time may be since they were coarsened */
 	struct quality quality;
 	struct sums sums;
 	uint64_t file_size;    /* of the files that it was read from */
@@ -195,10 +209,10 @@ uint32_t profile_add_jit_module(struct profile *profile, const struct tier *tier
 uint32_t profile_add_function(struct profile *profile, struct function function);
 uint32_t profile_add_thread(struct profile *profile, struct thread thread);
 uint32_t profile_add_call(struct profile *profile, uint32_t caller, uint32_t location);
-void profile_add_sample(struct profile *profile, struct sample sample);
+uint32_t profile_add_sample(struct profile *profile, struct sample sample);
 
 /* Adds a sample to any table of samples, or to the one there with its stack and thread. */
-void samples_add(struct intern_table *samples, struct sample sample);
+uint32_t samples_add(struct intern_table *samples, struct sample sample);
 
 /* These add a new location each time. */
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t address);

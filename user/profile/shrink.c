@@ -2,12 +2,15 @@
 
 #include "user/profile/excerpt.h"
 #include "user/profile/flaws.h"
+#include "user/profile/sample_times.h"
 #include "user/profile/tier_buckets.h"
 
 #define RARE_PROCESSES_NAME "[rare processes]"
 #define SAMPLES_BETWEEN_CHECKS 1024
 /* The timeline may take one part in this many of the profile. */
 #define TIMELINE_SHARE 16
+/* Besides one for each sample, times may take one part in this many of the profile. */
+#define TIMES_SHARE 8
 #define MAX_STEPS_PER_ENTRY (UINT64_C(1) << 32)
 
 struct process_weight {
@@ -134,11 +137,11 @@ static bool add_samples(struct shrinker *shrinker, struct excerpt *excerpt, uint
 			size_t max_size)
 {
 	for (uint32_t i = 0; i < profile_sample_count(shrinker->profile); i++) {
-		struct sample sample = *profile_sample(shrinker->profile, i);
+		const struct sample *sample = profile_sample(shrinker->profile, i);
+		uint32_t stack = merged_stack(shrinker, excerpt, sample, threshold);
 
-		sample.stack = merged_stack(shrinker, excerpt, &sample, threshold);
-		sample.thread = merged_thread(shrinker, excerpt, sample.thread, threshold);
-		profile_add_sample(excerpt->profile, sample);
+		excerpt_add_sample(excerpt, i, stack,
+				   merged_thread(shrinker, excerpt, sample->thread, threshold));
 		if (i % SAMPLES_BETWEEN_CHECKS == 0 && profile_size(excerpt->profile) > max_size)
 			return false;
 	}
@@ -163,7 +166,9 @@ static uint64_t median_weight(const struct profile *profile)
 static struct excerpt halve(struct shrinker *shrinker)
 {
 	struct excerpt excerpt = excerpt_of_pinned(shrinker);
-	size_t max_size = (profile_size(shrinker->profile) + profile_size(excerpt.profile)) / 2;
+	size_t times_size = sample_times_count(shrinker->profile) * sizeof(struct stored_time);
+	size_t max_size =
+		(profile_size(shrinker->profile) - times_size + profile_size(excerpt.profile)) / 2;
 	uint64_t median = median_weight(shrinker->profile);
 	uint64_t threshold = 1;
 
@@ -231,6 +236,9 @@ uint32_t *profile_shrink(struct profile *profile, const GPtrArray *pinned)
 	struct profile old = *profile;
 
 	excerpt_add_code(&excerpt);
+	excerpt_add_times(&excerpt);
+	sample_times_coarsen(excerpt.profile, (uint32_t)(profile_size(profile) / TIMES_SHARE /
+							 sizeof(struct stored_time)));
 	for (guint i = 0; i < pinned->len; i++) {
 		struct sample *sample = pinned->pdata[i];
 

@@ -1,6 +1,6 @@
 #include "user/profile/thread_states.h"
 
-#include "user/profile/tier_buckets.h"
+#include "user/profile/sample_times.h"
 
 const char *const state_names[STATE_COUNT] = { "running", "runnable", "sleeping", "io" };
 
@@ -27,28 +27,19 @@ unsigned int state_of_thread(const struct thread *thread)
 	return find_state(thread->state);
 }
 
+static bool is_in_states(struct profile *profile, struct sample *sample, void *states)
+{
+	return *(unsigned int *)states &
+	       1U << state_of_thread(profile_thread(profile, sample->thread));
+}
+
 bool profile_keep_states(struct profile *profile, unsigned int states, GError **error)
 {
-	struct intern_table all = profile->samples;
-	bool has_states = !intern_table_count(&all);
+	bool has_states = !profile_sample_count(profile);
 
-	profile->sums = (struct sums){ 0 };
-	intern_table_init(&profile->samples, sizeof(struct sample), offsetof(struct sample, count));
-	for (uint32_t i = 0; i < intern_table_count(&all); i++) {
-		const struct sample *sample = intern_table_at(&all, i);
-		unsigned int state = state_of_thread(profile_thread(profile, sample->thread));
-
-		has_states |= state < STATE_COUNT;
-		if (states & 1U << state)
-			profile_add_sample(profile, *sample);
-		else
-			profile->quality.taken -= MIN(sample->count, profile->quality.taken);
-	}
-	intern_table_clear(&all);
-	/* The timeline counts all states together, so it cannot be filtered. */
-	intern_table_clear(&profile->timeline);
-	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
-			  offsetof(struct timeline_entry, count));
+	for (uint32_t i = 0; i < intern_table_count(&profile->threads); i++)
+		has_states |= state_of_thread(profile_thread(profile, i)) < STATE_COUNT;
+	profile_edit_samples(profile, is_in_states, &states);
 	return has_states ||
 	       fail(error,
 		    "--state needs a profile that was recorded with -e wall, and saved as pprof");

@@ -1,5 +1,6 @@
 #include "user/symbolize/pending_stacks.h"
 
+#include "user/profile/sample_times.h"
 #include "user/profile/tier_buckets.h"
 
 #define SETTLE_INTERVAL (500 * MILLISECOND)
@@ -111,14 +112,19 @@ static void count(struct pending_stacks *queue, struct symbolizer *symbolizer,
 {
 	struct profile *profile = symbolizer->profile;
 	const struct sample *sample = &pending->sample;
-	uint64_t step = (pending->time + symbolizer->clock_offset) / TIMELINE_STEP;
+	struct timed_sample timed = { .time = pending->time + symbolizer->clock_offset,
+				      .sample = *sample };
+	uint64_t step = timed.time / TIMELINE_STEP;
 
 	profile_add_to_timeline(
 		profile,
 		(struct timeline_entry){
 			step, tier_of_frame(profile, charged_frame(profile, sample->stack)),
 			sample->value });
-	profile_add_sample(profile, *sample);
+	if (pending->is_repeat)
+		profile_repeat_sample(profile, timed);
+	else
+		profile_add_timed_sample(profile, timed);
 	count_flaws(queue, symbolizer, pending);
 }
 

@@ -25,8 +25,9 @@ struct unwound_sample {
 /* One whose stack is in the tree, but that has not been counted. */
 struct pending_sample {
 	struct moment moment;
-	uint64_t time; /* where it goes in the timeline */
+	uint64_t time; /* that of the moment, or of a repeat */
 	struct sample sample;
+	bool is_repeat; /* its thread has not run since it was last counted */
 	bool has_placeholders;
 	enum cause truncation;
 	bool is_degraded;

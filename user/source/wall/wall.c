@@ -110,6 +110,7 @@ static void repeat(struct wall *wall, struct target *target, uint32_t tid, const
 	wall->repeated += count;
 	if (sample) {
 		sample->time = scan->time;
+		sample->is_repeat = true;
 		sample->sample.count = count;
 		sample->sample.value = scan->weight;
 		pending_stacks_add(&target->samples, recorder->symbolizer, sample);

@@ -40,6 +40,11 @@ struct tree_builder {
 	GString *text;	/* room to work in */
 };
 
+static const char *add_detail(struct call_tree *tree, const char *text)
+{
+	return text ? string_pool_add(&tree->texts, text) : NULL;
+}
+
 static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsigned int split)
 {
 	g_autofree char *safe = printable(wanted.text);
@@ -54,9 +59,14 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 		label.is_own = wanted.is_own;
 		label.kind = wanted.kind;
 		label.tier = wanted.tier;
+		label.function = add_detail(tree, wanted.function);
+		label.file = add_detail(tree, wanted.file);
+		label.line = wanted.line;
 		label.pid = wanted.pid;
 		label.tid = wanted.tid;
-		label.thread = wanted.thread ? string_pool_add(&tree->texts, wanted.thread) : NULL;
+		label.process = add_detail(tree, wanted.process);
+		label.thread = add_detail(tree, wanted.thread);
+		label.state = add_detail(tree, wanted.state);
 	}
 	return intern_table_add(&tree->labels, &label);
 }
@@ -101,7 +111,10 @@ static uint32_t label_line(struct tree_builder *builder, uint32_t number, uint32
 					      .is_inlined = is_inlined,
 					      .is_own = is_own,
 					      .kind = module->kind,
-					      .tier = module->tier },
+					      .tier = module->tier,
+					      .function = function->name,
+					      .file = function->file,
+					      .line = line->line },
 			 builder->split);
 }
 
@@ -123,9 +136,13 @@ static uint32_t label_inlined(struct tree_builder *builder, uint32_t node, uint3
 	if (!g_hash_table_contains(builder->inlined_labels, key)) {
 		g_autofree char *text = g_strconcat(
 			INLINED_ROW_PREFIX, call_tree_label(builder->tree, caller)->text, NULL);
-		uint32_t label = add_label(builder->tree, (struct call_label){ .text = text }, 0);
+		struct call_label label = *call_tree_label(builder->tree, caller);
 
-		g_hash_table_insert(builder->inlined_labels, key, GUINT_TO_POINTER(label));
+		label.text = text;
+		label.is_inlined = true;
+		g_hash_table_insert(
+			builder->inlined_labels, key,
+			GUINT_TO_POINTER(add_label(builder->tree, label, builder->split)));
 	}
 	return GPOINTER_TO_UINT(g_hash_table_lookup(builder->inlined_labels, key));
 }
@@ -181,7 +198,9 @@ static uint32_t add_process(struct tree_builder *builder, const struct thread *t
 				    .is_process = true,
 				    .pid = thread->pid,
 				    .tid = thread->tid,
-				    .thread = thread->name };
+				    .process = thread->process,
+				    .thread = thread->name,
+				    .state = thread->state };
 
 	return add_node(builder->tree, CALL_TREE_ROOT,
 			add_label(builder->tree, label, builder->split));
@@ -273,11 +292,13 @@ static uint32_t *add_profile(struct call_tree *tree, const struct profile *profi
 	return leaves;
 }
 
+/* The result takes over `leaves`. */
 static struct node_weights weigh(const struct call_tree *tree, const struct profile *profile,
-				 const uint32_t *leaves)
+				 uint32_t *leaves)
 {
 	struct node_weights weights = { .self = zeroed_array(intern_table_count(&tree->nodes),
-							     sizeof(uint64_t)) };
+							     sizeof(uint64_t)),
+					.leaves = leaves };
 	bool is_by_count = profile_weighs_samples(profile);
 
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
@@ -304,7 +325,7 @@ static struct call_tree call_tree_new(void)
 struct call_tree call_tree_of(const struct profile *profile, unsigned int split)
 {
 	struct call_tree tree = call_tree_new();
-	g_autofree uint32_t *leaves = add_profile(&tree, profile, split);
+	uint32_t *leaves = add_profile(&tree, profile, split);
 
 	tree.weights = weigh(&tree, profile, leaves);
 	return tree;
@@ -314,8 +335,8 @@ struct call_tree call_tree_of_both(const struct profile *before, const struct pr
 				   unsigned int split)
 {
 	struct call_tree tree = call_tree_new();
-	g_autofree uint32_t *leaves = add_profile(&tree, after, split);
-	g_autofree uint32_t *earlier_leaves = add_profile(&tree, before, split);
+	uint32_t *leaves = add_profile(&tree, after, split);
+	uint32_t *earlier_leaves = add_profile(&tree, before, split);
 
 	tree.weights = weigh(&tree, after, leaves);
 	tree.before = weigh(&tree, before, earlier_leaves);
@@ -328,7 +349,9 @@ void call_tree_clear(struct call_tree *tree)
 	intern_table_clear(&tree->labels);
 	intern_table_clear(&tree->nodes);
 	g_free(tree->weights.self);
+	g_free(tree->weights.leaves);
 	g_free(tree->before.self);
+	g_free(tree->before.leaves);
 }
 
 struct family *call_tree_families(const struct call_tree *tree, const uint64_t *self,

@@ -27,14 +27,21 @@ struct call_label {
 	const char *text; /* safe to print */
 	bool is_process;
 
-	/* The rest is filled in with SPLIT_DETAILS. */
+	/* With SPLIT_DETAILS, a frame has these. Their strings are not yet safe to print. */
 	bool is_inlined;
 	bool is_own; /* see own_frames.h */
 	enum module_kind kind;
 	const struct tier *tier;
+	const char *function;
+	const char *file;
+	uint32_t line;
+
+	/* With SPLIT_DETAILS, a child of the root has these. */
 	uint32_t pid;
 	uint32_t tid;
+	const char *process;
 	const char *thread;
+	const char *state;
 };
 
 struct call_node {
@@ -44,7 +51,8 @@ struct call_node {
 
 /* One profile's weights, in weight_unit. */
 struct node_weights {
-	uint64_t *self; /* by node */
+	uint64_t *self;	  /* by node */
+	uint32_t *leaves; /* the node of each of the profile's samples */
 	uint64_t total;
 };
 

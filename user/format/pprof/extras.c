@@ -193,6 +193,7 @@ Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t 
 	extras->skipped_entries = profile->quality.skipped_entries;
 	build_causes(&profile->quality, extras);
 	build_timeline(profile, extras);
+	extras->times = pprof_build_times(profile);
 	build_versions(profile, location_ids, extras);
 	return extras;
 }

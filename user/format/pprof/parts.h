@@ -3,6 +3,7 @@
 
 #include "profile.pb-c.h"
 #include "user/format/input_budget.h"
+#include "user/format/pprof/types.h"
 #include "user/profile/profile.h"
 
 /* Any number of functions and frames can share one string. */
@@ -20,7 +21,9 @@ struct pprof_parts {
 	struct id_map modules;
 	struct id_map functions;
 	struct id_map locations;
+	GArray *samples; /* the profile's numbers + 1, in the file's order; 0 for an empty one */
 	struct input_budget *budget;
+	bool has_times;
 	bool is_corrupt; /* or beyond a limit; either way the reading stops */
 };
 
@@ -36,9 +39,15 @@ uint32_t pprof_number(struct pprof_parts *parts, const struct id_map *numbers, u
 /* Adds jitprof's own field to the profile. */
 void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras);
 
+void pprof_read_times(struct pprof_parts *parts, const struct sample_types *types,
+		      const Pprof__SampleTimes *saved);
+
 /* Builds that field, given the id in the file of each location. Free it with pprof_free_extras. */
 Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids);
 void pprof_free_extras(Pprof__Extras *extras);
+
+/* Gives NULL if there are none. The file must have the profile's samples in their order. */
+Pprof__SampleTimes *pprof_build_times(const struct profile *profile);
 
 /* Fails if the file starts as one of the formats that came before the protocol buffer. */
 bool pprof_check_not_legacy(const uint8_t *bytes, size_t size, GError **error);

@@ -484,8 +484,11 @@ static void add_sample(struct reader *reader, const void *message)
 		return;
 	reader->has_negative_values |=
 		!sample_types_weigh(&reader->types, saved->value, parts->profile, &sample);
-	if (sample.count || sample.value)
-		profile_add_sample(parts->profile, sample);
+
+	uint32_t number =
+		sample.count || sample.value ? profile_add_sample(parts->profile, sample) + 1 : 0;
+
+	g_array_append_val(parts->samples, number);
 }
 
 static void forecast_sample(struct reader *reader, const void *message)
@@ -517,10 +520,13 @@ static void add_extras(struct reader *reader, const void *message)
 {
 	const Pprof__Extras *extras = message;
 
-	if (extras->format_version > PPROF_FORMAT_VERSION)
+	if (extras->format_version > PPROF_FORMAT_VERSION) {
 		reader->newer_version = extras->format_version;
-	else
-		pprof_read_extras(&reader->parts, extras);
+		return;
+	}
+	pprof_read_extras(&reader->parts, extras);
+	if (extras->times)
+		pprof_read_times(&reader->parts, &reader->types, extras->times);
 }
 
 static const char *string_field(struct reader *reader, const char *name)
@@ -549,6 +555,7 @@ static void read_contents(struct reader *reader)
 	parts->modules = id_map_new();
 	parts->functions = id_map_new();
 	parts->locations = id_map_new();
+	parts->samples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	read_all(reader, "mapping", add_mapping);
 	read_all(reader, "function", add_function);
 	read_all(reader, "location", add_location);
@@ -559,6 +566,7 @@ static void read_contents(struct reader *reader)
 	id_map_clear(&parts->modules);
 	id_map_clear(&parts->functions);
 	id_map_clear(&parts->locations);
+	g_array_unref(parts->samples);
 	intern_table_clear(&reader->threads);
 	pruning_clear(&reader->pruning);
 }

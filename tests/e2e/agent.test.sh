@@ -79,7 +79,7 @@ test_report_merges_a_span() {
 	expect "the last two" "$(count late) > 0 && $(count middle) > 0 && $(count early) == 0 && $(count .) > $middle"
 	merge profiles --since 1h
 	expect_some early
-	expect_refusal 1 'no profile that started in that span' jitprof report profiles --until 1h
+	expect_refusal 1 'no profile in that span' jitprof report profiles --until 1h
 	expect_refusal 2 'is not a time' jitprof report profiles --since soon
 	expect_refusal 2 'is not a time' jitprof report profiles --since 1430
 }

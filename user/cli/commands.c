@@ -5,7 +5,7 @@ const struct command commands[] = {
 	  .option_groups = OPTIONS_PIDS | OPTIONS_SAMPLING | OPTIONS_AGENT,
 	  .run = agent_command },
 	{ .name = "report",
-	  .option_groups = OPTIONS_INPUT | OPTIONS_OUTPUT | OPTIONS_SPAN,
+	  .option_groups = OPTIONS_INPUT | OPTIONS_OUTPUT,
 	  .run = report_command },
 	{ .name = "diff", .option_groups = OPTIONS_INPUT | OPTIONS_OUTPUT, .run = diff_command },
 	{ .name = "top",

@@ -65,6 +65,5 @@ void print_help(void)
 	print_section("Options:", OPTIONS_SAMPLING | OPTIONS_OUTPUT);
 	print_section("For agent, which samples at 19 Hz:", OPTIONS_AGENT);
 	print_section("For report and diff:", OPTIONS_INPUT);
-	print_section("For report:", OPTIONS_SPAN);
 	puts("\nWith neither -o nor -f, a recording saves jitprof.pb.gz and prints the text view.");
 }

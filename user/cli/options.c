@@ -99,12 +99,12 @@ static bool parse_label(struct options *options, const char *text, GError **erro
 
 static bool parse_since(struct options *options, const char *text, GError **error)
 {
-	return take_moment(&options->since, text, error);
+	return take_time(&options->since, text, error);
 }
 
 static bool parse_until(struct options *options, const char *text, GError **error)
 {
-	return take_moment(&options->until, text, error);
+	return take_time(&options->until, text, error);
 }
 
 static bool parse_frequency(struct options *options, const char *text, GError **error)
@@ -327,11 +327,11 @@ const struct option_kind option_kinds[] = {
 	OPTION("value", 0, OPTIONS_INPUT, .value = "TYPE", TEXT(value_type),
 	       .help = "which of a pprof file's sample types to show, such as alloc_space",
 	       .more = "It is for report and diff. The default is the one that pprof shows."),
-	OPTION("since", 0, OPTIONS_SPAN, .value = "TIME", .parse = parse_since,
-	       .help = "only profiles that started then or later: 10m (ago), 14:30, or ISO 8601",
-	       .more = "It is for report."),
-	OPTION("until", 0, OPTIONS_SPAN, .value = "TIME", .parse = parse_until,
-	       .help = "only those that started before", .more = "It is for report."),
+	OPTION("since", 0, OPTIONS_INPUT, .value = "TIME", .parse = parse_since,
+	       .help = "only samples from then on: +12.5s (from the start), 10m (ago),\n14:30, ISO 8601 or UNIX seconds",
+	       .more = "It is for report and diff."),
+	OPTION("until", 0, OPTIONS_INPUT, .value = "TIME", .parse = parse_until,
+	       .help = "only samples before then", .more = "It is for report and diff."),
 	OPTION("json", 0, OPTIONS_JSON, SWITCH(json), .is_in_usage = true,
 	       .help = "for resolve: print JSON"),
 	OPTION("help", 'h', ANY_COMMAND, SWITCH(wants_help),
@@ -400,7 +400,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 									: DEFAULT_RING_SIZE,
 				    .wakeup_interval = WAKEUP_INTERVAL },
 		.rendering.depth = DEFAULT_DEPTH,
-		.until = UINT64_MAX,
+		.until.time = UINT64_MAX,
 		.agent = { .interval = DEFAULT_INTERVAL,
 			   .push.max_spool_size = DEFAULT_SPOOL_SIZE,
 			   .labels = g_ptr_array_new_with_free_func(g_free) },

@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "user/cli/quantities.h"
 #include "user/files/profile_directory.h"
 #include "user/format/format.h"
 #include "user/push/pusher.h"
@@ -12,9 +13,8 @@ enum option_group {
 	OPTIONS_SAMPLING = 1 << 1,
 	OPTIONS_OUTPUT = 1 << 2,
 	OPTIONS_JSON = 1 << 3,
-	OPTIONS_SPAN = 1 << 4,
+	OPTIONS_INPUT = 1 << 4,
 	OPTIONS_AGENT = 1 << 5,
-	OPTIONS_INPUT = 1 << 6,
 };
 
 #define ANY_COMMAND UINT_MAX
@@ -39,8 +39,8 @@ struct options {
 	const char *stats_path;
 	struct render_options rendering;
 	const char *value_type; /* or NULL */
-	uint64_t since;		/* CLOCK_REALTIME */
-	uint64_t until;
+	struct given_time since;
+	struct given_time until;
 	struct agent_options agent;
 	bool json;
 	bool compares; /* set by diff */

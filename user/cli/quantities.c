@@ -2,8 +2,6 @@
 
 #define MAX_QUANTITY 1e19
 #define MAX_DURATION (1000000000 * SECOND)
-/* A smaller bare number, such as 1430 or 20300131, could mean anything. */
-#define FIRST_UNIX_TIME (100000000 * SECOND)
 
 struct unit {
 	const char *suffix;
@@ -69,23 +67,33 @@ static GDateTime *date_time_in(const char *text)
 	return g_date_time_new_from_iso8601(whole->str, zone);
 }
 
-bool take_moment(uint64_t *moment, const char *text, GError **error)
+/* Samples have whole microseconds, and a double holds today's UNIX time to a fourth of one. */
+static uint64_t nearest_microsecond(uint64_t time)
+{
+	return (time + MICROSECOND / 2) / MICROSECOND * MICROSECOND;
+}
+
+bool take_time(struct given_time *given, const char *text, GError **error)
 {
 	g_autoptr(GDateTime) time = date_time_in(text);
-	uint64_t duration = duration_in(text + (*text == '@' || *text == '-'));
+	uint64_t duration =
+		nearest_microsecond(duration_in(text + (*text && strchr("@+-", *text))));
 	bool is_bare = duration && g_ascii_isdigit(text[strlen(text) - 1]);
 	uint64_t now = clock_now(CLOCK_REALTIME);
 
+	given->is_from_start =
+		*text == '+' &&
+		(duration || g_regex_match_simple("^.0+(\\.0*)?(m?s|m)?$", text, 0, 0));
 	if (time)
-		*moment = date_time_ns(time);
-	else if (is_bare && duration >= FIRST_UNIX_TIME)
-		*moment = duration;
+		given->time = date_time_ns(time);
+	else if (given->is_from_start || (is_bare && duration >= FIRST_UNIX_TIME))
+		given->time = duration;
 	else if ((duration && !is_bare) || !strcmp(text, "now"))
-		*moment = now - MIN(now, duration);
+		given->time = now - MIN(now, duration);
 	else
 		return fail(
 			error,
-			"'%s' is not a time; try 10m for ten minutes ago, 14:30, or 2030-01-31T14:30:00Z",
+			"'%s' is not a time; try 10m for ten minutes ago, +12.5s from the start, 14:30, or 2030-01-31T14:30:00Z",
 			text);
 	return true;
 }

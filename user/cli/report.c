@@ -6,7 +6,9 @@
 #include "user/cli/commands.h"
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
+#include "user/cli/time_span.h"
 #include "user/format/input_file.h"
+#include "user/format/registry.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/columns.h"
 #include "user/profile/summary.h"
@@ -15,6 +17,7 @@
 struct reading {
 	const struct options *options;
 	struct value_choice choice;
+	struct time_span span;
 	bool is_complete;
 };
 
@@ -51,19 +54,10 @@ static void gather_files(struct options *options)
 		g_ptr_array_add(options->operands, *options->command);
 }
 
-static bool is_in_span(const struct options *options, uint64_t started_at)
-{
-	return options->since <= started_at && started_at < options->until;
-}
-
-/* The name of an agent's file tells when it started, so that it need not be read to be left out. */
 static bool read_file(struct reading *reading, const char *path, struct profile **profile,
 		      GError **error)
 {
-	const struct options *options = reading->options;
-	uint64_t date = profile_file_date(path);
-
-	if (date && !is_in_span(options, date))
+	if (!time_span_may_overlap(&reading->span, path))
 		return true;
 	note_task("read", path);
 
@@ -71,10 +65,7 @@ static bool read_file(struct reading *reading, const char *path, struct profile 
 
 	if (!loaded)
 		return false;
-
-	bool has_span = options->since || options->until < UINT64_MAX;
-
-	if (has_span && !date && strcmp(path, "-") != 0 && !is_in_span(options, loaded->started_at))
+	if (!time_span_cut(&reading->span, loaded))
 		return true;
 	/* The first file chooses the sample type for all that have it. */
 	if (!reading->choice.wanted && strcmp(loaded->value_type, UNTYPED_SAMPLES) != 0)
@@ -82,16 +73,11 @@ static bool read_file(struct reading *reading, const char *path, struct profile 
 	return input_file_merge(path, g_steal_pointer(&loaded), profile, error);
 }
 
-static bool is_readable(const char *name)
-{
-	return format_of_path(name) && format_of_path(name)->reader;
-}
-
 /* One bad file among thousands, or one that the agent has just deleted, costs only itself. */
 static bool read_directory(struct reading *reading, const char *path, struct profile **profile,
 			   GError **error)
 {
-	g_autoptr(GPtrArray) files = profile_files_in(path, is_readable, error);
+	g_autoptr(GPtrArray) files = profile_files_in(path, format_can_read_path, error);
 
 	for (guint i = 0; files && i < files->len; i++) {
 		const struct dated_file *file = files->pdata[i];
@@ -120,6 +106,9 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 {
 	const struct options *options = reading->options;
 
+	reading->span =
+		time_span_new(options->since, options->until,
+			      (const char *const *)options->operands->pdata + first, end - first);
 	for (size_t i = first; i < end; i++) {
 		const char *path = options->operands->pdata[i];
 
@@ -128,11 +117,11 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 			    : !read_file(reading, path, profile, error))
 			return false;
 	}
+	time_span_say(&reading->span, !options->compares ? "" : first ? "after: " : "before: ");
 	if (!*profile) {
 		fail(error, "found no profile%s",
-		     options->since || options->until < UINT64_MAX
-			     ? " that started in that span"
-			     : "; give a pprof or folded file");
+		     time_span_is_given(&reading->span) ? " in that span"
+							: "; give a pprof or folded file");
 		return false;
 	}
 	profile_show_columns(*profile);

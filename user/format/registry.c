@@ -34,6 +34,11 @@ const struct format *format_of_path(const char *path)
 	return NULL;
 }
 
+bool format_can_read_path(const char *path)
+{
+	return format_of_path(path) && format_of_path(path)->reader;
+}
+
 const struct format_reader *format_reader_of(const uint8_t *bytes, size_t size)
 {
 	const struct format_reader *fallback = NULL;

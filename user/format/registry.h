@@ -7,6 +7,9 @@
 const struct format *format_find(const char *name);
 const struct format *format_of_path(const char *path);
 
+/* Tells by the extension. */
+bool format_can_read_path(const char *path);
+
 const struct format_reader *format_reader_of(const uint8_t *bytes, size_t size);
 
 /* Lists the formats with all of these uses, with commas but for the last separator. */

@@ -1,5 +1,7 @@
 #include "user/profile/sample_times.h"
 
+#include "user/profile/tier_buckets.h"
+
 /* Coarse times fall in steps of 2^N nanoseconds. The first is about a millisecond. */
 #define FIRST_STEP_BITS 20
 #define LAST_STEP_BITS 63
@@ -102,6 +104,20 @@ static uint32_t *latest_of(struct profile *profile, uint32_t number)
 static uint64_t end_of(const struct stored_time *stored)
 {
 	return stored->time + stored->span;
+}
+
+uint64_t profile_end(const struct profile *profile)
+{
+	uint64_t end = saturating_add(profile->started_at, profile->duration);
+
+	for (uint32_t i = 0; i < sample_times_count(profile); i++)
+		end = MAX(end, end_of(stored_at(profile, i)));
+	for (uint32_t i = 0; i < intern_table_count(&profile->timeline); i++) {
+		const struct timeline_entry *entry = intern_table_at(&profile->timeline, i);
+
+		end = MAX(end, entry->step * TIMELINE_STEP);
+	}
+	return end;
 }
 
 static bool join(struct stored_time *into, const struct stored_time *from)
@@ -267,9 +283,9 @@ void profile_edit_samples(struct profile *profile, sample_editor *edit, void *co
 
 void profile_keep_span(struct profile *profile, uint64_t since, uint64_t until)
 {
-	struct profile old = take_samples(profile);
 	uint64_t start = MAX(profile->started_at, since);
-	uint64_t end = MIN(saturating_add(profile->started_at, profile->duration), until);
+	uint64_t end = MIN(profile_end(profile), until);
+	struct profile old = take_samples(profile);
 
 	for (uint32_t i = 0; i < sample_times_count(&old); i++) {
 		struct timed_sample whole = sample_times_at(&old, i);
@@ -280,5 +296,5 @@ void profile_keep_span(struct profile *profile, uint64_t since, uint64_t until)
 	}
 	drop_samples(profile, &old);
 	profile->started_at = start;
-	profile->duration = end - MIN(start, end);
+	profile->duration = MIN(end - MIN(start, end), profile->duration);
 }

@@ -40,6 +40,9 @@ struct timed_sample sample_times_at(const struct profile *profile, uint32_t inde
 /* All of them, as timed_sample, the earliest first. The caller frees the array. */
 GArray *sample_times_in_order(const struct profile *profile);
 
+/* When the recording ended. Of merged ones, `duration` is a sum that leaves out their gaps. */
+uint64_t profile_end(const struct profile *profile);
+
 /* The part from `since` up to but not including `until`. Its count is 0 if there is none. */
 struct timed_sample timed_sample_between(const struct timed_sample *timed, uint64_t since,
 					 uint64_t until);

@@ -12,6 +12,14 @@ extern const struct format_reader pprof_reader;
 /* The output is compressed with gzip. */
 render_function pprof_write;
 
+struct pprof_heading {
+	uint64_t started_at;
+	uint64_t duration;
+};
+
+/* Finds these in the first bytes of an unpacked file. jitprof puts them there; others may not. */
+bool pprof_read_heading(const uint8_t *bytes, size_t size, struct pprof_heading *heading);
+
 /* A profile for a server: no private field, and no label but the state. */
 struct pprof_part {
 	const struct sample *samples;

@@ -159,6 +159,23 @@ static const ProtobufCFieldDescriptor *field_named(const char *name)
 	return protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name);
 }
 
+bool pprof_read_heading(const uint8_t *bytes, size_t size, struct pprof_heading *heading)
+{
+	struct byte_reader file = { .bytes = bytes, .size = size };
+	struct field field;
+
+	*heading = (struct pprof_heading){ 0 };
+	while (!heading->duration && read_field_head(&file, &field)) {
+		if (field.type == WIRE_BYTES)
+			byte_reader_take(&file, field.value);
+		else if (field.number == field_named("time_nanos")->id)
+			heading->started_at = field.value;
+		else if (field.number == field_named("duration_nanos")->id)
+			heading->duration = field.value;
+	}
+	return heading->started_at && heading->duration;
+}
+
 static bool next_field(struct reader *reader, struct byte_reader *file, uint32_t wanted,
 		       struct field *field)
 {

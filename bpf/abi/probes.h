@@ -5,13 +5,14 @@
  */
 #pragma once
 
-#include <linux/types.h>
+#include "bpf/abi/read_plan.h"
 
 enum probe_kind {
 	PROBE_ERLANG,
 	PROBE_GO,
 	PROBE_HOTSPOT,
 	PROBE_V8,
+	PROBE_PLAN, /* serves all interpreters; its configuration is the read plan */
 	PROBE_KINDS,
 };
 
@@ -21,5 +22,6 @@ struct probe_config {
 
 struct probe_configs {
 	__u64 active; /* a bit for each kind */
-	struct probe_config of[PROBE_KINDS];
+	struct probe_config of[PROBE_PLAN];
+	struct read_plan plan;
 };

@@ -12,6 +12,7 @@
 
 #define NANOSECONDS 1000000000ULL
 #define WORD 8ULL
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* of 2^64, for hashing */
 
 /* The verifier has to see a bound on the very register that is used, which C cannot promise. */
 #define AT_MOST(value, limit)                                                                      \

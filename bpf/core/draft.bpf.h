@@ -10,7 +10,8 @@
 #include "bpf/abi/records.h"
 #include "bpf/arch/arch.bpf.h"
 
-#define MAX_RECORD_SIZE ((STACK_MAX_PAGES + STACK_TOP_PAGES + 8) * STACK_PAGE_SIZE)
+#define MAX_RECORD_SIZE                                                                            \
+	((STACK_MAX_PAGES + STACK_TOP_PAGES + 9) * STACK_PAGE_SIZE + PLAN_MAX_OUTPUT_SIZE)
 #define MAX_APPEND_SIZE STACK_PAGE_SIZE
 #define LOOP_STATE_SIZE 4096
 

@@ -7,6 +7,7 @@
 #include "bpf/runtime/erlang/stack.bpf.h"
 #include "bpf/runtime/go/stacks.bpf.h"
 #include "bpf/runtime/hotspot/unloads.bpf.h"
+#include "bpf/runtime/plan/plan.bpf.h"
 #include "bpf/runtime/v8/frames.bpf.h"
 
 #define RUN_PROBE(kind, function)                                                                  \
@@ -24,11 +25,13 @@ static __always_inline void probe_before_copy(struct draft *draft, struct task_s
 	RUN_PROBE(PROBE_GO, probe_go);
 }
 
-/* These may read the copy. */
+/* These may read the copy. `room` is how large the record may grow. */
 static __always_inline void probe_after_copy(struct draft *draft, struct task_struct *task,
 					     struct task_struct *remote,
-					     const struct probe_configs *probes)
+					     const struct probe_configs *probes, __u64 room)
 {
 	RUN_PROBE(PROBE_HOTSPOT, probe_hotspot);
 	RUN_PROBE(PROBE_V8, probe_v8);
+	if (probes->active >> PROBE_PLAN & 1)
+		follow_plan(draft, task, remote, &probes->plan, room);
 }

@@ -44,6 +44,28 @@ static __always_inline __u64 room_for_stack(void)
 	return limit - lesser(limit, ring_use() + ROOM_FOR_PROBES);
 }
 
+/*
+ * Until user space has seen a record of a process, it knows no more of its key than the pid. A
+ * forked child has its parent's memory, so its parent's probes serve it until then.
+ */
+static __always_inline const struct process_settings *first_settings(const struct draft *draft,
+								     struct task_struct *task)
+{
+	const struct record *record = &draft->record;
+	struct process_key key = { .pid = record->process.pid };
+	const struct process_settings *found = bpf_map_lookup_elem(&settings, &key);
+
+	if (found || !(record->flags & RECORD_NEVER_EXECED))
+		return found;
+	key.pid = record->parent_pid;
+	found = bpf_map_lookup_elem(&settings, &key);
+	if (found)
+		return found;
+	key.start_time = BPF_CORE_READ(task, real_parent, group_leader, start_boottime);
+	key.exec_id = record->process.exec_id;
+	return bpf_map_lookup_elem(&settings, &key);
+}
+
 /* After read_registers. `known` may be NULL. */
 static __always_inline void add_user_stack(struct draft *draft, struct task_struct *task,
 					   struct task_struct *remote,
@@ -51,11 +73,8 @@ static __always_inline void add_user_stack(struct draft *draft, struct task_stru
 {
 	if (draft->record.flags & RECORD_NO_USER_STACK)
 		return;
-	/* Until user space has seen a record of a process, it knows no more of its key than the
-	 * pid. */
 	if (!known)
-		known = bpf_map_lookup_elem(
-			&settings, &(struct process_key){ .pid = draft->record.process.pid });
+		known = first_settings(draft, task);
 	plan_stack_copy(&draft->stack, draft->registers.sp,
 			find_stack_top(task, draft->registers.sp));
 	if (frame_pointers_only) {
@@ -67,7 +86,7 @@ static __always_inline void add_user_stack(struct draft *draft, struct task_stru
 		copy_code(draft, remote);
 		copy_stack(draft, remote, room_for_stack());
 		if (known)
-			probe_after_copy(draft, task, remote, &known->probes);
+			probe_after_copy(draft, task, remote, &known->probes, room_for_stack());
 	}
 	add_registers(draft);
 }

@@ -6,6 +6,7 @@
 /* The names of functions that are known only to be there. */
 #define INLINED_NAME "[inlined]"
 #define INTERPRETED_NAME "[interpreted]"
+#define UNREAD_NAME "[unread]" /* an interpreter's frame whose function could not be read */
 
 enum tier_level {
 	TIER_UNKNOWN,

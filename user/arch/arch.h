@@ -24,6 +24,9 @@
 /* Takes the kernel's struct pt_regs, and returns false for a thread that runs 32-bit code. */
 bool arch_load_registers(const void *kernel_registers, uint64_t registers[REGISTER_COUNT]);
 
+/* Takes the same, and returns the address of the futex that a system call waits on, or 0. */
+uint64_t arch_awaited_futex(const void *kernel_registers);
+
 /* These lead out of a function that has no frame, and of one that has set up the frame pointer. */
 extern const struct rule arch_frameless_rule;
 extern const struct rule arch_frame_pointer_rule;
@@ -40,6 +43,9 @@ struct listed_instruction {
 
 /* Bytes that are no instruction give the text "(bad)". The size must not be 0. */
 struct listed_instruction disassemble(const uint8_t *bytes, size_t size, uint64_t address);
+
+/* Returns the instruction's length. *target is where it jumps or branches to, or else 0. */
+size_t arch_jump_at(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *target);
 
 /* The functions below read code that has no unwind information, through this. */
 struct machine_code {

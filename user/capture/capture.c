@@ -17,6 +17,7 @@
 #include "user/capture/ring_reader.h"
 
 #define DRAFTS_FOR_LATE_CPUS 4
+#define PREALLOCATED_SETTINGS 8192
 #define DETACHING_THREADS 8
 #define UPROBE_RETRY_TIME SECOND
 #define VERIFIER_LOG_STATISTICS 4
@@ -105,6 +106,8 @@ static void select_programs(struct capture *capture, const struct capture_option
 	if (kernel_is_at_least(6, 1)) {
 		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
 		bpf_map__set_map_flags(programs->maps.settings, BPF_F_NO_PREALLOC);
+	} else {
+		bpf_map__set_max_entries(programs->maps.settings, PREALLOCATED_SETTINGS);
 	}
 	bpf_object__for_each_program(program, programs->obj)
 	{

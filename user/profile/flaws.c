@@ -75,7 +75,8 @@ static struct traits find_traits(const struct profile *profile, uint32_t number)
 	if (g_str_has_prefix(function->name, RARE_STACKS_PREFIX))
 		return traits_of_merge(function->name);
 	traits.adds.is_truncated = is_marker(function, TRUNCATED_NAME);
-	traits.adds.has_unnamed_code = is_marker(function, UNNAMED_JIT_NAME);
+	traits.adds.has_unnamed_code =
+		is_marker(function, UNNAMED_JIT_NAME) || is_marker(function, UNREAD_NAME);
 	for (uint32_t i = 0; i < location->line_count; i++) {
 		uint32_t inner = profile_lines(profile, location)[i].function;
 
@@ -84,6 +85,11 @@ static struct traits find_traits(const struct profile *profile, uint32_t number)
 	traits.part = interpreter_part_of(module, function->name);
 	if (module->kind == MODULE_JIT) {
 		enum tier_level level = module->tier->level;
+
+		/* A runtime has seen that this call of its loop runs no function yet. */
+		if (level == TIER_STUB && traits.part.role == ROLE_LOOP && *function->name != '[')
+			traits.part.role = ROLE_NONE;
+
 		bool is_of_language = level != TIER_STUB && level != TIER_REGEXP &&
 				      traits.part.role == ROLE_NONE &&
 				      !g_str_has_prefix(function->name, "BytecodeHandler:");

@@ -59,6 +59,7 @@ void record_snapshot(const struct record *record, const struct sections *section
 	memcpy(snapshot->probed, &sections->of[SECTION_FIRST_PROBE], sizeof(snapshot->probed));
 	if (thread) {
 		snapshot->is_32_bit = !arch_load_registers(thread->registers, snapshot->registers);
+		snapshot->futex = arch_awaited_futex(thread->registers);
 		snapshot->stack_top = thread->stack_top;
 	}
 	if (code)

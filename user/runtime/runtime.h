@@ -10,9 +10,10 @@
  * 1. When a process maps a new ELF file, `marker` or `recognises` finds the runtime in it, and
  *    `load` learns what the file alone can tell. That happens once, however many processes map it.
  * 2. `attach` makes the state for one process, which all the later functions are passed.
- * 3. `configure_probe` is asked before each batch of samples what BPF should read for the runtime.
+ * 3. `configure_probe` or `plan_reads` is asked before each batch of samples what BPF should read.
  * 4. For each sample, `begin_sample` is called once, and `step` is then offered the frames one by
- *    one, from the leaf. It can give several frames for one, with unwinder_add_frame.
+ *    one, from the leaf. It can give several frames for one, with unwinder_add_frame. At last
+ *    `end_sample` may edit the whole stack, as an interpreter does; see user/runtime/interpreter.
  * 5. Between samples, `forget` may be asked to empty the caches.
  * 6. `detach` frees the state when the process has gone, or before another attach.
  *
@@ -23,6 +24,7 @@
 
 #include "bpf/abi/alloc.h"
 #include "user/process/memory.h"
+#include "user/runtime/interpreter/plan.h"
 #include "user/unwind/unwinder.h"
 
 #define MAX_UPROBES 4
@@ -82,9 +84,16 @@ struct runtime {
 	enum probe_kind probe; /* in bpf/runtime; its output is in snapshot->probed */
 	/* The probe wakes user space for code that is new, so other samples can wait. */
 	bool probe_tells_of_new_code;
+	/* An interpreter needs no probe of its own. It adds no steps while there is nothing to
+	 * read. */
+	void (*plan_reads)(void *state, struct plan_builder *plan);
 	/* The names that were given to the frames of the last sample may be freed now. */
 	void (*begin_sample)(void *state, const struct snapshot *snapshot);
 	step_function *step;
+	/* This is passed the frames, leaf first, and why they are truncated. It returns that anew.
+	 */
+	enum cause (*end_sample)(void *state, const struct snapshot *snapshot, GArray *frames,
+				 enum cause truncation);
 	void (*forget)(void *state);
 	/* Only a runtime that is named from its memory has this. It returns NULL if that works. */
 	const char *(*why_unreadable)(void *state);

@@ -99,6 +99,13 @@ enum cause runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder
 	enum cause cause = unwinder_run(unwinder, process, snapshot,
 					(struct stepper){ .step = offer_frame, .context = set });
 
+	for (size_t i = 0; i < set->count; i++) {
+		const struct runtime_instance *instance = &set->instances[i];
+
+		if (instance->runtime->end_sample && !snapshot->is_32_bit)
+			cause = instance->runtime->end_sample(instance->state, snapshot,
+							      unwinder_frames(unwinder), cause);
+	}
 	process_unlimit_reads(process);
 	return cause;
 }
@@ -128,7 +135,15 @@ void runtime_set_configure_probes(struct runtime_set *set, struct process *proce
 		    runtime->configure_probe(set->instances[i].state, process,
 					     &probes->of[runtime->probe]))
 			probes->active |= UINT64_C(1) << runtime->probe;
+		if (runtime->plan_reads) {
+			struct plan_builder builder = plan_begin(&probes->plan, runtime->name);
+
+			runtime->plan_reads(set->instances[i].state, &builder);
+			plan_end(&builder);
+		}
 	}
+	if (probes->plan.length)
+		probes->active |= UINT64_C(1) << PROBE_PLAN;
 }
 
 bool runtime_set_reads_names(const struct runtime_set *set)

@@ -28,6 +28,7 @@ struct snapshot {
 	bool is_degraded; /* less of the stack was copied, as the ring was nearly full */
 	bool has_woken;	  /* during the copy, which was thrown away */
 	uint32_t tid;
+	uint64_t futex; /* the address that the thread is waiting on, or 0 */
 	struct copied_range stack[2];
 	struct copied_range code; /* around the pc */
 	uint64_t stack_top;	  /* 0 if the thread was not on its own stack */

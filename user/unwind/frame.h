@@ -45,6 +45,7 @@ struct frame {
 	enum frame_source source;
 	struct process *process;
 	uint64_t address; /* in a caller, inside the call instruction */
+	uint64_t sp;	  /* or 0; the frame lies between this and its caller's */
 	struct mapping *mapping;
 	uint64_t file_address;		 /* if the mapping has a file */
 	struct jit_code *code;		 /* FRAME_TABLE */

@@ -153,6 +153,7 @@ static enum cause walk(struct unwinder *unwinder, struct cursor *cursor, struct 
 			unwinder->frame_cache, cursor_pc(cursor) - !cursor->was_interrupted);
 		enum step step = STEP_FAILED;
 
+		frame.sp = cursor_sp(cursor);
 		if (is_native && is_past_root(unwinder, &last, cursor, &frame)) {
 			add_fiber_exit(unwinder, cursor);
 			return CAUSE_NONE;

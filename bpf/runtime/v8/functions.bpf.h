@@ -8,7 +8,6 @@
 #define SMALL_INTEGER_VALUE 4 /* the offset of a word's upper half */
 #define MAX_OBJECT_SIZE 128   /* of what is read of a function */
 #define SEEN_BITS 14
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* of 2^64, for hashing */
 
 /* What it remembers holds for one sample only: the collector may run before the next. */
 struct function_reader {

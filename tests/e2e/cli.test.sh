@@ -10,7 +10,7 @@ test_wrong_usage() {
 	expect_refusal 2 'unknown option --nope' jitprof --nope -a
 	expect_refusal 2 "'soon' is not a duration" jitprof -p 1 -d soon
 	expect_refusal 2 "'0' is not a frequency" jitprof -p 1 -F0
-	expect_refusal 2 "'x' is not a pid" jitprof -p 1,x
+	expect_refusal 2 "'0' is not a pid" jitprof -p 1,0
 	expect_refusal 2 'unknown event' jitprof -p 1 -e nope
 	expect_refusal 2 'more than one kind of target' jitprof -p 1 -a
 	expect_refusal 2 '-d needs a value' jitprof -p 1 -d

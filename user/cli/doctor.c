@@ -10,6 +10,7 @@
 #include "user/cli/messages.h"
 #include "user/process/attach.h"
 #include "user/process/jit/table_search.h"
+#include "user/process/program_name.h"
 #include "user/runtime/registry.h"
 #include "user/runtime/runtime_set.h"
 
@@ -119,6 +120,7 @@ static void print_precision(const struct runtime_set *runtimes)
 static bool examine_process(struct process *process)
 {
 	struct runtime_set runtimes = { 0 };
+	char name[PROGRAM_NAME_SIZE] = "";
 
 	putchar('\n');
 	if (!process_identify(process)) {
@@ -130,8 +132,9 @@ static bool examine_process(struct process *process)
 	jit_tables_search(process, REFRESH_LAST);
 	jit_tables_refresh(process, REFRESH_LAST);
 	jit_tables_warn(process);
-	print_row("process", "%s, pid %u (%u in its own namespace), uid %u", process->facts.name,
-		  process->pid, process->facts.inner_pid, process->facts.uid);
+	program_name_update(process, process->facts.name, name);
+	print_row("process", "%s, pid %u (%u in its own namespace), uid %u", name, process->pid,
+		  process->facts.inner_pid, process->facts.uid);
 
 	bool is_readable = address_space_count(&process->space);
 

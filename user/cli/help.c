@@ -8,7 +8,7 @@
 
 static const char usage[] =
 	"Usage:\n"
-	"  jitprof [OPTIONS] -p PID[,PID...]      these processes and their descendants\n"
+	"  jitprof [OPTIONS] -p PID|NAME[,...]    these processes and their descendants\n"
 	"  jitprof [OPTIONS] -a [--native]        every JIT process; with --native, every process\n"
 	"  jitprof [OPTIONS] --cgroup PATH        every process under this cgroup (v2)\n"
 	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
@@ -17,7 +17,7 @@ static const char usage[] =
 	"  jitprof report FILE|DIR... [-f] [-o]   view saved pprof or folded files, merged\n"
 	"  jitprof diff BEFORE AFTER [-f] [-o]    compare two of them, by shares\n"
 	"  jitprof resolve MAP|PID [ADDRESS...]   name addresses (--json), or filter stdin to stdout\n"
-	"  jitprof doctor [-p PID]                check the host, and say what would help a process\n";
+	"  jitprof doctor [-p PID|NAME]           check the host, and say what would help a process\n";
 
 char *option_help(const struct option_kind *kind)
 {

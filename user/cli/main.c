@@ -5,6 +5,7 @@
 #include "user/cli/help.h"
 #include "user/cli/messages.h"
 #include "user/cli/option_checks.h"
+#include "user/cli/process_names.h"
 
 int main(int argc, char **argv)
 {
@@ -27,6 +28,8 @@ int main(int argc, char **argv)
 		print_help();
 	else if (options.wants_version)
 		puts("jitprof " JITPROF_VERSION);
+	else if (!add_pids_of_names(options.pids, options.process_names, &error))
+		status = exit_with_failure(error);
 	else
 		status = command->run(&options);
 	options_clear(&options);

@@ -119,24 +119,41 @@ static bool parse_frequency(struct options *options, const char *text, GError **
 	return true;
 }
 
-static bool parse_pids(struct options *options, const char *text, GError **error)
+static bool add_pids(struct options *options, const char *text, GError **error)
 {
-	g_auto(GStrv) parts = g_strsplit_set(text, ", \n", -1);
-	guint before = options->pids->len;
+	g_auto(GStrv) parts = g_strsplit_set(text, " \n", -1);
 	guint64 number;
 
 	for (char **part = parts; *part; part++) {
 		if (!**part)
 			continue;
 		if (!g_ascii_string_to_unsigned(*part, 10, 1, INT32_MAX, &number, NULL))
-			return fail(error, "'%s' is not a pid; give numbers, as in -p 12,34",
-				    *part);
+			return fail(
+				error,
+				"'%s' is not a pid; give numbers or names, as in -p 12,34 or -p node",
+				*part);
 
 		uint32_t pid = (uint32_t)number;
 
 		g_array_append_val(options->pids, pid);
 	}
-	return options->pids->len > before || fail(error, "-p got no pid; give one, as in -p 12");
+	return true;
+}
+
+/* Blanks part pids, as pgrep and pidof print them, but a name may have one. */
+static bool parse_pids(struct options *options, const char *text, GError **error)
+{
+	g_auto(GStrv) parts = g_strsplit(text, ",", -1);
+	guint before = options->pids->len + options->process_names->len;
+
+	for (char **part = parts; *part; part++) {
+		if (**part != '-' && (*part)[strspn(*part, "0123456789 \n")])
+			g_ptr_array_add(options->process_names, g_strdup(g_strstrip(*part)));
+		else if (!add_pids(options, *part, error))
+			return false;
+	}
+	return options->pids->len + options->process_names->len > before ||
+	       fail(error, "-p got no pid; give one, as in -p 12");
 }
 
 static bool parse_event(struct options *options, const char *text, GError **error)
@@ -221,6 +238,26 @@ static bool parse_function(struct options *options, const char *text, GError **e
 	return *function;
 }
 
+static bool parse_focus(struct options *options, const char *text, GError **error)
+{
+	return pattern_add(&options->narrowing.focus, "--focus", text, error);
+}
+
+static bool parse_ignore(struct options *options, const char *text, GError **error)
+{
+	return pattern_add(&options->narrowing.ignore, "--ignore", text, error);
+}
+
+static bool parse_thread(struct options *options, const char *text, GError **error)
+{
+	return pattern_add(&options->narrowing.thread, "--thread", text, error);
+}
+
+static bool parse_callers(struct options *options, const char *text, GError **error)
+{
+	return pattern_add(&options->rendering.callers, "--callers", text, error);
+}
+
 static bool parse_output(struct options *options, const char *text, GError **error)
 {
 	g_ptr_array_add(options->output_paths, (char *)text);
@@ -236,9 +273,10 @@ static bool parse_output(struct options *options, const char *text, GError **err
 	}
 
 const struct option_kind option_kinds[] = {
-	OPTION("pid", 'p', OPTIONS_PIDS, .value = "PID[,PID...]", .parse = parse_pids,
+	OPTION("pid", 'p', OPTIONS_PIDS, .value = "PID|NAME[,...]", .parse = parse_pids,
 	       .is_in_usage = true,
-	       .help = "these processes and their descendants, present and future"),
+	       .help = "these processes and their descendants, present and future",
+	       .more = "A name is that of a running program, or of the script, jar or class that it runs."),
 	OPTION("all", 'a', OPTIONS_SAMPLING, SWITCH(takes_all), .is_in_usage = true,
 	       .help = "every JIT process"),
 	OPTION("native", 0, OPTIONS_SAMPLING, SWITCH(record.takes_native), .is_in_usage = true,
@@ -265,6 +303,17 @@ const struct option_kind option_kinds[] = {
 	OPTION("split", 0, OPTIONS_OUTPUT, .value = "KEY[,KEY]", .parse = parse_split,
 	       .choices = SPLIT_KEYS,
 	       .help = "keep apart by pid, thread, tier, line, kind or state"),
+	OPTION("own", 0, OPTIONS_OUTPUT, SWITCH(narrowing.is_own_only),
+	       .help = "only the program's own language; other frames count for their caller"),
+	OPTION("focus", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_focus,
+	       .help = "only samples with a function, file or library that matches",
+	       .more = "The pprof file of a recording keeps all samples and frames, whatever its views show."),
+	OPTION("ignore", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_ignore,
+	       .help = "only samples with no such frame"),
+	OPTION("thread", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_thread,
+	       .help = "only threads whose name matches, or the one with that id"),
+	OPTION("callers", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_callers,
+	       .help = "in the text view and top: who calls these functions, and what they call"),
 	OPTION("depth", 0, OPTIONS_OUTPUT, .value = "N|all", .parse = parse_depth, .choices = "all",
 	       .help = "of the engine functions under each tier in -f tiers; default: 1"),
 	OPTION("function", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_function,
@@ -405,6 +454,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 			   .push.max_spool_size = DEFAULT_SPOOL_SIZE,
 			   .labels = g_ptr_array_new_with_free_func(g_free) },
 		.pids = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+		.process_names = g_ptr_array_new_with_free_func(g_free),
 		.output_paths = g_ptr_array_new(),
 		.given = g_ptr_array_new(),
 		.operands = g_ptr_array_new(),
@@ -431,7 +481,10 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 void options_clear(struct options *options)
 {
 	g_clear_pointer(&options->rendering.function, g_regex_unref);
+	g_clear_pointer(&options->rendering.callers, pattern_free);
+	narrowing_clear(&options->narrowing);
 	g_array_unref(options->pids);
+	g_ptr_array_unref(options->process_names);
 	g_ptr_array_unref(options->agent.labels);
 	g_ptr_array_unref(options->output_paths);
 	g_ptr_array_unref(options->given);

@@ -4,6 +4,7 @@
 #include "user/cli/quantities.h"
 #include "user/files/profile_directory.h"
 #include "user/format/format.h"
+#include "user/profile/narrowing.h"
 #include "user/push/pusher.h"
 #include "user/record/recorder.h"
 
@@ -29,6 +30,7 @@ struct agent_options {
 struct options {
 	struct record_options record;
 	GArray *pids;
+	GPtrArray *process_names; /* from -p; their pids are added before the command runs */
 	bool takes_all;
 	uint64_t duration; /* 0 for no limit */
 	bool leaves_environment;
@@ -38,12 +40,14 @@ struct options {
 	const struct format *format;
 	const char *stats_path;
 	struct render_options rendering;
+	struct narrowing narrowing;
 	const char *value_type; /* or NULL */
 	struct given_time since;
 	struct given_time until;
 	struct agent_options agent;
 	bool json;
-	bool compares; /* set by diff */
+	bool compares;	 /* set by diff */
+	bool has_screen; /* set by top */
 
 	bool wants_help;
 	bool wants_version;

@@ -6,6 +6,7 @@
 #include "user/cli/earlier_file.h"
 #include "user/cli/invoker.h"
 #include "user/cli/messages.h"
+#include "user/cli/narrowed.h"
 #include "user/cli/rescue.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/stats/stats.h"
@@ -113,6 +114,22 @@ static bool fail_unused(const char *message, enum format_use use, const char *la
 	return fail(error, message, names);
 }
 
+/* A recording cannot be made again, so no option of a view takes anything out of its pprof. */
+static bool is_narrowed(const struct outputs *outputs, const struct output *output)
+{
+	return narrowing_is_set(&outputs->narrowing) && output->format != &stats_format &&
+	       !(outputs->is_of_recording && output->format == &pprof_format);
+}
+
+static bool has_narrowed_output(const struct outputs *outputs)
+{
+	for (guint i = 0; i < outputs->list->len; i++) {
+		if (is_narrowed(outputs, output_at(outputs, i)))
+			return true;
+	}
+	return false;
+}
+
 static bool check_options_are_used(const struct outputs *outputs, const struct options *options,
 				   GError **error)
 {
@@ -136,6 +153,14 @@ static bool check_options_are_used(const struct outputs *outputs, const struct o
 		return fail_unused("--depth is for -f %s", FORMAT_USES_DEPTH, " or ", error);
 	if (options_has(options, "function") && !(uses & FORMAT_USES_FUNCTION))
 		return fail_unused("--function is for -f %s", FORMAT_USES_FUNCTION, " or ", error);
+	if (options->rendering.callers && !options->has_screen && !(uses & FORMAT_USES_CALLERS))
+		return fail_unused("--callers is for -f %s and top; --focus narrows any view",
+				   FORMAT_USES_CALLERS, ", ", error);
+	if (narrowing_is_set(&outputs->narrowing) && !options->has_screen &&
+	    !has_narrowed_output(outputs))
+		return fail(
+			error,
+			"--own, --focus, --ignore and --thread are for views, and a recording's pprof keeps everything; add -o -, or give them to jitprof report");
 	if (split && !(uses & FORMAT_USES_SPLIT))
 		return fail_unused("--split is for %s, and no output is one", FORMAT_USES_SPLIT,
 				   " and ", error);
@@ -152,6 +177,7 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 	*outputs = (struct outputs){
 		.list = g_array_new(FALSE, FALSE, sizeof(struct output)),
 		.rendering = options->rendering,
+		.narrowing = options->narrowing,
 		.compares = options->compares,
 		.is_of_recording = default_path,
 		.last_words = g_ptr_array_new_with_free_func(g_free),
@@ -207,7 +233,8 @@ bool outputs_check_size(const struct outputs *outputs, const struct profile *pro
 }
 
 static bool write_output(const struct outputs *outputs, const struct output *output,
-			 const struct profile *profile, GError **error)
+			 const struct profile *profile, const struct narrowed *narrowed,
+			 GError **error)
 {
 	struct render_options rendering = outputs->rendering;
 	struct output_file file = output->file;
@@ -217,10 +244,19 @@ static bool write_output(const struct outputs *outputs, const struct output *out
 
 	if (is_stdout(file.path) && isatty(STDOUT_FILENO))
 		rendering.max_rows = ROWS_ON_A_TERMINAL;
+	if (is_narrowed(outputs, output)) {
+		profile = narrowed->profile;
+		rendering.before = narrowed->before;
+		rendering.narrowing_note = narrowed->note;
+		rendering.is_own_only = outputs->narrowing.is_own_only;
+	}
 	if (outputs->compares && output->format->write_diff)
 		output->format->write_diff(profile, &rendering, contents);
 	else
 		output->format->write(profile, &rendering, contents);
+	if ((output->format->uses & FORMAT_USES_CALLERS) &&
+	    !pattern_check(rendering.callers, error))
+		return false;
 	if (is_empty || output->is_default)
 		file.old_path = old_path = earlier_file_new_path(&file, is_empty ? contents : NULL);
 	if (!output_file_write(&file, contents, error))
@@ -251,6 +287,12 @@ static void rescue(const struct outputs *outputs, const struct profile *profile)
 		     : g_strdup(error->message));
 }
 
+static void say_once_at_the_end(const struct outputs *outputs, const char *line)
+{
+	if (!g_ptr_array_find_with_equal_func(outputs->last_words, line, g_str_equal, NULL))
+		g_ptr_array_add(outputs->last_words, g_strdup(line));
+}
+
 static void note_unit(const struct outputs *outputs, const struct format *format,
 		      const struct profile *profile)
 {
@@ -260,13 +302,34 @@ static void note_unit(const struct outputs *outputs, const struct format *format
 	g_autofree char *unit = weight_unit(profile);
 	g_autofree char *line = g_strdup_printf("the %s counts are %s", format->name, unit);
 
-	if (!g_ptr_array_find_with_equal_func(outputs->last_words, line, g_str_equal, NULL))
-		g_ptr_array_add(outputs->last_words, g_steal_pointer(&line));
+	say_once_at_the_end(outputs, line);
+}
+
+/* If this fails, the outputs that are not narrowed are still written. */
+static bool narrow(const struct outputs *outputs, const struct profile *profile,
+		   struct narrowed *narrowed)
+{
+	g_autoptr(GError) error = NULL;
+
+	if (!has_narrowed_output(outputs) || narrowed_init(narrowed, &outputs->narrowing, profile,
+							   outputs->rendering.before, &error))
+		return true;
+	say_once_at_the_end(outputs, error->message);
+	return false;
+}
+
+/* The text view starts with the note. */
+static void note_narrowing(const struct outputs *outputs, const struct output *output,
+			   const struct narrowed *narrowed)
+{
+	if (is_narrowed(outputs, output) && narrowed->note && output->format != &text_format)
+		say_once_at_the_end(outputs, narrowed->note);
 }
 
 bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 {
-	bool has_failed = false;
+	struct narrowed narrowed = { 0 };
+	bool has_failed = !narrow(outputs, profile, &narrowed);
 	bool is_cut_short = false;
 	bool has_pprof = false;
 
@@ -274,8 +337,12 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 		const struct output *output = output_at(outputs, i);
 		g_autoptr(GError) error = NULL;
 
-		note_unit(outputs, output->format, profile);
-		if (write_output(outputs, output, profile, &error)) {
+		if (is_narrowed(outputs, output) && !narrowed.profile)
+			continue;
+		note_unit(outputs, output->format,
+			  is_narrowed(outputs, output) ? narrowed.profile : profile);
+		note_narrowing(outputs, output, &narrowed);
+		if (write_output(outputs, output, profile, &narrowed, &error)) {
 			has_pprof |= output->format == &pprof_format;
 		} else if (is_stdout(output->file.path) && error->code == EPIPE) {
 			/* A reader that has seen enough, such as head, is no failure. */
@@ -285,6 +352,7 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 			has_failed = true;
 		}
 	}
+	narrowed_clear(&narrowed);
 	if ((has_failed || is_cut_short) && !has_pprof && outputs->is_of_recording &&
 	    profile_sample_count(profile))
 		rescue(outputs, profile);

@@ -8,6 +8,7 @@
 struct outputs {
 	GArray *list;
 	struct render_options rendering;
+	struct narrowing narrowing;
 	bool data_goes_to_stdout;
 	bool compares;
 	bool is_of_recording;
@@ -34,6 +35,6 @@ bool outputs_check_size(const struct outputs *outputs, const struct profile *pro
 /*
  * Writes as many as it can, and says why for each that fails. If one fails and a recording is then
  * in no pprof output, it is saved elsewhere. An empty recording sets earlier files aside.
- * outputs_clear says where these went.
+ * outputs_clear says where these went. The counters, and a recording's pprof, are never narrowed.
  */
 bool outputs_write(const struct outputs *outputs, const struct profile *profile);

@@ -19,12 +19,14 @@ static void save(struct top_screen *screen, const struct outputs *outputs,
 }
 
 static void watch(struct session *session, struct top_screen *screen, const struct outputs *outputs,
-		  const char *path)
+		  const char *path, GError **error)
 {
 	uint64_t next_update = session->started_at + FIRST_UPDATE_DELAY;
 	enum top_request request = TOP_NOTHING;
 
-	while (request != TOP_QUIT && session_run_for(session, KEY_INTERVAL)) {
+	while (request != TOP_QUIT && narrowing_check(&outputs->narrowing, error) &&
+	       pattern_check(outputs->rendering.callers, error) &&
+	       session_run_for(session, KEY_INTERVAL)) {
 		if (clock_now(CLOCK_MONOTONIC) >= next_update) {
 			top_screen_update(screen, recorder_peek(session->recorder));
 			next_update = clock_now(CLOCK_MONOTONIC) + UPDATE_INTERVAL;
@@ -44,10 +46,11 @@ static int run_top(struct options *options, const struct outputs *outputs)
 	if (!session_start(&session, options, false))
 		return session.failure_status;
 
-	struct top_screen *screen = top_screen_open(&error);
+	struct top_screen *screen =
+		top_screen_open(&options->narrowing, options->rendering.callers, &error);
 
 	if (screen) {
-		watch(&session, screen, outputs, options->output_paths->pdata[0]);
+		watch(&session, screen, outputs, options->output_paths->pdata[0], &error);
 		top_screen_close(screen);
 	}
 
@@ -64,6 +67,7 @@ static int run_top(struct options *options, const struct outputs *outputs)
 
 int top_command(struct options *options)
 {
+	options->has_screen = true;
 	if (!options->output_paths->len)
 		g_ptr_array_add(options->output_paths, DEFAULT_OUTPUT);
 	return run_with_outputs(options, run_top);

@@ -17,6 +17,7 @@
 #pragma once
 
 #include "user/format/input_budget.h"
+#include "user/profile/pattern.h"
 #include "user/profile/profile.h"
 
 /* A file that names no sample type is read as having this one. */
@@ -29,6 +30,9 @@ struct render_options {
 	GRegex *function;	      /* which to disassemble, or NULL */
 	const GPtrArray *labels;      /* for each pprof sample: keys and values in turn, or NULL */
 	const struct profile *before; /* what a diff compares with */
+	struct pattern *callers;      /* whose callers and callees to show, or NULL */
+	bool is_own_only;	      /* the profile has been narrowed to its own frames */
+	const char *narrowing_note;   /* a line on how much of the whole it is, or NULL */
 };
 
 typedef void render_function(const struct profile *profile, const struct render_options *options,
@@ -62,6 +66,7 @@ enum format_use {
 	FORMAT_USES_OWNERS_IN_DIFF = 1 << 1, /* --split pid, thread and state */
 	FORMAT_USES_DEPTH = 1 << 2,
 	FORMAT_USES_FUNCTION = 1 << 3,
+	FORMAT_USES_CALLERS = 1 << 4,
 };
 
 struct format {

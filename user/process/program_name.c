@@ -5,7 +5,7 @@
 
 #include "user/process/memory.h"
 
-static bool is_name_of_a_thread(const char *name)
+bool is_name_of_a_thread(const char *name)
 {
 	static const char *const names[] = { "Main",	    "main",	   "Main Thread",
 					     "main thread", "main-thread", "main_thread",

@@ -5,6 +5,9 @@
 
 #define PROGRAM_NAME_SIZE 16
 
+/* Tells whether the name says only that this is a main thread. */
+bool is_name_of_a_thread(const char *name);
+
 /*
  * The kernel calls a process after its main thread. That name is taken, a title that the program
  * chose too, unless it says only that this is the main thread. Then `name` stays as it is, or

@@ -30,7 +30,7 @@ struct tree_builder {
 	unsigned int split;
 	struct call_tree *tree;
 	struct location_labels *locations;
-	bool *own_locations; /* only with SPLIT_DETAILS */
+	bool *own_locations; /* or NULL */
 	uint32_t *line_labels;
 	GHashTable *inlined_labels; /* by the caller's label */
 	/* Most stacks belong to one process, so only the further ones need a look-up. */
@@ -54,10 +54,12 @@ static uint32_t add_label(struct call_tree *tree, struct call_label wanted, unsi
 	memset(&label, 0, sizeof(label));
 	label.text = string_pool_add(&tree->texts, safe);
 	label.is_process = wanted.is_process;
-	if (split & SPLIT_DETAILS) {
-		label.is_inlined = wanted.is_inlined;
+	if (split & (SPLIT_DETAILS | SPLIT_OWN)) {
 		label.is_own = wanted.is_own;
 		label.kind = wanted.kind;
+	}
+	if (split & SPLIT_DETAILS) {
+		label.is_inlined = wanted.is_inlined;
 		label.tier = wanted.tier;
 		label.function = add_detail(tree, wanted.function);
 		label.file = add_detail(tree, wanted.file);
@@ -263,7 +265,8 @@ static uint32_t *add_profile(struct call_tree *tree, const struct profile *profi
 		.split = split,
 		.tree = tree,
 		.locations = g_new0(struct location_labels, profile->locations->len + 1),
-		.own_locations = split & SPLIT_DETAILS ? own_locations_of(profile) : NULL,
+		.own_locations =
+			split & (SPLIT_DETAILS | SPLIT_OWN) ? own_locations_of(profile) : NULL,
 		.line_labels = g_new0(uint32_t, profile->lines->len + 1),
 		.inlined_labels = g_hash_table_new(NULL, NULL),
 		.first_visits = zeroed_array(stack_count, sizeof(struct visit)),

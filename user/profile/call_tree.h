@@ -18,6 +18,7 @@ enum split {
 	SPLIT_STATE = 1 << 5,
 	SPLIT_DETAILS = 1 << 6, /* by what is in a label besides its text */
 	SPLIT_INLINED = 1 << 7, /* [inlined] by its caller, for tables of functions */
+	SPLIT_OWN = 1 << 8,	/* by only is_own and kind, of the details */
 };
 
 /* The keys that divide a process, and not its frames. */

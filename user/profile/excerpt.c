@@ -180,9 +180,12 @@ uint32_t excerpt_stack(struct excerpt *excerpt, uint32_t stack)
 
 	for (guint i = excerpt->path->len; i-- > 0;) {
 		stack = g_array_index(excerpt->path, uint32_t, i);
-		copy = profile_add_call(
-			excerpt->profile, copy,
-			copy_location(excerpt, profile_stack(excerpt->from, stack)->location));
+
+		uint32_t location = profile_stack(excerpt->from, stack)->location;
+
+		if (!excerpt->kept_locations || excerpt->kept_locations[location])
+			copy = profile_add_call(excerpt->profile, copy,
+						copy_location(excerpt, location));
 		excerpt->stacks[stack] = copy + 1;
 	}
 	return copy;

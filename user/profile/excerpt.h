@@ -14,6 +14,7 @@ struct excerpt {
 	uint32_t *stacks;
 	uint32_t *threads;
 	uint32_t *samples;
+	const bool *kept_locations; /* if this is set, stacks are copied without the others */
 	struct intern_table bare_locations;
 	GArray *path; /* room to work in */
 };

@@ -40,7 +40,7 @@ static void accumulate(const struct call_tree *tree, const uint64_t *self,
 	}
 }
 
-static int compare_heaviest_first(const void *left, const void *right)
+int compare_heaviest_function_first(const void *left, const void *right)
 {
 	const struct function_total *first = left;
 	const struct function_total *second = right;
@@ -62,20 +62,26 @@ static GArray *ranked(const struct call_tree *tree, const uint64_t *self,
 		if (row.total && !call_tree_label(tree, row.label)->is_process)
 			g_array_append_val(functions, row);
 	}
-	g_array_sort(functions, compare_heaviest_first);
+	g_array_sort(functions, compare_heaviest_function_first);
 	return functions;
 }
 
-GArray *function_totals_of(const struct call_tree *tree, const struct node_weights *weights)
+GArray *function_totals_by_row(const struct call_tree *tree, const struct node_weights *weights,
+			       const uint32_t *labels_of_nodes)
 {
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct function_total));
 
 	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++)
 		g_array_append_val(rows, ((struct function_total){ .label = i }));
-	return ranked(tree, weights->self, NULL, rows);
+	return ranked(tree, weights->self, labels_of_nodes, rows);
 }
 
-GArray *function_totals_by_owner(const struct call_tree *tree)
+GArray *function_totals_of(const struct call_tree *tree, const struct node_weights *weights)
+{
+	return function_totals_by_row(tree, weights, NULL);
+}
+
+GArray *function_totals_by_owner(const struct call_tree *tree, const struct node_weights *weights)
 {
 	g_autofree uint32_t *rows_of_nodes = g_new0(uint32_t, intern_table_count(&tree->nodes));
 	g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct function_total));
@@ -95,5 +101,5 @@ GArray *function_totals_by_owner(const struct call_tree *tree)
 			g_array_append_val(rows, row);
 	}
 	intern_table_clear(&keys);
-	return ranked(tree, tree->weights.self, rows_of_nodes, rows);
+	return ranked(tree, weights->self, rows_of_nodes, rows);
 }

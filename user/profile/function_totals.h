@@ -11,8 +11,14 @@ struct function_total {
 	uint32_t open;	/* frames on the path, while the totals are added up */
 };
 
-/* The rows are sorted by self weight and then by total, the highest first. */
+/* Orders rows by self weight and then by total, as all of the following do. */
+int compare_heaviest_function_first(const void *left, const void *right);
+
 GArray *function_totals_of(const struct call_tree *tree, const struct node_weights *weights);
 
 /* Gives a function a row under each child of the root, which is a process or a thread. */
-GArray *function_totals_by_owner(const struct call_tree *tree);
+GArray *function_totals_by_owner(const struct call_tree *tree, const struct node_weights *weights);
+
+/* Counts each node for the label that is given for it, and not for its own. */
+GArray *function_totals_by_row(const struct call_tree *tree, const struct node_weights *weights,
+			       const uint32_t *labels_of_nodes);

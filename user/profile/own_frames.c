@@ -27,6 +27,14 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
 	return *prefixes;
 }
 
+/* V8's table lists the parts of its interpreter under that tier. */
+static bool is_in_interpreter(const char *name)
+{
+	static const char *const prefixes[] = { "BytecodeHandler:", "Builtin:", NULL };
+
+	return starts_with_any(name, prefixes);
+}
+
 static bool is_system_library(const struct module *module)
 {
 	static const char *const prefixes[] = {
@@ -39,12 +47,12 @@ static bool is_system_library(const struct module *module)
 	return starts_with_any(slash ? slash + 1 : module->name, prefixes);
 }
 
-static bool is_in_go_runtime(const struct function *function)
+static bool is_in_go_runtime(const char *name)
 {
 	static const char *const prefixes[] = { "runtime.", "runtime/internal/",
 						"internal/runtime/", NULL };
 
-	return starts_with_any(function->name, prefixes);
+	return starts_with_any(name, prefixes);
 }
 
 static uint32_t module_of_stack(const struct profile *profile, uint32_t stack)
@@ -129,12 +137,21 @@ bool *own_locations_of(const struct profile *profile)
 	for (uint32_t i = 0; i < profile->locations->len; i++) {
 		const struct location *location = profile_location(profile, i);
 		const struct module *module = profile_module(profile, location->module);
+		const char *name =
+			location->line_count ? profile_outer_function(profile, i)->name : "";
 
 		if (module->kind == MODULE_JIT)
-			is_own[i] = is_own_tier(module->tier);
+			is_own[i] = is_own_tier(module->tier) && !is_in_interpreter(name);
 		else if (module->kind == MODULE_NATIVE && !is_engine[location->module])
-			is_own[i] = !location->line_count ||
-				    !is_in_go_runtime(profile_outer_function(profile, i));
+			is_own[i] = !is_in_go_runtime(name);
 	}
 	return is_own;
+}
+
+bool may_hide_own_frames(const char *name)
+{
+	static const char *const prefixes[] = { TRUNCATED_NAME, "[missing frames]", "[unknown]",
+						RARE_STACKS_PREFIX, NULL };
+
+	return *name == '[' && starts_with_any(name, prefixes);
 }

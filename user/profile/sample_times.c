@@ -251,19 +251,23 @@ static struct profile take_samples(struct profile *profile)
 	return old;
 }
 
-static void drop_samples(struct profile *profile, struct profile *old)
+void profile_note_dropped(struct profile *profile, uint64_t dropped)
 {
-	uint64_t dropped = old->sums.count - profile->sums.count;
-
-	intern_table_clear(&old->samples);
-	g_array_unref(old->times);
 	if (!dropped)
 		return;
 	profile->quality.taken -= MIN(dropped, profile->quality.taken);
 	/* The timeline counts all samples together, so it cannot be filtered. */
 	intern_table_clear(&profile->timeline);
-	intern_table_init(&profile->timeline, old->timeline.element_size, old->timeline.key_size);
+	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
+			  offsetof(struct timeline_entry, count));
 	profile->sums.timeline = 0;
+}
+
+static void drop_samples(struct profile *profile, struct profile *old)
+{
+	intern_table_clear(&old->samples);
+	g_array_unref(old->times);
+	profile_note_dropped(profile, old->sums.count - profile->sums.count);
 }
 
 void profile_edit_samples(struct profile *profile, sample_editor *edit, void *context)

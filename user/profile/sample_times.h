@@ -62,6 +62,9 @@ void sample_times_copy(struct profile *into, const struct profile *from, const u
 /* Joins the times that are nearest, until there are at most this many more times than samples. */
 void sample_times_coarsen(struct profile *profile, uint32_t max_repeats);
 
+/* Corrects the counters of a profile from which this many samples were left out. */
+void profile_note_dropped(struct profile *profile, uint64_t dropped);
+
 /* It may change the sample's stack and thread, and add to the profile. False drops the sample. */
 typedef bool sample_editor(struct profile *profile, struct sample *sample, void *context);
 

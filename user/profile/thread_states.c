@@ -27,6 +27,20 @@ unsigned int state_of_thread(const struct thread *thread)
 	return find_state(thread->state);
 }
 
+bool thread_is_blocked(const struct thread *thread)
+{
+	return !strcmp(thread->state, "sleeping") || !strcmp(thread->state, "io");
+}
+
+bool profile_has_states(const struct profile *profile)
+{
+	for (uint32_t i = 0; i < intern_table_count(&profile->threads); i++) {
+		if (state_of_thread(profile_thread(profile, i)) < STATE_COUNT)
+			return true;
+	}
+	return false;
+}
+
 static bool is_in_states(struct profile *profile, struct sample *sample, void *states)
 {
 	return *(unsigned int *)states &
@@ -35,10 +49,8 @@ static bool is_in_states(struct profile *profile, struct sample *sample, void *s
 
 bool profile_keep_states(struct profile *profile, unsigned int states, GError **error)
 {
-	bool has_states = !profile_sample_count(profile);
+	bool has_states = !profile_sample_count(profile) || profile_has_states(profile);
 
-	for (uint32_t i = 0; i < intern_table_count(&profile->threads); i++)
-		has_states |= state_of_thread(profile_thread(profile, i)) < STATE_COUNT;
 	profile_edit_samples(profile, is_in_states, &states);
 	return has_states ||
 	       fail(error,

@@ -15,5 +15,10 @@ unsigned int states_named(const char *name);
 /* STATE_COUNT if the thread has none that is known. */
 unsigned int state_of_thread(const struct thread *thread);
 
+/* Tells whether it waited for something other than a CPU. */
+bool thread_is_blocked(const struct thread *thread);
+
+bool profile_has_states(const struct profile *profile);
+
 /* Drops the other samples. Fails for a profile that has samples but no states. */
 bool profile_keep_states(struct profile *profile, unsigned int states, GError **error);

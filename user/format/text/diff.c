@@ -1,5 +1,7 @@
 #include "user/format/text/diff.h"
 
+#include "user/format/text/callers.h"
+#include "user/format/text/rows.h"
 #include "user/profile/comparison.h"
 #include "user/profile/function_totals.h"
 #include "user/profile/matching.h"
@@ -44,37 +46,48 @@ static int compare_largest_first(const void *left, const void *right)
 	return (order > 0) - (order < 0);
 }
 
-void diff_view(const struct profile *profile, const struct render_options *options, GString *out)
+static void write_changes(const struct call_tree *tree, size_t max_rows, GString *out)
 {
-	struct call_tree tree =
-		comparison_of(options->before, profile, options->split | SPLIT_INLINED);
 	g_autoptr(GArray) changes = g_array_new(FALSE, TRUE, sizeof(struct change));
-	size_t shown = 0;
+	struct row_count count = { .limit = max_rows };
 
-	g_array_set_size(changes, intern_table_count(&tree.labels));
-	note_shares(&tree, BEFORE, changes);
-	note_shares(&tree, AFTER, changes);
+	g_array_set_size(changes, intern_table_count(&tree->labels));
+	note_shares(tree, BEFORE, changes);
+	note_shares(tree, AFTER, changes);
 	g_array_sort(changes, compare_largest_first);
-	if (!profile_weighs_samples(options->before) || !profile_weighs_samples(profile)) {
-		g_autofree char *before = total_weight(options->before);
-		g_autofree char *after = total_weight(profile);
-
-		g_string_append_printf(out, "Total: %s before, %s after\n\n", before, after);
-	}
 	g_string_append_printf(out, "%-25s %s\n%7s %7s %7s   %7s %7s %7s  Function\n", "  Self",
 			       "  Total", "Change", "Before", "After", "Change", "Before", "After");
-	for (guint i = 0; i < changes->len && (!options->max_rows || shown < options->max_rows);
-	     i++) {
+	for (guint i = 0; i < changes->len; i++) {
 		const struct change *change = &g_array_index(changes, struct change, i);
 
-		if (!change->name)
+		if (!change->name ||
+		    !count_row(&count, MAX(change->total[BEFORE], change->total[AFTER])))
 			continue;
-		shown++;
 		g_string_append_printf(out,
 				       "%+6.1f%% %6.1f%% %6.1f%%   %+6.1f%% %6.1f%% %6.1f%%  %s\n",
 				       difference(change->self), change->self[BEFORE],
 				       change->self[AFTER], difference(change->total),
 				       change->total[BEFORE], change->total[AFTER], change->name);
 	}
+	note_rows_left_out(&count, out);
+}
+
+void diff_view(const struct profile *profile, const struct render_options *options, GString *out)
+{
+	struct call_tree tree =
+		comparison_of(options->before, profile, options->split | SPLIT_INLINED);
+
+	if (options->narrowing_note)
+		g_string_append_printf(out, "%s\n\n", options->narrowing_note);
+	if (!profile_weighs_samples(options->before) || !profile_weighs_samples(profile)) {
+		g_autofree char *before = total_weight(options->before);
+		g_autofree char *after = total_weight(profile);
+
+		g_string_append_printf(out, "Total: %s before, %s after\n\n", before, after);
+	}
+	if (options->callers)
+		write_callers(&tree, options, out);
+	else
+		write_changes(&tree, options->max_rows, out);
 	call_tree_clear(&tree);
 }

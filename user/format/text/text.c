@@ -1,7 +1,9 @@
 #include "user/format/text/text.h"
 
+#include "user/format/text/callers.h"
 #include "user/format/text/diff.h"
-#include "user/profile/function_totals.h"
+#include "user/format/text/functions.h"
+#include "user/format/text/rows.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 #include "user/profile/weights.h"
@@ -18,9 +20,7 @@ static size_t rows_to_show(const GArray *rows, size_t max_rows)
 
 static void note_rest(GString *out, const GArray *rows, size_t shown)
 {
-	if (shown < rows->len)
-		g_string_append_printf(out, "  and %zu more; a file or a pipe gets them all\n",
-				       rows->len - shown);
+	note_rows_left_out(&(struct row_count){ .cut = rows->len - shown }, out);
 }
 
 static void write_processes(const struct profile *profile, size_t max_rows, GString *out)
@@ -88,30 +88,6 @@ static void write_owners(const struct call_tree *tree, const struct render_optio
 	g_string_append_c(out, '\n');
 }
 
-static void write_functions(const struct call_tree *tree, const struct render_options *options,
-			    GString *out)
-{
-	g_autoptr(GArray) rows = options->split & SPLITS_OF_OWNERS
-					 ? function_totals_by_owner(tree)
-					 : function_totals_of(tree, &tree->weights);
-	uint64_t all = tree->weights.total;
-	size_t shown = rows_to_show(rows, options->max_rows);
-
-	g_string_append_printf(out, "%7s %7s  %s\n", "Self", "Total", "Function");
-	for (size_t i = 0; i < shown; i++) {
-		const struct function_total *row = &g_array_index(rows, struct function_total, i);
-
-		g_string_append_printf(out, "%6.1f%% %6.1f%%  %s", percent(row->self, all),
-				       percent(row->total, all),
-				       call_tree_label(tree, row->label)->text);
-		if (row->owner)
-			g_string_append_printf(out, "  in %s",
-					       call_tree_label(tree, row->owner)->text);
-		g_string_append_c(out, '\n');
-	}
-	note_rest(out, rows, shown);
-}
-
 /* Says what the shares add up to, where that is not plain CPU time. */
 static void write_totals(const struct profile *profile, GString *out)
 {
@@ -143,26 +119,31 @@ static void write_totals(const struct profile *profile, GString *out)
 
 void text_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
+	if (options->narrowing_note)
+		g_string_append_printf(out, "%s\n\n", options->narrowing_note);
 	if (!profile_sample_count(profile)) {
 		g_string_append(out, "No samples.\n");
 		return;
 	}
 
-	struct call_tree tree = call_tree_of(profile, options->split | SPLIT_INLINED);
+	struct call_tree tree = call_tree_of(profile, options->split | SPLIT_INLINED | SPLIT_OWN);
 
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');
 	write_totals(profile, out);
 	if (options->split & SPLITS_OF_OWNERS)
 		write_owners(&tree, options, out);
-	write_functions(&tree, options, out);
+	if (options->callers)
+		write_callers(&tree, options, out);
+	else
+		write_functions(profile, &tree, options, out);
 	call_tree_clear(&tree);
 }
 
 const struct format text_format = {
 	.name = "text",
 	.extensions = { ".txt" },
-	.uses = FORMAT_USES_SPLIT,
+	.uses = FORMAT_USES_SPLIT | FORMAT_USES_CALLERS,
 	.write = text_view,
 	.write_diff = diff_view,
 };

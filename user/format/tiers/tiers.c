@@ -1,7 +1,7 @@
 #include "user/format/tiers/tiers.h"
 
 #include "resolve/base/printable.h"
-#include "user/format/tiers/engine_entries.h"
+#include "user/profile/engine_entries.h"
 #include "user/profile/summary.h"
 #include "user/profile/tier_buckets.h"
 #include "user/profile/weights.h"

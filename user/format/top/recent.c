@@ -16,11 +16,27 @@ struct tallied_row {
 	double heaviest;
 };
 
+struct shown_frame {
+	const char *name;
+	const struct module *module;
+};
+
+/* One sample, on its way into the rows. */
+struct tallied_sample {
+	struct intern_table *rows;
+	const struct thread *thread;
+	uint32_t number;
+	double weight;
+};
+
 struct recent_shares {
 	GArray *samples;
 	uint32_t times_shrunk;
 	GArray *rows;
-	struct string_pool texts; /* of the rows */
+	struct string_pool texts;	   /* of the rows */
+	const struct narrowing *narrowing; /* or NULL */
+	struct pattern *callers;
+	GHashTable *matches; /* for each name that this update has tried, 1 + whether it matches */
 };
 
 struct recent_shares *recent_shares_new(void)
@@ -30,7 +46,15 @@ struct recent_shares *recent_shares_new(void)
 	shares->samples = g_array_new(FALSE, TRUE, sizeof(struct sample_history));
 	shares->rows = g_array_new(FALSE, FALSE, sizeof(struct recent_row));
 	shares->texts = string_pool_new();
+	shares->matches = g_hash_table_new(NULL, NULL);
 	return shares;
+}
+
+void recent_shares_narrow(struct recent_shares *shares, const struct narrowing *narrowing,
+			  struct pattern *callers)
+{
+	shares->narrowing = narrowing_is_set(narrowing) ? narrowing : NULL;
+	shares->callers = callers;
 }
 
 void recent_shares_free(struct recent_shares *shares)
@@ -38,6 +62,7 @@ void recent_shares_free(struct recent_shares *shares)
 	g_array_unref(shares->samples);
 	g_array_unref(shares->rows);
 	string_pool_clear(&shares->texts);
+	g_hash_table_unref(shares->matches);
 	g_free(shares);
 }
 
@@ -62,36 +87,116 @@ static const char *row_name(struct recent_shares *shares, const struct profile *
 	return string_pool_add(&shares->texts, text);
 }
 
-static void add_sample(struct recent_shares *shares, struct intern_table *rows,
-		       const struct profile *profile, uint32_t number, double weight)
+static void add_frame(const struct tallied_sample *sample, struct shown_frame frame, bool is_leaf)
 {
-	const struct sample *sample = profile_sample(profile, number);
-	const struct thread *thread = profile_thread(profile, sample->thread);
+	struct tallied_row key = { .row = { .function = frame.name,
+					    .process = sample->thread->process,
+					    .pid = sample->thread->pid } };
+	struct tallied_row *tally =
+		intern_table_at(sample->rows, intern_table_add(sample->rows, &key));
 
-	for (uint32_t stack = sample->stack; stack != EMPTY_STACK;
-	     stack = profile_stack(profile, stack)->caller) {
+	tally->row.self += is_leaf ? sample->weight : 0;
+	tally->row.total += tally->last_sample == sample->number + 1 ? 0 : sample->weight;
+	tally->last_sample = sample->number + 1;
+	if (sample->weight > tally->heaviest) {
+		tally->heaviest = sample->weight;
+		tally->row.tier = frame.module->tier;
+		tally->row.kind = frame.module->kind;
+	}
+}
+
+static bool is_match(struct recent_shares *shares, const char *name)
+{
+	int known = GPOINTER_TO_INT(g_hash_table_lookup(shares->matches, name));
+
+	if (!known) {
+		known = 1 + pattern_matches(shares->callers, name);
+		g_hash_table_insert(shares->matches, (char *)name, GINT_TO_POINTER(known));
+	}
+	return known - 1;
+}
+
+static void add_relative(struct recent_shares *shares, const struct tallied_sample *sample,
+			 const char *relation, struct shown_frame frame)
+{
+	g_autofree char *text = g_strconcat(relation, frame.name, NULL);
+
+	frame.name = string_pool_add(&shares->texts, text);
+	add_frame(sample, frame, false);
+}
+
+/* The callee has no name if the frame is the leaf. */
+static void add_call(struct recent_shares *shares, const struct tallied_sample *sample,
+		     struct shown_frame frame, struct shown_frame callee)
+{
+	if (!shares->callers || is_match(shares, frame.name))
+		add_frame(sample, frame, !callee.name);
+	if (!shares->callers || !callee.name ||
+	    is_match(shares, frame.name) == is_match(shares, callee.name))
+		return;
+	if (is_match(shares, callee.name))
+		add_relative(shares, sample, "called by ", frame);
+	else
+		add_relative(shares, sample, "calls ", callee);
+}
+
+static void add_stack(struct recent_shares *shares, const struct tallied_sample *sample,
+		      const struct profile *profile, uint32_t stack)
+{
+	struct shown_frame callee = { 0 };
+
+	for (; stack != EMPTY_STACK; stack = profile_stack(profile, stack)->caller) {
 		const struct location *location =
 			profile_location(profile, profile_stack(profile, stack)->location);
-		const struct module *module = profile_module(profile, location->module);
 
 		for (uint32_t i = 0; i < location->line_count; i++) {
-			const char *name = row_name(shares, profile, location, i);
-			struct tallied_row key = { .row = { .function = name,
-							    .process = thread->process,
-							    .pid = thread->pid } };
-			struct tallied_row *tally =
-				intern_table_at(rows, intern_table_add(rows, &key));
+			struct shown_frame frame = { .name = row_name(shares, profile, location, i),
+						     .module = profile_module(profile,
+									      location->module) };
 
-			tally->row.self += stack == sample->stack && !i ? weight : 0;
-			tally->row.total += tally->last_sample == number + 1 ? 0 : weight;
-			tally->last_sample = number + 1;
-			if (weight > tally->heaviest) {
-				tally->heaviest = weight;
-				tally->row.tier = module->tier;
-				tally->row.kind = module->kind;
-			}
+			add_call(shares, sample, frame, callee);
+			callee = frame;
 		}
 	}
+}
+
+/* Returns false if the sample has faded. */
+static bool update_history(struct sample_history *history, const struct sample *sample)
+{
+	history->recent_count =
+		history->recent_count * DECAY + (double)(sample->count - history->count);
+	history->weight = history->weight * DECAY + (double)(sample->value - history->value);
+	history->count = sample->count;
+	history->value = sample->value;
+	return history->recent_count >= FADED;
+}
+
+/* Gives the weight of all that was added. */
+static double add_samples(struct recent_shares *shares, struct intern_table *rows,
+			  const struct profile *profile, struct narrower *narrower)
+{
+	const struct profile *shown = narrower ? narrower_profile(narrower) : profile;
+	double all = 0;
+
+	g_array_set_size(shares->samples, profile_sample_count(profile));
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		struct sample_history *history =
+			&g_array_index(shares->samples, struct sample_history, i);
+		struct sample sample = *profile_sample(profile, i);
+
+		if (!update_history(history, &sample) ||
+		    (narrower && !narrower_take(narrower, &sample)))
+			continue;
+
+		struct tallied_sample tallied = { .rows = rows,
+						  .thread = profile_thread(shown, sample.thread),
+						  .number = i,
+						  .weight = history->weight };
+
+		all += history->weight;
+		add_stack(shares, &tallied, shown, sample.stack);
+	}
+	return all;
 }
 
 /* The samples have new numbers, so what is recent is counted from here on. */
@@ -108,7 +213,6 @@ static void start_again(struct recent_shares *shares, const struct profile *prof
 GArray *recent_shares_update(struct recent_shares *shares, const struct profile *profile)
 {
 	struct intern_table rows;
-	double all = 0;
 
 	if (shares->times_shrunk != profile->times_shrunk) {
 		start_again(shares, profile);
@@ -118,23 +222,12 @@ GArray *recent_shares_update(struct recent_shares *shares, const struct profile 
 	string_pool_clear(&shares->texts);
 	shares->texts = string_pool_new();
 	intern_table_init(&rows, sizeof(struct tallied_row), offsetof(struct recent_row, tier));
-	g_array_set_size(shares->samples, profile_sample_count(profile));
-	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
-		struct sample_history *history =
-			&g_array_index(shares->samples, struct sample_history, i);
-		const struct sample *sample = profile_sample(profile, i);
+	g_hash_table_remove_all(shares->matches);
 
-		history->recent_count =
-			history->recent_count * DECAY + (double)(sample->count - history->count);
-		history->weight =
-			history->weight * DECAY + (double)(sample->value - history->value);
-		history->count = sample->count;
-		history->value = sample->value;
-		if (history->recent_count < FADED)
-			continue;
-		all += history->weight;
-		add_sample(shares, &rows, profile, i, history->weight);
-	}
+	struct narrower *narrower =
+		shares->narrowing ? narrower_new(profile, shares->narrowing) : NULL;
+	double all = add_samples(shares, &rows, profile, narrower);
+
 	for (uint32_t i = 0; i < intern_table_count(&rows); i++) {
 		struct recent_row row =
 			((const struct tallied_row *)intern_table_at(&rows, i))->row;
@@ -146,5 +239,6 @@ GArray *recent_shares_update(struct recent_shares *shares, const struct profile 
 		g_array_append_val(shares->rows, row);
 	}
 	intern_table_clear(&rows);
+	g_clear_pointer(&narrower, narrower_free);
 	return g_array_ref(shares->rows);
 }

@@ -1,7 +1,7 @@
 /* The shares of functions in a growing profile, in which older samples count for less and less. */
 #pragma once
 
-#include "user/profile/profile.h"
+#include "user/profile/narrowing.h"
 
 struct recent_row {
 	const char *function;
@@ -16,6 +16,11 @@ struct recent_row {
 struct recent_shares;
 
 struct recent_shares *recent_shares_new(void);
+
+/* From now on, rows are of what the narrowing keeps. With `callers`, which may be NULL, they are
+ * the functions that match, their callers and their callees. Both must outlast the shares. */
+void recent_shares_narrow(struct recent_shares *shares, const struct narrowing *narrowing,
+			  struct pattern *callers);
 void recent_shares_free(struct recent_shares *shares);
 
 /*

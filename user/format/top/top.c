@@ -36,9 +36,11 @@ struct top_screen {
 	enum order order;
 	bool is_typing;
 	bool is_paused;
+	bool is_narrowed;
 };
 
-struct top_screen *top_screen_open(GError **error)
+struct top_screen *top_screen_open(const struct narrowing *narrowing, struct pattern *callers,
+				   GError **error)
 {
 	setlocale(LC_CTYPE, "");
 
@@ -59,6 +61,9 @@ struct top_screen *top_screen_open(GError **error)
 	screen->quality = g_strdup("");
 	screen->unit = g_strdup("samples");
 	screen->filter = g_string_new(NULL);
+	screen->is_narrowed = narrowing_drops_samples(narrowing);
+	screen->order = callers ? BY_TOTAL : BY_SELF;
+	recent_shares_narrow(screen->shares, narrowing, callers);
 	cbreak();
 	noecho();
 	curs_set(0);
@@ -133,7 +138,8 @@ static void draw(struct top_screen *screen)
 
 	g_array_sort_with_data(screen->rows, compare_rows, &screen->order);
 	put_line(0, "jitprof top: %s%s", screen->quality, screen->is_paused ? "  [paused]" : "");
-	put_line(1, "Sorted by %s, in shares of %s%s%s%s", order_names[screen->order], screen->unit,
+	put_line(1, "Sorted by %s, in shares of %s%s%s%s%s", order_names[screen->order],
+		 screen->unit, screen->is_narrowed ? " that match" : "",
 		 *filter || screen->is_typing ? "; filter: " : "", filter,
 		 screen->is_typing ? "_" : "");
 	attron(A_REVERSE);

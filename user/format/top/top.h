@@ -1,7 +1,7 @@
 /* The live table, on the terminal. */
 #pragma once
 
-#include "user/profile/profile.h"
+#include "user/profile/narrowing.h"
 
 enum top_request {
 	TOP_NOTHING,
@@ -11,8 +11,9 @@ enum top_request {
 
 struct top_screen;
 
-/* Takes over the terminal until top_screen_close. */
-struct top_screen *top_screen_open(GError **error);
+/* Takes over the terminal until top_screen_close. `callers` may be NULL. */
+struct top_screen *top_screen_open(const struct narrowing *narrowing, struct pattern *callers,
+				   GError **error);
 void top_screen_close(struct top_screen *screen);
 
 void top_screen_update(struct top_screen *screen, const struct profile *profile);

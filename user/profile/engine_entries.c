@@ -1,4 +1,4 @@
-#include "user/format/tiers/engine_entries.h"
+#include "user/profile/engine_entries.h"
 
 #include <glib.h>
 

@@ -9,7 +9,7 @@ expect_shares_of_pprof() {
 	jitprof report ${1:+--value "$1"} "${@:2}" >ours 2>messages
 	awk 'FNR == 1 { in_table = 0 }
 		in_table && NR == FNR { self[$6] += $2; total[$6] += $5 }
-		in_table && NR != FNR { self[$3] -= $1; total[$3] -= $2; rows++ }
+		in_table && NR != FNR && $1 ~ /%$/ { self[$3] -= $1; total[$3] -= $2; rows++ }
 		/flat%|Self +Total/ { in_table = 1 }
 		END { for (name in self) if (self[name]^2 > 0.01 || total[name]^2 > 0.01) { print name, self[name], total[name]; bad = 1 }
 			exit bad || !rows }' theirs ours || fail "the shares differ from pprof's for $*"

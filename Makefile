@@ -7,7 +7,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 ARCHES := $(notdir $(patsubst %/,%,$(wildcard user/arch/*/)))
 ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-PACKAGES := glib-2.0 libbpf libdw libelf liblzma libprotobuf-c ncursesw zlib
+PACKAGES := glib-2.0 json-c libbpf libdw libelf liblzma libprotobuf-c ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITPROF_VERSION='"$(VERSION)"' -I. \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))

@@ -67,3 +67,54 @@ test_a_file_without_times_is_taken_whole() {
 	cut_to "$saved/version-1.pb.gz" "$saved/version-1.folded" --since +0
 	expect_said 'note: left out 1 file with no date'
 }
+
+# json FILE EXPRESSION: prints its value, where the file's contents are `it`.
+json() {
+	node -p "const it = JSON.parse(fs.readFileSync('$1', 'utf8')); String($2)"
+}
+
+profiler_cli() {
+	PROFILER_CLI_NO_SYMBOLICATE=1 PROFILER_CLI_SESSION_DIR=/tmp/work/sessions "$RUNTIMES/npm/node_modules/.bin/profiler-cli" "$@"
+}
+
+# On a busy machine, load gives up waiting for the process that goes on with it.
+load_in_firefox() {
+	profiler_cli load "$1" >/dev/null 2>&1 || true
+	await profiler_cli profile info >said
+}
+
+test_firefox_profiler_has_the_threads_times_and_tiers() {
+	local start
+	record_stall -o all.pb.gz -o all.firefox.json
+	cut_to all.pb.gz --split thread,tier
+	load_in_firefox all.firefox.json
+	expect_in said "contains $(cut -d ';' -f 1 out.folded | sed 's/.*-//' | sort -u | wc -l) threads across 1 process"
+	profiler_cli thread functions --thread t-0 --search stall --json >found
+	expect "the stall's samples" "$(json found "it.functions.find((f) => f.name == 'stall').totalSamples") == $(count ';stall ')"
+	profiler_cli thread samples --thread t-0 >said
+	expect_in said '^  v8 (turbofan|maglev|sparkplug|interpreter) '
+	start=$(json all.firefox.json 'it.meta.startTime / 1000 + Math.min(...it.threads.map((t) => t.samples.data[0][1])) / 1000')
+	profiler_cli zoom push "$(awk "BEGIN { printf \"%f,%f\", $SINCE - $start - 0.001, $UNTIL - $start + 0.001 }")" >/dev/null
+	profiler_cli thread functions --thread t-0 --search stall --json >found
+	expect "all of them in the stall's span" "$(json found "it.functions.find((f) => f.name == 'stall').totalSamples") == $(count ';stall ')"
+	expect "and few others" "$(json found "it.functions.find((f) => f.name == 'stall').totalPercentage") > 90"
+}
+
+test_speedscope_has_the_same_shares() {
+	record_stall -o all.pb.gz -o all.speedscope.json
+	HOME=/tmp/work NODE_PATH=$RUNTIMES/npm/node_modules node "$ROOT/tests/e2e/browser/speedscope.js" all.speedscope.json >table
+	cut_to all.pb.gz --split thread
+	expect_near "the stall's own milliseconds" "$(awk -F '\t' '$3 ~ /^stall / { print $2 + 0 }' table)" \
+		"$(count ';stall [^;]*$') * 1000 / 999" 0.1
+}
+
+test_cpuprofile_agrees_with_its_own_counts_on_node() {
+	local file=/tmp/app/one_stall.js
+	jitprof -o own.pb.gz -- node --cpu-prof --cpu-prof-name=node.cpuprofile $file >/dev/null 2>messages
+	cut_to node.cpuprofile --value samples
+	expect "the stall's samples" "$(count ";serve $file:19;stall $file:7\$") == $(json node.cpuprofile \
+		"it.samples.filter((id) => it.nodes.find((node) => node.id == id).callFrame.functionName == 'stall').length")"
+	expect_some ';stall '
+	jitprof diff node.cpuprofile own.pb.gz >table 2>messages
+	expect "one row, with a share on both sides" "$(grep -cE " [1-9][0-9]*\.[0-9]% +[1-9][0-9]*\.[0-9]%  stall $file:7" table) == 1"
+}

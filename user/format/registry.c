@@ -1,26 +1,30 @@
 #include "user/format/registry.h"
 
 #include "user/format/asm/listing.h"
+#include "user/format/cpuprofile/cpuprofile.h"
+#include "user/format/firefox/firefox.h"
 #include "user/format/folded/folded.h"
 #include "user/format/html/html.h"
 #include "user/format/pprof/pprof.h"
+#include "user/format/speedscope/speedscope.h"
 #include "user/format/text/text.h"
 #include "user/format/tiers/tiers.h"
 
 static const struct format *const formats[] = {
-	&text_format, &folded_format, &pprof_format, &html_format, &tiers_format, &asm_format,
+	&text_format, &folded_format,  &pprof_format,	   &html_format,       &tiers_format,
+	&asm_format,  &firefox_format, &speedscope_format, &cpuprofile_format,
 };
 
 const struct format *format_find(const char *name)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		if (!strcmp(formats[i]->name, name))
+		if (formats[i]->write && !strcmp(formats[i]->name, name))
 			return formats[i];
 	}
 	return NULL;
 }
 
-const struct format *format_of_path(const char *path)
+static const struct format *format_by_extension(const char *path)
 {
 	g_autofree char *lower = g_ascii_strdown(path, -1);
 
@@ -34,9 +38,18 @@ const struct format *format_of_path(const char *path)
 	return NULL;
 }
 
+const struct format *format_of_path(const char *path)
+{
+	const struct format *format = format_by_extension(path);
+
+	return format && format->write ? format : NULL;
+}
+
 bool format_can_read_path(const char *path)
 {
-	return format_of_path(path) && format_of_path(path)->reader;
+	const struct format *format = format_by_extension(path);
+
+	return format && format->reader;
 }
 
 const struct format_reader *format_reader_of(const uint8_t *bytes, size_t size)
@@ -69,7 +82,8 @@ char *format_names(unsigned int uses, bool for_diff, const char *last_separator)
 	GString *list = g_string_new(NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		if ((formats[i]->uses & uses) == uses && (!for_diff || formats[i]->write_diff))
+		if ((formats[i]->uses & uses) == uses &&
+		    (for_diff ? formats[i]->write_diff : formats[i]->write))
 			g_string_append_printf(list, ", %s", formats[i]->name);
 	}
 	return finish_list(list, last_separator);
@@ -80,7 +94,8 @@ char *format_extensions(const char *last_separator)
 	GString *list = g_string_new(NULL);
 
 	for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-		for (const char *const *extension = formats[i]->extensions; *extension; extension++)
+		for (const char *const *extension = formats[i]->extensions;
+		     *extension && formats[i]->write; extension++)
 			g_string_append_printf(list, ", %s", *extension);
 	}
 	return finish_list(list, last_separator);

@@ -4,11 +4,14 @@
 
 #include "user/profile/call_tree.h"
 #include "user/profile/large_arrays.h"
+#include "user/profile/sample_times.h"
 
 #define BASE_FRAMES 16000000
 #define FRAMES_PER_BYTE 64
 #define BASE_FOLDED_SIZE (512 * MIB)
 #define FOLDED_SIZE_PER_BYTE 4096
+#define BASE_LISTED_FRAMES 128000000
+#define LISTED_FRAMES_PER_BYTE 512
 #define MAX_LABEL_SUFFIX 48 /* a line, a tier and a kind; or a pid and a tid */
 #define SPLITS_OF_PROCESSES (SPLITS_OF_OWNERS | SPLIT_DETAILS)
 
@@ -147,4 +150,29 @@ bool check_folded_size(const struct profile *profile, unsigned int split, GError
 		    "it expands to %" PRIu64
 		    " MiB of folded stacks, over the limit for its size; choose another format",
 		    size / MIB);
+}
+
+bool check_listed_frames(const struct profile *profile, unsigned int split G_GNUC_UNUSED,
+			 GError **error)
+{
+	g_autofree uint64_t *depths =
+		zeroed_array(intern_table_count(&profile->stacks), sizeof(uint64_t));
+	bool has_times = profile_has_times(profile);
+	uint32_t count = has_times ? sample_times_count(profile) : profile_sample_count(profile);
+	uint64_t frames = 0;
+
+	for (uint32_t i = EMPTY_STACK + 1; i < intern_table_count(&profile->stacks); i++) {
+		const struct stack_node *node = profile_stack(profile, i);
+
+		depths[i] = depths[node->caller] +
+			    profile_location(profile, node->location)->line_count;
+	}
+	for (uint32_t i = 0; i < count; i++)
+		frames += depths[has_times ? sample_times_at(profile, i).sample.stack
+					   : profile_sample(profile, i)->stack];
+	return frames <= BASE_LISTED_FRAMES + LISTED_FRAMES_PER_BYTE * profile->file_size ||
+	       fail(error,
+		    "its stacks have %" PRIu64
+		    " million frames in all, over the limit for its size; choose a span with --since and --until",
+		    frames / 1000000);
 }

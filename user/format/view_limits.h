@@ -11,3 +11,6 @@ bool check_tree_size(const struct profile *profile, unsigned int split, GError *
 
 /* May build the call tree, so check_tree_size goes first. */
 bool check_folded_size(const struct profile *profile, unsigned int split, GError **error);
+
+/* For a view that lists the whole stack at each of the samples' times. */
+bool check_listed_frames(const struct profile *profile, unsigned int split, GError **error);

@@ -1,17 +1,23 @@
 #include "tests/fuzz/common/views.h"
 
 #include "user/format/asm/listing.h"
+#include "user/format/firefox/firefox.h"
 #include "user/format/folded/folded.h"
 #include "user/format/html/html.h"
 #include "user/format/input_file.h"
 #include "user/format/pprof/pprof.h"
+#include "user/format/speedscope/speedscope.h"
 #include "user/format/stats/stats.h"
 #include "user/format/text/diff.h"
 #include "user/format/text/text.h"
 #include "user/format/tiers/tiers.h"
 #include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
+#include "user/profile/sample_times.h"
 #include "user/profile/summary.h"
+
+/* A row for each of millions of samples would take seconds. */
+#define MAX_FUZZED_ROWS 10000
 
 static void render_text(render_function *render, const struct profile *profile,
 			const struct render_options *options)
@@ -47,6 +53,9 @@ static void render_all(const struct profile *profile, size_t variant)
 		return;
 	for (size_t i = 0; i < G_N_ELEMENTS(views); i++)
 		render_text(views[i], profile, &options);
+	render_text(speedscope_write, profile, &options);
+	if (profile->sums.count <= MAX_FUZZED_ROWS)
+		render_text(firefox_write, profile, &options);
 	g_free(quality_line(profile));
 	pprof_write(profile, &options, out);
 	require(input_parse(stacks, sizeof(stacks) - 1, &other, NULL));
@@ -88,6 +97,8 @@ void fuzz_files(const uint8_t *bytes, size_t size)
 		merge_file(bytes, size - size / 8, &profile);
 		merge_file(bytes, size, &profile);
 	}
+	if (profile && profile_has_times(profile) && size % 2)
+		profile_keep_span(profile, size, profile_end(profile));
 	if (profile)
 		render_all(profile, size);
 }

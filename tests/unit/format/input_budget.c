@@ -106,6 +106,17 @@ static void put_long_timeline(GString *file)
 	put_message(file, EXTRAS, extras);
 }
 
+static void put_many_times(GString *file)
+{
+	g_autoptr(GString) times = g_string_new(NULL);
+	g_autoptr(GString) extras = g_string_new(NULL);
+
+	put_field(times, 1, "", "\x01", 5000000);
+	put_field(times, 2, "", "\x02", 5000000);
+	put_message(extras, 10, times);
+	put_message(file, EXTRAS, extras);
+}
+
 static void put_much_code(GString *file)
 {
 	g_autoptr(GString) version = g_string_new(NULL);
@@ -130,12 +141,12 @@ static void put_deep_folded_stacks(GString *file)
 		g_string_append_printf(file, "app;%d%s 1\n", i, frames);
 }
 
-TEST_ROUNDS(a_file_that_is_made_to_expand_is_refused, 8)
+TEST_ROUNDS(a_file_that_is_made_to_expand_is_refused, 9)
 {
 	static void (*const makers[])(GString *) = {
 		put_empty_fields, put_empty_labels,	   put_empty_versions,
 		put_deep_stacks,  put_uses_of_a_long_name, put_long_timeline,
-		put_much_code,	  put_deep_folded_stacks,
+		put_much_code,	  put_deep_folded_stacks,  put_many_times,
 	};
 	g_autoptr(GString) file = pprof_of((struct pprof_shape){ 1, 16 * KIB, 1, 1 });
 	g_autoptr(GError) error = NULL;

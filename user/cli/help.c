@@ -14,7 +14,7 @@ static const char usage[] =
 	"  jitprof [OPTIONS] -- COMMAND [ARG...]  start it, and follow its children\n"
 	"  jitprof top [OPTIONS] TARGET           a live table, for any of those targets\n"
 	"  jitprof agent [OPTIONS] TARGET         always on: a profile for each interval\n"
-	"  jitprof report FILE|DIR... [-f] [-o]   view saved pprof or folded files, merged\n"
+	"  jitprof report FILE|DIR... [-f] [-o]   view pprof, folded or .cpuprofile files, merged\n"
 	"  jitprof diff BEFORE AFTER [-f] [-o]    compare two of them, by shares\n"
 	"  jitprof resolve MAP|PID [ADDRESS...]   name addresses (--json), or filter stdin to stdout\n"
 	"  jitprof doctor [-p PID|NAME]           check the host, and say what would help a process\n";

@@ -120,8 +120,9 @@ static bool read_files(struct reading *reading, size_t first, size_t end, struct
 	time_span_say(&reading->span, !options->compares ? "" : first ? "after: " : "before: ");
 	if (!*profile) {
 		fail(error, "found no profile%s",
-		     time_span_is_given(&reading->span) ? " in that span"
-							: "; give a pprof or folded file");
+		     time_span_is_given(&reading->span)
+			     ? " in that span"
+			     : "; give a pprof, folded or .cpuprofile file");
 		return false;
 	}
 	profile_show_columns(*profile);
@@ -223,7 +224,7 @@ int report_command(struct options *options)
 	gather_files(options);
 	if (options->operands->len)
 		return show_files(options, 0);
-	say("report needs a pprof or folded file; see jitprof --help");
+	say("report needs a pprof, folded or .cpuprofile file; see jitprof --help");
 	return EXIT_USAGE;
 }
 

@@ -63,9 +63,11 @@ bool time_span_is_given(const struct time_span *span)
 	return span->since.time || span->since.is_from_start || span->until.time < UINT64_MAX;
 }
 
+/* +0 is before everything, since the first samples can be a moment older than the start. */
 static uint64_t resolved(const struct time_span *span, struct given_time given)
 {
-	return given.is_from_start ? saturating_add(span->origin, given.time) : given.time;
+	return given.is_from_start && given.time ? saturating_add(span->origin, given.time)
+						 : given.time;
 }
 
 bool time_span_may_overlap(const struct time_span *span, const char *path)

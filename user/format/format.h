@@ -77,7 +77,7 @@ struct format {
 	unsigned int implied_split; /* what its call tree keeps apart without --split */
 	bool is_binary;
 	bool omits_unit; /* so the command tells the user what the numbers are */
-	render_function *write;
+	render_function *write; /* NULL for a format that is only read */
 
 	/* Any of the rest may be NULL. */
 	render_function *write_diff;

@@ -106,6 +106,17 @@ TEST(firefox_gets_rows_by_weight)
 	assert_contains(part_of(firefox_write, profile, "/threads/0/name"), "no times");
 }
 
+TEST(firefox_gets_a_bounded_number_of_rows)
+{
+	g_autoptr(profile_t) profile = small_profile();
+	g_autoptr(GString) out = g_string_new(NULL);
+
+	add_at(profile, EMPTY_STACK, 20, UINT64_C(100) * MAX_FIREFOX_SAMPLES - 4);
+	firefox_write(profile, &(struct render_options){ 0 }, out);
+	ck_assert_uint_lt(out->len, UINT64_C(40) * MAX_FIREFOX_SAMPLES);
+	assert_contains(out->str, "for each 100000000 nanoseconds");
+}
+
 TEST_ROUNDS(too_many_listed_frames_are_refused, 2)
 {
 	g_autoptr(profile_t) profile = small_profile();

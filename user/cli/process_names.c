@@ -10,13 +10,23 @@
 #define MAX_COMMAND_LINE (256 * KIB)
 #define MAX_LISTED_PIDS 10
 
-/* These run the program that their first operand names. A version may follow the name. */
+/* Gives "python" for "python3.11". */
+static char *without_version(const char *program)
+{
+	size_t length = strlen(program);
+
+	while (length && strchr("0123456789.", program[length - 1]))
+		length--;
+	return g_strndup(program, length);
+}
+
+/* These run the program that their first operand names. */
 static bool is_launcher(const char *program)
 {
 	static const char *const launchers[] = { "node",   "nodejs", "java", "python", "pypy",
 						 "ruby",   "php",    "bun",  "deno",   "dotnet",
 						 "luajit", "julia",  "mono", "perl",   NULL };
-	g_autofree char *bare = g_strndup(program, strcspn(program, "0123456789"));
+	g_autofree char *bare = without_version(program);
 
 	return g_strv_contains(launchers, bare);
 }
@@ -104,12 +114,13 @@ static char *file_name_of(uint32_t pid)
 static bool is_called(uint32_t pid, const struct proc_stat *stat, const char *name)
 {
 	g_autofree char *file = file_name_of(pid);
+	g_autofree char *bare = without_version(file);
 	/* The kernel cuts a name short, and a main thread may have replaced it. */
 	bool may_differ =
 		is_name_of_a_thread(stat->name) || (strlen(stat->name) == sizeof(stat->name) - 1 &&
 						    g_str_has_prefix(name, stat->name));
 
-	if (!strcmp(stat->name, name) || !strcmp(file, name))
+	if (!strcmp(stat->name, name) || !strcmp(file, name) || !strcmp(bare, name))
 		return true;
 	if (!may_differ && !is_launcher(file) && !is_launcher(stat->name))
 		return false;

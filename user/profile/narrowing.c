@@ -55,7 +55,18 @@ static uint8_t marks_of_name(const struct narrowing *narrowing, GHashTable *know
 	return (uint8_t)marks;
 }
 
-/* As in pprof, a frame matches by its function, its source file or its module. */
+/* jitprof makes up the names of the other modules, and "hot" must not match all of HotSpot's code.
+ */
+static const char *library_of(const struct module *module)
+{
+	const char *slash = strrchr(module->name, '/');
+
+	if (module->kind != MODULE_NATIVE && module->kind != MODULE_KERNEL)
+		return "";
+	return slash ? slash + 1 : module->name;
+}
+
+/* As in pprof, a frame matches by its function, its source file or its library. */
 static uint8_t *marks_of_locations(const struct profile *profile, const struct narrowing *narrowing)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
@@ -65,7 +76,7 @@ static uint8_t *marks_of_locations(const struct profile *profile, const struct n
 		const struct location *location = profile_location(profile, i);
 
 		marks[i] = marks_of_name(narrowing, known,
-					 profile_module(profile, location->module)->name);
+					 library_of(profile_module(profile, location->module)));
 		for (uint32_t line = 0; line < location->line_count; line++) {
 			const struct function *function = profile_function(
 				profile, profile_lines(profile, location)[line].function);

@@ -13,6 +13,7 @@
 #include "user/format/tiers/tiers.h"
 #include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
+#include "user/profile/narrowing.h"
 #include "user/profile/sample_times.h"
 #include "user/profile/summary.h"
 
@@ -36,6 +37,21 @@ static void render_diffs(const struct profile *profile, const struct profile *be
 	render_text(folded_write_diff, profile, &options);
 }
 
+static void render_narrowed(const struct profile *profile, size_t variant,
+			    struct render_options options)
+{
+	struct narrowing narrowing = { .is_own_only = variant % 2 };
+
+	require(pattern_add(variant % 3 ? &narrowing.ignore : &narrowing.focus, "", "ai", NULL));
+	options.callers = variant % 5 ? NULL : narrowing.ignore;
+
+	g_autoptr(profile_t) narrowed = profile_narrowed(profile, &narrowing, NULL);
+
+	require(narrowed && narrowed->sums.count <= profile->sums.count);
+	render_text(text_view, narrowed, &options);
+	narrowing_clear(&narrowing);
+}
+
 /* The variant chooses the options. */
 static void render_all(const struct profile *profile, size_t variant)
 {
@@ -56,6 +72,7 @@ static void render_all(const struct profile *profile, size_t variant)
 	render_text(speedscope_write, profile, &options);
 	if (profile->sums.count <= MAX_FUZZED_ROWS)
 		render_text(firefox_write, profile, &options);
+	render_narrowed(profile, variant, options);
 	g_free(quality_line(profile));
 	pprof_write(profile, &options, out);
 	require(input_parse(stacks, sizeof(stacks) - 1, &other, NULL));

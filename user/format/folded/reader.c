@@ -1,6 +1,7 @@
 #include "resolve/base/text_lines.h"
 #include "user/format/folded/folded.h"
 #include "user/format/node_forecast.h"
+#include "user/profile/tier_buckets.h"
 
 #define MAX_COUNT (UINT64_C(1) << 48)
 #define MAX_LINE_SIZE (64 * MIB)
@@ -12,18 +13,22 @@ struct reader {
 	GString *line;
 };
 
-/* Names stay as they are written, but the suffixes that flame graphs know tell their kind. */
-static uint32_t module_of(struct profile *profile, const char *name)
+/*
+ * Names stay as they are written, but the suffixes that flame graphs know tell their kind. An
+ * inlined function is of the kind of its caller; async-profiler marks low tiers with a digit.
+ */
+static uint32_t module_of(struct profile *profile, const char *name, uint32_t caller)
 {
 	if (g_str_has_suffix(name, "_[k]"))
 		return profile_add_kernel_module(profile);
-	if (g_str_has_suffix(name, "_[j]") || g_str_has_suffix(name, "_[i]") ||
-	    !strcmp(name, UNNAMED_JIT_NAME))
+	if (g_str_has_suffix(name, "_[j]") || g_str_has_suffix(name, "_[0]") ||
+	    g_str_has_suffix(name, "_[1]") || !strcmp(name, UNNAMED_JIT_NAME) ||
+	    (g_str_has_suffix(name, "_[i]") && tier_of_frame(profile, caller)))
 		return profile_add_jit_module(profile, tier_unknown());
 	return profile_add_module(profile, (struct module){ .limit = 1 });
 }
 
-static void add_location(struct reader *reader, const char *name)
+static void add_location(struct reader *reader, const char *name, uint32_t caller)
 {
 	struct profile *profile = reader->profile;
 
@@ -32,7 +37,8 @@ static void add_location(struct reader *reader, const char *name)
 		profile_add_marker(profile, name);
 	else
 		profile_set_name(profile,
-				 profile_add_location(profile, module_of(profile, name), 0), name);
+				 profile_add_location(profile, module_of(profile, name, caller), 0),
+				 name);
 }
 
 /* Takes some names off the text, which becomes NULL after the last. Gives how many. */
@@ -52,7 +58,7 @@ static size_t add_frames(struct reader *reader, const char **text, uint32_t *sta
 	string_pool_numbers(&reader->names, names, count, locations);
 	for (size_t i = 0; i < count; i++) {
 		if (locations[i] == reader->profile->locations->len)
-			add_location(reader, reader->names.strings->pdata[locations[i]]);
+			add_location(reader, reader->names.strings->pdata[locations[i]], *stack);
 		*stack = profile_add_call(reader->profile, *stack, locations[i]);
 	}
 	return count;

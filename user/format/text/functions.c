@@ -274,6 +274,12 @@ static void write_idle_threads(const struct tables *tables, size_t limit)
 	note_rows_left_out(&count, tables->out);
 }
 
+static bool is_of_running_code(const struct profile *profile)
+{
+	return (profile->is_thread_time || !strcmp(profile->value_type, UNTYPED_SAMPLES)) &&
+	       !profile_has_states(profile);
+}
+
 void write_functions(const struct profile *profile, const struct call_tree *tree,
 		     const struct render_options *options, GString *out)
 {
@@ -295,7 +301,7 @@ void write_functions(const struct profile *profile, const struct call_tree *tree
 		g_array_sort(tables.own, compare_heaviest_function_first);
 		write_table(&tables, tables.own, options->max_rows);
 	} else {
-		if (!profile_has_states(profile) && !profile->sums.objects)
+		if (is_of_running_code(profile))
 			write_parts(&tables);
 		write_both(&tables, profile, options->max_rows);
 	}

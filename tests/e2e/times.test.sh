@@ -58,6 +58,17 @@ test_a_sleeping_thread_is_cut_by_time() {
 	expect "two parts of the whole" "$first > 0 && $(count '') > 0 && $first + $(count '') == $all"
 }
 
+# The program ran one function, slept for 300 ms, and ran another. It was sampled every 5 ms.
+test_a_saved_file_with_times_opens_whole() {
+	local saved=$ROOT/tests/saved/version-1-times.pb.gz
+	cut_to "$saved" --since +0
+	expect "all samples" "$(count '') == 201 && $(count ';early ') == 72 && $(count ';late ') == 59"
+	cut_to "$saved" --until +0.4s
+	expect "the first function" "$(count ';early ') == 72 && $(count ';late ') == 0"
+	cut_to "$saved" --since +0.4s --until +0.5s
+	expect "a third of the sleep" "$(count nanosleep) == 20 && $(count '') == 20"
+}
+
 test_a_file_without_times_is_taken_whole() {
 	local saved=$ROOT/tests/saved
 	cut_to "$saved/version-1.pb.gz" --since +0.01s --until +0.02s --split pid,thread,tier,line,kind

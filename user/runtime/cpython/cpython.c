@@ -1,13 +1,195 @@
-/* CPython is named from the perf map of its trampolines. */
+/* CPython's frames are copied at the sample, and take the places of its loop's native frames. */
+#include "resolve/names/jit_names.h"
+#include "user/runtime/cpython/frames.h"
+#include "user/runtime/cpython/reads.h"
 #include "user/runtime/runtime.h"
+#include "user/unwind/cfi.h"
 
-/* jitprof does not set the switch, which slows calls and makes deep recursion fail. */
+#define LOOP_NAME "_PyEval_EvalFrameDefault"
+#define GIL_WAIT_NAME "[waiting for the GIL]"
+#define FIRST_WITH_JIT 13
+#define MAX_JIT_FRAME_SIZE 512
+
+struct cpython {
+	struct cpython_build build;
+	struct process *process;
+	struct mapped_file *file; /* which the runtime_set keeps open */
+	uint64_t load_bias;
+	struct cpython_threads threads;
+	struct tls_place thread_state;
+	struct function_table *functions;
+};
+
+static bool recognises(const struct mapped_file *file)
+{
+	return elf_file_section(file->elf, ".PyRuntime");
+}
+
+static void *load(struct mapped_file *file)
+{
+	struct cpython_build build = cpython_examine(file);
+
+	return g_memdup2(&build, sizeof(build));
+}
+
+static bool uses_musl(const struct process *process)
+{
+	FOR_EACH_MAPPING (mapping, &process->space) {
+		if (strstr(mapping->path, "musl") && strstr(mapping->path, ".so") &&
+		    (strstr(mapping->path, "/ld-musl") ||
+		     g_str_has_suffix(mapping->path, "/libc.so")))
+			return true;
+	}
+	return false;
+}
+
+static void *attach(struct process *process, const struct mapping *mapping, const void *loaded)
+{
+	struct cpython *python = g_new(struct cpython, 1);
+
+	*python = (struct cpython){ .build = *(const struct cpython_build *)loaded,
+				    .process = process,
+				    .file = mapping->file,
+				    .load_bias = mapping_load_bias(mapping),
+				    .functions = function_table_new() };
+	python->threads.runtime = python->load_bias + python->build.runtime;
+	if (python->build.thread_state.model == TLS_NONE)
+		python->threads.keys =
+			uses_musl(process) ? &musl_pthread_keys : &glibc_pthread_keys;
+	return python;
+}
+
+static void detach(void *state)
+{
+	function_table_free(((struct cpython *)state)->functions);
+	g_free(state);
+}
+
+static void forget(void *state)
+{
+	function_table_clear(((struct cpython *)state)->functions);
+}
+
+static const char *why_unreadable(void *state)
+{
+	const struct cpython *python = state;
+
+	return python->build.layout ? NULL : python->build.refusal;
+}
+
+static void plan_reads(void *state, struct plan_builder *plan)
+{
+	struct cpython *python = state;
+	struct cpython_threads *threads = &python->threads;
+
+	if (!python->build.layout)
+		return;
+	if (!threads->keys && !threads->place &&
+	    tls_place_find(&python->build.thread_state, python->process, python->load_bias,
+			   &python->thread_state))
+		threads->place = &python->thread_state;
+	if (threads->keys || threads->place)
+		cpython_plan_reads(plan, python->build.layout, threads);
+}
+
+static bool is_loop(void *state, const struct frame *frame)
+{
+	const struct cpython *python = state;
+
+	return frame_file(frame) == python->file &&
+	       function_parts_contain(&python->build.loop, frame->file_address);
+}
+
+static bool is_generated(const struct frame *frame)
+{
+	return frame->mapping && frame->mapping->backing == BACKING_JIT;
+}
+
+/* -X perf calls the loop through a trampoline for each function, which its map names. */
+static bool is_trampoline(const struct frame *frame)
+{
+	return frame->code && !strcmp(jit_name_tier(frame->code)->runtime, CPYTHON_NAME);
+}
+
+static void drop_trampolines(GArray *frames)
+{
+	guint kept = 0;
+
+	for (guint i = 0; i < frames->len; i++) {
+		if (!is_trampoline(&g_array_index(frames, struct frame, i)))
+			g_array_index(frames, struct frame, kept++) =
+				g_array_index(frames, struct frame, i);
+	}
+	g_array_set_size(frames, kept);
+}
+
+/* The JIT's code is called by the loop, through a stub. This takes out both, and notes where. */
+static GArray *take_compiled_frames(struct cpython *python, GArray *frames)
+{
+	GArray *compiled = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	for (guint i = 0; python->build.layout->minor >= FIRST_WITH_JIT && i < frames->len; i++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, i);
+
+		if (!is_generated(frame) || frame->code)
+			continue;
+		for (guint count = 1; count <= 2 && i + count < frames->len; count++) {
+			if (!is_loop(python, frame + count))
+				continue;
+			g_array_append_val(compiled, frame->sp);
+			g_array_remove_range(frames, i, count);
+			break;
+		}
+	}
+	return compiled;
+}
+
+static enum cause end_sample(void *state, const struct snapshot *snapshot, GArray *frames,
+			     enum cause truncation)
+{
+	struct cpython *python = state;
+
+	if (!python->build.layout)
+		return truncation;
+	function_table_trim(python->functions);
+
+	g_auto(copies_t) copies = copies_open(snapshot);
+	g_auto(interpreted_stack_t) stack = interpreted_stack_new(CPYTHON_NAME);
+	g_autoptr(GArray) compiled =
+		copies.output.size ? take_compiled_frames(python, frames) : NULL;
+	struct cpython_reader reader = { .layout = python->build.layout,
+					 .process = python->process,
+					 .functions = python->functions,
+					 .copies = &copies };
+
+	/* The GIL's mutex and conditions are the only futexes inside _PyRuntime. */
+	if (snapshot->futex - python->threads.runtime < python->build.runtime_size)
+		mark_innermost_call(frames, python->file,
+				    marker_site(tier_find(CPYTHON_NAME, "stub"), GIL_WAIT_NAME));
+	if (!compiled)
+		return truncation;
+	stack.is_loop = is_loop;
+	stack.context = python;
+	stack.loop_name = LOOP_NAME;
+	cpython_walk_frames(&reader, compiled, &stack);
+	if (stack.frames->len)
+		drop_trampolines(frames);
+	return interpreted_stack_place(&stack, snapshot, frames, truncation);
+}
+
 const struct runtime cpython_runtime = {
-	.name = "cpython",
+	.name = CPYTHON_NAME,
 	.marker = "_PyRuntime",
-	.may_not_generate_code = true,
-	.naming_switch = "start Python 3.12 or later with -X perf, or with PYTHONPERFSUPPORT=1",
-	.generates_code_only_for_table = true,
+	.recognises = recognises,
+	/* jitprof does not set the switch, which slows calls and makes deep recursion fail. */
+	.naming_switch = "from 3.12 on, it names its functions if it is started with -X perf",
 	.unnamed_frame_hint =
-		"its table does not list that code; with -X perf_jit, Python writes the last entries only at exit, so use -X perf",
+		"some of its functions were freed before their names could be read, or it has generated code that is not Python's",
+	.load = load,
+	.attach = attach,
+	.detach = detach,
+	.plan_reads = plan_reads,
+	.end_sample = end_sample,
+	.forget = forget,
+	.why_unreadable = why_unreadable,
 };

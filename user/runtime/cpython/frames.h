@@ -1,0 +1,11 @@
+/* Walks the copy of a thread's Python frames. */
+#pragma once
+
+#include "user/runtime/cpython/code.h"
+#include "user/runtime/interpreter/placement.h"
+
+#define CPYTHON_NAME "cpython"
+
+/* `compiled` has the stack pointers of the JIT's native frames, in rising order. */
+void cpython_walk_frames(const struct cpython_reader *reader, const GArray *compiled,
+			 struct interpreted_stack *stack);

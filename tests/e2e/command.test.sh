@@ -38,14 +38,14 @@ is_stopped() {
 	grep -q '^State:.T' "/proc/$1/status"
 }
 
-test_python_recurses_as_it_does_alone_and_gets_a_hint() {
-	use_runtime python
+test_python_recurses_as_it_does_alone() {
+	use_python 315
 	record -- python -c 'import sys
 sys.setrecursionlimit(200000)
 def depth(n): return n and 1 + depth(n - 1)
 print(max(depth(20000) for _ in range(100)))' >said
 	expect_in said '^20000$'
-	expect_said 'hint: python.*-X perf'
+	expect_not_in messages PYTHON
 	expect_leftovers
 }
 
@@ -130,7 +130,7 @@ test_files_are_removed_by_the_agent_and_under_sudo_and_after_a_failure() {
 }
 
 test_files_that_the_user_asked_for_stay() {
-	use_runtime python
+	use_python 315
 	use_runtime deno
 	compile_waiter
 	script asks.sh <<-'END'

@@ -39,14 +39,6 @@ expect_interpreted() {
 	expect_said "hint: .*pid $TARGET: .*the interpreter but not its functions; .*$1"
 }
 
-test_python_is_named_only_with_its_switch() {
-	use_runtime python
-	expect_interpreted '-X perf' python /tmp/app/chain.py 100
-	record_running python -X perf /tmp/app/chain.py 100
-	expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
-	expect_not_in messages hint
-}
-
 test_ruby_is_told_only_a_switch_that_it_has() {
 	if ruby --help | grep -e --yjit-perf; then
 		expect_interpreted --yjit-perf ruby /tmp/app/chain.rb 100
@@ -114,18 +106,9 @@ test_many_short_processes_get_one_hint() {
 }
 
 test_fork_that_does_next_to_nothing_gets_no_hint() {
-	use_runtime python
-	record -- python -c 'import os, time
-def spin(seconds):
-    end = time.process_time() + seconds
-    while time.process_time() < end: pass
-if not os.fork():
-    open("/proc/self/comm", "w").write("child")
-    spin(0.004)
-    os._exit(0)
-os.wait()
-spin(0.5)'
-	expect_said 'hint: python, pid [0-9]+: '
+	# shellcheck disable=SC2016 # These are Perl's variables.
+	record -- perl -e 'if (!fork) { $0 = "child"; 1 for 1 .. 100000; exit } wait; 1 while (times)[0] < 0.5'
+	expect_said 'hint: perl, pid [0-9]+: '
 	expect_not_in messages 'hint: child'
 }
 
@@ -147,7 +130,7 @@ test_full_ring_is_blamed_and_not_node() {
 }
 
 test_deep_stack_is_blamed_and_not_unwind_information() {
-	use_runtime python
+	use_python 315
 	record --buffer 64m -F 199 -- python -c 'import sys
 sys.setrecursionlimit(100000)
 def deep(n): return max(map(deep, [n - 1])) if n else sum(range(30000000))

@@ -51,6 +51,10 @@ use_node() {
 	use_runtime "node$1"
 }
 
+use_python() {
+	use_runtime "python$1"
+}
+
 use_jdk() {
 	PATH=/tmp/bin:$SYSTEM_PATH
 	if [[ $1 == 17 ]]; then

@@ -96,6 +96,11 @@ recorder_map() {
 
 # fill_map NAME COUNT: adds keys that no process has to one of the recorder's BPF maps.
 fill_map() {
+	local id
+	id=$(recorder_map "$1" | cut -d : -f 1)
+	# A target that has had no sample yet has an entry under its pid alone.
+	[[ $1 != settings ]] ||
+		with_bpftool map delete id "$id" key 0 0 0 0 0 0 0 0 $((TARGET % 256)) $((TARGET / 256)) 0 0 0 0 0 0 || true
 	recorder_map "$1" |
 		awk -v count="$2" '
 			function zeroes(size, text) { while (size-- > 0) text = text " 0"; return text }
@@ -111,8 +116,9 @@ fill_map() {
 record_with_filled_map() {
 	mkfifo gate
 	fake_jit touch ready touch gate "${@:3}" &
+	TARGET=$!
 	await test -e ready
-	start_recording -F 999 -p $!
+	start_recording -F 999 -p "$TARGET"
 	fill_map "$1" "$2"
 	: <gate
 	wait "$RECORDER"
@@ -138,8 +144,9 @@ test_process_gets_its_stamps_once_there_is_room() {
 	local id
 	mkfifo gate
 	fake_jit touch ready touch gate churn 100 2 touch full await room rename later churn 300 2 &
+	TARGET=$!
 	await test -e ready
-	start_recording -F 999 -p $!
+	start_recording -F 999 -p "$TARGET"
 	fill_map settings 16384
 	: <gate
 	await test -e full

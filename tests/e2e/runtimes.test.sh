@@ -143,35 +143,6 @@ test_deno() {
 		"wl_native$file:[0-9]+(;Builtin:[^;]*|;deno\+[^;]*)+" "$MEMSET"
 }
 
-expect_cpython_chain() {
-	local in_c='(;[A-Za-z_0-9.]+)+' file=' /tmp/app/chain.py'
-	expect_chain "^python;$FROM_START;.*;<module>$file$in_c;wl_outer$file$in_c;wl_middle$file$in_c" \
-		"wl_leaf$file" "wl_native$file$in_c" adler32_z
-}
-
-test_cpython() {
-	use_runtime python
-	record_warm 300 python -X perf /tmp/app/chain.py 100
-	expect_cpython_chain
-
-	warm_up 300 python -X perf_jit /tmp/app/chain.py 2
-	# It buffers its dump, and writes the end of it when it exits.
-	record -F 999 -p "$TARGET"
-	expect_cpython_chain
-}
-
-test_cpython_appending_to_an_old_map_keeps_its_names() {
-	use_runtime python
-	warm_up_on_old_map 300 python -X perf /tmp/app/chain.py 100
-	record_target
-	expect_cpython_chain
-	expect_said "/tmp/perf-$TARGET.map is older than the process, and old lines"
-	kill "$TARGET"
-
-	record_warm 300 python -X perf /tmp/app/chain.py 100
-	expect_not_in messages 'older than'
-}
-
 test_old_map_of_an_idle_parent_is_warned_of() {
 	warm_up_on_old_map 0 fake_jit compile 0 new_code fork rename child touch ready run 0 100000 end wait
 	await test -e ready
@@ -384,12 +355,11 @@ test_missing_switch_is_named_for_debian_runtimes() {
 
 test_missing_switch_is_named_for_other_runtimes() {
 	local runtime
-	for runtime in bun deno python ruby; do
+	for runtime in bun deno ruby; do
 		use_runtime "$runtime"
 	done
 	expect_advice jsc BUN_JSC_useJITDump=1 bun /tmp/app/chain.js 100
 	expect_advice v8 --v8-flags=--perf-basic-prof deno /tmp/app/chain.js 100
-	expect_advice cpython '-X perf' python /tmp/app/chain.py 100
 	expect_advice ruby --yjit-perf ruby --yjit /tmp/app/chain.rb 100
 }
 

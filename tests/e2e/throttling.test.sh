@@ -5,7 +5,7 @@
 test_deep_stacks_get_fewer_samples_that_weigh_more() {
 	use_runtime node24
 	record -F 9999 -- node --no-turbo-inlining --no-maglev-inlining /tmp/app/depths.js 1000 30 >slowdown
-	expect_said 'hint: 9999 Hz was too fast for such deep stacks, so only [0-9]+% of the samples were taken'
+	expect_said 'note: 9999 Hz was too fast for stacks of this depth, so only [0-9]+% of the samples were taken'
 	expect_near "the deep part's share" "$(count ';wl_deep ')" "$(count ';wl_shallow ') * (1 + $(<slowdown) / 100)" 15
 	expect "nothing lost" "$(counter lost) == 0"
 }

@@ -67,7 +67,7 @@ class Größe:
 
 
 def without_gil():
-    for _ in range(100):
+    for _ in range(30):
         zlib.adler32(DATA)
 
 

@@ -59,6 +59,21 @@ char *advice_for_cause(enum cause cause, const struct runtime_set *runtimes,
 				   : advice_for_unnamed_code(runtimes, process);
 }
 
+static char *advice_for_planned_reads(const struct runtime_instance *instance,
+				      const struct process *process)
+{
+	const char *refusal = instance->runtime->why_unreadable(instance->state);
+
+	if (!refusal)
+		return g_strdup(
+			"its functions could not be read in those samples, as in a process's first ones or with --unwind fp");
+	if (has_listed_code(process))
+		return g_strdup_printf("%s, and its table does not name all that it interprets",
+				       refusal);
+	return g_strdup_printf("its stacks show the interpreter but not its functions; %s; %s",
+			       refusal, runtime_naming_switch(instance));
+}
+
 char *advice_for_interpreter(const struct interpreter *interpreter,
 			     const struct runtime_set *runtimes, const struct process *process)
 {
@@ -67,6 +82,8 @@ char *advice_for_interpreter(const struct interpreter *interpreter,
 
 		if (strcmp(instance->runtime->name, interpreter->runtime) != 0)
 			continue;
+		if (instance->runtime->plan_reads)
+			return advice_for_planned_reads(instance, process);
 		if (!has_listed_code(process) || interpreter->needs_whole_switch)
 			return g_strdup_printf(
 				"its stacks show the interpreter but not its functions; %s",

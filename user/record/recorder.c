@@ -239,10 +239,10 @@ static void note_throttling(struct recorder *recorder, const struct capture_tota
 		return;
 
 	g_autofree char *text = g_strdup_printf(
-		"%u Hz was too fast for such deep stacks, so only %.0f%% of the samples were taken, and each counts for those left out; the shares are still right",
+		"%u Hz was too fast for stacks of this depth, so only %.0f%% of the samples were taken, and each counts for those left out; the shares are still right",
 		recorder->options.capture.frequency, 100 - share);
 
-	diagnostics_add(recorder->diagnostics, "hint", "", 0, "throttling", text);
+	diagnostics_add(recorder->diagnostics, "note", "", 0, "throttling", text);
 }
 
 /* While sampling goes on, the kernel's count of samples is ahead of the profile. */

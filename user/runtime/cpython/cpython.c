@@ -3,12 +3,10 @@
 #include "user/runtime/cpython/frames.h"
 #include "user/runtime/cpython/reads.h"
 #include "user/runtime/runtime.h"
-#include "user/unwind/cfi.h"
 
 #define LOOP_NAME "_PyEval_EvalFrameDefault"
 #define GIL_WAIT_NAME "[waiting for the GIL]"
 #define FIRST_WITH_JIT 13
-#define MAX_JIT_FRAME_SIZE 512
 
 struct cpython {
 	struct cpython_build build;
@@ -123,22 +121,31 @@ static void drop_trampolines(GArray *frames)
 	g_array_set_size(frames, kept);
 }
 
-/* The JIT's code is called by the loop, through a stub. This takes out both, and notes where. */
+static bool is_jit_entry(const struct cpython *python, const struct frame *frame)
+{
+	const struct function_part *entry = &python->build.jit_entry;
+
+	return is_generated(frame) || (frame_file(frame) == python->file &&
+				       frame->file_address - entry->start < entry->size);
+}
+
+/* The loop calls the JIT's code, perhaps through a stub. This takes out both, and notes where. */
 static GArray *take_compiled_frames(struct cpython *python, GArray *frames)
 {
 	GArray *compiled = g_array_new(FALSE, FALSE, sizeof(uint64_t));
 
-	for (guint i = 0; python->build.layout->minor >= FIRST_WITH_JIT && i < frames->len; i++) {
+	for (guint i = 0; python->build.layout->minor >= FIRST_WITH_JIT && i + 2 < frames->len;
+	     i++) {
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
 
-		if (!is_generated(frame) || frame->code)
+		if (!is_generated(frame) || is_trampoline(frame))
 			continue;
-		for (guint count = 1; count <= 2 && i + count < frames->len; count++) {
-			if (!is_loop(python, frame + count))
-				continue;
+
+		guint count = 1 + is_jit_entry(python, frame + 1);
+
+		if (is_loop(python, frame + count)) {
 			g_array_append_val(compiled, frame->sp);
 			g_array_remove_range(frames, i, count);
-			break;
 		}
 	}
 	return compiled;

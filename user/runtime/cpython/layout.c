@@ -19,6 +19,7 @@ enum symbol {
 	RUNTIME,
 	VERSION,
 	LOOP,
+	JIT_ENTRY,
 	THREAD_STATE,
 	SINCE_3_9,
 	SINCE_3_10,
@@ -30,6 +31,7 @@ static const char *const symbol_names[SYMBOL_COUNT + 1] = {
 	[RUNTIME] = "_PyRuntime",
 	[VERSION] = "Py_Version",
 	[LOOP] = "_PyEval_EvalFrameDefault",
+	[JIT_ENTRY] = "_PyJIT_Entry",
 	[THREAD_STATE] = "PyGILState_GetThisThreadState",
 	[SINCE_3_9] = "PyFrame_GetCode",
 	[SINCE_3_10] = "Py_NewRef",
@@ -135,6 +137,8 @@ struct cpython_build cpython_examine(struct mapped_file *file)
 		.runtime = symbols[RUNTIME].st_value,
 		.runtime_size = symbols[RUNTIME].st_size,
 		.loop = function_parts_find(file, symbols[LOOP].st_value, symbols[LOOP].st_size),
+		.jit_entry = { .start = symbols[JIT_ENTRY].st_value,
+			       .size = symbols[JIT_ENTRY].st_size },
 	};
 
 	if (minor >= FIRST_WITHOUT_KEY && symbols[THREAD_STATE].st_value)

@@ -60,6 +60,7 @@ struct cpython_build {
 	uint64_t runtime; /* _PyRuntime */
 	uint64_t runtime_size;
 	struct function_parts loop;
+	struct function_part jit_entry; /* from 3.15; before that, the JIT generates it */
 	struct tls_access thread_state; /* from 3.15; earlier versions have a pthread key */
 };
 

@@ -39,7 +39,7 @@ void narrowing_clear(struct narrowing *narrowing)
 	g_clear_pointer(&narrowing->thread, pattern_free);
 }
 
-/* A profile has one copy of each string, so `known` goes by its address. */
+/* There is one copy of each name, so `known` goes by its address. */
 static uint8_t marks_of_name(const struct narrowing *narrowing, GHashTable *known, const char *name)
 {
 	unsigned int marks = GPOINTER_TO_UINT(g_hash_table_lookup(known, name));
@@ -66,7 +66,7 @@ static const char *library_of(const struct module *module)
 	return slash ? slash + 1 : module->name;
 }
 
-/* As in pprof, a frame matches by its function, its source file or its library. */
+/* A frame matches by its function, file or library, as in pprof, or by its part of the engine. */
 static uint8_t *marks_of_locations(const struct profile *profile, const struct narrowing *narrowing)
 {
 	g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
@@ -83,6 +83,8 @@ static uint8_t *marks_of_locations(const struct profile *profile, const struct n
 
 			marks[i] |= marks_of_name(narrowing, known, function->name);
 			marks[i] |= marks_of_name(narrowing, known, function->file);
+			marks[i] |= marks_of_name(narrowing, known,
+						  engine_part_entered_by(function->name) ?: "");
 		}
 	}
 	return marks;

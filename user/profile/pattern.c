@@ -25,9 +25,16 @@ static struct pattern *pattern_new(const char *option)
 	return pattern;
 }
 
+/* As a class of letters, a marker such as [truncated] would match almost every name. */
+static bool is_marker(const char *text)
+{
+	return g_regex_match_simple("^\\[[A-Za-z ,]{2,}\\]$", text, G_REGEX_RAW, 0);
+}
+
 bool pattern_add(struct pattern **pattern, const char *option, const char *text, GError **error)
 {
-	g_autofree char *limited = g_strconcat(STEP_LIMIT, text, NULL);
+	g_autofree char *limited =
+		g_strconcat(STEP_LIMIT, is_marker(text) ? "\\Q" : "", text, NULL);
 	g_autoptr(GError) problem = NULL;
 
 	if (!*text)

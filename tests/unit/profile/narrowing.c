@@ -111,6 +111,17 @@ TEST(a_pasted_name_matches_itself)
 	pattern_free(pattern);
 }
 
+TEST(a_name_in_brackets_is_no_class_of_letters)
+{
+	g_autoptr(profile_t) profile = node_profile_new();
+
+	ck_assert_str_eq(folded(profile, (struct narrowing){ .focus = pattern_of("[truncated]") }),
+			 "");
+	ck_assert_str_eq(folded(profile, (struct narrowing){ .focus = pattern_of("[GC]"),
+							     .is_own_only = true }),
+			 "node;[GC] 40\n");
+}
+
 TEST(the_samples_that_are_kept_keep_their_times)
 {
 	g_autoptr(profile_t) profile = cpu_profile_new();

@@ -32,7 +32,7 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
 
-$(BUILD)/user/format/html/html.o: $(wildcard user/format/html/page/*)
+$(BUILD)/user/format/html/html.o: $(shell find user/format/html/page -type f)
 
 $(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(shell find bpf vmlinux -name '*.h')
 	@mkdir -p $(@D)

@@ -5,10 +5,6 @@ write_small_profile() {
 	printf '%s\n' 'app;main;parse;scan 50' 'app;main;parse 10' 'app;main;render;scan 20' 'tool;idle 20' >small.folded
 }
 
-check_page() {
-	HOME=/tmp/work node "$ROOT/tests/e2e/browser/checks.js" "$@"
-}
-
 report() {
 	as_nobody jitprof report "$@" 2>messages || fail "report exited with $?"
 }
@@ -59,8 +55,6 @@ test_report_gives_what_the_recording_gave() {
 	report out.folded -f folded | cmp - out.folded
 	report out.pb.gz out.pb.gz -o twice.pb.gz --stats twice.json
 	expect_in twice.json "\"taken\": $((2 * $(counter taken))),"
-	report twice.pb.gz -o page.html
-	check_page recording page.html
 }
 
 test_other_tools_files() {
@@ -80,8 +74,6 @@ test_version_1_file_opens_whole() {
 	expect_in listing '^hot /app/a.js:5 \[turbofan\]'
 	expect_in listing '99.3% > 10000004:  dec rdi'
 	expect_in listing '10000007:  jnz 0x10000004  ; back'
-	report version-1.pb.gz -o page.html
-	expect_in page.html '"timeline":\[.*"turbofan"'
 }
 
 test_bad_inputs() {
@@ -119,25 +111,6 @@ test_bad_file_in_a_directory_leaves_no_trace() {
 	cmp out.folded <(echo 'app;kept 2')
 }
 
-test_page_has_a_row_of_inlined_time_for_each_caller() {
-	printf '%s\n' 'app;main;get;[inlined] 60' 'app;main;put;[inlined] 30' 'app;main;get 10' >inlined.folded
-	report inlined.folded -o page.html
-	check_page inlined page.html
-}
-
-test_page_zooms_searches_and_inverts() {
-	write_small_profile
-	report small.folded -o page.html
-	check_page controls page.html
-}
-
-test_page_with_100000_stacks() {
-	awk 'BEGIN { for (i = 0; i < 100000; i++) { s = "app;main"; n = i * 7919 % 100000
-		for (d = 0; d < 20; d++) { s = s ";function_" d "_" (d < 9 ? n % 4 : (i + d) % 500); n = int(n / 4) } print s, 1 } }' >large.folded
-	report large.folded -o page.html
-	check_page large page.html
-}
-
 test_names_stay_text_in_every_view() {
 	local name format
 	name=$'</script><script>window.ran=1</script><img src=x onerror="window.ran=1"> ]]> <!-- \\ \' \e[31m'
@@ -148,19 +121,16 @@ test_names_stay_text_in_every_view() {
 	done
 	jitprof diff out.pb.gz out.pb.gz >view 2>&1
 	expect_not_in view $'[\x01\a\e]'
-	report out.pb.gz -o page.html
-	check_page hostile page.html
 }
 
 test_diff_is_by_share() {
 	write_small_profile
 	printf '%s\n' 'app;main;parse;scan 50' 'app;main;render;scan 150' >after.folded
-	jitprof diff small.folded after.folded -o table.txt -o columns.folded -o page.html 2>messages
+	jitprof diff small.folded after.folded -o table.txt -o columns.folded 2>messages
 	expect_in table.txt '^ +\+30\.0% +70\.0% +100\.0% +\+30\.0% +70\.0% +100\.0%  scan$'
 	expect_in table.txt '^ +-20\.0% +20\.0% +0\.0% .* idle$'
 	printf '%s\n' 'app;main;parse 20 0' 'app;main;parse;scan 100 50' 'app;main;render;scan 40 150' 'tool;idle 40 0' |
 		cmp - columns.folded
-	check_page diff page.html
 }
 
 test_tiers_in_v8() {

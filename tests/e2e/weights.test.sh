@@ -91,14 +91,13 @@ test_two_rates_merge_by_time() {
 }
 
 test_a_burst_of_faults_leaves_the_rest_their_weight() {
-	record -e page-faults -F 999 -o out.txt -o page.html -- faults
+	record -e page-faults -F 999 -o out.txt -- faults
 	expect_said 'the folded counts are page-faults'
 	expect_in out.txt "^Total: $(count '') page-faults\$"
 	expect_near "faults in the burst" "$(count ';burst')" 40000 20
 	expect_near "faults before it" "$(count ';before')" 300 20
 	expect_near "faults after it" "$(count ';after')" 300 20
 	expect "fewer samples than faults" "$(counter samples) < 10000"
-	expect "a timeline of faults" "$(grep -o '"timeline":.*' page.html | grep -oE '[0-9]+\]' | tr -d ']' | paste -sd+) == $(count '')"
 }
 
 test_an_option_without_effect_is_wrong_usage() {

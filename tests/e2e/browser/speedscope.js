@@ -3,7 +3,6 @@ const assert = require('assert');
 const { readFileSync, writeFileSync } = require('fs');
 const path = require('path');
 const Ajv = require('ajv');
-const { openPage } = require('./page');
 
 const RELEASE = path.join(path.dirname(require.resolve('speedscope/package.json')), 'dist/release');
 
@@ -18,13 +17,14 @@ async function main(file) {
 
   // speedscope's own command hands over a file in this way.
   writeFileSync('loader.js', `speedscope.loadFileFromBase64('profile.json', '${bytes.toString('base64')}')`);
-  const page = await openPage(`${RELEASE}/index.html#view=sandwich&localProfilePath=${encodeURIComponent(path.resolve('loader.js'))}`);
+  const browser = await (await import('./browser.mjs')).Browser.start();
+  await browser.load(`${RELEASE}/index.html#view=sandwich&localProfilePath=${encodeURIComponent(path.resolve('loader.js'))}`, { height: 1000 });
   let rows = [];
   for (let tries = 0; rows.length < 2 && tries < 600; tries++) {
     await new Promise((resolve) => setTimeout(resolve, 100));
-    rows = await page.evaluate(`(${readRows})()`);
+    rows = await browser.run(readRows);
   }
-  page.close();
+  browser.close();
   console.log(rows.join('\n'));
 }
 

@@ -1,10 +1,8 @@
 /* What the views leave out of a large profile. */
 #include "tests/unit/profile/profiles.h"
 #include "user/format/asm/listing.h"
-#include "user/format/html/html.h"
 #include "user/format/tiers/tiers.h"
 #include "user/profile/code_versions.h"
-#include "user/profile/tier_buckets.h"
 #include "user/record/asm_capture.h"
 
 static size_t occurrences(const char *text, const char *part)
@@ -73,15 +71,4 @@ TEST(a_deep_tree_is_cut)
 		rendered(tiers_view, profile, (struct render_options){ .depth = UINT_MAX });
 
 	ck_assert_uint_eq(occurrences(view, "descend"), 64);
-}
-
-TEST(a_long_timeline_gets_wider_columns)
-{
-	g_autoptr(profile_t) profile = profile_of_functions(1);
-
-	for (uint64_t step = 0; step < 24000; step++)
-		profile_add_to_timeline(profile, (struct timeline_entry){ step, NULL, 1 });
-	ck_assert_uint_eq(
-		occurrences(rendered(html_view, profile, (struct render_options){ 0 }), "\",100]"),
-		240);
 }

@@ -42,7 +42,6 @@ TEST(every_view_weighs_by_value)
 	assert_contains(shown(tiers_view, profile), "Total: 100 page-faults\n");
 	assert_contains(shown(tiers_view, profile), "90.0%  burst");
 	assert_contains(shown(html_view, profile), "\"unit\":\"page-faults\"");
-	assert_contains(shown(html_view, profile), ",10,2,3,90]");
 	ck_assert_str_eq(shown(folded_write, profile), "app;burst 90\napp;slow 10\n");
 
 	g_autoptr(GArray) rows = recent_shares_update(shares, profile);

@@ -175,6 +175,9 @@ static void merge_times_and_counters(struct profile *into, const struct profile 
 	for (uint32_t i = 0; i < intern_table_count(&from->timeline); i++)
 		profile_add_to_timeline(
 			into, *(const struct timeline_entry *)intern_table_at(&from->timeline, i));
+	/* The samples that have times are not in the timeline, so it would mislead. */
+	if (into->sums.timed)
+		profile_drop_timeline(into);
 	if (from->started_at && (!into->started_at || from->started_at < into->started_at))
 		into->started_at = from->started_at;
 	into->period = MAX(into->period, from->period);

@@ -101,6 +101,7 @@ struct code_version {
 
 void code_version_clear(struct code_version *version);
 
+/* A file from before samples had times has only these. */
 struct timeline_entry {
 	uint64_t step;		 /* since the epoch */
 	const struct tier *tier; /* NULL for engine code */

@@ -257,10 +257,7 @@ void profile_note_dropped(struct profile *profile, uint64_t dropped)
 		return;
 	profile->quality.taken -= MIN(dropped, profile->quality.taken);
 	/* The timeline counts all samples together, so it cannot be filtered. */
-	intern_table_clear(&profile->timeline);
-	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
-			  offsetof(struct timeline_entry, count));
-	profile->sums.timeline = 0;
+	profile_drop_timeline(profile);
 }
 
 static void drop_samples(struct profile *profile, struct profile *old)

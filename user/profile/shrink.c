@@ -3,15 +3,11 @@
 #include "user/profile/excerpt.h"
 #include "user/profile/flaws.h"
 #include "user/profile/sample_times.h"
-#include "user/profile/tier_buckets.h"
 
 #define RARE_PROCESSES_NAME "[rare processes]"
 #define SAMPLES_BETWEEN_CHECKS 1024
-/* The timeline may take one part in this many of the profile. */
-#define TIMELINE_SHARE 16
 /* Besides one for each sample, times may take one part in this many of the profile. */
 #define TIMES_SHARE 8
-#define MAX_STEPS_PER_ENTRY (UINT64_C(1) << 32)
 
 struct process_weight {
 	uint64_t pid;
@@ -183,27 +179,6 @@ static struct excerpt halve(struct shrinker *shrinker)
 	return excerpt;
 }
 
-/* Views have a few hundred columns, so they do not show this. */
-static void coarsen_timeline(struct profile *profile, size_t max_size)
-{
-	for (uint64_t width = 2;
-	     width <= MAX_STEPS_PER_ENTRY && intern_table_size(&profile->timeline) > max_size;
-	     width *= 2) {
-		struct intern_table fine = profile->timeline;
-
-		intern_table_init(&profile->timeline, fine.element_size, fine.key_size);
-		profile->sums.timeline = 0;
-		for (uint32_t i = 0; i < intern_table_count(&fine); i++) {
-			struct timeline_entry entry =
-				*(const struct timeline_entry *)intern_table_at(&fine, i);
-
-			entry.step -= entry.step % width;
-			profile_add_to_timeline(profile, entry);
-		}
-		intern_table_clear(&fine);
-	}
-}
-
 static struct excerpt common_part(const struct profile *profile, const GPtrArray *pinned)
 {
 	g_autofree uint64_t *stacks = g_new0(uint64_t, intern_table_count(&profile->stacks));
@@ -230,8 +205,6 @@ static struct excerpt common_part(const struct profile *profile, const GPtrArray
 
 uint32_t *profile_shrink(struct profile *profile, const GPtrArray *pinned)
 {
-	coarsen_timeline(profile, profile_size(profile) / TIMELINE_SHARE);
-
 	struct excerpt excerpt = common_part(profile, pinned);
 	struct profile old = *profile;
 

@@ -36,6 +36,14 @@ void profile_add_to_timeline(struct profile *profile, struct timeline_entry entr
 	profile->sums.timeline = saturating_add(profile->sums.timeline, entry.count);
 }
 
+void profile_drop_timeline(struct profile *profile)
+{
+	intern_table_clear(&profile->timeline);
+	intern_table_init(&profile->timeline, sizeof(struct timeline_entry),
+			  offsetof(struct timeline_entry, count));
+	profile->sums.timeline = 0;
+}
+
 char *tier_title(const struct tier *tier)
 {
 	if (!tier || tier == tier_unknown())

@@ -15,6 +15,7 @@ uint32_t charged_frame(const struct profile *profile, uint32_t stack);
 const struct tier *tier_of_frame(const struct profile *profile, uint32_t stack);
 
 void profile_add_to_timeline(struct profile *profile, struct timeline_entry entry);
+void profile_drop_timeline(struct profile *profile);
 
 /* "v8 turbofan", or "engine" for NULL. */
 char *tier_title(const struct tier *tier);

@@ -1,7 +1,6 @@
 #include "user/symbolize/pending_stacks.h"
 
 #include "user/profile/sample_times.h"
-#include "user/profile/tier_buckets.h"
 
 #define SETTLE_INTERVAL (500 * MILLISECOND)
 /* A writer that has flushed this long after a sample has nothing more to say about it. */
@@ -111,16 +110,9 @@ static void count(struct pending_stacks *queue, struct symbolizer *symbolizer,
 		  const struct pending_sample *pending)
 {
 	struct profile *profile = symbolizer->profile;
-	const struct sample *sample = &pending->sample;
 	struct timed_sample timed = { .time = pending->time + symbolizer->clock_offset,
-				      .sample = *sample };
-	uint64_t step = timed.time / TIMELINE_STEP;
+				      .sample = pending->sample };
 
-	profile_add_to_timeline(
-		profile,
-		(struct timeline_entry){
-			step, tier_of_frame(profile, charged_frame(profile, sample->stack)),
-			sample->value });
 	if (pending->is_repeat)
 		profile_repeat_sample(profile, timed);
 	else

@@ -183,6 +183,16 @@ TEST(an_endless_recording_gets_coarser_times)
 			 "app;first 1000\napp;second 500\n");
 }
 
+TEST(a_timeline_of_only_some_samples_is_dropped)
+{
+	g_autoptr(profile_t) profile = timed_profile_new();
+
+	profile_add_timed_sample(profile, sample_at(stack_named(profile, "timed"), 1));
+	ck_assert(input_file_read("tests/saved/version-1.pb.gz", &profile, NULL));
+	ck_assert_uint_eq(profile->sums.count, 175);
+	ck_assert_uint_eq(profile->sums.timeline, 0);
+}
+
 TEST(a_sample_without_a_time_shows)
 {
 	g_autoptr(profile_t) profile = timed_profile_new();

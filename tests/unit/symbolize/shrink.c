@@ -4,7 +4,6 @@
 #include "user/format/folded/folded.h"
 #include "user/format/top/recent.h"
 #include "user/profile/code_versions.h"
-#include "user/profile/tier_buckets.h"
 #include "user/symbolize/pending_stacks.h"
 
 #define SMALL_LIMIT MIB
@@ -94,7 +93,7 @@ static void churn(struct recording *recording, uint32_t rounds)
 		struct pending_sample sample =
 			prepare(recording, 2 + i, CAUSE_NONE, FRAMES("+main", "+eval", name));
 
-		sample.time = i * TIMELINE_STEP;
+		sample.time = i * SECOND / 10;
 		add(recording, sample);
 		add(recording,
 		    prepare(recording, 1, TRUNCATED_TOO_DEEP, FRAMES(name, "recompiled")));
@@ -126,7 +125,7 @@ TEST(endless_churn_stays_bounded_and_keeps_the_totals)
 			 "app;+main;+hot 30000\n"
 			 "app;[truncated];[rare stacks, truncated];recompiled 30000\n");
 	ck_assert_uint_eq(recording.profile->sums.value, UINT64_C(90000) * TEST_PERIOD);
-	ck_assert_uint_eq(recording.profile->sums.timeline, UINT64_C(90000) * TEST_PERIOD);
+	ck_assert_uint_eq(recording.profile->sums.timed, 90000);
 	ck_assert_uint_lt(intern_table_count(&recording.profile->functions), 10);
 	ck_assert_uint_lt(recording.profile->strings.strings->len, 30);
 	ck_assert_uint_lt(recording.profile->locations->len, 10);

@@ -80,3 +80,15 @@ case_million() {
 	/usr/bin/time -a -o usage -f '| diff of a million stacks | %e s |' ./jitprof diff before.pb.gz after.pb.gz >/dev/null 2>messages
 	cat usage
 }
+
+# The slowdown is the time that the sampler takes from the target, since throughput is too noisy.
+case_py-spy() {
+	local TIMEFORMAT='%3U %3S'
+	start_program django
+	{ time ./jitprof -v -p "$TARGET" -F 99 -d 10 -o out.pb.gz 2>messages; } 2>usage
+	{ time "$PY_SPY" record --nonblocking -p "$TARGET" -r 99 -d 10 -f raw -o out.judge &>/dev/null; } 2>>usage
+	stop_program
+	xargs <usage | awk -v in_bpf="$(sed -n 's/.*BPF took \([0-9.]*\) .*/\1/p' messages)" '{
+		printf "| Django at 99 Hz | jitprof %.3f s of CPU, py-spy --nonblocking %.3f s; BPF takes %.2f%% of its time |\n",
+			$1 + $2, $3 + $4, in_bpf * 99 / 1e4 }'
+}

@@ -1,14 +1,17 @@
 # shellcheck shell=bash
 # The real programs that jitprof is measured on. Their drivers are in tests/real: each prints a
-# line after a round of work, and ends once the file "stop" exists.
+# line after a round of work, and ends once the file "stop" exists. If a child does the work, its
+# pid is in the file "worker".
 
 readonly RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
 readonly NODE=$RUNTIMES/${NODE_RUNTIME:-node24}/bin/node
 readonly MODULES=$RUNTIMES/npm/node_modules
 readonly JDK=$RUNTIMES/${JAVA_RUNTIME:-jdk25}/bin
 # shellcheck disable=SC2034 # The tools use it.
-declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java)
-declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [javac]=3 [h2]=10)
+readonly PY_SPY=$RUNTIMES/py-spy/bin/py-spy
+# shellcheck disable=SC2034 # The tools use it.
+declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java [django]=python)
+declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [javac]=3 [h2]=10 [django]=5)
 
 # start_program NAME [RUNTIME OPTION...]: sets TARGET, and returns when the program is warm.
 start_program() {
@@ -17,11 +20,12 @@ start_program() {
 	tsc | express) command=("$NODE" "${@:2}" "$DRIVERS/$1.js") ;;
 	javac) command=("$JDK/java" "${@:2}" "$DRIVERS/Javac.java") ;;
 	h2) command=("$JDK/java" "${@:2}" -cp /usr/share/java/h2.jar "$DRIVERS/H2.java") ;;
+	django) command=(/usr/bin/python3 -B "${@:2}" "$DRIVERS/django_site.py") ;;
 	esac
-	rm -f stop
+	rm -f stop worker
 	: >rounds
 	NODE_PATH=$MODULES "${command[@]}" >>rounds &
-	TARGET=$!
+	PROGRAM=$! TARGET=$!
 	until (($(grep -c round rounds) >= ${WARM:-${WARM_ROUNDS[$1]}})); do
 		if ! kill -0 "$TARGET" 2>/dev/null; then
 			echo "$1 ended before it was warm" >&2
@@ -29,9 +33,10 @@ start_program() {
 		fi
 		sleep 0.1
 	done
+	[[ ! -e worker ]] || TARGET=$(<worker)
 }
 
 stop_program() {
 	touch stop
-	wait "$TARGET"
+	wait "$PROGRAM"
 }

@@ -1,7 +1,7 @@
 // Self shares, as a Map from a function's name to its points out of 100.
 const fs = require('fs');
 
-const MARKERS = new Set(['[inlined]', '[jit]']);
+const MARKERS = new Set(['[inlined]', '[jit]', '[unread]']);
 
 // Takes pairs of a name and a count. Those without a name belong to none of the language's functions.
 function toShares(counts) {

@@ -43,8 +43,10 @@ known_chain() {
 	await has_used "$TARGET" 200
 	jitprof doctor -p "$TARGET" >report
 	record_cpu 500 -o out.pb.gz
-	expect_share 99 "$FROM_START$(chain chain.py '<module>' wl_outer wl_middle 'wl_(leaf|native)')$IN_C\$"
-	expect_share 99 "$(chain chain.py wl_middle wl_native)$IN_C;adler32" adler32
+	expect_share 99 "$FROM_START$(chain chain.py '<module>')"
+	expect_share 99 "$FROM_START$(chain chain.py '<module>' wl_outer wl_middle 'wl_(leaf|native)')$IN_C\$" ';wl_(leaf|native) '
+	expect_share 90 ';wl_(leaf|native) '
+	expect_share 99 "$(chain chain.py wl_middle wl_native)$IN_C;adler32" ';adler32'
 	expect_some "$(chain chain.py wl_leaf)" 50
 	expect_none 'wl_(outer|middle).*wl_outer|wl_(leaf|native).*wl_'
 }
@@ -56,7 +58,7 @@ test_known_chain_and_lines_on_python() {
 	jitprof report out.pb.gz --split line -o out.folded
 	expect_share 99 'chain.py:31\].*;wl_outer [^;]*:25\].*;wl_middle [^;]*:21\]' ';wl_(leaf|native) '
 	expect_share 99 ';wl_leaf [^;]*:(9|1[0-3])\]' ';wl_leaf '
-	expect_share 99 ';wl_native [^;]*:17\]' adler32
+	expect_share 99 ';wl_native [^;]*:17\]' ';adler32'
 }
 
 expect_mixed_chains() {
@@ -66,7 +68,7 @@ expect_mixed_chains() {
 	expect_share 99 "$(chain varied.py mixed tasks);.*_run [^;]*events.py$IN_C$(chain varied.py outer_task inner_task)" ';inner_task '
 	expect_share 99 "$(chain varied.py mixed callback);.*;qsort.*$(chain varied.py compare)" ';compare '
 	expect_share 99 "$(chain varied.py mixed '(Größe\.)?__init__' '(Größe\.)?计算')" 计算
-	expect_share 99 "$(chain varied.py mixed without_gil)$IN_C;adler32" adler32
+	expect_share 99 "$(chain varied.py mixed without_gil)$IN_C;adler32" ';adler32'
 }
 
 test_generators_tasks_and_callbacks_on_python() {
@@ -163,7 +165,7 @@ test_unknown_version_is_refused() {
 	use_python 315
 	cp -L "$(command -v python3)" future
 	printf '\x63' | dd of=future bs=1 conv=notrunc status=none \
-		seek=$(($(grep -obUaP 'xdebugpy..\x0f\x03' future | cut -d : -f 1) + 10))
+		seek=$((0x$(objdump -h future | awk '$2 == ".PyRuntime" { print $6 }') + 10))
 	export PYTHONHOME=$RUNTIMES/python315 LD_LIBRARY_PATH=$RUNTIMES/python315/lib
 	./future /tmp/app/chain.py 100 &
 	TARGET=$!

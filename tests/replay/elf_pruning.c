@@ -12,6 +12,12 @@
 static const char *const wanted_names[] = {
 	"v8dbg_*",
 	"gHotSpotVM*",
+	"_PyRuntime",
+	"Py_Version",
+	"Py_NewRef",
+	"PyFrame_GetCode",
+	"PyGILState_GetThisThreadState",
+	"_PyEval_EvalFrameDefault",
 	"_ZN2v88internal7Version6*",
 	"_ZN11AllocTracer*",
 	"_ZN2v88internal*16EnsureAllocationE*",

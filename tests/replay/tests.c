@@ -40,6 +40,15 @@ struct replay_case {
 			{ "Adler32.update", "wl_recurse;Checksum.update;Adler32.update" },         \
 	}
 
+#define PYTHON_CHAINS                                                                              \
+	{                                                                                          \
+		{ "wl_leaf", "<module>;.*wl_outer;.*wl_middle;.*wl_leaf" },                        \
+			{ "wl_key", "wl_sort;.*sort.*;.*wl_key" },                                 \
+		{                                                                                  \
+			"wl_produce", "wl_consume;.*wl_produce"                                    \
+		}                                                                                  \
+	}
+
 static const struct replay_case cases[] = {
 	{ "node20", NODE_CHAINS },
 	{ "node22", NODE_CHAINS },
@@ -48,6 +57,15 @@ static const struct replay_case cases[] = {
 	{ "jdk17", JAVA_CHAINS },
 	{ "jdk21", JAVA_CHAINS },
 	{ "jdk25", JAVA_CHAINS },
+	{ "python39", PYTHON_CHAINS },
+	{ "python310", PYTHON_CHAINS },
+	{ "python311", PYTHON_CHAINS },
+	{ "python312", PYTHON_CHAINS },
+	{ "python313", PYTHON_CHAINS },
+	{ "python313t", PYTHON_CHAINS },
+	{ "python314", PYTHON_CHAINS },
+	{ "python314t", PYTHON_CHAINS },
+	{ "python315", PYTHON_CHAINS },
 	{ "native",
 	  { { "wl_leaf", "main;wl_outer;wl_middle;wl_leaf" },
 	    { "wl_compare", "main;wl_sort;qsort" },

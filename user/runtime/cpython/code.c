@@ -45,13 +45,14 @@ static size_t locate_characters(const struct cpython_layout *layout, struct byte
 	return start + text->characters.size;
 }
 
+/* BPF cannot copy a string whose page is not in memory. */
 static bool read_text(const struct cpython_reader *reader, struct code *code, uint16_t member,
 		      struct text *text)
 {
 	const struct cpython_layout *layout = reader->layout;
 	uint64_t address = word_in(code->header, member);
 	struct bytes object =
-		code->was_read_late ? (struct bytes){ 0 } : copied_at(reader->copies, address);
+		reader->copies ? copied_at(reader->copies, address) : (struct bytes){ 0 };
 	size_t size = locate_characters(layout, object, text);
 
 	if (size && size <= object.size)
@@ -64,19 +65,9 @@ static bool read_text(const struct cpython_reader *reader, struct code *code, ui
 
 static bool read_names(const struct cpython_reader *reader, struct code *code)
 {
-	bool was_read_late = code->was_read_late;
-
-	if (code->header.size < cpython_code_size(reader->layout) ||
-	    !read_text(reader, code, reader->layout->code_name, &code->name))
-		return false;
-
-	bool name_was_late = code->was_read_late;
-
-	code->was_read_late = was_read_late;
-	if (!read_text(reader, code, reader->layout->code_file, &code->file))
-		return false;
-	code->was_read_late |= name_was_late;
-	return true;
+	return code->header.size >= cpython_code_size(reader->layout) &&
+	       read_text(reader, code, reader->layout->code_name, &code->name) &&
+	       read_text(reader, code, reader->layout->code_file, &code->file);
 }
 
 static uint64_t hash_header(const struct cpython_layout *layout, struct bytes header)
@@ -120,17 +111,17 @@ static bool is_still_there(const struct cpython_reader *reader, const struct cod
 {
 	const struct cpython_layout *layout = reader->layout;
 	uint8_t room[MAX_HEADER_SIZE];
+	struct cpython_reader live = { .layout = layout, .process = reader->process };
 	struct code now;
 
 	now.address = code->address;
 	now.header = read_late(reader->process, code->address, room, cpython_code_size(layout));
-	now.was_read_late = true;
 	if (!is_referenced(layout, now.header) ||
 	    hash_header(layout, now.header) != hash_header(layout, code->header))
 		return false;
 	/* With no version, only the names tell it from a later object at the same addresses. */
 	return layout->code_version ||
-	       (read_names(reader, &now) && identity_of(layout, &now) == identity_of(layout, code));
+	       (read_names(&live, &now) && identity_of(layout, &now) == identity_of(layout, code));
 }
 
 static GArray *read_lines(const struct cpython_reader *reader, const struct code *code,

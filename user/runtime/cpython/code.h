@@ -14,4 +14,4 @@ struct cpython_reader {
 
 /* Returns NULL unless the name is certain. */
 struct interpreted_function *cpython_function_at(const struct cpython_reader *reader,
-						 uint64_t code);
+						 uint64_t address);

@@ -20,6 +20,8 @@ enum label {
 	NEXT_CFRAME,
 	NEXT_FRAME,
 	HAS_BYTECODE,
+	HAS_NAME_SIZE,
+	HAS_FILE_NAME_SIZE,
 };
 
 static void jump_if_own(struct plan_builder *plan, const struct cpython_layout *layout)
@@ -90,11 +92,18 @@ static void copy_bytecode_address(struct plan_builder *plan, const struct cpytho
 	plan_label(plan, HAS_BYTECODE);
 }
 
-/* This is enough for an ASCII string. Others are rare, and are read later. */
+/* A string that is not ASCII has a longer header, and up to four bytes for each character. */
 static void copy_text(struct plan_builder *plan, const struct cpython_layout *layout,
-		      enum variable text)
+		      enum variable text, enum label has_size)
 {
 	plan_load(plan, LENGTH, text, layout->object_size);
+	plan_load(plan, SCRATCH, text, layout->text_state);
+	plan_and(plan, SCRATCH, SCRATCH, layout->ascii_bit);
+	plan_jump_if(plan, SCRATCH, PLAN_IF_UNEQUAL, PLAN_ZERO, has_size);
+	plan_set(plan, SCRATCH, PLAN_ZERO, layout->wide_data - layout->ascii_data);
+	plan_add(plan, SCRATCH, LENGTH, 2);
+	plan_set(plan, LENGTH, SCRATCH, 0);
+	plan_label(plan, has_size);
 	plan_copy_more(plan, text, 0, layout->ascii_data, LENGTH);
 }
 
@@ -114,9 +123,9 @@ static void copy_frames(struct plan_builder *plan, const struct cpython_layout *
 	plan_copy(plan, CODE, 0, cpython_code_size(layout));
 	plan_field(plan, NAME, layout->code_name);
 	plan_field(plan, FILE_NAME, layout->code_file);
-	copy_text(plan, layout, NAME);
+	copy_text(plan, layout, NAME, HAS_NAME_SIZE);
 	plan_jump_if_seen(plan, FILE_NAME, NEXT_FRAME);
-	copy_text(plan, layout, FILE_NAME);
+	copy_text(plan, layout, FILE_NAME, HAS_FILE_NAME_SIZE);
 	plan_jump(plan, NEXT_FRAME);
 }
 

@@ -177,22 +177,32 @@ static guint first_site_from(const GPtrArray *sites, uint32_t line)
 	return low;
 }
 
-const struct inline_chain *function_site(struct interpreted_function *function,
-					 const struct tier *tier, uint32_t line)
+static const struct inline_chain *find_site(const GPtrArray *sites, const struct tier *tier,
+					    uint32_t line)
 {
-	GPtrArray *sites = function->sites;
-	guint place = first_site_from(sites, line);
-
-	for (; place < sites->len; place++) {
-		const struct inline_chain *site = sites->pdata[place];
+	for (guint i = first_site_from(sites, line); i < sites->len; i++) {
+		const struct inline_chain *site = sites->pdata[i];
 
 		if (site->functions[0].line != line)
 			break;
 		if (site->tier == tier)
 			return site;
 	}
-	if (line && sites->len >= MAX_SITES_IN_FUNCTION)
-		return function_site(function, tier, 0);
+	return NULL;
+}
+
+const struct inline_chain *function_site(struct interpreted_function *function,
+					 const struct tier *tier, uint32_t line)
+{
+	GPtrArray *sites = function->sites;
+	const struct inline_chain *known = find_site(sites, tier, line);
+
+	if (!known && sites->len >= MAX_SITES_IN_FUNCTION) {
+		line = 0;
+		known = find_site(sites, tier, line);
+	}
+	if (known)
+		return known;
 
 	struct inline_chain *site = inline_chain_new(tier, 0, 1);
 
@@ -200,7 +210,7 @@ const struct inline_chain *function_site(struct interpreted_function *function,
 						       .file = function->file,
 						       .start_line = function->start_line,
 						       .line = line };
-	g_ptr_array_insert(sites, (gint)place, site);
+	g_ptr_array_insert(sites, (gint)first_site_from(sites, line), site);
 	return site;
 }
 

@@ -30,8 +30,16 @@ test('without the engine, a sample goes to its nearest own frame or to a marker'
     'start@native;main;map@builtin;each;malloc@native': 5, 'start@native;main;write@native;sys_write@kernel': 3, 'start@native': 2,
   }));
   assert.deepEqual(sharesByName(profile, sceneAt('')), { main: [30, 80], each: [50, 50], '[engine]': [20, 20] });
-  assert.deepEqual(boxesOf(profile, sceneAt('')), ['all 10', 'app 10', 'main 8, [engine] 2', 'each 5']);
+  assert.deepEqual(boxesOf(profile, sceneAt('')), ['all 8', 'app 8', 'main 8', 'each 5']);
+  assert.deepEqual(sceneAt('').undrawn.map((name) => profile.names[name]), ['[engine]']);
   assert.deepEqual(sharesByName(profile, sceneAt('#frames=all')).main, [0, 80]);
+});
+
+test('a page that was narrowed keeps its markers, and says what it lacks', async () => {
+  writePprof('model.pb', samplesOf({ main: 2, 'schedule@kernel': 2, dropped: 4 }));
+  const { profile, sceneAt } = await modelOf('report', 'model.pb', '--own', '--ignore', 'dropped');
+  assert.deepEqual(sharesByName(profile, sceneAt('')), { main: [50, 50], '[kernel]': [50, 50] });
+  assert.match(profile.recordings[0].note, /kept 50.0%/);
 });
 
 test('a box has the tier with the largest sum, in either direction', async () => {
@@ -168,7 +176,7 @@ test('a name keeps what tells it from its neighbours', () => {
     ['com.sun.tools.javac.comp.Attr.attribTree', 'Attr.attribTree', 'com.sun.tools.javac.comp'],
     ['[inlined] in java.util.HashMap.get', '[inlined] in HashMap.get', 'java.util'],
     ['send /srv/node_modules/express/lib/response.js:123', 'send', 'response.js:123 in \u2026/express/lib'],
-    ['v8::internal::Table<v8::Key<int>>::Find', 'Table<\u2026>::Find', 'v8::internal'],
+    ['v8::internal::Table<v8::Key<int>>::Find', 'Table<\u2026>::Find', 'v8::internal::Table<v8::Key<int>>::Find'],
     ['std::operator<<', 'operator<<', 'std'],
     ['net/http.(*conn).serve', 'http.(*conn).serve', 'net'],
     ['memcpy', 'memcpy', ''],

@@ -176,13 +176,14 @@ test('several threads can be chosen, and the timeline follows them', async () =>
 test('it opens on the own code under the frames that all samples share, and a reset returns there', async () => {
   const trunk = ['start@native', ...Array.from({ length: 40 }, (_, depth) => `loader${depth}`)].join(';');
   const deep = Array.from({ length: 40 }, (_, depth) => `deep${depth}`).join(';');
-  await openSamples(samplesOf({ [`${trunk};mine;${deep}`]: 6, [`${trunk};map@builtin;other`]: 4 }));
+  await openSamples(samplesOf({ [`${trunk};mine;${deep}`]: 6, [`${trunk};map@builtin;other`]: 4, 'idle@native': 10 }));
+  assert.equal(await browser.text('#undrawn'), 'Not drawn: [engine] 50.0%');
   const opening = await scrollOfGraph();
   await browser.click('#flame', 0.8, 3.5 * ROW);
   assert.equal(await chosen(), 'other');
   await browser.press('e');
-  assert.match(await browser.text('#pointed'), /^40.0% . 4 samples . other/);
-  assert.deepEqual(await rows('#callers .part'), ['40.0% map']);
+  assert.match(await browser.text('#pointed'), /^20.0% . 4 samples . other/);
+  assert.deepEqual(await rows('#callers .part'), ['20.0% map']);
   // The second reset changes nothing but the scroll position.
   for (let round = 0; round < 2; round++) {
     await browser.run(() => document.getElementById('viewport').scrollTo(0, 9999));

@@ -44,7 +44,7 @@ static void write_member(GString *out, const char *before, const char *text)
 	append_json_string(out, text);
 }
 
-static void write_recording(const struct profile *profile, GString *out)
+static void write_recording(const struct profile *profile, const char *note, GString *out)
 {
 	g_autofree char *quality = quality_line(profile);
 	g_autofree char *unit = weight_unit(profile);
@@ -54,6 +54,7 @@ static void write_recording(const struct profile *profile, GString *out)
 	write_member(out, ",\"type\":", profile->value_type);
 	write_member(out, ",\"unit\":", unit);
 	write_member(out, ",\"total\":", total ? total : "");
+	write_member(out, ",\"note\":", note ? note : "");
 	g_string_append_printf(out,
 			       ",\"start\":%" PRIu64 ",\"duration\":%" PRIu64
 			       ",\"timeStep\":%" PRIu64 ",\"period\":%" PRIu64 "}",
@@ -63,14 +64,14 @@ static void write_recording(const struct profile *profile, GString *out)
 }
 
 /* This part stays readable, so that the quality line can be found in the file. */
-static void write_recordings(const struct profile *profile, const struct profile *before,
+static void write_recordings(const struct profile *profile, const struct render_options *options,
 			     GString *out)
 {
 	g_string_append(out, "<script type=\"application/json\" id=\"recordings\">[");
-	write_recording(profile, out);
-	if (before) {
+	write_recording(profile, options->narrowing_note, out);
+	if (options->before) {
 		g_string_append_c(out, ',');
-		write_recording(before, out);
+		write_recording(options->before, NULL, out);
 	}
 	g_string_append(out, "]</script>\n");
 }
@@ -81,7 +82,7 @@ static void write_samples(const struct profile *profile, const struct render_opt
 	unsigned int split = options->split | SPLIT_DETAILS | SPLIT_INLINED;
 	struct call_tree tree = options->before ? comparison_of(options->before, profile, split)
 						: call_tree_of(profile, split);
-	struct leaf_notes notes = leaf_notes_of(&tree, profile, options->before);
+	struct leaf_notes notes = leaf_notes_of(&tree, profile, options);
 	bool has_times = !options->before && profile_has_times(profile);
 	g_autoptr(GString) tables = g_string_new(NULL);
 	g_autoptr(GString) numbers = g_string_new(NULL);
@@ -97,7 +98,7 @@ static void write_samples(const struct profile *profile, const struct render_opt
 void html_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	g_string_append_printf(out, "%s<style>\n%s</style>\n", page_html, page_css);
-	write_recordings(profile, options->before, out);
+	write_recordings(profile, options, out);
 	write_samples(profile, options, out);
 	write_script(out);
 }

@@ -52,18 +52,21 @@ static void note_idle_threads(struct leaf_notes *notes, const struct profile *pr
 }
 
 struct leaf_notes leaf_notes_of(const struct call_tree *tree, const struct profile *profile,
-				const struct profile *before)
+				const struct render_options *options)
 {
 	struct leaf_notes notes = {
 		.by_node = g_new0(struct leaf_note, intern_table_count(&tree->nodes)),
 		.markers = string_pool_new(),
+		.is_own_only = options->is_own_only,
 	};
 
-	note_markers(&notes, profile, tree->weights.leaves);
-	if (before)
-		note_markers(&notes, before, tree->before.leaves);
-	else
+	if (!options->before)
 		note_idle_threads(&notes, profile, tree->weights.leaves);
+	if (options->is_own_only)
+		return notes;
+	note_markers(&notes, profile, tree->weights.leaves);
+	if (options->before)
+		note_markers(&notes, options->before, tree->before.leaves);
 	return notes;
 }
 

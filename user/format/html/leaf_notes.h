@@ -1,6 +1,7 @@
 /* What the page must know of each sample to show what --own and the text view show. */
 #pragma once
 
+#include "user/format/format.h"
 #include "user/profile/call_tree.h"
 
 struct leaf_note {
@@ -11,9 +12,10 @@ struct leaf_note {
 struct leaf_notes {
 	struct leaf_note *by_node;
 	struct string_pool markers;
+	bool is_own_only; /* --own was given, so no frame is left to hide */
 };
 
-/* `before` is NULL unless the tree is a comparison, in which no thread is set apart as idle. */
+/* In a comparison, no thread is set apart as idle. */
 struct leaf_notes leaf_notes_of(const struct call_tree *tree, const struct profile *profile,
-				const struct profile *before);
+				const struct render_options *options);
 void leaf_notes_clear(struct leaf_notes *notes);

@@ -23,6 +23,7 @@ struct code_kind {
 struct table_writer {
 	struct string_pool strings;
 	struct intern_table kinds;
+	bool is_own_only;
 	GString *out;
 };
 
@@ -77,9 +78,9 @@ static void open_array(GString *out, const char *start)
 	g_string_append(out, start);
 }
 
-static uint32_t flags_of(const struct call_label *label)
+static uint32_t flags_of(const struct table_writer *writer, const struct call_label *label)
 {
-	bool is_own = label->is_own || may_hide_own_frames(label->text);
+	bool is_own = writer->is_own_only || label->is_own || may_hide_own_frames(label->text);
 
 	return (label->is_inlined ? LABEL_IS_INLINED : 0) | (is_own ? LABEL_IS_OWN : 0);
 }
@@ -97,7 +98,8 @@ static void write_labels(struct table_writer *writer, const struct call_tree *tr
 		separate(writer->out);
 		g_string_append_printf(writer->out, "[%u,%" PRId64 ",%u,%u,%u,%u]", text,
 				       (int64_t)function - text, string_number(writer, label->file),
-				       label->line, kind_number(writer, label), flags_of(label));
+				       label->line, kind_number(writer, label),
+				       flags_of(writer, label));
 	}
 	g_string_append_c(writer->out, ']');
 }
@@ -215,7 +217,9 @@ static void write_strings(const GPtrArray *strings, GString *out)
 void write_tables(const struct call_tree *tree, const struct leaf_notes *notes,
 		  const struct profile *profile, GString *out)
 {
-	struct table_writer writer = { .strings = string_pool_new(), .out = out };
+	struct table_writer writer = { .strings = string_pool_new(),
+				       .is_own_only = notes->is_own_only,
+				       .out = out };
 
 	intern_table_init(&writer.kinds, sizeof(struct code_kind), sizeof(struct code_kind));
 	/* The page charges samples that have no tier to the first kind. */

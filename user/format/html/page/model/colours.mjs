@@ -2,7 +2,7 @@
 // compiler, and tiers of one level get shades of their own.
 /** @import { Kind } from './profile.mjs' */
 
-/** @type {Record<string, [hue: number, chroma: number]>} in the order of a legend */
+/** @type {Record<string, [hue: number, chroma: number, boldness?: number]>} in the order of a legend */
 const LEVELS = {
   interpreter: [35, 0.12],
   baseline: [78, 0.13],
@@ -14,7 +14,7 @@ const LEVELS = {
   stub: [200, 0.08],
   native: [255, 0.05],
   kernel: [298, 0.09],
-  marker: [18, 0.19],
+  marker: [20, 0.22, 0.12],
   process: [255, 0.01],
 };
 const HUE_SPREAD = 26;
@@ -38,8 +38,8 @@ export function coloursOfKinds(kinds, isDark) {
   return kinds.map(({ level }, number) => {
     const peers = order.filter((other) => kinds[other].level === level);
     const place = peers.length > 1 ? peers.indexOf(number) / (peers.length - 1) - 0.5 : 0;
-    const [hue, chroma] = LEVELS[level];
-    const lightness = (isDark ? 0.48 : 0.81) + place * LIGHTNESS_SPREAD;
+    const [hue, chroma, boldness = 0] = LEVELS[level];
+    const lightness = (isDark ? 0.5 + boldness : 0.81 - boldness) + place * LIGHTNESS_SPREAD;
     return `oklch(${lightness.toFixed(3)} ${chroma * (isDark ? 0.85 : 1)} ${hue + place * HUE_SPREAD})`;
   });
 }

@@ -1,5 +1,5 @@
 // Lays out the flame graph. Frames are merged by name a row at a time, and only while their box is wide enough to see.
-import { weigh } from './weights.mjs';
+import { partOfSides, weigh } from './weights.mjs';
 /** @import { Profile } from './profile.mjs' */
 /** @import { Tree } from './tree.mjs' */
 /** @import { Sides } from './weights.mjs' */
@@ -36,7 +36,8 @@ import { weigh } from './weights.mjs';
  * @property {Uint8Array | null} isUnderMatch for each node
  */
 
-export const MERGED = -1;
+/** No name has this number, and no search for one gives it. */
+export const MERGED = -2;
 const MAX_MATCHES_FOLLOWED = 300;
 const TRUNK_FRACTION = 0.8;
 
@@ -143,8 +144,8 @@ export function withinOtherZoom(subject, path) {
   if (!groups.length) return { subject, path: [], node: 0 };
   const { entries } = groups[groups.length - 1];
   const isKept = walk.hasLeaf(entries);
-  const sides = subject.sides.map((side) => weigh(subject.tree, side.ofLeaf.map((weight, leaf) => weight * +isKept(leaf))));
-  return { subject: { ...subject, sides: /** @type {Sides} */ (sides) }, path: groups.map(({ name }) => name), node: walk.nodeOf(entries[0]) };
+  const sides = partOfSides(subject.tree, subject.sides, isKept);
+  return { subject: { ...subject, sides }, path: groups.map(({ name }) => name), node: walk.nodeOf(entries[0]) };
 }
 
 /** @type {(parent: Box | null, name: number, x: number, width: number) => Box} */
@@ -240,7 +241,7 @@ export function endOfTrunk(profile, rows) {
   let last = rows[0][0];
   let trunkWidth = 0;
   for (const row of rows.slice(1)) {
-    const next = row.find((box) => box.parent === last && box.name !== MERGED && !profile.markerNames.has(box.name));
+    const next = row.find((box) => box.parent === last && box.name !== MERGED);
     if (!next || next.width < TRUNK_FRACTION * trunkWidth) break;
     if (next.name < profile.firstProcessName) trunkWidth ||= next.width;
     last = next;

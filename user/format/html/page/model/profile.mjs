@@ -7,6 +7,7 @@ import { inflate, VarintReader } from './unpack.mjs';
  * @property {string} type
  * @property {string} unit
  * @property {string} total empty if the weights are counts of samples
+ * @property {string} note what options such as --focus left out
  * @property {number} start since the epoch; the page's other times count from it
  * @property {number} duration
  * @property {number} timeStep how coarse the times are, or 0 if they are exact

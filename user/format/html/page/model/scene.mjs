@@ -5,12 +5,15 @@ import { withinOtherZoom } from './graph.mjs';
 import { chosenThreads, threadsOf } from './threads.mjs';
 import { weightsBetween } from './times.mjs';
 import { nodesUnder, treeOf } from './tree.mjs';
-import { weigh } from './weights.mjs';
+import { partOfSides, weigh } from './weights.mjs';
 /** @import { View } from './address.mjs' */
 /** @import { Profile } from './profile.mjs' */
+/** @import { Tree } from './tree.mjs' */
 /** @import { Sides } from './weights.mjs' */
 
 /** @typedef {ReturnType<Model['sceneOf']>} Scene */
+
+const INTERPRETED_NAME = '[interpreted]';
 
 export class Memo {
   /** @type {Map<string, { inputs: unknown[], result: unknown }>} */
@@ -78,6 +81,24 @@ export class Model {
   }
 
   /**
+   * A runtime's own threads can take most of the time, and without the engine each is one flat box. So the graph leaves
+   * out the stacks that are only a marker, unless there are no others. `undrawn` has those markers' names.
+   * @type {(tree: Tree, sides: Sides) => { drawn: Sides, undrawn: number[] }}
+   */
+  drawnPart(tree, sides) {
+    const { markerNames, names } = this.profile;
+    const undrawn = new Set();
+    const isKept = Array.from(tree.ofLeaf, (node, leaf) => {
+      const name = tree.name[node];
+      const isLone = !tree.caller[tree.caller[node]] && markerNames.has(name) && names[name] !== INTERPRETED_NAME;
+      if (isLone && sides.some((side) => side.ofLeaf[leaf])) undrawn.add(name);
+      return !isLone;
+    });
+    const drawn = undrawn.size ? partOfSides(tree, sides, (leaf) => isKept[leaf]) : sides;
+    return drawn.every(({ all }) => all) ? { drawn, undrawn: [...undrawn] } : { drawn: sides, undrawn: [] };
+  }
+
+  /**
    * @param {View} view
    * @param {Uint8Array | null} isMatch for each name, whether the search finds it
    */
@@ -92,10 +113,11 @@ export class Model {
     const isUnderMatch = memo.get('matches', [tree, isMatch], () => isMatch && nodesUnder(tree, isMatch));
     const shape = view.hasEarlierShape ? sides.length - 1 : 0;
     const [zoom, otherZoom] = isInverted ? [view.invertedZoom, view.zoom] : [view.zoom, view.invertedZoom];
+    const { drawn, undrawn } = memo.get('drawn', [sides], () => this.drawnPart(tree, sides));
     const graph = memo.get('graph', [sides, shape, isInverted, isUnderMatch, otherZoom.join()], () =>
-      withinOtherZoom({ profile, tree, sides, shape, isInverted, isUnderMatch }, otherZoom));
+      withinOtherZoom({ profile, tree, sides: drawn, shape, isInverted, isUnderMatch }, otherZoom));
     const bursts = this.bursts(view.hasEngine);
     const chosen = view.chosen ? profile.names.indexOf(view.chosen) : -1;
-    return { view, tree, isChosen, sides, missing, functions, isMatch, isUnderMatch, zoom, graph, bursts, chosen };
+    return { view, tree, isChosen, sides, missing, functions, isMatch, isUnderMatch, zoom, graph, undrawn, bursts, chosen };
   }
 }

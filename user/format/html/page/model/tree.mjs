@@ -58,6 +58,14 @@ export function treeOf(profile, hasEngine) {
   return { count, caller, end: endsOf(caller, count), label, name, source, nearest, ofLeaf };
 }
 
+/** @param {Tree} tree */
+export function depthOf({ caller, count }) {
+  const depths = new Int32Array(count);
+  let deepest = 0;
+  for (let node = 1; node < count; node++) deepest = Math.max(deepest, (depths[node] = depths[caller[node]] + 1));
+  return deepest;
+}
+
 /**
  * The names from the root's callee down to the node.
  * @type {(tree: Tree, node: number) => number[]}

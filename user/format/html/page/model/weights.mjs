@@ -19,6 +19,10 @@ export function weigh(tree, ofLeaf) {
   return { ofLeaf, total, all: total[0] };
 }
 
+/** @type {(tree: Tree, sides: Sides, isKept: (leaf: number) => boolean) => Sides} */
+export const partOfSides = (tree, sides, isKept) =>
+  /** @type {Sides} */ (sides.map((side) => weigh(tree, side.ofLeaf.map((weight, leaf) => weight * +isKept(leaf)))));
+
 /** @type {(part: number, whole: number) => number} */
 export const share = (part, whole) => (whole ? (100 * part) / whole : 0);
 

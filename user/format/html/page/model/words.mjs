@@ -40,7 +40,8 @@ export function partsOfName(name) {
   if (inPackage) return { main: inPackage[2], place: inPackage[1].slice(0, -1) };
   if (!text.includes('::')) return { main: text, place: '' };
   const [, place, main] = /^((?:(?:[a-z_]\w*|\(anonymous namespace\))::)*)(.*)$/.exec(withoutTemplateArguments(text)) ?? [];
-  return { main, place: place.slice(0, -2) };
+  // Instances of one template differ only in what was left out.
+  return { main, place: main.includes('<\u2026>') ? text : place.slice(0, -2) };
 }
 
 /**
@@ -80,10 +81,11 @@ export function amount(weight, unit) {
 }
 
 /**
- * A time on the local clock, such as "2030-01-02 14:30:05".
+ * A time on the local clock, such as "2030-01-02 14:30:05". Some files count from a boot instead, and get "".
  * @param {number} microseconds since the epoch
  */
-export const clockTime = (microseconds) => new Date(microseconds / 1000).toLocaleString('sv');
+export const clockTime = (microseconds) =>
+  (microseconds / 1000 < Date.UTC(2000) ? '' : new Date(microseconds / 1000).toLocaleString('sv'));
 
 /** @param {number} microseconds since the epoch */
 export const unixTime = (microseconds) => `${Math.floor(microseconds / 1e6)}.${String(microseconds % 1e6).padStart(6, '0')}`;
@@ -97,7 +99,7 @@ export function titleOf({ recordings, owners }, threads) {
   return [
     processes.slice(0, MAX_PROCESSES_IN_TITLE).join(', ') + (more > 0 ? ` and ${more} more` : ''),
     recordings.length > 1 ? `${type} diff` : type,
-    start && clockTime(start),
+    clockTime(start),
   ].filter(Boolean).join(' \u00b7 ');
 }
 

@@ -1,6 +1,7 @@
 // Draws the part of the flame graph that is in sight, and follows the pointer and the keys in it.
 import { endOfTrunk, layOut, MERGED, pathOfBox } from '../model/graph.mjs';
 import { Memo } from '../model/scene.mjs';
+import { depthOf } from '../model/tree.mjs';
 import { share } from '../model/weights.mjs';
 import { amount, captionsOf } from '../model/words.mjs';
 import { byId, clearedContext, palette, sharesText } from './dom.mjs';
@@ -14,6 +15,7 @@ const MIN_BOX_WIDTH = 1.5;
 const MIN_CAPTION_WIDTH = 26;
 const MIN_MATCH_WIDTH = 2;
 const ROWS_ABOVE_ZOOM = 2;
+const GOLDEN_RATIO = (1 + Math.sqrt(5)) / 2;
 /** A change of this many percentage points has the full colour. */
 const FULL_CHANGE = 5;
 
@@ -33,6 +35,8 @@ export class Flame {
     this.profile = profile;
     this.mixes = mixes;
     this.go = go;
+    // Folded stacks tell nothing of their frames, so shades by name keep their boxes apart.
+    this.isOfOneColour = profile.kinds.every(({ runtime }) => !runtime) && !profile.labels.some(({ isInlined }) => isInlined);
     this.viewport.onscroll = () => this.draw();
     this.canvas.onmousemove = (event) => this.point(this.boxAt(event));
     this.canvas.onmouseleave = () => this.point(this.shown?.zoomed);
@@ -62,10 +66,12 @@ export class Flame {
   }
 
   /** @type {(scene: Scene, box: Box) => string} */
-  nameOf({ graph: { path } }, box) {
+  nameOf({ graph: { path }, undrawn }, box) {
     const { names } = this.profile;
     if (box.name === MERGED) return `frames too narrow to draw${box.matched ? ', with matches' : ''}`;
-    return box.parent || !path.length ? names[box.name] : `all in ${names[path[path.length - 1]]}`;
+    if (box.parent) return names[box.name];
+    if (path.length) return `all in ${names[path[path.length - 1]]}`;
+    return undrawn.length ? 'all with own code' : 'all';
   }
 
   /** @param {Box | null | undefined} box */
@@ -106,6 +112,12 @@ export class Flame {
     viewport.scrollTop = Math.min(top, Math.max(viewport.scrollTop, top + ROW_HEIGHT - viewport.clientHeight));
   }
 
+  /** @param {Box} box */
+  shadeOf({ name, isInlined }) {
+    if (this.isOfOneColour) return 1 - 0.45 * ((name * GOLDEN_RATIO) % 1);
+    return isInlined ? 0.65 : 1;
+  }
+
   /**
    * The colour's name, and how strongly it is put on.
    * @type {(scene: Scene, box: Box) => [string, number]}
@@ -115,7 +127,7 @@ export class Flame {
     if (scene.isMatch?.[box.name]) return ['match', 1];
     const strength = scene.isMatch ? 0.45 : 1;
     const [after, before] = this.sharesOf(scene, box);
-    if (before === undefined) return [`kind-${box.kind}`, strength * (box.isInlined ? 0.65 : 1)];
+    if (before === undefined) return [`kind-${box.kind}`, strength * this.shadeOf(box)];
     return [after > before ? 'more' : 'less', strength * Math.sqrt(Math.min(1, Math.abs(after - before) / FULL_CHANGE))];
   }
 
@@ -176,6 +188,8 @@ export class Flame {
     const { view, sides, zoom, graph } = scene;
     const width = this.viewport.clientWidth;
     const layout = this.memo.get('layout', [graph, zoom.join(), width], () => layOut(graph.subject, zoom, MIN_BOX_WIDTH / width));
+    const depth = this.memo.get('depth', [scene.tree], () => depthOf(scene.tree));
+    this.viewport.style.maxHeight = `${(depth + 2) * ROW_HEIGHT}px`;
     this.shown = { scene, ...layout, pointed: layout.zoomed };
     byId('extent').style.height = `${layout.rows.length * ROW_HEIGHT}px`;
     this.memo.get('scroll', [sides, view.isInverted, view.zoom.join(), view.invertedZoom.join()], () => this.scrollToStart());

@@ -1,6 +1,8 @@
 // The words around the graph: the title, the quality line, the legend, and what the view lacks.
 import { coloursOfKinds } from '../model/colours.mjs';
-import { lengthOfTime, titleOf } from '../model/words.mjs';
+import { sortedRows } from '../model/functions.mjs';
+import { isAsleep } from '../model/threads.mjs';
+import { lengthOfTime, percent, titleOf } from '../model/words.mjs';
 import { byId, element, refill, swatch } from './dom.mjs';
 /** @import { Profile, Recording } from '../model/profile.mjs' */
 /** @import { Model, Scene } from '../model/scene.mjs' */
@@ -16,7 +18,8 @@ export function showTitle({ profile, threads }) {
   const title = titleOf(profile, threads);
   byId('title').textContent = title;
   document.title = `${title} \u2013 jitprof`;
-  byId('quality').textContent = before ? `Before: ${before} After: ${after}` : after;
+  const [{ note }] = profile.recordings;
+  byId('quality').textContent = (before ? `Before: ${before} After: ${after}` : after) + (note && ` ${note}.`);
 }
 
 /** @type {(profile: Profile, isDark: boolean) => void} */
@@ -27,17 +30,21 @@ export function showTheme({ kinds }, isDark) {
 }
 
 /** @type {(profile: Profile, mixes: Mixes, scene: Scene) => void} */
-export function showLegend({ labels, times, timeline }, mixes, { sides, isMatch, chosen }) {
+export function showLegend({ names, labels, owners, times, timeline }, mixes, { sides, functions, undrawn, isMatch, chosen }) {
   const present = new Set(labels.map(({ kind }) => kind));
   /** @type {(colour: string, text: string) => HTMLElement} */
   const key = (colour, text) => element('span', { className: 'key' }, [swatch(colour), text]);
   const keys = mixes.order.filter((kind) => timeline || present.has(kind)).map((kind) => key(`kind-${kind}`, mixes.titles[kind]));
   if (sides.length > 1) keys.unshift(key('more', 'grew'), key('less', 'shrank'), element('span', { className: 'key faint' }, ['Tiers:']));
+  if (times && owners.some(({ state }) => isAsleep(state))) keys.push(key('same', 'asleep'));
   if (times && (isMatch || chosen >= 0)) keys.push(key('mark', isMatch ? 'when a match ran' : 'when the function ran'));
   if (sides.length === 1 && labels.some(({ isInlined }) => isInlined)) {
     keys.push(element('span', { className: 'key faint' }, ['inlined frames are fainter']));
   }
   refill(byId('legend'), keys);
+
+  const rows = sortedRows(functions.rows.filter(({ name }) => undrawn.includes(name)), 'self-after', names);
+  byId('undrawn').textContent = rows.length ? `Not drawn: ${rows.map(({ name, self }) => `${names[name]} ${percent(self[0])}`).join(', ')}` : '';
 }
 
 /** @param {Scene} scene */

@@ -75,7 +75,8 @@ class Page {
       n: () => this.search.step(1),
       N: () => this.search.step(-1),
     };
-    if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
+    if (isTyping && !(event.key === 'Escape' && this.picker.menu.open)) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
     actions[event.key]();
   }

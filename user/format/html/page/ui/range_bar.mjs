@@ -26,7 +26,8 @@ export class RangeBar {
     if (this.awaitsBaseline) return 'Drag the range to compare with.';
     const coarseness = timeStep ? ` Times are exact to ${lengthOfTime(timeStep)}.` : '';
     if (!range) return `Drag to choose a range.${coarseness}`;
-    return `${lengthOfTime(range.until - range.since)} from ${clockTime(start + range.since).slice(-8)}.${coarseness}`;
+    const clock = clockTime(start + range.since).split(' ')[1];
+    return `${lengthOfTime(range.until - range.since)}${clock ? ` from ${clock}` : ''}.${coarseness}`;
   }
 
   /** @param {View} view */

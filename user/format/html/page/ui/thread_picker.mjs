@@ -83,7 +83,7 @@ export class ThreadPicker {
   show(scene) {
     const { list } = this.threads;
     const chosen = list.filter((thread) => scene.isChosen[thread.number]);
-    const noun = list.length > this.threads.byProcess.size ? 'threads' : 'processes';
+    const noun = list.length > 1 && list.length === this.threads.byProcess.size ? 'processes' : 'threads';
     const some = chosen.length === 1 ? threadTitle(chosen[0]) : `${chosen.length} of ${list.length} ${noun}`;
     const fill = () => this.menu.open && this.fillMenu(scene);
     byId('threads-chosen').textContent = chosen.length === list.length ? `All ${noun}` : some;

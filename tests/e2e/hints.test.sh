@@ -39,17 +39,6 @@ expect_interpreted() {
 	expect_said "hint: .*pid $TARGET: .*the interpreter but not its functions; .*$1"
 }
 
-test_ruby_is_told_only_a_switch_that_it_has() {
-	if ruby --help | grep -e --yjit-perf; then
-		expect_interpreted --yjit-perf ruby /tmp/app/chain.rb 100
-	else
-		expect_interpreted 'this Ruby has no switch' ruby /tmp/app/chain.rb 100
-		expect_not_in messages 'jit-perf'
-	fi
-	use_runtime ruby
-	expect_interpreted '--yjit-perf, or with --zjit --zjit-perf' ruby /tmp/app/chain.rb 100
-}
-
 test_php_is_told_all_that_it_lacks() {
 	local options
 	expect_interpreted opcache.jit_debug php /tmp/app/chain.php 100

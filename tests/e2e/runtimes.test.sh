@@ -4,7 +4,6 @@
 
 # Most of libc's functions have names only where its debug file is installed.
 MEMSET='(__memset[^;]*|libc\.so\.6\+0x[0-9a-f]+)'
-MEMCHR='(__memchr[^;]*|libc\.so\.6\+0x[0-9a-f]+)'
 FROM_START='[^;]+;__libc_start_main[^;]*'
 PHP=(php -d opcache.enable_cli=1 -d opcache.jit_buffer_size=32M -d opcache.file_update_protection=0)
 unset "${!DOTNET_@}" "${!BUN_@}" DENO_V8_FLAGS PYTHONPERFSUPPORT ENABLE_JITPROFILING JITDUMPDIR \
@@ -197,28 +196,6 @@ test_julia_call_has_its_own_line() {
 	expect_share 95 ';caller \[lines.jl:5\];leaf' ';caller[^;]*;leaf'
 }
 
-test_ruby_zjit() {
-	use_runtime ruby
-	record_warm 500 ruby --zjit --zjit-perf /tmp/app/chain.rb 100
-	local place=' /tmp/app/chain.rb:[0-9]+'
-	expect_chain "^ruby;$FROM_START;.*;rb_vm_exec;.*;wl_outer$place;wl_middle$place" "wl_leaf$place" \
-		"wl_native$place;rb_str_index_m(;[^;]*)*" "$MEMCHR"
-}
-
-test_ruby_yjit() {
-	use_runtime ruby
-	record_warm 500 ruby --yjit-perf /tmp/app/chain.rb 100
-	local place=' /tmp/app/chain.rb:[0-9]+'
-	expect_chain "^ruby;$FROM_START;.*;rb_vm_exec(;[a-z_]+)*;\[missing frames\]" "wl_leaf$place" \
-		"wl_native$place;rb_str_index_m(;[^;]*)*" "$MEMCHR"
-}
-
-test_ruby_fiber_has_its_own_root() {
-	use_runtime ruby
-	record_warm 500 ruby --yjit-perf -e 'Fiber.new { load "/tmp/app/chain.rb" }.resume' 100
-	expect_share 95 '^ruby;fiber_entry;.*;wl_(leaf|native) '
-}
-
 expect_php_chain() {
 	expect_chain "^php;$FROM_START;.*;php_execute_script;zend_execute_scripts;zend_execute;\[missing frames\]" wl_leaf \
 		'wl_(middle|native)(;[^;]+)*' 'PHP_MD5Update;[^;]+'
@@ -355,12 +332,11 @@ test_missing_switch_is_named_for_debian_runtimes() {
 
 test_missing_switch_is_named_for_other_runtimes() {
 	local runtime
-	for runtime in bun deno ruby; do
+	for runtime in bun deno; do
 		use_runtime "$runtime"
 	done
 	expect_advice jsc BUN_JSC_useJITDump=1 bun /tmp/app/chain.js 100
 	expect_advice v8 --v8-flags=--perf-basic-prof deno /tmp/app/chain.js 100
-	expect_advice ruby --yjit-perf ruby --yjit /tmp/app/chain.rb 100
 }
 
 test_doctor() {

@@ -17,8 +17,7 @@ static const struct interpreter interpreters[] = {
 		.runtime = "ruby",
 		.language = "Ruby",
 		.loops = { "vm_exec_core" },
-		.entries = { "ruby_run_node", "rb_vm_exec" },
-		.files = { "libruby" },
+		.entries = { "rb_vm_exec" },
 	},
 	{
 		.runtime = "php",

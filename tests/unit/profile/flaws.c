@@ -39,7 +39,8 @@ TEST(an_interpreter_in_place_of_the_innermost_function_is_unnamed)
 	static const char *const stacks[] = {
 		"main;_PyEval_EvalFrameDefault;memcpy",
 		"[truncated];_PyEval_EvalFrameDefault.cold",
-		"main;/lib/libruby-3.1.so+0x10",
+		"main;/lib/libpypy3-c.so+0x10",
+		"main;ruby stub rb_vm_exec;/lib/libruby-3.1.so+0x10",
 		"rb_vm_exec;ruby yjit each;rb_yield;vm_exec_core",
 		"zend_execute;php stub exit",
 		"v8 interpreter Builtin:InterpreterEntryTrampoline;v8 interpreter BytecodeHandler:Add",
@@ -60,6 +61,7 @@ TEST(a_languages_frame_or_native_work_is_named)
 		"main;jsc interpreter [interpreted];jsc ftl leaf",
 		"v8 interpreter caller;v8 interpreter Builtin:InterpreterEntryTrampoline",
 		"start_thread;blas_thread_server",
+		"start_thread;/lib/libruby.so+timer_thread_func",
 		"main;execute_example",
 	};
 

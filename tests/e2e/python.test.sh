@@ -130,10 +130,13 @@ test_free_threading() {
 	expect_some ';second_rival '
 }
 
-test_jit_on_python_from_315() {
+test_jit_on_python_from_313() {
 	PYTHON_JIT=1 record_varied hot --split tier,line
 	expect_no_flaws
 	expect_share 90 ';hot [^;]*:[0-9]+\] \[interpreter\];spin /tmp/app/varied.py \[jit\]'
+	PYTHON_JIT=1 record -F 999 --split tier -- python3 -m tabnanny /usr/lib/python3.*/{asyncio,email,xml,unittest}
+	expect_some ' \[jit\]'
+	expect "99% whole" "$(counter truncated) <= $(counter samples) / 100"
 }
 
 test_perf_map_gives_no_frame_twice() {

@@ -1,17 +1,15 @@
 /* CPython's frames are copied at the sample, and take the places of its loop's native frames. */
-#include "resolve/names/jit_names.h"
 #include "user/runtime/cpython/frames.h"
+#include "user/runtime/cpython/jit.h"
 #include "user/runtime/cpython/reads.h"
 #include "user/runtime/runtime.h"
 
 #define LOOP_NAME "_PyEval_EvalFrameDefault"
 #define GIL_WAIT_NAME "[waiting for the GIL]"
-#define FIRST_WITH_JIT 13
 
 struct cpython {
 	struct cpython_build build;
 	struct process *process;
-	struct mapped_file *file; /* which the runtime_set keeps open */
 	uint64_t load_bias;
 	struct cpython_threads threads;
 	struct tls_place thread_state;
@@ -47,7 +45,6 @@ static void *attach(struct process *process, const struct mapping *mapping, cons
 
 	*python = (struct cpython){ .build = *(const struct cpython_build *)loaded,
 				    .process = process,
-				    .file = mapping->file,
 				    .load_bias = mapping_load_bias(mapping),
 				    .functions = function_table_new() };
 	python->threads.runtime = python->load_bias + python->build.runtime;
@@ -90,65 +87,18 @@ static void plan_reads(void *state, struct plan_builder *plan)
 		cpython_plan_reads(plan, python->build.layout, threads);
 }
 
-static bool is_loop(void *state, const struct frame *frame)
+static bool is_loop(void *build, const struct frame *frame)
+{
+	return cpython_is_loop(build, frame);
+}
+
+static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
+		       struct frame *frame, enum step *step)
 {
 	const struct cpython *python = state;
 
-	return frame_file(frame) == python->file &&
-	       function_parts_contain(&python->build.loop, frame->file_address);
-}
-
-static bool is_generated(const struct frame *frame)
-{
-	return frame->mapping && frame->mapping->backing == BACKING_JIT;
-}
-
-/* -X perf calls the loop through a trampoline for each function, which its map names. */
-static bool is_trampoline(const struct frame *frame)
-{
-	return frame->code && !strcmp(jit_name_tier(frame->code)->runtime, CPYTHON_NAME);
-}
-
-static void drop_trampolines(GArray *frames)
-{
-	guint kept = 0;
-
-	for (guint i = 0; i < frames->len; i++) {
-		if (!is_trampoline(&g_array_index(frames, struct frame, i)))
-			g_array_index(frames, struct frame, kept++) =
-				g_array_index(frames, struct frame, i);
-	}
-	g_array_set_size(frames, kept);
-}
-
-static bool is_jit_entry(const struct cpython *python, const struct frame *frame)
-{
-	const struct function_part *entry = &python->build.jit_entry;
-
-	return is_generated(frame) || (frame_file(frame) == python->file &&
-				       frame->file_address - entry->start < entry->size);
-}
-
-/* The loop calls the JIT's code, perhaps through a stub. This takes out both, and notes where. */
-static GArray *take_compiled_frames(struct cpython *python, GArray *frames)
-{
-	GArray *compiled = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-
-	for (guint i = 0; python->build.layout->minor >= FIRST_WITH_JIT && i + 2 < frames->len;
-	     i++) {
-		const struct frame *frame = &g_array_index(frames, struct frame, i);
-
-		if (!is_generated(frame) || is_trampoline(frame))
-			continue;
-
-		guint count = 1 + is_jit_entry(python, frame + 1);
-
-		if (is_loop(python, frame + count)) {
-			g_array_append_val(compiled, frame->sp);
-			g_array_remove_range(frames, i, count);
-		}
-	}
-	return compiled;
+	return python->build.layout &&
+	       cpython_step_out_of_jit(&python->build, unwinder, cursor, frame, step);
 }
 
 static enum cause end_sample(void *state, const struct snapshot *snapshot, GArray *frames,
@@ -163,7 +113,7 @@ static enum cause end_sample(void *state, const struct snapshot *snapshot, GArra
 	g_auto(copies_t) copies = copies_open(snapshot);
 	g_auto(interpreted_stack_t) stack = interpreted_stack_new(CPYTHON_NAME);
 	g_autoptr(GArray) compiled =
-		copies.output.size ? take_compiled_frames(python, frames) : NULL;
+		copies.output.size ? cpython_take_jit_frames(&python->build, frames) : NULL;
 	struct cpython_reader reader = { .layout = python->build.layout,
 					 .process = python->process,
 					 .functions = python->functions,
@@ -171,16 +121,16 @@ static enum cause end_sample(void *state, const struct snapshot *snapshot, GArra
 
 	/* The GIL's mutex and conditions are the only futexes inside _PyRuntime. */
 	if (snapshot->futex - python->threads.runtime < python->build.runtime_size)
-		mark_innermost_call(frames, python->file,
+		mark_innermost_call(frames, python->build.file,
 				    marker_site(tier_find(CPYTHON_NAME, "stub"), GIL_WAIT_NAME));
 	if (!compiled)
 		return truncation;
 	stack.is_loop = is_loop;
-	stack.context = python;
+	stack.context = &python->build;
 	stack.loop_name = LOOP_NAME;
 	cpython_walk_frames(&reader, compiled, &stack);
 	if (stack.frames->len)
-		drop_trampolines(frames);
+		cpython_drop_trampolines(frames);
 	return interpreted_stack_place(&stack, snapshot, frames, truncation);
 }
 
@@ -196,6 +146,7 @@ const struct runtime cpython_runtime = {
 	.attach = attach,
 	.detach = detach,
 	.plan_reads = plan_reads,
+	.step = step_frame,
 	.end_sample = end_sample,
 	.forget = forget,
 	.why_unreadable = why_unreadable,

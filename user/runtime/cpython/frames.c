@@ -120,11 +120,16 @@ static void leave_cframes(struct walk *walk, uint64_t next_frame)
 	}
 }
 
+static bool is_shim(const struct cpython_layout *layout, struct bytes frame)
+{
+	return layout->frame_owner && number_in(frame, layout->frame_owner, 1) >= FIRST_SHIM_OWNER;
+}
+
 static bool take_frame(struct walk *walk, uint64_t address, struct bytes frame)
 {
 	const struct cpython_layout *layout = walk->reader->layout;
 
-	if (layout->frame_owner && number_in(frame, layout->frame_owner, 1) >= FIRST_SHIM_OWNER) {
+	if (is_shim(layout, frame)) {
 		end_group(walk, address);
 		return true;
 	}
@@ -158,4 +163,20 @@ void cpython_walk_frames(const struct cpython_reader *reader, const GArray *comp
 		address = word_in(frame, reader->layout->frame_caller);
 	}
 	stack->is_cut = address;
+}
+
+uint64_t cpython_shim_above(const struct cpython_layout *layout, const struct copies *copies,
+			    uint64_t sp)
+{
+	uint64_t address;
+
+	copied_note(copies, CPYTHON_NAME, CPYTHON_NOTE_FRAME, &address);
+	for (int count = 0; address && count < MAX_STACK_DEPTH; count++) {
+		struct bytes frame = copied_at(copies, address);
+
+		if (is_shim(layout, frame) && address > sp)
+			return address;
+		address = word_in(frame, layout->frame_caller);
+	}
+	return 0;
 }

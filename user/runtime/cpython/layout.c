@@ -134,6 +134,7 @@ struct cpython_build cpython_examine(struct mapped_file *file)
 	unsigned int minor = version >> 16 & 0xff;
 	struct cpython_build build = {
 		.layout = cpython_layout_of(minor, word_in(debug_offsets, DEBUG_FREE_THREADED)),
+		.file = file,
 		.runtime = symbols[RUNTIME].st_value,
 		.runtime_size = symbols[RUNTIME].st_size,
 		.loop = function_parts_find(file, symbols[LOOP].st_value, symbols[LOOP].st_size),
@@ -156,4 +157,10 @@ struct cpython_build cpython_examine(struct mapped_file *file)
 		g_snprintf(build.refusal, sizeof(build.refusal), "this Python %u.%u %s",
 			   version >> 24, minor, refusal);
 	return build;
+}
+
+bool cpython_is_loop(const struct cpython_build *build, const struct frame *frame)
+{
+	return frame_file(frame) == build->file &&
+	       function_parts_contain(&build->loop, frame->file_address);
 }

@@ -56,6 +56,7 @@ struct cpython_layout {
 /* What the file tells. Addresses are those in the file. */
 struct cpython_build {
 	const struct cpython_layout *layout; /* NULL if the build is refused */
+	struct mapped_file *file;	     /* which the runtime_set keeps open */
 	char refusal[128];
 	uint64_t runtime; /* _PyRuntime */
 	uint64_t runtime_size;
@@ -65,6 +66,8 @@ struct cpython_build {
 };
 
 struct cpython_build cpython_examine(struct mapped_file *file);
+
+bool cpython_is_loop(const struct cpython_build *build, const struct frame *frame);
 
 /* Returns NULL for a version that has no row. */
 const struct cpython_layout *cpython_layout_of(unsigned int minor, bool is_free_threaded);

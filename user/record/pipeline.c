@@ -164,7 +164,7 @@ static void take_sample(struct recorder *recorder, struct target *target,
 
 	unwound.truncation =
 		unwind(recorder, target, record, &snapshot, sections->of[SECTION_CHAIN]);
-	unwound.thread = target_thread(target, recorder->symbolizer, record, frames,
+	unwound.thread = target_thread(target, recorder->symbolizer, record, &snapshot, frames,
 				       source->state_of ? source->state_of(own) : NULL);
 	if (source->edit_frames)
 		source->edit_frames(frames);

@@ -161,13 +161,14 @@ static const char *runtime_name(struct target *target, const GArray *frames)
 }
 
 uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
-		       const struct record *record, const GArray *frames, const char *state)
+		       const struct record *record, const struct snapshot *snapshot,
+		       const GArray *frames, const char *state)
 {
 	const char *cgroup = target->process->cgroup;
 	struct thread thread = {
 		.pid = record->process.pid,
 		.tid = record->tid,
-		.name = record->thread_name,
+		.name = runtime_set_name_thread(&target->runtimes, snapshot, record->thread_name),
 		.process = target->name,
 		.cgroup = cgroup,
 		.state = state,

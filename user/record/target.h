@@ -47,7 +47,8 @@ void target_retry(struct target *target, struct capture *capture);
 void target_unignore(struct target *target, struct capture *capture);
 
 uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
-		       const struct record *record, const GArray *frames, const char *state);
+		       const struct record *record, const struct snapshot *snapshot,
+		       const GArray *frames, const char *state);
 
 /* Adds the process's warnings, and a hint if its profile is poor. */
 void target_report(struct target *target, struct diagnostics *notes, struct hints *hints);

@@ -14,6 +14,7 @@
  * 4. For each sample, `begin_sample` is called once, and `step` is then offered the frames one by
  *    one, from the leaf. It can give several frames for one, with unwinder_add_frame. At last
  *    `end_sample` may edit the whole stack, as an interpreter does; see user/runtime/interpreter.
+ *    Then `name_thread` is asked, also for a sample that was not unwound.
  * 5. Between samples, `forget` may be asked to empty the caches.
  * 6. `detach` frees the state when the process has gone, or before another attach.
  *
@@ -94,6 +95,9 @@ struct runtime {
 	 */
 	enum cause (*end_sample)(void *state, const struct snapshot *snapshot, GArray *frames,
 				 enum cause truncation);
+	/* The result lasts until the next sample. NULL keeps the kernel's name, of 15 bytes. */
+	const char *(*name_thread)(void *state, const struct snapshot *snapshot,
+				   const char *kernel_name);
 	void (*forget)(void *state);
 	/* Only a runtime that is named from its memory has this. It returns NULL if that works. */
 	const char *(*why_unreadable)(void *state);

@@ -110,6 +110,26 @@ enum cause runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder
 	return cause;
 }
 
+const char *runtime_set_name_thread(const struct runtime_set *set, const struct snapshot *snapshot,
+				    const char *kernel_name)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		const struct runtime_instance *instance = &set->instances[i];
+
+		if (!instance->runtime->name_thread)
+			continue;
+		process_limit_reads(set->process);
+
+		const char *name =
+			instance->runtime->name_thread(instance->state, snapshot, kernel_name);
+
+		process_unlimit_reads(set->process);
+		if (name)
+			return name;
+	}
+	return kernel_name;
+}
+
 char *runtime_set_name_class(const struct runtime_set *set, struct bytes class)
 {
 	const struct runtime *runtime = runtime_set_main(set);

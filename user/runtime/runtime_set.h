@@ -35,6 +35,10 @@ const struct runtime *runtime_set_main(const struct runtime_set *set);
 enum cause runtime_set_unwind(struct runtime_set *set, struct unwinder *unwinder,
 			      struct process *process, const struct snapshot *snapshot);
 
+/* Names a sample's thread, whether or not it was unwound. The result lasts until the next. */
+const char *runtime_set_name_thread(const struct runtime_set *set, const struct snapshot *snapshot,
+				    const char *kernel_name);
+
 void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
 				  struct probe_configs *probes);
 

@@ -31,7 +31,7 @@ struct known_module {
 struct known_thread {
 	uint64_t owner;
 	uint64_t tid;
-	char name[16];
+	uint64_t name_hash;
 	char process[16];
 	const char *runtime;
 	const char *state;
@@ -372,7 +372,7 @@ uint32_t symbolizer_thread(struct symbolizer *symbolizer, uint64_t owner,
 				    .cgroup = thread->cgroup,
 				    .thread = NO_NUMBER };
 
-	g_strlcpy(key.name, thread->name, sizeof(key.name));
+	key.name_hash = hash_bytes(thread->name, strlen(thread->name));
 	g_strlcpy(key.process, thread->process, sizeof(key.process));
 
 	struct known_thread *known = intern_table_at(

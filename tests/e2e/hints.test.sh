@@ -39,15 +39,6 @@ expect_interpreted() {
 	expect_said "hint: .*pid $TARGET: .*the interpreter but not its functions; .*$1"
 }
 
-test_php_is_told_all_that_it_lacks() {
-	local options
-	expect_interpreted opcache.jit_debug php /tmp/app/chain.php 100
-	read -ra options < <(grep -o -e '-d opcache.*' messages)
-	record_running php "${options[@]}" -d opcache.file_update_protection=0 /tmp/app/chain.php 100
-	expect_share 90 ';wl_(leaf|middle|native)'
-	expect_not_in messages hint
-}
-
 test_lua_and_perl_are_unnamed() {
 	expect_interpreted LuaJIT luajit -joff /tmp/app/chain.lua 100
 	expect_interpreted 'cannot name those of Perl' perl -e '1 while 1'

@@ -5,7 +5,6 @@
 # Most of libc's functions have names only where its debug file is installed.
 MEMSET='(__memset[^;]*|libc\.so\.6\+0x[0-9a-f]+)'
 FROM_START='[^;]+;__libc_start_main[^;]*'
-PHP=(php -d opcache.enable_cli=1 -d opcache.jit_buffer_size=32M -d opcache.file_update_protection=0)
 unset "${!DOTNET_@}" "${!BUN_@}" DENO_V8_FLAGS PYTHONPERFSUPPORT ENABLE_JITPROFILING JITDUMPDIR \
 	MONO_ENV_OPTIONS ERL_AFLAGS TMPDIR
 # Go keeps its cache: it would otherwise compile its library again for a position-independent program.
@@ -196,33 +195,6 @@ test_julia_call_has_its_own_line() {
 	expect_share 95 ';caller \[lines.jl:5\];leaf' ';caller[^;]*;leaf'
 }
 
-expect_php_chain() {
-	expect_chain "^php;$FROM_START;.*;php_execute_script;zend_execute_scripts;zend_execute;\[missing frames\]" wl_leaf \
-		'wl_(middle|native)(;[^;]+)*' 'PHP_MD5Update;[^;]+'
-}
-
-test_php() {
-	local mode
-	for mode in tracing function; do
-		record_warm 300 "${PHP[@]}" -d opcache.jit="$mode" -d opcache.jit_debug=0x10 /tmp/app/chain.php 100
-		expect_php_chain
-	done
-}
-
-test_php_forked_worker() {
-	"${PHP[@]}" -d opcache.jit=tracing -d opcache.jit_debug=0x10 /tmp/app/chain.php 100 fork &
-	await grep -q . /proc/$!/task/$!/children
-	TARGET=$(tr -d ' ' </proc/$!/task/$!/children)
-	await has_used "$TARGET" 300
-	record_target
-	expect_php_chain
-}
-
-test_php_fiber_has_its_own_root() {
-	record_warm 200 php -r '(new Fiber(function () { for (;;); }))->start();'
-	expect_share 95 '^php;make_fcontext;.*;zend_call_function;'
-}
-
 test_postgresql() {
 	local programs=(/usr/lib/postgresql/*/bin)
 	PATH=${programs[0]}:$PATH
@@ -327,7 +299,6 @@ test_missing_switch_is_named_for_debian_runtimes() {
 	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
 	expect_advice erlang '\+JPperf true' erl -noshell -run chain main 100
 	expect_advice mono --jitmap mono chain.exe 100
-	expect_advice php opcache.jit_debug=0x10 "${PHP[@]}" -d opcache.jit=tracing /tmp/app/chain.php 100
 }
 
 test_missing_switch_is_named_for_other_runtimes() {

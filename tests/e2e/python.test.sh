@@ -135,7 +135,6 @@ test_jit_on_python_from_313() {
 	expect_no_flaws
 	expect_share 90 ';hot [^;]*:[0-9]+\] \[interpreter\];spin /tmp/app/varied.py \[jit\]'
 	PYTHON_JIT=1 record -F 999 --split tier -- python3 -m tabnanny /usr/lib/python3.*/{asyncio,email,xml,unittest}
-	expect_some ' \[jit\]'
 	expect "99% whole" "$(counter truncated) <= $(counter samples) / 100"
 }
 

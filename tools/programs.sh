@@ -7,11 +7,12 @@ readonly RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
 readonly NODE=$RUNTIMES/${NODE_RUNTIME:-node24}/bin/node
 readonly MODULES=$RUNTIMES/npm/node_modules
 readonly JDK=$RUNTIMES/${JAVA_RUNTIME:-jdk25}/bin
+readonly RUBY=$RUNTIMES/${RUBY_RUNTIME:-ruby}/bin/ruby
 # shellcheck disable=SC2034 # The tools use it.
 readonly PY_SPY=$RUNTIMES/py-spy/bin/py-spy
 # shellcheck disable=SC2034 # The tools use it.
-declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java [django]=python)
-declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [javac]=3 [h2]=10 [django]=5)
+declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby)
+declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2)
 
 # start_program NAME [RUNTIME OPTION...]: sets TARGET, and returns when the program is warm.
 start_program() {
@@ -21,6 +22,8 @@ start_program() {
 	javac) command=("$JDK/java" "${@:2}" "$DRIVERS/Javac.java") ;;
 	h2) command=("$JDK/java" "${@:2}" -cp /usr/share/java/h2.jar "$DRIVERS/H2.java") ;;
 	django) command=(/usr/bin/python3 -B "${@:2}" "$DRIVERS/django_site.py") ;;
+	rdoc) command=("$RUBY" "${@:2}" "$DRIVERS/rdoc.rb") ;;
+	rdoc-yjit) command=("$RUBY" --yjit "${@:2}" "$DRIVERS/rdoc.rb") ;;
 	esac
 	rm -f stop worker
 	: >rounds

@@ -3,7 +3,7 @@
 require "rdoc/rdoc"
 
 library = RbConfig::CONFIG["rubylibdir"]
-sources = %w[optparse.rb fileutils.rb time.rb tempfile.rb].map { |name| File.join(library, name) }
+sources = %w[time.rb tempfile.rb ipaddr.rb].map { |name| File.join(library, name) }
 $stdout.sync = true
 until File.exist?("stop")
   RDoc::RDoc.new.document(["--quiet", "--force-update", "--root", library, "--op", "rdoc-output", *sources])

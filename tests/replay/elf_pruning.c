@@ -18,6 +18,15 @@ static const char *const wanted_names[] = {
 	"PyFrame_GetCode",
 	"PyGILState_GetThisThreadState",
 	"_PyEval_EvalFrameDefault",
+	"ruby_version",
+	"ruby_current_vm_ptr",
+	"rb_cObject",
+	"rb_yjit_enabled_p",
+	"rb_zjit_entry",
+	"rb_profile_frames",
+	"rb_iseq_eval",
+	"rb_vm_exec",
+	"rb_id2str",
 	"_ZN2v88internal7Version6*",
 	"_ZN11AllocTracer*",
 	"_ZN2v88internal*16EnsureAllocationE*",
@@ -283,6 +292,17 @@ static void keep_headers_and_reads(struct pruning *pruning)
 	}
 }
 
+/* A function whose code was read is needed too, although no sample may be in it. */
+static void collect_read_addresses(struct pruning *pruning)
+{
+	for (guint i = 0; i < pruning->reads->len; i++) {
+		struct extent read = g_array_index(pruning->reads, struct extent, i);
+
+		if (read.size != FINGERPRINT_PIECE_SIZE)
+			add_address(pruning, read.offset);
+	}
+}
+
 static void put_parts(struct fixture *fixture, const char *path, const struct pruning *pruning)
 {
 	for (size_t start = 0, end; start < pruning->size; start = end + BLOCK_SIZE) {
@@ -334,6 +354,7 @@ void add_pruned_elf(struct fixture *fixture, const char *path, const GArray *rea
 			collect_addresses(&pruning, batches->pdata[j],
 					  &g_array_index(mappings, struct code_mapping, i));
 	}
+	collect_read_addresses(&pruning);
 	g_array_sort(addresses, compare_leading_u64);
 	/* This keeps the DWARF of a workload, which libdw reads unseen. */
 	if (size <= SMALL_FILE_SIZE && find_section(&pruning, ".debug_info"))

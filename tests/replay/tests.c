@@ -49,6 +49,20 @@ struct replay_case {
 		}                                                                                  \
 	}
 
+#define RUBY_CHAINS                                                                                                   \
+	{                                                                                                             \
+		{                                                                                                     \
+			"#price",                                                                                     \
+			"<main>;Object#run;Shop.serve;Enumerable#each_slice;.*Range#each;.*block in Shop.serve"       \
+		},                                                                                                    \
+			{ "#price",                                                                                   \
+			  "Shop::Cart.check_out;Shop::Cart#total;Enumerable#sum;.*Shop::Cart#each;Hash#each_value" }, \
+			{ "#price",                                                                                   \
+			  "block in Shop::Cart#total shop.rb:24 .shop.rb:25;Shop::Pricing#price shop.rb:6" },         \
+			{ "String#index",                                                                             \
+			  "Shop::Cart#search_with_a_name_that_is_too_long_to_embed;String#index" },                   \
+	}
+
 static const struct replay_case cases[] = {
 	{ "node20", NODE_CHAINS },
 	{ "node22", NODE_CHAINS },
@@ -66,6 +80,11 @@ static const struct replay_case cases[] = {
 	{ "python314", PYTHON_CHAINS },
 	{ "python314t", PYTHON_CHAINS },
 	{ "python315", PYTHON_CHAINS },
+	{ "ruby31", RUBY_CHAINS },
+	{ "ruby32", RUBY_CHAINS },
+	{ "ruby33", RUBY_CHAINS },
+	{ "ruby34-yjit", RUBY_CHAINS },
+	{ "ruby40-zjit", RUBY_CHAINS },
 	{ "native",
 	  { { "wl_leaf", "main;wl_outer;wl_middle;wl_leaf" },
 	    { "wl_compare", "main;wl_sort;qsort" },

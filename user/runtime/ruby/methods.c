@@ -140,9 +140,12 @@ static uint32_t first_line_of(const struct ruby_layout *layout, const struct ise
 static char *name_of(const struct iseq *iseq, uint32_t first_line)
 {
 	const char *space = strrchr(iseq->label.bytes, ' ');
+	const char *method = space ? space + 1 : iseq->label.bytes;
 	GString *name = g_string_new(iseq->label.bytes);
 
-	g_string_insert(name, space ? space + 1 - iseq->label.bytes : 0, iseq->owner.bytes);
+	/* Code that a method has given to eval can be <compiled>, which is not an operator. */
+	if (*method != '<' || !g_ascii_isalpha(method[1]))
+		g_string_insert(name, method - iseq->label.bytes, iseq->owner.bytes);
 	g_string_append_printf(name, " %s", iseq->path.bytes);
 	if (first_line)
 		g_string_append_printf(name, ":%u", first_line);

@@ -45,6 +45,7 @@ static const struct tier tiers[] = {
 	{ "cpython", "interpreter", TIER_INTERPRETER, false },
 	{ "cpython", "jit", TIER_BASELINE, false },
 	{ "ruby", "stub", TIER_STUB, false },
+	{ "ruby", "cfunc", TIER_STUB, false },
 	{ "ruby", "interpreter", TIER_INTERPRETER, false },
 	{ "ruby", "yjit", TIER_BASELINE, false },
 	{ "ruby", "zjit", TIER_OPTIMIZED, true },

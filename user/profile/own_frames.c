@@ -14,10 +14,11 @@ static bool is_managed_runtime(const char *runtime)
 	return !g_strv_contains(native, runtime);
 }
 
-/* The wrapper of a Java native method is a stub, but it stands for the method. */
+/* A Java or Ruby method that is written in C has a stub's frame, which stands for the method. */
 static bool is_own_tier(const struct tier *tier)
 {
-	return tier->level != TIER_STUB || !strcmp(tier->name, "jni");
+	return tier->level != TIER_STUB || !strcmp(tier->name, "jni") ||
+	       !strcmp(tier->name, "cfunc");
 }
 
 static bool starts_with_any(const char *text, const char *const *prefixes)

@@ -98,7 +98,7 @@ static guint set_tiers(struct ruby *ruby, GArray *controls, guint index, struct 
 		struct control_frame *frame = control_at(controls, index++);
 
 		if (frame->is_c_method) {
-			frame->tier = tier_find("ruby", "stub");
+			frame->tier = tier_find("ruby", "cfunc");
 			continue;
 		}
 		frame->tier = left ? jit : interpreter;

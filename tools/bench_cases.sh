@@ -92,3 +92,25 @@ case_py-spy() {
 		printf "| Django at 99 Hz | jitprof %.3f s of CPU, py-spy --nonblocking %.3f s; BPF takes %.2f%% of its time |\n",
 			$1 + $2, $3 + $4, in_bpf * 99 / 1e4 }'
 }
+
+# The workers take the requests in turn, so all of them are sampled.
+case_php-fpm() {
+	local pids=() event
+	printf '%s\n' '[global]' 'error_log = /tmp/log' '[pool]' 'listen = /tmp/socket' 'pm = static' 'pm.max_children = 200' >fpm.conf
+	rm -f socket
+	nice "$RUNTIMES/php82/bin/php-fpm" -n -F -R -y fpm.conf -d zend_extension=opcache -d extension=ctype -d extension=mbstring &
+	pids+=($!)
+	sleep 3
+	php -n requests.php /tmp/socket "$DRIVERS/twig.php" '' >/dev/null &
+	pids+=($!)
+	sleep 5
+	for event in cpu:999 wall:19; do
+		/usr/bin/time -o usage -f '%U %S %M' ./jitprof -e "${event%:*}" -F "${event#*:}" -p "${pids[0]}" -d 10 \
+			--split pid -o out.pb.gz -o out.folded 2>messages
+		awk -v name="-e ${event%:*} at ${event#*:} Hz" -v quality="$(grep -m 1 -o '[0-9.]*% whole, [0-9.]*% named' messages)" \
+			-v workers="$(grep Twig out.folded | cut -d ';' -f 1 | sort -u | wc -l)" '{
+			printf "| 200 PHP workers, %s | %.0f MB, %.2f s of CPU; %d seen in Twig; %s |\n", name, $3 * 1024 / 1e6, $1 + $2, workers, quality }' usage
+	done
+	kill "${pids[@]}"
+	wait "${pids[@]}" || true
+}

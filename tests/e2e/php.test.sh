@@ -153,6 +153,22 @@ test_short_lived_workers_of_fpm() {
 	expect_no_mixed_modules
 }
 
+workers_with() {
+	awk -F ';' -v frame="$1" 'index($0, frame) && !seen[$1]++ { count++ } END { print count + 0 }' out.folded
+}
+
+# The master sleeps, and only the workers that run before one of them has been seen lack its plan.
+test_a_whole_system_recording_names_a_workers_first_sample() {
+	use_php 82
+	WORKERS=50 serve rounds=1500000
+	start_recording -a -F 999 --split pid
+	await_cpu_time "$TARGET" 10
+	await_cpu_time "$TARGET" 10
+	finish_recording
+	stop_serving
+	expect "few workers with an unread sample" "$(workers_with '[unread]') < $(workers_with wl_leaf) / 2"
+}
+
 test_a_whole_system_recording_takes_a_container_with_deep_recursion() {
 	local deep='function down($n) { if ($n) { down($n - 1); } else { for ($i = 0; $i < 1e6; $i++); } }
 		function shallow() { down(800); } echo "started\n"; while (true) { shallow(); down(5000); }'

@@ -97,6 +97,20 @@ struct target *pipeline_find_target(struct recorder *recorder, uint32_t pid, uin
 				   process_table_find(recorder->processes, pid, time, NULL));
 }
 
+/*
+ * Workers borrow their parent's read plan for their first samples. The parent of a pool hardly ever
+ * runs, so it would never get one.
+ */
+static void plan_for_siblings(struct recorder *recorder, const struct target *target)
+{
+	struct process *parent = target->process->parent;
+
+	if (parent && target->settings.probes.plan.length && !parent->ended_at &&
+	    recorder->options.capture.scope != SCOPE_PROCESSES &&
+	    !g_hash_table_contains(recorder->targets, parent) && process_identify(parent))
+		target_detect(pipeline_target(recorder, parent), recorder->capture);
+}
+
 static struct target *sync_target(struct recorder *recorder, const struct record *record,
 				  uint64_t batch_time)
 {
@@ -111,6 +125,7 @@ static struct target *sync_target(struct recorder *recorder, const struct record
 	if (is_in_transition || target->prepared_for == batch_time)
 		return target;
 	target_sync(target, recorder->capture, record, &recorder->options);
+	plan_for_siblings(recorder, target);
 	target->prepared_for = batch_time;
 	if (recorder_source(recorder)->target_synced)
 		recorder_source(recorder)->target_synced(recorder->source, target);
@@ -197,7 +212,7 @@ static void take_record(struct recorder *recorder, struct target *target,
 	if (record->type == RECORD_SOURCE)
 		recorder_source(recorder)->take_record(recorder->source, target, record,
 						       sections.of[SECTION_SOURCE]);
-	else if (record->type == RECORD_PROCESS_SEEN)
+	else if (record->type == RECORD_PROCESS_SEEN || !target)
 		return;
 	else if (target->is_included || recorder->options.takes_native)
 		take_sample(recorder, target, record, &sections);

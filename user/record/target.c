@@ -101,6 +101,9 @@ void target_sync(struct target *target, struct capture *capture, const struct re
 					  record->fork_stamp.size);
 	process_attach(process);
 	jit_tables_search(process, REFRESH_ROUTINE);
+	/* A forked child must not lose the probes that it has borrowed. Its files are known. */
+	if (process->parent)
+		runtime_set_detect(&target->runtimes, process);
 	/* At once, and before anything slow: until then the samples have no stamp. */
 	configure(target, capture, target->settings.ignored);
 	if (earlier.pid && !earlier.start_time)

@@ -197,7 +197,8 @@ const struct runtime ruby_runtime = {
 	.name = "ruby",
 	.marker = "ruby_version",
 	.naming_switch = "from 3.3 on, --yjit-perf makes Ruby name what YJIT compiles",
-	.unnamed_frame_hint = "Ruby was moving its objects or switching fibers at those samples",
+	.unnamed_frame_hint =
+		"Ruby was moving its objects, switching fibers or ending at those samples",
 	.load = load,
 	.attach = attach,
 	.detach = detach,

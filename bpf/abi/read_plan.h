@@ -11,7 +11,7 @@
 #define PLAN_VARIABLES 16
 #define PLAN_MAX_COPY_SIZE 2048ULL
 /* These three are for one sample. */
-#define PLAN_MAX_STEPS_TAKEN 16384
+#define PLAN_MAX_READS 4096 /* eight other steps in a row count as one */
 #define PLAN_MAX_OUTPUT_SIZE (128 * 1024ULL)
 #define PLAN_MAX_FAULTS 64
 

@@ -36,6 +36,7 @@ struct draft {
 	__u64 lacks_reads; /* which may work another time */
 	__u64 open_section;
 	struct user_registers registers;
+	struct probe_configs probes;
 	struct stack_plan stack;
 	struct range safe_area; /* see is_safe_to_read */
 	__u64 loop_state[LOOP_STATE_SIZE / WORD];

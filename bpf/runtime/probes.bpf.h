@@ -12,14 +12,13 @@
 
 #define RUN_PROBE(kind, function)                                                                  \
 	do {                                                                                       \
-		if (probes->active >> (kind)&1)                                                    \
-			function(draft, task, remote, (const void *)&probes->of[kind]);            \
+		if (draft->probes.active >> (kind)&1)                                              \
+			function(draft, task, remote, (const void *)&draft->probes.of[kind]);      \
 	} while (0)
 
 /* These may change which stacks are copied. */
 static __always_inline void probe_before_copy(struct draft *draft, struct task_struct *task,
-					      struct task_struct *remote,
-					      const struct probe_configs *probes)
+					      struct task_struct *remote)
 {
 	RUN_PROBE(PROBE_ERLANG, probe_erlang);
 	RUN_PROBE(PROBE_GO, probe_go);
@@ -27,11 +26,10 @@ static __always_inline void probe_before_copy(struct draft *draft, struct task_s
 
 /* These may read the copy. `room` is how large the record may grow. */
 static __always_inline void probe_after_copy(struct draft *draft, struct task_struct *task,
-					     struct task_struct *remote,
-					     const struct probe_configs *probes, __u64 room)
+					     struct task_struct *remote, __u64 room)
 {
 	RUN_PROBE(PROBE_HOTSPOT, probe_hotspot);
 	RUN_PROBE(PROBE_V8, probe_v8);
-	if (probes->active >> PROBE_PLAN & 1)
-		follow_plan(draft, task, remote, &probes->plan, room);
+	if (draft->probes.active >> PROBE_PLAN & 1)
+		follow_plan(draft, task, remote, room);
 }

@@ -49,7 +49,7 @@ static __always_inline __u64 room_for_stack(void)
  * forked child has its parent's memory, so its parent's probes serve it until then.
  */
 static __always_inline const struct process_settings *first_settings(const struct draft *draft,
-								     struct task_struct *task)
+								     __u64 parent_start_time)
 {
 	const struct record *record = &draft->record;
 	struct process_key key = { .pid = record->process.pid };
@@ -61,9 +61,27 @@ static __always_inline const struct process_settings *first_settings(const struc
 	found = bpf_map_lookup_elem(&settings, &key);
 	if (found)
 		return found;
-	key.start_time = BPF_CORE_READ(task, real_parent, group_leader, start_boottime);
+	key.start_time = parent_start_time;
 	key.exec_id = record->process.exec_id;
 	return bpf_map_lookup_elem(&settings, &key);
+}
+
+/* With the probes in the draft, the verifier has one path to follow however they were found. */
+__noinline int choose_probes(struct draft *draft, const struct process_settings *known,
+			     __u64 parent_start_time)
+{
+	if (!draft)
+		return 0;
+	if (!known)
+		known = first_settings(draft, parent_start_time);
+	draft->probes.active = 0;
+	if (known && known->probes.active >> PROBE_PLAN & 1)
+		bpf_probe_read_kernel(&draft->probes, sizeof(draft->probes), &known->probes);
+	else if (known)
+		bpf_probe_read_kernel(&draft->probes,
+				      __builtin_offsetof(struct probe_configs, plan),
+				      &known->probes);
+	return 0;
 }
 
 /* After read_registers. `known` may be NULL. */
@@ -73,20 +91,17 @@ static __always_inline void add_user_stack(struct draft *draft, struct task_stru
 {
 	if (draft->record.flags & RECORD_NO_USER_STACK)
 		return;
-	if (!known)
-		known = first_settings(draft, task);
+	choose_probes(draft, known, task->real_parent->group_leader->start_boottime);
 	plan_stack_copy(&draft->stack, draft->registers.sp,
 			find_stack_top(task, draft->registers.sp));
 	if (frame_pointers_only) {
 		walk_frame_pointers(draft, remote);
 	} else {
 		plan_signal_stacks(draft, task, remote);
-		if (known)
-			probe_before_copy(draft, task, remote, &known->probes);
+		probe_before_copy(draft, task, remote);
 		copy_code(draft, remote);
 		copy_stack(draft, remote, room_for_stack());
-		if (known)
-			probe_after_copy(draft, task, remote, &known->probes, room_for_stack());
+		probe_after_copy(draft, task, remote, room_for_stack());
 	}
 	add_registers(draft);
 }

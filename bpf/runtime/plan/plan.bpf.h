@@ -5,14 +5,19 @@
 #include "bpf/core/target_memory.bpf.h"
 
 #define PLAN_SEEN_BITS 8
-#define PLAN_STEPS_IN_ROUND 128
+/* A turn is a few steps, up to the first that reads. */
+#define PLAN_STEPS_IN_TURN 8
+#define PLAN_TURNS_IN_ROUND 64
 
 struct plan_run {
-	struct read_plan plan;
 	__u64 variables[PLAN_VARIABLES];
 	__u64 next;
 	__u64 output_end;
+	__u64 lacks_room;
+	__u64 has_ended;
 	__u64 faults;
+	__u64 read_address;
+	__u64 read_size;   /* 0 unless a step waits for a read */
 	__u64 copy_offset; /* of the latest copy in the draft */
 	__u64 copy_size;
 	/* Values are mixed with the sample's time, so that these need not be cleared. */
@@ -40,44 +45,61 @@ static __always_inline bool was_seen(struct draft *draft, struct plan_run *run, 
 	return is_there;
 }
 
-/* A load and a copy share the one read, which the verifier then checks once. */
-static __always_inline void read_for_step(struct draft *draft, struct task_struct *remote,
-					  struct plan_step step, __u64 *a, __u64 base)
+static __always_inline struct plan_step current_step(const struct draft *draft,
+						     const struct plan_run *run)
 {
-	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
-	bool is_load = step.operation == PLAN_LOAD;
-	__u64 size = is_load ? WORD : lesser(*a + step.size, PLAN_MAX_COPY_SIZE);
-	__u64 address = base + step.n;
-
-	/* The padding must not keep bytes of an earlier sample. */
-	*(__u64 *)(next_copy(draft) + AT_MOST(size & -WORD, PLAN_MAX_COPY_SIZE)) = 0;
-
-	bool was_read = base && READ_TARGET(draft, remote, next_copy(draft), size,
-					    PLAN_MAX_COPY_SIZE, address);
-
-	/* A read that faults takes microseconds. In a waiting thread, it is refused before that. */
-	run->faults += base && !was_read && !remote;
-	if (is_load) {
-		*a = was_read ? *(__u64 *)next_copy(draft) : 0;
-		return;
-	}
-	run->copy_offset = draft->record.size + sizeof(struct copy_header);
-	run->copy_size = was_read ? size : 0;
-	if (was_read)
-		keep_copy(draft, address, size);
+	return draft->probes.plan.steps[AT_MOST(run->next - 1, PLAN_MAX_STEPS - 1)];
 }
 
-/* Global, so that the verifier checks it once for running and waiting threads. */
-__noinline int compute_step(struct draft *draft, __u64 encoded)
+static __always_inline void ask_for_read(struct draft *draft, struct plan_run *run, __u64 address,
+					 __u64 size)
+{
+	run->read_address = address;
+	run->read_size = size;
+	/* The padding must not keep bytes of an earlier sample. */
+	*(__u64 *)(next_copy(draft) + AT_MOST(size & -WORD, PLAN_MAX_COPY_SIZE)) = 0;
+}
+
+/*
+ * The verifier checks a waiting thread's read again on each path that leads to it, but a global
+ * function only once. So these do all but the read itself.
+ */
+__noinline int finish_read(struct draft *draft, __u64 was_read)
 {
 	if (!draft)
 		return 0;
 
 	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
-	struct plan_step step;
+	struct plan_step step = current_step(draft, run);
 
-	__builtin_memcpy(&step, &encoded, sizeof(step));
+	if (step.operation == PLAN_LOAD) {
+		run->variables[step.a] = was_read ? *(__u64 *)next_copy(draft) : 0;
+	} else {
+		run->copy_offset = draft->record.size + sizeof(struct copy_header);
+		run->copy_size = was_read ? run->read_size : 0;
+		if (was_read)
+			keep_copy(draft, run->read_address, run->read_size);
+	}
+	run->read_size = 0;
+	return 0;
+}
 
+/* Returns false at the plan's end, and at a step that waits for a read. */
+__noinline int compute_step(struct draft *draft)
+{
+	if (!draft)
+		return false;
+
+	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
+
+	if (run->next >= draft->probes.plan.length || run->faults >= PLAN_MAX_FAULTS ||
+	    draft->record.size >= run->output_end) {
+		run->has_ended = true;
+		return false;
+	}
+	run->next++;
+
+	struct plan_step step = current_step(draft, run);
 	__u64 *a = &run->variables[step.a];
 	__u64 b = run->variables[step.b];
 	__u64 n = (__s64)step.n;
@@ -95,6 +117,17 @@ __noinline int compute_step(struct draft *draft, __u64 encoded)
 		break;
 	case PLAN_AND:
 		*a = b & n;
+		break;
+	case PLAN_LOAD:
+	case PLAN_COPY:
+		if (b)
+			ask_for_read(draft, run, b + n,
+				     step.operation == PLAN_LOAD
+					     ? WORD
+					     : lesser(*a + step.size, PLAN_MAX_COPY_SIZE));
+		if (run->read_size)
+			return false;
+		finish_read(draft, false);
 		break;
 	case PLAN_FIELD:
 		*a = n < run->copy_size ? *(__u64 *)draft_at(draft, run->copy_offset + n) : 0;
@@ -116,49 +149,77 @@ __noinline int compute_step(struct draft *draft, __u64 encoded)
 	}
 	if (jumps)
 		run->next = n;
-	return 0;
-}
-
-static __always_inline bool take_plan_step(struct draft *draft, struct task_struct *remote)
-{
-	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
-	struct plan_step step;
-
-	if (run->next >= run->plan.length || run->faults >= PLAN_MAX_FAULTS ||
-	    draft->record.size >= run->output_end)
-		return false;
-
-	__u64 encoded = *(__u64 *)&run->plan.steps[AT_MOST(run->next++, PLAN_MAX_STEPS - 1)];
-
-	__builtin_memcpy(&step, &encoded, sizeof(step));
-	if (step.operation == PLAN_LOAD || step.operation == PLAN_COPY)
-		read_for_step(draft, remote, step, &run->variables[step.a], run->variables[step.b]);
-	else
-		compute_step(draft, encoded);
 	return true;
 }
 
-DEFINE_LOOP(take_plan_steps, take_plan_step, PLAN_MAX_STEPS_TAKEN / PLAN_STEPS_IN_ROUND,
-	    PLAN_STEPS_IN_ROUND)
+__noinline int compute_steps(struct draft *draft)
+{
+#pragma unroll
+	for (int i = 0; i < PLAN_STEPS_IN_TURN; i++) {
+		if (!compute_step(draft))
+			break;
+	}
+	return 0;
+}
 
-/* `room` is how large the record may grow. */
-static __always_inline void follow_plan(struct draft *draft, struct task_struct *task,
-					struct task_struct *remote, const struct read_plan *plan,
-					__u64 room)
+static __always_inline bool take_plan_turn(struct draft *draft, struct task_struct *remote)
 {
 	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
-	__u64 end = draft->record.size + PLAN_MAX_OUTPUT_SIZE;
 
-	bpf_probe_read_kernel(&run->plan, sizeof(*plan), plan);
+	compute_steps(draft);
+	if (!run->read_size)
+		return !run->has_ended;
+
+	bool was_read = READ_TARGET(draft, remote, next_copy(draft), run->read_size,
+				    PLAN_MAX_COPY_SIZE, run->read_address);
+
+	/* A read that faults takes microseconds. In a waiting thread, it is refused before that. */
+	if (!remote)
+		run->faults += !was_read;
+	finish_read(draft, was_read);
+	return true;
+}
+
+DEFINE_LOOP(take_plan_turns, take_plan_turn, PLAN_MAX_READS / PLAN_TURNS_IN_ROUND,
+	    PLAN_TURNS_IN_ROUND)
+
+/* `room` is how large the record may grow. */
+__noinline int begin_plan(struct draft *draft, __u64 thread, __u64 room)
+{
+	if (!draft)
+		return 0;
+
+	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
+	__u64 size = draft->record.size;
+
 	run->variables[PLAN_ZERO] = run->next = run->faults = run->copy_size = 0;
-	run->variables[PLAN_THREAD_POINTER] = thread_pointer(task);
+	run->read_size = run->has_ended = 0;
+	run->variables[PLAN_THREAD_POINTER] = thread;
+	run->lacks_room = room < size + PLAN_MAX_OUTPUT_SIZE;
 	/* The innermost frames are always copied. */
-	run->output_end = room > draft->record.size + STACK_PAGE_SIZE
-				  ? lesser(room, end)
-				  : draft->record.size + STACK_PAGE_SIZE;
+	run->output_end = room > size + STACK_PAGE_SIZE ? lesser(room, size + PLAN_MAX_OUTPUT_SIZE)
+							: size + STACK_PAGE_SIZE;
 	open_section(draft, SECTION_FIRST_PROBE + PROBE_PLAN);
-	take_plan_steps(draft, remote);
-	if (run->output_end < end && draft->record.size >= run->output_end)
+	return 0;
+}
+
+__noinline int end_plan(struct draft *draft)
+{
+	if (!draft)
+		return 0;
+
+	const struct plan_run *run = LOOP_STATE(draft, struct plan_run);
+
+	if (run->lacks_room && draft->record.size >= run->output_end)
 		draft->record.flags |= RECORD_DEGRADED;
 	close_section(draft);
+	return 0;
+}
+
+static __always_inline void follow_plan(struct draft *draft, struct task_struct *task,
+					struct task_struct *remote, __u64 room)
+{
+	begin_plan(draft, thread_pointer(task), room);
+	take_plan_turns(draft, remote);
+	end_plan(draft);
 }

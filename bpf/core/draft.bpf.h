@@ -15,6 +15,7 @@
 #define MAX_APPEND_SIZE STACK_PAGE_SIZE
 #define LOOP_STATE_SIZE 4096
 
+const volatile bool has_loop_helper = false;
 const volatile __u32 cpu_count = 1; /* of those that were online at the start */
 
 struct range {
@@ -68,9 +69,9 @@ struct remote_loop {
 
 /*
  * Defines name(draft, remote), which calls step(draft, remote) until that gives false, and at most
- * outer times inner times. Two short loops cost the verifier their sum and not their product. They
- * are unrolled, since Linux 6.1 rejects a loop that falls through to its head. A global function
- * cannot take a task, so a waiting thread gets bpf_loop, which every kernel with iterators has.
+ * outer times inner times. A kernel without bpf_loop gets two short loops, which cost the verifier
+ * their sum and not their product. They are unrolled, since it may reject a loop that falls through
+ * to its head. A global function cannot take a task, so a waiting thread always needs bpf_loop.
  */
 #define DEFINE_LOOP(name, step, outer, inner)                                                      \
 	__noinline int name##_step(struct draft *draft)                                            \
@@ -86,8 +87,15 @@ struct remote_loop {
 		}                                                                                  \
 		return true;                                                                       \
 	}                                                                                          \
+	static long name##_own_step(__u64 index __attribute__((unused)), struct remote_loop *loop) \
+	{                                                                                          \
+		return !name##_step(loop->draft);                                                  \
+	}                                                                                          \
 	__noinline int name##_here(struct draft *draft)                                            \
 	{                                                                                          \
+		if (has_loop_helper)                                                               \
+			return bpf_loop((outer) * (inner), name##_own_step,                        \
+					&(struct remote_loop){ .draft = draft }, 0);               \
 		_Pragma("unroll") for (int i = 0; i < (outer); i++)                                \
 		{                                                                                  \
 			if (!name##_steps(draft))                                                  \

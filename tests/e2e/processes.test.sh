@@ -104,9 +104,8 @@ test_reused_pid_with_a_leftover_map() {
 
 test_map_that_grew_after_its_last_sample_is_warned_of() {
 	record_all
-	with_pid 500 fake_jit rename first compile 0 first_code run 0 120 sh 'sleep 0.5' compile 1 late_code
-	# Or it might see the map before the next process appends, and then it would know.
-	kill -STOP "$RECORDER"
+	# If the recorder ran on, it might see the map before the next process appends, and then it would know.
+	with_pid 500 fake_jit rename first compile 0 first_code run 0 120 sh "sleep 0.5; kill -STOP $RECORDER" compile 1 late_code
 	sleep 0.1
 	with_pid 500 fake_jit rename appends compile 0 new_code sh "kill -CONT $RECORDER" run 0 120
 	finish_recording

@@ -138,6 +138,8 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	if (!programs)
 		return explain_load_failure(error);
 	programs->rodata->scope = options->scope;
+	programs->rodata->has_loop_helper =
+		libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL) > 0;
 	programs->rodata->frame_pointers_only = options->frame_pointers_only;
 	programs->rodata->wakeup_interval = options->wakeup_interval;
 	programs->rodata->waits_for_timer = options->wakeup_interval < RING_READER_IDLE_INTERVAL;

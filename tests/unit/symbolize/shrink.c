@@ -208,8 +208,10 @@ TEST(hot_code_outlasts_a_shrink)
 	finish(&recording);
 }
 
-static double self_share(const GArray *rows, const char *function)
+static double self_share(GArray *taken, const char *function)
 {
+	g_autoptr(GArray) rows = taken;
+
 	for (guint i = 0; i < rows->len; i++) {
 		const struct recent_row *row = &g_array_index(rows, struct recent_row, i);
 
@@ -226,7 +228,7 @@ TEST(top_shows_what_is_recent_across_a_shrink)
 
 	start(&recording);
 	add(&recording, prepare(&recording, 1, CAUSE_NONE, FRAMES("early")));
-	recent_shares_update(shares, recording.profile);
+	g_array_unref(recent_shares_update(shares, recording.profile));
 	churn(&recording, 5000);
 	ck_assert_double_eq_tol(
 		self_share(recent_shares_update(shares, recording.profile), "early"), 100, 0.01);

@@ -18,6 +18,12 @@ static const char *const wanted_names[] = {
 	"PyFrame_GetCode",
 	"PyGILState_GetThisThreadState",
 	"_PyEval_EvalFrameDefault",
+	"executor_globals",
+	"execute_ex",
+	"jump_fcontext",
+	"make_fcontext",
+	"zend_fiber_switch_context",
+	"zend_generator_resume",
 	"ruby_version",
 	"ruby_current_vm_ptr",
 	"rb_cObject",
@@ -34,6 +40,9 @@ static const char *const wanted_names[] = {
 	"_ZN2v88internal*17AllocateLargePageE*",
 	"_ZN2v88internal4Heap14CollectGarbageE*",
 };
+
+/* The product searches all of a file's constants for a string that starts so. */
+#define WANTED_TEXT "X-Powered-By: PHP/"
 
 static const char *const whole_sections[] = { ".note*", ".dynamic", ".shstrtab", ".gnu_debug*" };
 
@@ -109,7 +118,8 @@ static void add_address(struct pruning *pruning, uint64_t offset)
 		uint64_t distance = offset - segments[i].p_offset;
 		uint64_t address = segments[i].p_vaddr + distance;
 
-		if (segments[i].p_type == PT_LOAD && distance < segments[i].p_filesz)
+		/* A file's base address would keep all the symbols that have no value. */
+		if (segments[i].p_type == PT_LOAD && address && distance < segments[i].p_filesz)
 			g_array_append_val(pruning->addresses, address);
 	}
 }
@@ -271,6 +281,20 @@ static void prune_relocations(struct pruning *pruning)
 	}
 }
 
+static void prune_searched_constants(struct pruning *pruning)
+{
+	const Elf64_Shdr *constants = find_section(pruning, ".rodata");
+	const char *text = constants ? memmem(pruning->file + constants->sh_offset,
+					      constants->sh_size, WANTED_TEXT, strlen(WANTED_TEXT))
+				     : NULL;
+
+	if (!text)
+		return;
+	memset(pruning->image + constants->sh_offset, 0, constants->sh_size);
+	restore_small_reads(pruning, constants);
+	restore(pruning, (uint64_t)((const uint8_t *)text - pruning->file), strlen(text));
+}
+
 static void keep_headers_and_reads(struct pruning *pruning)
 {
 	const Elf64_Ehdr *header = pruning->header;
@@ -365,5 +389,6 @@ void add_pruned_elf(struct fixture *fixture, const char *path, const GArray *rea
 	prune_symbols(&pruning, ".dynsym");
 	prune_hash_table(&pruning);
 	prune_relocations(&pruning);
+	prune_searched_constants(&pruning);
 	put_parts(fixture, path, &pruning);
 }

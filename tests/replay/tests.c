@@ -49,6 +49,16 @@ struct replay_case {
 		}                                                                                  \
 	}
 
+#define PHP_CHAINS                                                                                                         \
+	{                                                                                                                  \
+		{                                                                                                          \
+			"Cart::price",                                                                                     \
+			"calls.php:134;wl_round;Cart::total;array_map;.*zend_call_function;closure:.*:78.*:79;Cart::price" \
+		},                                                                                                         \
+			{ "wl_items",                                                                                      \
+			  "zend_generator_resume;wl_aisles.*:98;wl_shelves.*:9[23];wl_items" },                            \
+	}
+
 #define RUBY_CHAINS                                                                                                   \
 	{                                                                                                             \
 		{                                                                                                     \
@@ -80,6 +90,12 @@ static const struct replay_case cases[] = {
 	{ "python314", PYTHON_CHAINS },
 	{ "python314t", PYTHON_CHAINS },
 	{ "python315", PYTHON_CHAINS },
+	{ "php80", PHP_CHAINS },
+	{ "php81-function", PHP_CHAINS },
+	{ "php82", PHP_CHAINS },
+	{ "php82-wall", { { "nanosleep", "nap.php:14;Watchman::wl_nap.*:8;usleep" } } },
+	{ "php84-tracing", PHP_CHAINS },
+	{ "php85-tracing", PHP_CHAINS },
 	{ "ruby31", RUBY_CHAINS },
 	{ "ruby32", RUBY_CHAINS },
 	{ "ruby33", RUBY_CHAINS },

@@ -1,5 +1,5 @@
 <?php
-// Reaches wl_leaf in each way that PHP has of calling: calls.php ROUNDS_IN_LEAF
+// Reaches wl_leaf in each way that PHP has of calling: calls.php ROUNDS_IN_LEAF [no-fiber]
 // First it prints the stacks that PHP itself sees there, from the root, and then "started".
 
 namespace Shop;
@@ -128,7 +128,7 @@ $anonymous = new class {
         return wl_leaf($rounds) + 1;
     }
 };
-$fiber = PHP_VERSION_ID >= 80100 ? new \Fiber('Shop\wl_customer') : null;
+$fiber = PHP_VERSION_ID >= 80100 && !isset($argv[2]) ? new \Fiber('Shop\wl_customer') : null;
 $fiber?->start(0);
 for ($rounds = -1;; $rounds = (int) $argv[1]) {
     wl_round($rounds, $anonymous, $fiber);

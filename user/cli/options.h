@@ -42,6 +42,7 @@ struct options {
 	struct render_options rendering;
 	struct narrowing narrowing;
 	const char *value_type; /* or NULL */
+	const char *source_maps; /* a directory, or NULL */
 	struct given_time since;
 	struct given_time until;
 	struct agent_options agent;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "user/cli/commands.h"
+#include "user/cli/map_directory.h"
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
 #include "user/cli/time_span.h"
@@ -18,6 +19,7 @@ struct reading {
 	const struct options *options;
 	struct value_choice choice;
 	struct time_span span;
+	struct map_directory *maps; /* or NULL */
 	bool is_complete;
 };
 
@@ -67,6 +69,8 @@ static bool read_file(struct reading *reading, const char *path, struct profile 
 		return false;
 	if (!time_span_cut(&reading->span, loaded))
 		return true;
+	if (reading->maps)
+		map_directory_apply(reading->maps, loaded);
 	/* The first file chooses the sample type for all that have it. */
 	if (!reading->choice.wanted && strcmp(loaded->value_type, UNTYPED_SAMPLES) != 0)
 		reading->choice.wanted = loaded->value_type;
@@ -181,6 +185,13 @@ static void say_choice(const struct value_choice *choice, const struct profile *
 	    profile->sums.value ? "" : ", which is 0 throughout", choice->types);
 }
 
+static bool open_maps(struct reading *reading, GError **error)
+{
+	const char *path = reading->options->source_maps;
+
+	return !path || (reading->maps = map_directory_open(path, error));
+}
+
 /* The first `earlier` files, which are none or one, are what the rest is compared with. */
 static int show_files(struct options *options, size_t earlier)
 {
@@ -198,7 +209,7 @@ static int show_files(struct options *options, size_t earlier)
 	options->compares = earlier;
 	if (!outputs_plan(&outputs, options, NULL, &error)) {
 		status = exit_with_usage(error);
-	} else if (!outputs_check(&outputs, &error) ||
+	} else if (!outputs_check(&outputs, &error) || !open_maps(&reading, &error) ||
 		   (earlier && !read_files(&reading, 0, earlier, &before, &error)) ||
 		   !read_files(&reading, earlier, options->operands->len, &profile, &error) ||
 		   !are_comparable(before, profile, &error) ||
@@ -214,6 +225,7 @@ static int show_files(struct options *options, size_t earlier)
 		say_quality(before ? "after: " : "", profile);
 		say_choice(&reading.choice, profile);
 	}
+	g_clear_pointer(&reading.maps, map_directory_close);
 	g_free(reading.choice.types);
 	outputs_clear(&outputs);
 	return status;

@@ -290,7 +290,7 @@ static void await_debug_files(const struct session *session)
 		uint64_t waited = clock_now(CLOCK_MONOTONIC) - start;
 
 		if (waited >= max_wait || poll(watched_at(session, WATCHED_SIGNALS), 1, 0) > 0) {
-			say("warning: stopped waiting for debug files, so some native frames lack their names or lines");
+			say("warning: stopped waiting for debug files and source maps, so some frames lack their names or lines");
 			break;
 		}
 		if (waited >= QUIET_TIME)

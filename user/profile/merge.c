@@ -67,7 +67,8 @@ static uint32_t index_location(struct profile *profile, const struct location *l
 	struct intern_table *index = &profile->location_index;
 
 	for (uint32_t i = 0; i < location->line_count; i++)
-		key.hash = hash_pair(key.hash, (uint64_t)lines[i].function << 32 | lines[i].line);
+		key.hash = hash_pair(key.hash + lines[i].column,
+				     (uint64_t)lines[i].function << 32 | lines[i].line);
 	return ((struct indexed_location *)intern_table_at(index, intern_table_add(index, &key)))
 		->number;
 }

@@ -46,6 +46,7 @@ struct function {
 struct source_line {
 	uint32_t function;
 	uint32_t line;
+	uint32_t column; /* from 1, or 0; a source map needs it */
 };
 
 struct location {

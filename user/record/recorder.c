@@ -105,6 +105,12 @@ static void start_profile(struct recorder *recorder)
 		recorder_source(recorder)->new_profile(&recorder->options),
 		(struct kernel_namer){ .name = name_kernel_code, .context = recorder->capture },
 		recorder->debug_names);
+	recorder->symbolizer->source_mapper = recorder->source_mapper;
+}
+
+static void note_source_map(void *diagnostics, const char *kind, const char *subject, const char *text)
+{
+	diagnostics_add(diagnostics, kind, "", 0, subject, text);
 }
 
 static struct capture *open_capture(const struct record_options *options, GError **error)
@@ -152,6 +158,7 @@ struct profile *recorder_finish(struct recorder *recorder, GStrv *notes)
 
 	*notes = diagnostics_take(recorder->diagnostics);
 	debug_names_free(recorder->debug_names);
+	source_mapper_free(recorder->source_mapper);
 	if (recorder->source)
 		recorder_source(recorder)->close(recorder->source);
 	capture_close(recorder->capture);
@@ -178,6 +185,7 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 	recorder->unwinder = unwinder_new();
 	recorder->debug_names = debug_names_new(options->asks_debuginfod, options->dwarf);
 	recorder->diagnostics = diagnostics_new();
+	recorder->source_mapper = source_mapper_new(note_source_map, recorder->diagnostics);
 	recorder->hints = hints_new(recorder->diagnostics, &recorder->options);
 	if (kernel_warning())
 		diagnostics_add(recorder->diagnostics, "warning", "", 0, "kernel",
@@ -274,6 +282,7 @@ const struct profile *recorder_peek(struct recorder *recorder)
 
 	pipeline_flush(recorder);
 	debug_names_collect(recorder->debug_names, profile);
+	source_mapper_collect(recorder->source_mapper, profile);
 	profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
 	note_totals(recorder, true);
 	return profile;
@@ -366,7 +375,8 @@ void recorder_stop(struct recorder *recorder)
 
 bool recorder_await_debug_files(struct recorder *recorder, uint64_t max_wait)
 {
-	return debug_names_wait(recorder->debug_names, recorder->symbolizer->profile, max_wait);
+	return debug_names_wait(recorder->debug_names, recorder->symbolizer->profile, max_wait) &&
+ source_mapper_wait(recorder->source_mapper, max_wait);
 }
 
 bool recorder_check(const struct recorder *recorder, GError **error)

@@ -12,6 +12,7 @@ struct recorder {
 	void *source;	     /* the event source's state */
 	struct unwinder *unwinder;
 	struct debug_names *debug_names;
+	struct source_mapper *source_mapper;
 	struct symbolizer *symbolizer;
 	struct live_table *given_table;
 	struct diagnostics *diagnostics;

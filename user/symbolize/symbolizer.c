@@ -98,7 +98,7 @@ static uint32_t add_one_line(struct profile *profile, uint32_t module, uint64_t 
 			     struct function function, uint32_t line)
 {
 	return add_line(profile, module, address,
-			(struct source_line){ profile_add_function(profile, function), line });
+			(struct source_line){ .function = profile_add_function(profile, function), .line = line });
 }
 
 static uint32_t add_generated(struct profile *profile, struct jit_code *code, uint64_t address)
@@ -231,6 +231,7 @@ static uint32_t add_site(struct profile *profile, const struct inline_chain *sit
 			profile, (struct function){ function->name, function->raw_name,
 						    function->file, function->start_line });
 		lines[i].line = function->line;
+		lines[i].column = function->column;
 	}
 	profile_set_lines(profile, location, lines, site->depth);
 	return location;
@@ -288,8 +289,18 @@ static void set_version(struct profile *profile, uint32_t number, uint64_t start
 				    .function = profile_outer_function_number(profile, location) });
 }
 
+static void request_source_maps(struct symbolizer *symbolizer, struct process *process,
+				const struct inline_chain *chain)
+{
+	for (uint32_t i = 0; symbolizer->source_mapper && i < chain->depth; i++) {
+		if (chain->functions[i].script)
+			source_mapper_request(symbolizer->source_mapper, process, chain->functions[i].script,
+					      (struct frame_number){ .location = chain->location, .line = i });
+	}
+}
+
 /* Most frames are of this kind, and a look-up in a table would miss the processor's cache. */
-static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct inline_chain *chain)
+static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct process *process, struct inline_chain *chain)
 {
 	uint64_t stamp = chain->stamp;
 
@@ -302,6 +313,7 @@ static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct inline_cha
 		return chain->location;
 	}
 	chain->location = add_site(symbolizer->profile, chain);
+	request_source_maps(symbolizer, process, chain);
 	if (chain->code_size)
 		set_version(symbolizer->profile, chain->location, chain->code_start,
 			    chain->code_size);
@@ -311,7 +323,7 @@ static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct inline_cha
 uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame)
 {
 	if (frame->source == FRAME_RUNTIME)
-		return symbolize_chain(symbolizer, (struct inline_chain *)frame->site);
+		return symbolize_chain(symbolizer, frame->process, (struct inline_chain *)frame->site);
 
 	uint32_t *slot = slot_of_frame(symbolizer, frame);
 
@@ -408,6 +420,9 @@ static uint64_t code_size(const struct profile *profile)
 
 const uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray *pinned)
 {
+	if (symbolizer->source_mapper)
+		source_mapper_collect(symbolizer->source_mapper, symbolizer->profile);
+
 	uint32_t *locations = profile_shrink(symbolizer->profile, pinned);
 	struct symbolizer old = *symbolizer;
 
@@ -424,6 +439,8 @@ const uint32_t *symbolizer_shrink(struct symbolizer *symbolizer, const GPtrArray
 	symbolizer->renumbered = locations;
 	clear_tables(&old);
 	debug_names_renumber(symbolizer->debug_names, locations);
+	if (symbolizer->source_mapper)
+		source_mapper_renumber(symbolizer->source_mapper, locations);
 	symbolizer->kept_code_size = code_size(symbolizer->profile);
 	symbolizer->shrunk_size = size_of(symbolizer);
 	return locations;
@@ -434,6 +451,8 @@ struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wa
 	struct profile *profile = symbolizer->profile;
 
 	debug_names_finish_profile(symbolizer->debug_names, profile, max_wait);
+	if (symbolizer->source_mapper)
+		source_mapper_finish_profile(symbolizer->source_mapper, profile, max_wait);
 	profile_show_columns(profile);
 	clear_tables(symbolizer);
 	g_free(symbolizer);

@@ -3,6 +3,7 @@
 
 #include "user/profile/flaws.h"
 #include "user/symbolize/debug_names.h"
+#include "user/symbolize/source_mapper.h"
 #include "user/unwind/frame.h"
 
 #define MAX_RECORDING_SIZE (128 * MIB)
@@ -17,6 +18,7 @@ struct symbolizer {
 	struct profile *profile;
 	struct kernel_namer kernel;
 	struct debug_names *debug_names;
+	struct source_mapper *source_mapper; /* or NULL */
 	uint64_t kept_code_size;
 	size_t max_size;       /* of the profile and the tables here */
 	size_t shrunk_size;    /* after the last time */
@@ -36,7 +38,7 @@ struct symbolizer {
 struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer kernel,
 				  struct debug_names *debug_names);
 
-/* Waits a while for names from debug files, frees the symbolizer, and hands the profile back. */
+/* Waits a while for debug files and source maps, frees the symbolizer, and hands the profile back. */
 struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wait);
 
 bool symbolizer_is_full(const struct symbolizer *symbolizer);

@@ -19,12 +19,16 @@ enum frame_source {
 	FRAME_GAP,	  /* stands for frames that could not be seen */
 };
 
+struct generated_script;
+
 struct source_function {
 	const char *name;
 	const char *raw_name; /* or NULL */
 	const char *file;     /* or NULL */
 	uint32_t start_line;
 	uint32_t line;
+	uint32_t column;		 /* or 0 */
+	struct generated_script *script; /* if it names a source map */
 };
 
 /* A runtime names the functions at one pc with this. It must last until the next sample. */

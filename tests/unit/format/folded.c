@@ -36,10 +36,10 @@ TEST(a_hostile_name_stays_one_inert_frame)
 static void add_inlining_sample(struct profile *profile, const char *tier, uint32_t line)
 {
 	const struct source_line lines[] = {
-		{ profile_add_function(profile, (struct function){ .name = "inner" }), 0 },
-		{ profile_add_function(profile,
-				       (struct function){ .name = "go", .file = "/srv/a.js" }),
-		  line },
+		{ .function = profile_add_function(profile, (struct function){ .name = "inner" }) },
+		{ .function = profile_add_function(
+			  profile, (struct function){ .name = "go", .file = "/srv/a.js" }),
+		  .line = line },
 	};
 	uint32_t code = profile_add_location(
 		profile, profile_add_jit_module(profile, tier_find("v8", tier)), line);

@@ -41,8 +41,10 @@ static struct profile *small_profile(void)
 	struct profile *profile = cpu_profile_new();
 	struct function outer = { .name = "outer /a.js:5", .file = "/a.js", .start_line = 5 };
 	struct function inner = { .name = "\"in\" /a.js:1", .file = "/a.js", .start_line = 1 };
-	struct source_line lines[] = { { profile_add_function(profile, inner), 2 },
-				       { profile_add_function(profile, outer), 7 } };
+	struct source_line lines[] = {
+		{ .function = profile_add_function(profile, inner), .line = 2 },
+		{ .function = profile_add_function(profile, outer), .line = 7 }
+	};
 	uint32_t compiled = profile_add_location(
 		profile, profile_add_jit_module(profile, tier_find("v8", "turbofan")), 1);
 	uint32_t native = profile_add_location(

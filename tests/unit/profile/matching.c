@@ -103,9 +103,11 @@ static struct profile *profile_at_line(uint32_t start_line, uint32_t line)
 				     .file = "B.java",
 				     .start_line = start_line };
 
-	profile_set_lines(profile, 0,
-			  &(struct source_line){ profile_add_function(profile, function), line },
-			  1);
+	profile_set_lines(
+		profile, 0,
+		&(struct source_line){ .function = profile_add_function(profile, function),
+				       .line = line },
+		1);
 	return profile;
 }
 

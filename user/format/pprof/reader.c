@@ -405,7 +405,7 @@ static void add_location(struct reader *reader, const void *message)
 		lines[i] =
 			(struct source_line){ .function = pprof_number(parts, &parts->functions,
 								       saved->line[i]->function_id),
-					      .line = (uint32_t)MAX(saved->line[i]->line, 0) };
+					      .line = (uint32_t)MAX(saved->line[i]->line, 0), .column = (uint32_t)CLAMP(saved->line[i]->column, 0, INT32_MAX) };
 	if (parts->is_corrupt)
 		return;
 	if (saved->n_line) {

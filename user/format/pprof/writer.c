@@ -175,7 +175,7 @@ static void write_location(struct writer *writer, uint32_t number)
 {
 	const struct location *location = profile_location(writer->profile, number);
 	const struct source_line *lines = profile_lines(writer->profile, location);
-	uint8_t *start = reserve(&writer->message, 3 * MAX_FIELD_SIZE * (location->line_count + 1));
+	uint8_t *start = reserve(&writer->message, 4 * MAX_FIELD_SIZE * (location->line_count + 1));
 	uint8_t *next = start;
 
 	writer->location_ids[number] = ++writer->location_count;
@@ -183,7 +183,7 @@ static void write_location(struct writer *writer, uint32_t number)
 	next = put_number(next, LOCATION_MAPPING_ID, module_id(writer, location->module));
 	next = put_number(next, LOCATION_ADDRESS, location->address);
 	for (uint32_t i = 0; i < location->line_count; i++) {
-		uint64_t fields[] = { function_id(writer, lines[i].function), lines[i].line };
+		uint64_t fields[] = { function_id(writer, lines[i].function), lines[i].line, lines[i].column };
 
 		next = put_message(next, LOCATION_LINE, fields, G_N_ELEMENTS(fields));
 	}

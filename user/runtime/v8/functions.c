@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "resolve/names/jit_names.h"
+#include "user/runtime/v8/map_url.h"
 
 #define MAX_CACHED_FUNCTIONS 262144
 #define MAX_CACHED_LINES (16 * MIB)
@@ -34,6 +35,7 @@ struct script {
 	int32_t line_offset;
 	int32_t column_offset; /* of the first line */
 	GArray *line_ends;     /* uint64_t; NULL if the source cannot be read */
+	struct generated_script *generated; /* NULL unless it names a source map */
 };
 
 struct function_cache {
@@ -47,6 +49,9 @@ struct line_scan {
 	GArray *ends;
 	uint64_t position;
 	gunichar2 previous;
+	struct text_fingerprint fingerprint;
+	GString *map_url; /* or NULL */
+	bool is_moving;
 };
 
 static bool is_same_identity(struct function_identity first, struct function_identity second)
@@ -103,6 +108,7 @@ static void free_script(void *data)
 
 	g_free(script->name);
 	g_clear_pointer(&script->line_ends, g_array_unref);
+	g_clear_pointer(&script->generated, generated_script_unref);
 	g_free(script);
 }
 
@@ -235,20 +241,21 @@ static void scan_lines(const gunichar2 *characters, size_t count, void *context)
 	}
 	scan->previous = count ? characters[count - 1] : scan->previous;
 	scan->position += count;
+	text_fingerprint_add(&scan->fingerprint, characters, count);
 }
 
 /* Any number of scripts can share one huge source, so the scans have a budget. */
-static bool find_line_ends(struct function_cache *cache, const struct v8_heap *heap,
-			   uint64_t source, GArray *ends)
+static bool scan_script(struct function_cache *cache, const struct v8_heap *heap,
+			const struct shared_info *info, struct line_scan *scan)
 {
 	if (!cpu_budget_begin(&cache->scans, SCAN_CREDIT))
 		return false;
 
-	bool is_read = heap_visit_string(heap, source, MAX_STRING_LENGTH, scan_lines,
-					 &(struct line_scan){ .ends = ends });
+	bool is_read = heap_visit_string(heap, info->source, MAX_STRING_LENGTH, scan_lines, scan);
 
+	scan->is_moving = is_read && !map_url_read(heap, info->script, &scan->map_url);
 	cpu_budget_end(&cache->scans);
-	return is_read && ends->len < MAX_CACHED_LINES;
+	return is_read && scan->ends->len < MAX_CACHED_LINES;
 }
 
 /* What the collector is moving can read as anything, so each pointer is read again after. */
@@ -288,17 +295,25 @@ static const struct script *find_script(struct function_cache *cache, const stru
 		return cached;
 
 	g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-	bool has_lines = find_line_ends(cache, heap, source, ends);
+	struct line_scan scan = { .ends = ends };
+	bool has_lines = scan_script(cache, heap, info, &scan);
+	g_autoptr(GString) map_url = scan.map_url;
 
 	script.name = read_script_name(heap, object);
 	script.column_offset = small_integer(heap_word(heap, object, SCRIPT_COLUMN_OFFSET));
 	script.line_offset = small_integer(heap_word(heap, object, SCRIPT_LINE_OFFSET));
-	if (!script.name || heap_word(heap, object, SCRIPT_SOURCE) != source ||
+	if (!script.name || scan.is_moving || heap_word(heap, object, SCRIPT_SOURCE) != source ||
 	    (uint32_t)small_integer(heap_word(heap, object, SCRIPT_ID)) != script.id ||
 	    heap_type(heap, object) != heap->layout->probe.script_type ||
 	    heap_type(heap, source) == NO_TYPE) {
 		g_free(script.name);
 		return NULL;
+	}
+	if (map_url) {
+		script.generated = generated_script_new(script.name, g_steal_pointer(&map_url));
+		script.generated->fingerprint = scan.fingerprint;
+		script.generated->line_offset = script.line_offset;
+		script.generated->column_offset = script.column_offset;
 	}
 	cache->line_count += ends->len;
 	script.line_ends = has_lines ? g_steal_pointer(&ends) : NULL;
@@ -427,11 +442,21 @@ bool function_is_same(const struct js_function *first, const struct js_function 
 	return first && second && is_same_identity(first->identity, second->identity);
 }
 
+bool function_has_source_map(const struct js_function *function)
+{
+	return function && function->script->generated;
+}
+
 struct source_function function_at(const struct js_function *function, int64_t position)
 {
+	const struct script *script = function->script;
+	uint32_t line = line_at(script, position);
+
 	return (struct source_function){ .name = function->name,
 					 .raw_name = function->raw_name,
-					 .file = function->script->name,
+					 .file = script->name,
 					 .start_line = function->start_line,
-					 .line = line_at(function->script, position) };
+					 .line = line,
+.column = line ? (uint32_t)CLAMP(column_at(script, position), 1, INT32_MAX) : 0,
+.script = script->generated };
 }

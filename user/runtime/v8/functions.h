@@ -45,5 +45,7 @@ struct js_function *function_find(struct function_cache *cache, const struct v8_
 /* Both must be of one isolate. A function that has moved is cached once for each address. */
 bool function_is_same(const struct js_function *first, const struct js_function *second);
 
+bool function_has_source_map(const struct js_function *function);
+
 /* The position is an offset into the function's script. A negative one gives no line. */
 struct source_function function_at(const struct js_function *function, int64_t position);

@@ -1,12 +1,12 @@
 # A known chain through each kind of frame. The tests know its lines: shop.rb MODE SECONDS
 module Shop
-  TEXT = ("a" * 2_000_000).b
+  TEXT = ("a" * 4_000_000).b
 
   module Pricing
     def price(round)
       sum = 0
       i = 0
-      sum = (sum * 31 + i + round) & 0xffff while (i += 1) < 20_000
+      sum = (sum * 31 + i + round) & 0xffff while (i += 1) < 40_000
       sum
     end
   end

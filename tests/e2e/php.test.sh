@@ -33,7 +33,7 @@ show_again() {
 expect_backtraces() {
 	local right marked wrong
 	start_with_input php -n "${@:3}" /tmp/app/calls.php "$2"
-	record_cpu_time 400 --split line,kind
+	record_cpu_time 400 --split line,kind ${WITH_ASM:+--asm}
 	read -r right marked wrong < <(awk -f "$ROOT/tests/e2e/php_backtraces.awk" said out.folded)
 	expect "no wrong stack" "$wrong == 0"
 	expect "$1% right" "$right >= 100 && $right >= ($right + $marked) * $1 / 100"
@@ -219,7 +219,9 @@ test_a_perf_map_adds_the_compiler_and_no_frame() {
 	use_php 82
 	for mode in tracing:trace function:function; do
 		mapfile -t options < <(with_jit "${mode%:*}")
-		expect_backtraces 99 10000 "${options[@]}" -d opcache.jit_debug=0x10
+		WITH_ASM=1 expect_backtraces 99 10000 "${options[@]}" -d opcache.jit_debug=0x10
+		jitprof report out.pb.gz -f asm >listing
+		expect_in listing "wl_leaf .*${mode#*:}"
 		show_again --split tier
 		expect_share 95 "wl_leaf \[${mode#*:}\]" wl_leaf
 	done

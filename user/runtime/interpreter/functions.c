@@ -4,6 +4,7 @@
 
 #define MAX_CACHED_FUNCTIONS 65536
 #define MAX_CACHED_SIZE (32 * MIB)
+#define MAX_LISTED_SITES 65536
 #define MAX_SITES_IN_FUNCTION 4096
 
 struct interpreted_function {
@@ -24,6 +25,7 @@ struct cached_function {
 
 struct function_table {
 	struct intern_table functions;
+	GHashTable *listed_sites; /* for leaves in code that a perf map lists */
 	size_t size;
 };
 
@@ -86,6 +88,7 @@ static void release(struct interpreted_function *function)
 static void init_table(struct function_table *table)
 {
 	table->size = 0;
+	table->listed_sites = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	intern_table_init(&table->functions, sizeof(struct cached_function),
 			  offsetof(struct cached_function, function));
 }
@@ -99,6 +102,7 @@ static void release_all(struct function_table *table)
 			release(cached->function);
 	}
 	intern_table_clear(&table->functions);
+	g_hash_table_unref(table->listed_sites);
 }
 
 struct function_table *function_table_new(void)
@@ -124,6 +128,7 @@ void function_table_clear(struct function_table *table)
 void function_table_trim(struct function_table *table)
 {
 	if (intern_table_count(&table->functions) > MAX_CACHED_FUNCTIONS ||
+	    g_hash_table_size(table->listed_sites) > MAX_LISTED_SITES ||
 	    table->size > MAX_CACHED_SIZE)
 		function_table_clear(table);
 }
@@ -212,6 +217,28 @@ const struct inline_chain *function_site(struct interpreted_function *function,
 						       .line = line };
 	g_ptr_array_insert(sites, (gint)first_site_from(sites, line), site);
 	return site;
+}
+
+void function_table_keep_code(struct function_table *table, const struct frame *listed,
+			      struct frame *leaf)
+{
+	if (listed->source != FRAME_TABLE || leaf->source != FRAME_RUNTIME ||
+	    leaf->site->tier->level < TIER_BASELINE)
+		return;
+
+	void *key = GSIZE_TO_POINTER(
+		hash_pair(hash_pair(leaf->site->id, listed->code->id), listed->address));
+	struct inline_chain *site = g_hash_table_lookup(table->listed_sites, key);
+
+	if (!site) {
+		site = inline_chain_new(leaf->site->tier, listed->address, 1);
+		site->code_start = listed->code->start;
+		site->code_size = listed->code->size;
+		site->functions[0] = leaf->site->functions[0];
+		g_hash_table_insert(table->listed_sites, key, site);
+	}
+	leaf->site = site;
+	leaf->address = listed->address;
 }
 
 const struct inline_chain *marker_site(const struct tier *tier, const char *name)

@@ -45,5 +45,10 @@ uint32_t function_line_at(const struct interpreted_function *function, uint64_t 
 const struct inline_chain *function_site(struct interpreted_function *function,
 					 const struct tier *tier, uint32_t line);
 
+/* Gives a leaf the place of the native one that it has replaced, so that --asm can show the code.
+ */
+void function_table_keep_code(struct function_table *table, const struct frame *listed,
+			      struct frame *leaf);
+
 /* Returns a site that has only a name, as a marker has. The name must be a constant. */
 const struct inline_chain *marker_site(const struct tier *tier, const char *name);

@@ -198,6 +198,7 @@ static enum cause end_sample(void *state, const struct snapshot *snapshot, GArra
 	if (!php->loops->len && (!truncation || snapshot->tid != php->process->pid))
 		return truncation;
 
+	struct frame leaf = g_array_index(frames, struct frame, 0);
 	g_auto(copies_t) copies = copies_open(snapshot);
 	struct php_reader reader = { .layout = php->build.layout,
 				     .copies = &copies,
@@ -211,11 +212,13 @@ static enum cause end_sample(void *state, const struct snapshot *snapshot, GArra
 		.truncation = truncation,
 		.loops = php->loops,
 		.has_jit = has_jit(php),
-		.is_switching =
-			is_in(php, &php->build.switches, &g_array_index(frames, struct frame, 0)),
+		.is_switching = is_in(php, &php->build.switches, &leaf),
 	};
 
 	truncation = php_place_frames(&reader, &sample);
+	if (frames->len)
+		function_table_keep_code(php->functions, &leaf,
+					 &g_array_index(frames, struct frame, 0));
 	/* The process may have been too young to have its opcache. */
 	if (reader.has_missed && !php->opcache && reader.time > php->searched_at)
 		find_opcache(php);

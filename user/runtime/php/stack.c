@@ -147,6 +147,9 @@ enum cause php_place_frames(struct php_reader *reader, const struct php_sample *
 	bool is_read = copied_note(reader->copies, PHP_NAME, PHP_CURRENT_FRAME_NOTE, &innermost);
 	bool is_whole = php_read_frames(reader, innermost, frames);
 
+	/* The plan has met its limits within this frame. */
+	if (!is_whole && frames->len && !frame_at(&placing, frames->len - 1)->function)
+		g_array_set_size(frames, frames->len - 1);
 	if (sample->is_switching && sample->loops->len && !drop_unsure_frames(&placing))
 		is_read = false;
 	php_match_loops(sample->loops, frames, is_whole && !sample->truncation);

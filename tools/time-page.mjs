@@ -1,4 +1,4 @@
-// Measures a page in headless Chromium: node tools/time-page.mjs PAGE
+// Measures a page in headless Chromium, in medians of five: node tools/time-page.mjs PAGE
 import { statSync } from 'node:fs';
 import { Browser } from '../tests/e2e/browser/browser.mjs';
 
@@ -22,21 +22,32 @@ async function timeToPaint(view) {
   return performance.now() - start;
 }
 
-async function report(title, measure) {
-  const times = [];
-  for (let round = 0; round < ROUNDS; round++) times.push(Math.round(await measure(round)));
-  times.sort((a, b) => a - b);
-  console.log(`${title}: median ${times[ROUNDS >> 1]} ms, at most ${times.at(-1)} ms`);
+/** The CPU time of the page's thread, which a busy machine changes less than it does the clock's. */
+async function cpuMilliseconds() {
+  const { metrics } = await browser.send('Performance.getMetrics');
+  return 1000 * metrics.find(({ name }) => name === 'ThreadTime').value;
+}
+
+async function report(title, measure, startsProcess = false) {
+  const [clock, cpu] = [[], []];
+  for (let round = 0; round < ROUNDS; round++) {
+    const before = startsProcess ? 0 : await cpuMilliseconds();
+    clock.push(await measure(round));
+    cpu.push(await cpuMilliseconds() - before);
+  }
+  const summary = (times) => `${Math.round(times.sort((a, b) => a - b)[ROUNDS >> 1])} ms (at most ${Math.round(times.at(-1))})`;
+  console.log(`${title}: ${summary(clock)}, with ${summary(cpu)} of CPU`);
 }
 
 const [file] = process.argv.slice(2);
 const browser = await Browser.start();
 try {
+  await browser.send('Performance.enable');
   console.log(`size: ${(statSync(file).size / 1e6).toFixed(2)} MB`);
   await report('opening', async () => {
     await browser.load(file);
     return browser.run(timeToPaint);
-  });
+  }, true);
   const end = await browser.run(() => document.getElementById('until').valueAsNumber);
   for (const [title, view] of Object.entries(VIEWS)) await report(title, (round) => browser.run(timeToPaint, view(end * (1 - round / 100))));
 } finally {

@@ -23,6 +23,7 @@ const MIN_PAUSE = 50_000;
 const PERIODS_OF_PAUSE = 5;
 /** A burst's chance is under that of one in the thread's samples, raised to this power. */
 const RARITY = 2;
+const MAX_SHARE_OF_THREAD = 0.5;
 const MAX_PART_OF_WINDOW = 1 / 3;
 const ALIKE_FRACTION = 0.8;
 
@@ -94,7 +95,7 @@ class RunFinder {
       all += times.repeats[entry];
     }
     for (const name of this.names) this.endRun(name);
-    const runs = this.runs.splice(0);
+    const runs = this.runs.splice(0).filter(({ name }) => this.inThread[name] <= MAX_SHARE_OF_THREAD * all);
     for (const run of runs) Object.assign(run, { thread, surprise: run.samples * Math.log(all / this.inThread[run.name]) });
     for (const name of this.names.splice(0)) this.inThread[name] = 0;
     return runs.filter((run) => run.surprise > RARITY * Math.log(all));

@@ -52,7 +52,7 @@ import { inflate, VarintReader } from './unpack.mjs';
  * @property {Float64Array} span
  * @property {Float64Array} repeats
  * @property {Float64Array} weight
- * @property {number} end
+ * @property {number} end just after the last sample; durations do not tell it, as those of merged files are summed
  *
  * @typedef {ReturnType<typeof profileFrom>} Profile
  */
@@ -100,14 +100,14 @@ function readLeaves(reader, nodes, owners, isDiff) {
   return { node, owner, weight, before, marker, isIdle };
 }
 
-/** @type {(reader: VarintReader, duration: number) => Times | null} */
-function readTimes(reader, duration) {
+/** @type {(reader: VarintReader) => Times | null} */
+function readTimes(reader) {
   const count = reader.next();
   if (!count) return null;
   const time = reader.fillWithSums(new Float64Array(count));
   const leaf = reader.fill(new Int32Array(count));
   const [span, repeats, weight] = [0, 1, 2].map(() => reader.fill(new Float64Array(count)));
-  let end = duration;
+  let end = 0;
   for (let i = 0; i < count; i++) end = Math.max(end, time[i] + span[i] + 1);
   return { time, leaf, span, repeats, weight, end };
 }
@@ -152,7 +152,7 @@ function profileFrom(recordings, tables, reader) {
 
   const nodes = readNodes(reader, labels.length);
   const leaves = readLeaves(reader, nodes, owners, recordings.length > 1);
-  const times = readTimes(reader, recordings[0].duration);
+  const times = readTimes(reader);
   const timeline = tables.timeline?.length ? { step: tables.timelineStep ?? 0, entries: tables.timeline } : null;
   const listings = listingsByFunction(tables.code ?? []);
   return {

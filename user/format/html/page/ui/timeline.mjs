@@ -5,7 +5,7 @@ import { Memo } from '../model/scene.mjs';
 import { rangeAround } from '../model/times.mjs';
 import { emptyTrack, fillTracks, heightsOf, layersOfLeaves, trackOfTimeline } from '../model/tracks.mjs';
 import { nodesUnder } from '../model/tree.mjs';
-import { lengthOfTime, partsOfName, ticksBetween } from '../model/words.mjs';
+import { captionsOf, lengthOfTime, partsOfName, ticksBetween } from '../model/words.mjs';
 import { byId, clearedContext, element, palette, refill } from './dom.mjs';
 import { RangeBar } from './range_bar.mjs';
 /** @import { Burst } from '../model/bursts.mjs' */
@@ -186,7 +186,7 @@ export class Timeline {
       const label = element('button', {
         title: `${text} is otherwise rare in its thread, but was on the stack for ${length} on end`,
         onclick: () => this.go({ range: rangeAround(since, until), chosen: text }),
-      }, [`${length} ${partsOfName(text).main}`]);
+      }, [`${length} ${text.startsWith('(anonymous)') ? captionsOf(text)[0] : partsOfName(text).main}`]);
       byId('bursts').append(label);
       const width = label.offsetWidth;
       const left = Math.max(0, Math.min(this.lanes.clientWidth - width, this.xOf((since + until) / 2) - width / 2));

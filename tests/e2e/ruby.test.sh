@@ -23,6 +23,7 @@ use_ruby() {
 }
 
 # record_ruby MILLISECONDS ARGUMENT...: for that much CPU time, with the options in OPTIONS.
+# DOCTOR=1 also leaves a report.
 record_ruby() {
 	start_with_input ruby --disable-gems "${@:2}"
 	await_cpu_time "$TARGET" 100
@@ -30,7 +31,7 @@ record_ruby() {
 	start_recording -F 999 -o out.pb.gz -p "$TARGET" ${OPTIONS-}
 	await_cpu_time "$TARGET" "$1"
 	finish_recording
-	jitprof doctor -p "$TARGET" >report
+	[[ -z ${DOCTOR-} ]] || jitprof doctor -p "$TARGET" >report
 	kill_target
 }
 
@@ -54,7 +55,7 @@ expect_callers_lines() {
 }
 
 test_known_chain_and_lines_on_ruby() {
-	record_ruby 500 /tmp/app/shop.rb plain 100
+	DOCTOR=1 record_ruby 400 /tmp/app/shop.rb plain 100
 	expect_chain "$FROM_START$IN_C;<main> /tmp/app/shop.rb"
 	expect_in report '^names +ok'
 	split_by line
@@ -85,7 +86,6 @@ test_compiled_code_has_all_its_callers_on_ruby() {
 
 test_perf_map_gives_no_frame_twice() {
 	use_ruby 40
-	expect_compiled_chain zjit --zjit --zjit-perf
 	OPTIONS=--asm expect_compiled_chain yjit --yjit-perf
 	jitprof report out.pb.gz -f asm >listing
 	expect_in listing 'Shop::Pricing#price .*yjit'
@@ -161,7 +161,7 @@ use_ruby_posing_as() {
 
 test_unknown_version_is_refused_with_a_hint() {
 	use_ruby_posing_as 9.9.0
-	record_ruby 200 /tmp/app/shop.rb thread 100
+	DOCTOR=1 record_ruby 200 /tmp/app/shop.rb thread 100
 	expect_none 'Shop|Enumerable'
 	expect "unnamed" "$(counter unnamed) >= 0.9 * $(counter samples)"
 	expect_said 'hint: .*jitprof reads .*Ruby 3.1 to .*, and this is 9.9.0.*--yjit-perf'

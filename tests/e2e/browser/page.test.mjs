@@ -125,8 +125,12 @@ test("the table has the text view's numbers, with and without the engine", async
   assert.match(await browser.text('#quality'), /samples, .* whole/);
   assert.match(await browser.run(() => document.title), /^node.* . cpu . \d{4}-\d\d-\d\d \d\d:\d\d:\d\d . jitprof$/);
   await assertRowsAre(['report', 'stall.pb.gz', '--own']);
+
+  // Without the suffixes, the text view has two rows for a name that the kernel and the C library share.
+  const words = ['report', 'stall.pb.gz', '--split', 'kind'];
+  await open(words);
   await browser.click('#engine');
-  const engine = rowsOfText(jitprof('report', 'stall.pb.gz').split('\nFunctions of the engine')[1], 2);
+  const engine = rowsOfText(jitprof(...words).split('\nFunctions of the engine')[1], 2);
   const shown = new Set(await allRows());
   assert.ok(engine.length > 10);
   assert.deepEqual(engine.filter((row) => !shown.has(row)), []);

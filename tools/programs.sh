@@ -11,14 +11,20 @@ readonly RUBY=$RUNTIMES/${RUBY_RUNTIME:-ruby}/bin/ruby
 # shellcheck disable=SC2034 # The tools use it.
 readonly PY_SPY=$RUNTIMES/py-spy/bin/py-spy
 # shellcheck disable=SC2034 # The tools use it.
-declare -rA RUNTIME_OF=([tsc]=node [express]=node [javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby)
-declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2)
+declare -rA RUNTIME_OF=([tsc]=node [express]=node [tsx]=typescript [esbuild]=typescript [webpack]=typescript
+	[javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby)
+declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [tsx]=20 [esbuild]=20 [webpack]=20
+	[javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2)
 
 # start_program NAME [RUNTIME OPTION...]: sets TARGET, and returns when the program is warm.
 start_program() {
 	local command
 	case $1 in
 	tsc | express) command=("$NODE" "${@:2}" "$DRIVERS/$1.js") ;;
+	tsx) command=("$NODE" "${@:2}" --import "$MODULES/tsx/dist/loader.mjs" streams/streams.ts) ;;&
+	esbuild) command=("$NODE" "${@:2}" streams/dist/esbuild.mjs) ;;&
+	webpack) command=("$NODE" "${@:2}" streams/dist/webpack.js) ;;&
+	tsx | esbuild | webpack) NODE_PATH=$MODULES "$NODE" "$DRIVERS/build_streams.js" "$1" ;;
 	javac) command=("$JDK/java" "${@:2}" "$DRIVERS/Javac.java") ;;
 	h2) command=("$JDK/java" "${@:2}" -cp /usr/share/java/h2.jar "$DRIVERS/H2.java") ;;
 	django) command=(/usr/bin/python3 -B "${@:2}" "$DRIVERS/django_site.py") ;;

@@ -189,34 +189,46 @@ static bool is_at_keyword(uint64_t distance)
 	return false;
 }
 
+static const char *last_word_of(const char *name)
+{
+	const char *word = name + strlen(name);
+
+	while (word > name && !strchr(". ", word[-1]))
+		word--;
+	return word;
+}
+
 struct original_name original_name_at(const struct source_map *map, uint64_t place,
 				      const char *generated_name)
 {
 	const struct segment *segment = source_map_find(map, place);
 	struct original_source *source = source_map_source(map, segment->source);
 	const char *text = text_at(source, segment);
+	const char *word = last_word_of(generated_name);
+	const struct segment *named =
+		*word ? segment_of_name(map, segment, place, strlen(word)) : NULL;
+	bool has_own_segment = named || is_at_keyword(place - segment->place);
 
 	/* V8 makes up functions such as <static_initializer>. */
 	if (*generated_name == '<')
 		return (struct original_name){ .name = g_strdup(generated_name), .fits = true };
+	/* Tools map the code that they put before a module to its start. */
+	if (!has_own_segment && !segment->line && !segment->column)
+		return (struct original_name){ .fits = true };
 
 	char *name = text ? name_by_text(source->text, text, generated_name) : NULL;
 
 	if (name)
 		return (struct original_name){ .name = name, .fits = true };
+	/* A segment at the start of its line may be all that a map has for the line. */
+	if (text && !has_own_segment && (uint32_t)segment->place)
+		return (struct original_name){ 0 };
 
-	const char *last_word = generated_name + strlen(generated_name);
-
-	while (last_word > generated_name && !strchr(". ", last_word[-1]))
-		last_word--;
-
-	const struct segment *named =
-		*last_word ? segment_of_name(map, segment, place, strlen(last_word)) : NULL;
 	/* A property's name is not minified, and an accessor's has "get" or "set" before it. */
-	bool is_renamed = named && named->name != NO_NAME && last_word == generated_name;
+	bool is_renamed = named && named->name != NO_NAME && word == generated_name;
 
 	return (struct original_name){
 		.name = g_strdup(is_renamed ? map->names->pdata[named->name] : generated_name),
-		.fits = !text && (named || is_at_keyword(place - segment->place)),
+		.fits = !text && has_own_segment,
 	};
 }

@@ -4,7 +4,7 @@
 #include "resolve/source_map/source_map.h"
 
 struct original_name {
-	char *name; /* empty for an anonymous function */
+	char *name; /* empty for an anonymous function, and NULL for one that a tool has added */
 	/* The map has the start of a function here, as the right map nearly always does. */
 	bool fits;
 };

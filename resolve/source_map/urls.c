@@ -85,9 +85,12 @@ bool url_decode_data(GString *url)
 
 		g_string_assign(url, plain);
 	}
-	if (is_base64 && url->len > 1) {
+	if (is_base64 && strnlen(url->str, 2) == 2) {
 		gsize size;
 
+		/* GLib would drop a last group that lacks its padding. */
+		while (url->len % 4)
+			g_string_append_c(url, '=');
 		g_base64_decode_inplace(url->str, &size);
 		g_string_truncate(url, size);
 	}

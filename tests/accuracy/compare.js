@@ -35,6 +35,17 @@ function reportDistance(measure, adjust, isBinding) {
 reportDistance('distance', (frames) => frames, !runtime.asJudgeSees);
 if (runtime.asJudgeSees) reportDistance("distance, with the judge's blind spots", runtime.asJudgeSees, true);
 
+// The share of samples at a name, file and line that the judge does not have, even in a run without inlining.
+if (runtime.knownFunctions) {
+  const known = new Set([...MARKERS, ...[...runs, `${program}-all`].flatMap((run) => [...runtime.knownFunctions(run)])]);
+  const ours = mean(...runs.map((run) => readFolded(run, runtime)));
+  const unknown = [...ours].filter(([name]) => !known.has(name));
+  const points = unknown.reduce((sum, [, share]) => sum + share, 0);
+
+  report('at a wrong function, file or line', ours, ours, points, 0);
+  if (Number(listed)) for (const [name] of unknown) console.error(`    unknown to the judge: ${name}`);
+}
+
 // Without its flag the judge is wrong too, so that run is compared with the other two.
 if (fs.existsSync(`${program}-plain.folded`)) {
   const plain = readFolded(`${program}-plain`, runtime);

@@ -20,14 +20,16 @@ function asJudgeSees(stack) {
   return frames;
 }
 
-function readSamples(run) {
+function generatedName({ functionName, url, lineNumber }) {
+  if (!url || lineNumber < 0) return undefined;
+  return `${functionName || '(anonymous)'} ${url.replace('file://', '')}:${lineNumber + 1}`;
+}
+
+function readSamples(run, nameOf = generatedName) {
   const { nodes, samples, startTime, timeDeltas } = JSON.parse(fs.readFileSync(`${run}.cpuprofile`, 'utf8'));
   const names = new Map();
   for (const { id, callFrame, children = [] } of nodes) {
-    const { functionName, url, lineNumber } = callFrame;
-    if (url && lineNumber >= 0) {
-      names.set(id, `${functionName || '(anonymous)'} ${url.replace('file://', '')}:${lineNumber + 1}`);
-    }
+    names.set(id, nameOf(callFrame) ?? names.get(id));
     for (const child of children) names.set(child, names.get(id));
   }
   // The profile's clock is the monotonic one, in microseconds.

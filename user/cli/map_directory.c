@@ -151,7 +151,8 @@ void map_directory_apply(struct map_directory *directory, struct profile *profil
 		if (profile_fits_map(profile, frames, &map))
 			profile_apply_map(profile, frames, &map);
 		else
-			warn_of(script, name, "it is stale, and does not fit the profile's functions");
+			warn_of(script, name,
+				"it is stale, and does not fit the profile's functions");
 	}
 }
 

@@ -41,7 +41,7 @@ struct options {
 	const char *stats_path;
 	struct render_options rendering;
 	struct narrowing narrowing;
-	const char *value_type; /* or NULL */
+	const char *value_type;	 /* or NULL */
 	const char *source_maps; /* a directory, or NULL */
 	struct given_time since;
 	struct given_time until;

@@ -118,13 +118,13 @@ static uint32_t map_function(struct profile *profile, const struct script_map *m
 
 		return only ? add_original(profile, &function, name, only, 1, 1) : number;
 	}
-	if (segment) {
-		g_autofree char *original = original_name_at(map->map, place, name).name;
 
+	g_autofree char *original = segment ? original_name_at(map->map, place, name).name : NULL;
+
+	if (original)
 		return add_original(profile, &function, original,
 				    source_map_source(map->map, segment->source)->path,
 				    segment->line + 1, segment->column + 1);
-	}
 	if (!has_name_of_source(map->map, &function))
 		return number;
 
@@ -183,7 +183,8 @@ void profile_apply_map(struct profile *profile, const GArray *frames, const stru
 		void *key = GUINT_TO_POINTER(line->function);
 		uint32_t mapped = GPOINTER_TO_UINT(g_hash_table_lookup(functions, key));
 
-		if (!mapped && !function_has_generated_place(profile_function(profile, line->function)))
+		if (!mapped &&
+		    !function_has_generated_place(profile_function(profile, line->function)))
 			continue;
 		if (!mapped) {
 			mapped = map_function(profile, map, line->function) + 1;

@@ -108,7 +108,8 @@ static void start_profile(struct recorder *recorder)
 	recorder->symbolizer->source_mapper = recorder->source_mapper;
 }
 
-static void note_source_map(void *diagnostics, const char *kind, const char *subject, const char *text)
+static void note_source_map(void *diagnostics, const char *kind, const char *subject,
+			    const char *text)
 {
 	diagnostics_add(diagnostics, kind, "", 0, subject, text);
 }
@@ -376,7 +377,7 @@ void recorder_stop(struct recorder *recorder)
 bool recorder_await_debug_files(struct recorder *recorder, uint64_t max_wait)
 {
 	return debug_names_wait(recorder->debug_names, recorder->symbolizer->profile, max_wait) &&
- source_mapper_wait(recorder->source_mapper, max_wait);
+	       source_mapper_wait(recorder->source_mapper, max_wait);
 }
 
 bool recorder_check(const struct recorder *recorder, GError **error)

@@ -124,7 +124,8 @@ static void apply(const struct request *request, struct profile *profile)
 			function.raw_name = own.raw_name;
 		}
 		lines[i] =
-			(struct source_line){ .function = profile_add_function(profile, function), .line = frame.line };
+			(struct source_line){ .function = profile_add_function(profile, function),
+					      .line = frame.line };
 	}
 	profile_set_lines(profile, request->location, lines, count);
 }

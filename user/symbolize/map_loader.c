@@ -115,7 +115,8 @@ static struct source_map *read_map(const struct job *job, const char *path, GErr
 	if (fd < 0) {
 		job->script->lacks_map = *path != '/' || errno == ENOENT;
 		fail(error, "%s",
-		     *path == '/' ? open_failure_text(errno) : "it is not a file, and is not fetched");
+		     *path == '/' ? open_failure_text(errno)
+				  : "it is not a file, and is not fetched");
 		return NULL;
 	}
 

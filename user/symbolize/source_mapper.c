@@ -154,8 +154,8 @@ static void apply(const struct source_mapper *mapper, const struct generated_scr
 {
 	struct script_map map = { .map = script->map,
 				  .line_offset = script->line_offset,
-				  .column_offset =
-					  (int64_t)script->column_offset + script->starts_with_bom };
+				  .column_offset = (int64_t)script->column_offset +
+						   script->starts_with_bom };
 
 	if (!script->map)
 		note_problem(mapper, script);
@@ -201,7 +201,7 @@ void source_mapper_finish_profile(struct source_mapper *mapper, struct profile *
 
 void source_mapper_renumber(struct source_mapper *mapper, const uint32_t *locations)
 {
-	FOR_EACH_VALUE(GArray, frames, mapper->frames) {
+	FOR_EACH_VALUE (GArray, frames, mapper->frames) {
 		for (guint i = frames->len; i-- > 0;) {
 			struct frame_number *frame = &g_array_index(frames, struct frame_number, i);
 

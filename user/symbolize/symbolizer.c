@@ -98,7 +98,8 @@ static uint32_t add_one_line(struct profile *profile, uint32_t module, uint64_t 
 			     struct function function, uint32_t line)
 {
 	return add_line(profile, module, address,
-			(struct source_line){ .function = profile_add_function(profile, function), .line = line });
+			(struct source_line){ .function = profile_add_function(profile, function),
+					      .line = line });
 }
 
 static uint32_t add_generated(struct profile *profile, struct jit_code *code, uint64_t address)
@@ -294,13 +295,15 @@ static void request_source_maps(struct symbolizer *symbolizer, struct process *p
 {
 	for (uint32_t i = 0; symbolizer->source_mapper && i < chain->depth; i++) {
 		if (chain->functions[i].script)
-			source_mapper_request(symbolizer->source_mapper, process, chain->functions[i].script,
-					      (struct frame_number){ .location = chain->location, .line = i });
+			source_mapper_request(
+				symbolizer->source_mapper, process, chain->functions[i].script,
+				(struct frame_number){ .location = chain->location, .line = i });
 	}
 }
 
 /* Most frames are of this kind, and a look-up in a table would miss the processor's cache. */
-static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct process *process, struct inline_chain *chain)
+static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct process *process,
+				struct inline_chain *chain)
 {
 	uint64_t stamp = chain->stamp;
 
@@ -323,7 +326,8 @@ static uint32_t symbolize_chain(struct symbolizer *symbolizer, struct process *p
 uint32_t symbolize_frame(struct symbolizer *symbolizer, const struct frame *frame)
 {
 	if (frame->source == FRAME_RUNTIME)
-		return symbolize_chain(symbolizer, frame->process, (struct inline_chain *)frame->site);
+		return symbolize_chain(symbolizer, frame->process,
+				       (struct inline_chain *)frame->site);
 
 	uint32_t *slot = slot_of_frame(symbolizer, frame);
 

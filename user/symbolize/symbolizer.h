@@ -38,7 +38,8 @@ struct symbolizer {
 struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer kernel,
 				  struct debug_names *debug_names);
 
-/* Waits a while for debug files and source maps, frees the symbolizer, and hands the profile back. */
+/* Waits a while for debug files and source maps, frees the symbolizer, and hands the profile back.
+ */
 struct profile *symbolizer_finish(struct symbolizer *symbolizer, uint64_t max_wait);
 
 bool symbolizer_is_full(const struct symbolizer *symbolizer);

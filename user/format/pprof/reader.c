@@ -402,10 +402,12 @@ static void add_location(struct reader *reader, const void *message)
 
 	parts->is_corrupt |= saved->n_line > MAX_INLINED_LINES;
 	for (size_t i = 0; i < saved->n_line && !parts->is_corrupt; i++)
-		lines[i] =
-			(struct source_line){ .function = pprof_number(parts, &parts->functions,
-								       saved->line[i]->function_id),
-					      .line = (uint32_t)MAX(saved->line[i]->line, 0), .column = (uint32_t)CLAMP(saved->line[i]->column, 0, INT32_MAX) };
+		lines[i] = (struct source_line){
+			.function =
+				pprof_number(parts, &parts->functions, saved->line[i]->function_id),
+			.line = (uint32_t)MAX(saved->line[i]->line, 0),
+			.column = (uint32_t)CLAMP(saved->line[i]->column, 0, INT32_MAX)
+		};
 	if (parts->is_corrupt)
 		return;
 	if (saved->n_line) {

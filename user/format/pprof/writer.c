@@ -183,7 +183,8 @@ static void write_location(struct writer *writer, uint32_t number)
 	next = put_number(next, LOCATION_MAPPING_ID, module_id(writer, location->module));
 	next = put_number(next, LOCATION_ADDRESS, location->address);
 	for (uint32_t i = 0; i < location->line_count; i++) {
-		uint64_t fields[] = { function_id(writer, lines[i].function), lines[i].line, lines[i].column };
+		uint64_t fields[] = { function_id(writer, lines[i].function), lines[i].line,
+				      lines[i].column };
 
 		next = put_message(next, LOCATION_LINE, fields, G_N_ELEMENTS(fields));
 	}

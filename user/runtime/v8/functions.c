@@ -33,8 +33,8 @@ struct script {
 	uint64_t source;
 	char *name;
 	int32_t line_offset;
-	int32_t column_offset; /* of the first line */
-	GArray *line_ends;     /* uint64_t; NULL if the source cannot be read */
+	int32_t column_offset;		    /* of the first line */
+	GArray *line_ends;		    /* uint64_t; NULL if the source cannot be read */
 	struct generated_script *generated; /* NULL unless it names a source map */
 };
 
@@ -452,11 +452,13 @@ struct source_function function_at(const struct js_function *function, int64_t p
 	const struct script *script = function->script;
 	uint32_t line = line_at(script, position);
 
-	return (struct source_function){ .name = function->name,
-					 .raw_name = function->raw_name,
-					 .file = script->name,
-					 .start_line = function->start_line,
-					 .line = line,
-.column = line ? (uint32_t)CLAMP(column_at(script, position), 1, INT32_MAX) : 0,
-.script = script->generated };
+	return (struct source_function){
+		.name = function->name,
+		.raw_name = function->raw_name,
+		.file = script->name,
+		.start_line = function->start_line,
+		.line = line,
+		.column = line ? (uint32_t)CLAMP(column_at(script, position), 1, INT32_MAX) : 0,
+		.script = script->generated
+	};
 }

@@ -10,7 +10,8 @@ static void append_units(const gunichar2 *units, size_t count, void *context)
 	char *next = g_string_set_size(url, start + count)->str + start;
 	gunichar2 all = 0;
 
-	/* Megabytes of base64 come this way, for which GLib's conversion is several times slower. */
+	/* Megabytes of base64 come this way, for which GLib's conversion is several times slower.
+	 */
 	for (size_t i = 0; i < count; i++) {
 		next[i] = (char)units[i];
 		all |= units[i];

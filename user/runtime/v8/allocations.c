@@ -10,10 +10,21 @@
 #define COLLECTION                                                                                 \
 	INTERNAL                                                                                   \
 	"4Heap14CollectGarbageENS0_15AllocationSpaceENS0_23GarbageCollectionReasonENS_15GCCallbackFlagsE"
+#define HINT "NS0_14AllocationHintE"
+#define LIMIT_CHECK "NS0_21PerformHeapLimitCheckE"
 /* V8 turns an object with more properties into a dictionary. */
 #define MAX_TRANSITIONS 1024
 
 const struct uprobe_symbol v8_uprobes[][MAX_UPROBES] = {
+	/* Node 26 */
+	{ { INTERNAL "13MainAllocator" REFILL, UPROBE_V8_REFILL },
+	  { LARGE_PAGE HINT, UPROBE_V8_LARGE_PAGE },
+	  { COLLECTION LIMIT_CHECK "NS0_34PerformIneffectiveMarkCompactCheckE",
+	    UPROBE_V8_COLLECTION } },
+	/* Node 25 */
+	{ { INTERNAL "13MainAllocator" REFILL, UPROBE_V8_REFILL },
+	  { LARGE_PAGE HINT, UPROBE_V8_LARGE_PAGE },
+	  { COLLECTION LIMIT_CHECK, UPROBE_V8_COLLECTION } },
 	/* Node 22 and 24 */
 	{ { INTERNAL "13MainAllocator" REFILL, UPROBE_V8_REFILL },
 	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
@@ -22,6 +33,11 @@ const struct uprobe_symbol v8_uprobes[][MAX_UPROBES] = {
 	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", UPROBE_V8_REFILL },
 	  { INTERNAL "14PagedSpaceBase13RefillLabMainEiNS0_16AllocationOriginE",
 	    UPROBE_V8_OLD_REFILL },
+	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
+	  { COLLECTION, UPROBE_V8_COLLECTION } },
+	/* Node 18 */
+	{ { INTERNAL "8NewSpace" REFILL "Pi", UPROBE_V8_REFILL },
+	  { INTERNAL "10PagedSpace13RefillLabMainEiNS0_16AllocationOriginE", UPROBE_V8_OLD_REFILL },
 	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
 	  { COLLECTION, UPROBE_V8_COLLECTION } },
 	{ { 0 } },

@@ -23,7 +23,7 @@ static const struct version {
 	bool has_flags_in_position_deltas;
 	bool has_known_translations;
 } versions[] = {
-	/* Node 18, 20, 22, 24 and 26 */
+	/* Node 18, 20, 22, 24, 25 and 26 */
 	{ .major = 10, .minor = 2, .regexp_kind = 3, .code_deoptimization_data = 16 },
 	{ .major = 11,
 	  .minor = 3,
@@ -43,6 +43,12 @@ static const struct version {
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
 	  .has_known_translations = true },
+	{ .major = 14,
+	  .minor = 1,
+	  .regexp_kind = 4,
+	  .counted_module_scope = 5,
+	  .code_deoptimization_data = 8,
+	  .has_flags_in_position_deltas = true },
 	{ .major = 14,
 	  .minor = 6,
 	  .regexp_kind = 4,

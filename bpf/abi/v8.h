@@ -5,19 +5,22 @@
 
 #define SCRIPT_ID 64
 #define DEBUG_INFO_SCRIPT 24 /* it stands in for the script while a debugger is attached */
+#define REGEXP_DATA 24	     /* in a JSRegExp */
 #define FIRST_NONSTRING_TYPE 128
 #define STRING_IS_ONE_BYTE 8 /* a bit of its type */
 
 /* Types and offsets in V8's objects. */
 struct v8_probe {
-	__u32 map_type;
-	__u32 first_function_type;
-	__u32 last_function_type;
-	__u32 script_type;
-	__u32 debug_info_type;
-	__u32 function_shared;
-	__u32 shared_script;
-	__u32 shared_literal_id;
+	__u16 map_type;
+	__u16 first_function_type;
+	__u16 last_function_type;
+	__u16 script_type;
+	__u16 debug_info_type;
+	__u16 function_shared;
+	__u16 shared_script;
+	__u16 shared_literal_id;
+	__u16 regexp_type; /* 0 if regular expressions are called with their data, which stays put
+			    */
 };
 
 struct v8_frame {
@@ -26,6 +29,17 @@ struct v8_frame {
 	__u32 script_id; /* 0 for a builtin */
 	__u32 literal_id;
 };
+
+/*
+ * A note that is not about a frame's function has one of these added to the frame's address.
+ * For a regular expression, `shared` is its data. The C++ frame that the
+ * deoptimiser's builtin calls has three notes, which tell of the frame that was taken off the
+ * stack.
+ */
+#define V8_NOTE_CALLERS_FP 1 /* this and the next are in `shared` */
+#define V8_NOTE_CALLERS_PC 2
+#define V8_NOTE_DEOPTIMIZED 3
+#define V8_NOTE_REGEXP 4
 
 /* The class of an allocation. */
 struct v8_class {

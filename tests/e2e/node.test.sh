@@ -111,7 +111,7 @@ test_libraries_without_frame_pointers_on_node() {
 	local main='lib_main /tmp/app/libraries.js:33'
 	record_running 1.5 /tmp/app/libraries.js
 	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
-	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';PKCS5_PBKDF2_HMAC'
+	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';(PKCS5_PBKDF2_HMAC|EVP_KDF_derive)'
 	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '
 }
 
@@ -195,18 +195,77 @@ test_worker_threads_on_node() {
 	for n in 0 1 2; do
 		right+="${right:+|};outer_$n \[worker eval\]:2;inner_$n \[worker eval\]:1"
 	done
-	record_running 0.75 /tmp/app/workers.js
+	SPLIT=thread record_running 0.75 /tmp/app/workers.js
 	expect_share 99 "node::worker::Worker::Run;.*($right)" ';inner_'
+	expect_some '^[^;]*/worker 3 resizing-'
 	expect_none 'outer_0.*inner_[12]|outer_1.*inner_[02]|outer_2.*inner_[01]'
 	for n in 0 1 2; do
-		expect_some ";inner_$n "
+		expect_share 99 "^[^;]*/worker $((n + 1))[ -]" ";inner_$n "
 	done
 }
 
-test_regular_expressions_on_node() {
-	record_running 0.15 -e 'function match(text) { return /^(a|b)c/.test(text); } for (;;) match("bc");'
-	expect_some ';RegExp$' 5
+expect_whole_and_named() {
 	expect "99% named" "$(counter unnamed) <= $(counter samples) / 100"
+	expect "99% whole" "$(counter truncated) <= $(counter samples) / 100"
+}
+
+test_regular_expressions_on_node() {
+	local pair right=''
+	record_running 0.3 /tmp/app/patterns.js
+	for pair in 'address:\\w\+@\\w\+\\\.org' 'date:\\d\{4\}-\\d\\d-\\d\\d' 'little:\^\(a\|b\)c'; do
+		right+="${right:+|};find_${pair%%:*} [^;]*;(Builtin:[^;]*;)*RegExp:${pair#*:}(;|$)"
+		expect_some ";RegExp:${pair#*:}$" 3
+	done
+	expect_share 97 "$right" ';RegExp(:|$)'
+	expect_whole_and_named
+}
+
+test_webassembly_on_node() {
+	local SPLIT=tier glue='(;(Builtin:|js-to-wasm|wasm-to-js|wasm-jump-table)[^;]*)*' option tier
+	local module='wasm:[0-9a-f]{8}'
+	for option in --liftoff-only:liftoff --no-liftoff:wasm; do
+		tier=" \[${option#*:}\]"
+		record_running 0.2 "${option%:*}" /tmp/app/wasm.js
+		expect_share 99 "$NODE_ROOT;call_named [^;]*$glue;wasm_outer$tier;wasm_leaf$tier" ';wasm_leaf '
+		expect_share 99 ";call_unnamed [^;]*$glue;wasm-function\[2\] $module$tier;wasm-function\[1\] $module$tier" \
+			';wasm-function\[1\]'
+		expect_share 99 ";(wasm_outer|wasm-function\[2\] $module)$tier$glue;back " ';back '
+		expect_whole_and_named
+	done
+}
+
+test_webassembly_modules_that_come_and_go() {
+	local m right=''
+	use_runtime node26
+	record_running 1 --expose-gc /tmp/app/wasm_churn.js
+	for m in 0 1 2 3 4 5 6 7; do
+		right+="${right:+|};call_${m} .*;gen_${m}_"
+	done
+	expect_some "$right" 10
+	expect "no wrong name" "$(count ';call_[0-7] .*;gen_[0-7]_') == $(count "$right")"
+}
+
+test_sql_js() {
+	use_runtime node24
+	[[ -d $RUNTIMES/npm/node_modules/sql.js ]] || skip "sql.js is not installed"
+	HZ=999 record_running 1 /tmp/app/sqlite.js "$RUNTIMES/npm/node_modules"
+	expect_share 99 ';main /tmp/app/sqlite.js:2;.*;wasm-function' ';wasm-function'
+	expect_whole_and_named
+}
+
+test_the_deoptimiser_on_node() {
+	record_running 0.4 --allow-natives-syntax /tmp/app/deoptimized.js
+	expect_share 95 "^[^;]*;$NODE_ROOT;main /tmp/app/deoptimized.js:11(;victim [^;]*)+;Builtin:DeoptimizationEntry_Lazy;" \
+		'Deoptimizer::DoComputeOutputFrames'
+}
+
+test_lines_in_maglev() {
+	local SPLIT=tier,line
+	use_runtime node24
+	record_running 0.4 --no-turbofan /tmp/app/lines.js
+	expect_share 99 ':16\] \[maglev\];small [^;]*:6\] \[maglev\];' ';inlining [^;]*maglev\];small [^;]*maglev\];.*JsonParse'
+	expect_share 99 ';plain [^;]*:10\] \[maglev\];' ';plain [^;]*maglev\];Builtin:ArrayPrototypeToSorted'
+	expect_share 99 ';plain [^;]*:11\] \[maglev\];' ';plain [^;]*maglev\];.*JsonStringif'
 }
 
 test_interpreted_functions_complete_a_perf_map() {

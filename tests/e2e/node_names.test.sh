@@ -8,7 +8,8 @@ judged_names() {
 
 # same_names_as_v8 NODE_ARGUMENT...
 same_names_as_v8() {
-	record -F 1999 --buffer 64m -- node --max-inlined-bytecode-size=0 --no-maglev "$@" /tmp/app/origins.js 0.8 >judge
+	[[ $(node --v8-options) != *'--maglev '* ]] || set -- --no-maglev "$@"
+	record -F 1999 --buffer 64m -- node --max-inlined-bytecode-size=0 "$@" /tmp/app/origins.js 0.8 >judge
 	grep -oP '[^;]*(?=;spin )' out.folded | grep -vxE '\[jit\]|\[truncated\]|Builtin:.*' | sort -u >ours
 	# V8 may have more, as it skips a caller when it samples spin's prologue.
 	comm -23 ours <(judged_names) >unknown

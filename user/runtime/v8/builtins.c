@@ -40,6 +40,8 @@ static enum builtin_family family_of(const char *name)
 {
 	if (name && g_str_has_prefix(name, "Builtins_Baseline"))
 		return BUILTIN_BASELINE;
+	if (name && strstr(name, "JSToWasm"))
+		return BUILTIN_WASM_ENTRY;
 	return name && g_str_has_prefix(name, "Builtins_Interpreter") ? BUILTIN_INTERPRETER
 								      : BUILTIN_OTHER;
 }

@@ -8,6 +8,7 @@ enum builtin_family {
 	BUILTIN_OTHER,
 	BUILTIN_INTERPRETER,
 	BUILTIN_BASELINE,
+	BUILTIN_WASM_ENTRY,
 };
 
 struct builtin_cache {

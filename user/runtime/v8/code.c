@@ -1,13 +1,10 @@
 #include "user/runtime/v8/code.h"
 
-#include "resolve/base/byte_reader.h"
+#include "user/runtime/v8/bytecode.h"
+#include "user/runtime/v8/positions.h"
 
 #define WRAPPER_SHARED 8
 #define INLINING_ENTRY_SIZE 16
-
-/* A position has a flag, then the offset in the script + 1, then the inlining entry + 1. */
-#define POSITION_OFFSET(position) ((int64_t)((position) >> 1 & 0x3fffffff) - 1)
-#define POSITION_INLINING(position) ((position) >> 31 & 0xffff)
 
 static struct js_function *function_of(const struct code_cache *cache, uint64_t shared)
 {
@@ -40,31 +37,6 @@ struct js_function *code_function(struct code_cache *cache, struct known_code *k
 	if (function && still_has_data(heap, &known->code, data))
 		known->function = function;
 	return known->function;
-}
-
-static struct byte_reader reader_of(GBytes *bytes)
-{
-	struct byte_reader reader = { 0 };
-
-	reader.bytes = bytes ? g_bytes_get_data(bytes, &reader.size) : NULL;
-	return reader;
-}
-
-/* Pairs of changes, to the offset in the code and to the position. 0 if none comes before. */
-static uint64_t position_at(const struct v8_layout *layout, GBytes *table, uint64_t wanted)
-{
-	struct byte_reader reader = reader_of(table);
-	uint64_t position = 0;
-
-	for (uint64_t offset = 0; byte_reader_left(&reader);) {
-		/* The low bits say only what kind of position it is. */
-		offset += byte_reader_leb128(&reader) >>
-			  (layout->has_flags_in_position_deltas ? 2 : 1);
-		if (offset > wanted)
-			break;
-		position += (uint64_t)zigzag_decode(byte_reader_leb128(&reader));
-	}
-	return position;
 }
 
 static const struct js_function *literal_function(struct code_cache *cache,
@@ -112,8 +84,9 @@ static bool read_tables(struct code_cache *cache, struct known_code *known)
 		if (heap_element(heap, data, layout->inlinings_index) != inlinings)
 			return false;
 	}
-	known->lacks_positions = !g_bytes_get_size(positions) &&
-				 small_integer(heap_element(heap, data, INLINED_COUNT_INDEX));
+	known->lacks_positions = !g_bytes_get_size(positions);
+	known->has_inlined = known->lacks_positions &&
+			     small_integer(heap_element(heap, data, INLINED_COUNT_INDEX));
 	if (known->lacks_positions && code->tier->level == TIER_MIDDLE &&
 	    layout->has_known_translations)
 		map = inlining_map_read(heap, code, data);
@@ -121,7 +94,7 @@ static bool read_tables(struct code_cache *cache, struct known_code *known)
 	    !still_has_data(heap, code, data))
 		return false;
 	code_cache_count_table(cache, known,
-			       reader_of(positions).size + reader_of(entries).size +
+			       reader_of_bytes(positions).size + reader_of_bytes(entries).size +
 				       (map ? inlining_map_size(map) : 0));
 	known->positions = g_steal_pointer(&positions);
 	known->inlinings = g_steal_pointer(&entries);
@@ -138,18 +111,20 @@ static struct inline_chain *site_without_positions(struct code_cache *cache,
 	const struct v8_code *code = &known->code;
 	struct inlining_chain chain =
 		inlining_map_chain(known->inlining_map, address - code->start);
-	size_t depth = MAX(chain.depth, 1) + chain.is_open;
+	size_t depth = MAX(chain.depth, 1) + (chain.is_open && known->has_inlined);
 	g_autofree struct inline_chain *site = inline_chain_new(code->tier, address, depth);
 
 	site->functions[0] = (struct source_function){ .name = INLINED_NAME };
 	site->functions[depth - 1] = function_at(function, -1);
 	for (size_t i = 0; i < chain.depth; i++) {
 		const struct js_function *listed =
-			literal_function(cache, known, chain.literals[i]);
+			known->has_inlined ? literal_function(cache, known, chain.literals[i])
+					   : known->function;
 
 		if (!listed || (i == 0 && !function_is_same(listed, function)))
 			return NULL;
-		site->functions[depth - 1 - i] = function_at(listed, -1);
+		site->functions[depth - 1 - i] =
+			function_in_bytecode(cache, listed, chain.bytecodes[i]);
 	}
 	return g_steal_pointer(&site);
 }
@@ -163,9 +138,9 @@ struct inline_chain *code_site(struct code_cache *cache, struct known_code *know
 		return site_without_positions(cache, known, function, address);
 
 	const struct v8_code *code = &known->code;
-	uint64_t position =
-		position_at(cache->heap->layout, known->positions, address - code->start);
-	struct byte_reader reader = reader_of(known->inlinings);
+	struct position_walk walk = position_walk_start(cache->heap->layout, known->positions);
+	uint64_t position = position_walk_to(&walk, address - code->start);
+	struct byte_reader reader = reader_of_bytes(known->inlinings);
 	struct source_function functions[MAX_INLINING_DEPTH];
 	size_t depth = 0;
 

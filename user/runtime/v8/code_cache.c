@@ -15,8 +15,15 @@ static void free_tables(struct known_code *known)
 	g_clear_pointer(&known->inlining_map, inlining_map_free);
 }
 
-static void free_known(void *known)
+static void free_known(void *data)
 {
+	struct known_code *known = data;
+
+	if (known->regexp) {
+		g_free(known->regexp->name);
+		g_free(known->regexp->site);
+		g_free(known->regexp);
+	}
 	free_tables(known);
 	g_free(known);
 }
@@ -27,19 +34,23 @@ void code_cache_init(struct code_cache *cache, const struct v8_heap *heap,
 	*cache = (struct code_cache){ .heap = heap,
 				      .functions = functions,
 				      .present = g_tree_new(compare_starts),
-				      .all = g_ptr_array_new_with_free_func(free_known) };
+				      .all = g_ptr_array_new_with_free_func(free_known),
+				      .bytecode_positions = g_hash_table_new_full(
+					      NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref) };
 }
 
 void code_cache_destroy(struct code_cache *cache)
 {
 	g_tree_unref(cache->present);
 	g_ptr_array_unref(cache->all);
+	g_hash_table_unref(cache->bytecode_positions);
 }
 
 void code_cache_clear(struct code_cache *cache)
 {
 	g_tree_remove_all(cache->present);
 	g_ptr_array_set_size(cache->all, 0);
+	g_hash_table_remove_all(cache->bytecode_positions);
 	cache->last_found = NULL;
 	cache->size = 0;
 }

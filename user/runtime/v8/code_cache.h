@@ -4,18 +4,27 @@
 #include "user/runtime/v8/functions.h"
 #include "user/runtime/v8/processor.h"
 
+struct known_regexp {
+	char *name;
+	struct inline_chain *site;
+	uint64_t data; /* where that last was */
+	uint64_t named_at;
+};
+
 /* This lasts until the cache is cleared. */
 struct known_code {
 	uint64_t checked_at; /* when it was last seen in its place */
 	bool is_gone;
 	struct v8_code code;
+	struct known_regexp *regexp; /* or NULL */
 
 	/* code.c reads these when they are first needed. They are freed when the code has gone. */
 	struct js_function *function;
 	GBytes *positions;
 	GBytes *inlinings;
 	GHashTable *literals; /* js_functions by index */
-	bool lacks_positions; /* although it has inlined functions */
+	bool lacks_positions;
+	bool has_inlined; /* if it lacks them */
 	struct inlining_map *inlining_map;
 	size_t table_size; /* of all these, in bytes */
 };
@@ -25,8 +34,9 @@ struct code_cache {
 	struct function_cache *functions;
 	GTree *present; /* by start; no two overlap */
 	GPtrArray *all;
-	struct known_code *last_found; /* or NULL; a leaf is asked for more than once */
-	size_t size;		       /* in bytes */
+	GHashTable *bytecode_positions; /* GBytes by js_function */
+	struct known_code *last_found;	/* or NULL; a leaf is asked for more than once */
+	size_t size;			/* in bytes */
 	uint64_t sample_time;
 	uint64_t now; /* no later than any read for the sample */
 };

@@ -18,6 +18,15 @@ static const struct tier *tier_of_kind(const struct v8_layout *layout, uint32_t 
 	return tier_find("v8", index < G_N_ELEMENTS(compilers) ? compilers[index] : "builtin");
 }
 
+/* These kinds follow that of regular expressions. */
+static const char *wrapper_of_kind(const struct v8_layout *layout, uint32_t kind)
+{
+	static const char *const names[] = { NULL, NULL, NULL, "wasm-to-js", "js-to-wasm" };
+	uint32_t index = kind - layout->regexp_kind;
+
+	return index < G_N_ELEMENTS(names) ? names[index] : NULL;
+}
+
 static uint64_t field_in(struct byte_reader *object, uint32_t offset, size_t size)
 {
 	byte_reader_seek(object, offset);
@@ -48,11 +57,15 @@ bool code_starting_at(const struct v8_heap *heap, uint64_t start, struct v8_code
 	     field_in(&fields, layout->code_start, TAGGED_WORD) != start) ||
 	    heap_type_in_map(heap, field_in(&fields, 0, TAGGED_WORD)) != layout->code_type)
 		return false;
+
+	uint32_t kind = field_in(&fields, layout->code_flags, 1) & KIND_MASK;
+
 	*code = (struct v8_code){
 		.start = start,
 		.object = object,
 		.size = (uint32_t)field_in(&fields, layout->code_size, sizeof(uint32_t)),
-		.tier = tier_of_kind(layout, field_in(&fields, layout->code_flags, 1) & KIND_MASK)
+		.tier = tier_of_kind(layout, kind),
+		.wrapper = wrapper_of_kind(layout, kind),
 	};
 	memcpy(code->header, header, sizeof(header));
 	return !fields.failed;

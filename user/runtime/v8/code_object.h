@@ -12,6 +12,7 @@ struct v8_code {
 	uint64_t object;
 	uint32_t size;
 	const struct tier *tier;
+	const char *wrapper; /* its name, if it is between WebAssembly and other code; or NULL */
 	/* These words have the addresses of the objects that were made with the code. */
 	uint64_t header[4];
 };

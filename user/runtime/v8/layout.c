@@ -7,6 +7,7 @@
 #define TAGGED_SIZE 8
 /* A script's sourceURL follows its flags, which follow this or the list of lazy functions. */
 #define SCRIPT_FUNCTIONS 88
+#define REGEXP_ARRAY_SOURCE 24
 #define FUNCTION_TYPE_COUNT 16
 #define FIRST_VARIABLE_WITH_POSITIONS_FIRST 5
 
@@ -22,39 +23,78 @@ static const struct version {
 	uint32_t code_start;
 	bool has_flags_in_position_deltas;
 	bool has_known_translations;
+	struct wasm_layout wasm;
 } versions[] = {
 	/* Node 18, 20, 22, 24, 25 and 26 */
-	{ .major = 10, .minor = 2, .regexp_kind = 3, .code_deoptimization_data = 16 },
+	{ .major = 10,
+	  .minor = 2,
+	  .regexp_kind = 3,
+	  .code_deoptimization_data = 16,
+	  .wasm = { .tables = 24,
+		    .index = 48,
+		    .flags = 16,
+		    .kind_bits = 2,
+		    .jump_table_kind = 3 } },
 	{ .major = 11,
 	  .minor = 3,
 	  .regexp_kind = 3,
 	  .code_deoptimization_data = 16,
 	  .code_flags = 48,
 	  .code_size = 56,
-	  .code_start = 40 },
+	  .code_start = 40,
+	  .wasm = { .tables = 16,
+		    .index = 44,
+		    .flags = 80,
+		    .kind_bits = 2,
+		    .jump_table_kind = 3,
+		    .inlining_size = 12 } },
 	{ .major = 12,
 	  .minor = 4,
 	  .regexp_kind = 3,
 	  .counted_module_scope = 3,
-	  .code_deoptimization_data = 8 },
+	  .code_deoptimization_data = 8,
+	  .wasm = { .tables = 16,
+		    .index = 44,
+		    .flags = 80,
+		    .kind_bits = 2,
+		    .jump_table_kind = 3,
+		    .inlining_size = 13 } },
 	{ .major = 13,
 	  .minor = 6,
 	  .regexp_kind = 3,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
-	  .has_known_translations = true },
+	  .has_known_translations = true,
+	  .wasm = { .tables = 24,
+		    .index = 56,
+		    .flags = 96,
+		    .kind_bits = 2,
+		    .jump_table_kind = 3,
+		    .inlining_size = 13 } },
 	{ .major = 14,
 	  .minor = 1,
 	  .regexp_kind = 4,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
-	  .has_flags_in_position_deltas = true },
+	  .has_flags_in_position_deltas = true,
+	  .wasm = { .tables = 24,
+		    .index = 56,
+		    .flags = 100,
+		    .kind_bits = 3,
+		    .jump_table_kind = 4,
+		    .inlining_size = 13 } },
 	{ .major = 14,
 	  .minor = 6,
 	  .regexp_kind = 4,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
-	  .has_flags_in_position_deltas = true },
+	  .has_flags_in_position_deltas = true,
+	  .wasm = { .tables = 24,
+		    .index = 56,
+		    .flags = 120,
+		    .kind_bits = 3,
+		    .jump_table_kind = 4,
+		    .inlining_size = 13 } },
 };
 
 struct constants {
@@ -106,13 +146,16 @@ static struct v8_probe probe_layout(struct constants *constants)
 		.last_function_type = optional(constants, "LastJSFunctionType",
 					       first_function + FUNCTION_TYPE_COUNT - 1),
 		.script_type = required(constants, "type_Script", 0),
-		.debug_info_type = optional(constants, "type_DebugInfo", UINT32_MAX),
+		.debug_info_type = optional(constants, "type_DebugInfo", UINT16_MAX),
 		.function_shared = required(constants, "class_JSFunction__shared", 0),
 		.shared_script = required(
 			constants, "class_SharedFunctionInfo__script",
 			optional(constants, "class_SharedFunctionInfo__script_or_debug_info", 0)),
 		.shared_literal_id = required(constants, "class_SharedFunctionInfo__flags", 0) +
 				     sizeof(uint32_t),
+		.regexp_type = optional(constants, "type_IrRegExpData", 0)
+				       ? 0
+				       : optional(constants, "type_JSRegExp", 0),
 	};
 }
 
@@ -155,7 +198,15 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 			optional(constants, "class_Script__compiled_lazy_function_positions",
 				 SCRIPT_FUNCTIONS) +
 			2 * TAGGED_SIZE,
+		.wasm = version->wasm,
+		.regexp_data_type = optional(constants, "type_IrRegExpData",
+					     optional(constants, "type_FixedArray", 0)),
+		.regexp_source =
+			optional(constants, "class_RegExpData__source", REGEXP_ARRAY_SOURCE),
+		.bytecode_type = optional(constants, "type_BytecodeArray", 0),
+		.byte_array_type = optional(constants, "type_TrustedByteArray", 0),
 		.regexp_frame_marker = optional(constants, "frametype_IrregexpFrame", 0) << 1,
+		.wasm_to_js_marker = optional(constants, "frametype_WasmToJsFrame", 0) << 1,
 		.has_positions_first = required(constants, "scopeinfo_idx_first_vars", 0) ==
 				       FIRST_VARIABLE_WITH_POSITIONS_FIRST,
 		.counted_module_scope = version->counted_module_scope,

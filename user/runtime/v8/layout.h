@@ -19,15 +19,31 @@ struct v8_classes {
 	uint32_t properties_type;
 };
 
+/* Offsets and numbers in a WasmCode. */
+struct wasm_layout {
+	uint32_t tables;
+	uint32_t index;
+	uint32_t flags;
+	uint32_t kind_bits;
+	uint32_t jump_table_kind;
+	uint32_t inlining_size; /* of an entry; 0 if there is no such table */
+};
+
 struct v8_layout {
 	struct v8_probe probe; /* the part that BPF needs too */
 	struct v8_classes classes;
+	struct wasm_layout wasm;
 	uint32_t shared_type;
 	uint32_t scope_info_type;
 	uint32_t code_type;
 	uint32_t shared_name;
 	uint32_t script_source_url;
-	uint32_t regexp_frame_marker;  /* 0 if there is none */
+	uint32_t regexp_data_type;
+	uint32_t regexp_source; /* in that data */
+	uint32_t bytecode_type;
+	uint32_t byte_array_type;     /* of its positions */
+	uint32_t regexp_frame_marker; /* 0 if there is none */
+	uint32_t wasm_to_js_marker;
 	uint32_t counted_module_scope; /* a module's ScopeInfo type, if it has a slot more */
 	bool has_positions_first;      /* in a ScopeInfo */
 

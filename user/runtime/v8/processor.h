@@ -17,9 +17,20 @@ extern const uint64_t v8_sparkplug_call_offset;
  */
 bool v8_has_built_frame(const struct cursor *cursor);
 
+/* Returns the address of the variable that a function only loads and returns, or 0. */
+uint64_t v8_variable_of_getter(const struct elf_file *file, uint64_t getter);
+
+/* These are offsets + 1, since a function's entry is at -1. */
+struct bytecode_range {
+	uint32_t first;
+	uint32_t end; /* 0 if nothing is known */
+};
+
 /* This tells what Maglev has inlined at a pc, for the V8 in which it records no positions. */
 struct inlining_chain {
 	uint32_t literals[MAX_INLINING_DEPTH]; /* of the functions, the outermost first */
+	/* The bytecode that each is running is at one of these offsets, or between them. */
+	struct bytecode_range bytecodes[MAX_INLINING_DEPTH];
 	size_t depth;
 	bool is_open; /* the pc may be in something that was inlined into the last of them */
 };

@@ -3,8 +3,12 @@
 #include "user/runtime/runtime.h"
 #include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/builtins.h"
+#include "user/runtime/v8/bytecode.h"
 #include "user/runtime/v8/code.h"
+#include "user/runtime/v8/regexps.h"
 #include "user/runtime/v8/sites.h"
+#include "user/runtime/v8/wasm.h"
+#include "user/runtime/v8/workers.h"
 #include "user/unwind/code_reader.h"
 
 /* A frame's slots, below its frame pointer. */
@@ -13,11 +17,11 @@
 #define BYTECODE_SLOT (4 * WORD_SIZE)
 #define BYTECODE_OFFSET_SLOT (5 * WORD_SIZE)
 #define MAX_UNPROBED_AGE SECOND
-#define FUNCTION_DATA 8 /* in a SharedFunctionInfo */
 #define MAX_CACHED_SITES 262144
 
 struct v8_file {
 	struct v8_layout layout;
+	uint64_t wasm_manager_slot;
 	char why_unsupported[128];
 };
 
@@ -30,9 +34,11 @@ struct v8 {
 	struct code_cache code;
 	struct builtin_cache builtins;
 	struct site_table sites;
+	struct wasm wasm;
+	GHashTable *workers;
+	GHashTable *stubs;  /* chains of one function, by its name */
 	GPtrArray *dropped; /* chains that the current sample may still point to */
 	GStringChunk *raw_names;
-	struct inline_chain *regexp;
 	size_t probed_index; /* where the last search among the probed frames ended */
 };
 
@@ -41,12 +47,12 @@ static void *load(struct mapped_file *file)
 	struct v8_file *loaded = g_new0(struct v8_file, 1);
 	g_autofree char *problem = v8_layout_read(file->elf, &loaded->layout);
 
+	loaded->wasm_manager_slot = problem ? 0 : wasm_find_manager_slot(file->elf);
 	g_strlcpy(loaded->why_unsupported, problem ? problem : "", sizeof(loaded->why_unsupported));
 	return loaded;
 }
 
-static void *attach(struct process *process, const struct mapping *mapping G_GNUC_UNUSED,
-		    const void *loaded)
+static void *attach(struct process *process, const struct mapping *mapping, const void *loaded)
 {
 	const struct v8_file *file = loaded;
 	struct v8 *v8 = g_new0(struct v8, 1);
@@ -61,8 +67,9 @@ static void *attach(struct process *process, const struct mapping *mapping G_GNU
 	builtin_cache_init(&v8->builtins);
 	v8->dropped = g_ptr_array_new_with_free_func(g_free);
 	v8->raw_names = g_string_chunk_new(KIB);
-	v8->regexp = inline_chain_new(tier_find("v8", "regexp"), 0, 1);
-	v8->regexp->functions[0].name = "RegExp";
+	v8->workers = workers_new();
+	v8->stubs = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+	wasm_init(&v8->wasm, &v8->code, mapping->file, file->wasm_manager_slot);
 	return v8;
 }
 
@@ -76,7 +83,9 @@ static void detach(void *state)
 	site_table_clear(&v8->sites);
 	g_ptr_array_unref(v8->dropped);
 	g_string_chunk_free(v8->raw_names);
-	g_free(v8->regexp);
+	g_hash_table_unref(v8->stubs);
+	g_hash_table_unref(v8->workers);
+	wasm_destroy(&v8->wasm);
 	g_free(v8->why_unsupported);
 	g_free(v8);
 }
@@ -88,6 +97,7 @@ static void forget(void *state)
 	site_table_clear(&v8->sites);
 	g_string_chunk_clear(v8->raw_names);
 	code_cache_clear(&v8->code);
+	wasm_clear(&v8->wasm);
 	builtin_cache_clear(&v8->builtins);
 	function_cache_clear(v8->functions);
 }
@@ -100,7 +110,7 @@ static void begin_sample(void *state, const struct snapshot *snapshot)
 	code_cache_begin_sample(&v8->code, snapshot->moment.time);
 	g_ptr_array_set_size(v8->dropped, 0);
 	if (function_cache_is_full(v8->functions) || code_cache_is_full(&v8->code) ||
-	    v8->sites.count >= MAX_CACHED_SITES)
+	    wasm_is_full(&v8->wasm) || v8->sites.count >= MAX_CACHED_SITES)
 		forget(v8);
 }
 
@@ -277,14 +287,9 @@ static bool looks_interpreted(const struct cursor *cursor, uint64_t fp)
 	       is_heap_object(slot_of(cursor, fp, BYTECODE_SLOT)) && offset && !(uint32_t)offset;
 }
 
-/* Once a function has Sparkplug code, its bytecode is where optimised code has other data. */
 static bool has_bytecode(const struct v8_heap *heap, uint64_t shared, uint64_t bytecode)
 {
-	uint64_t data = heap_word(heap, shared, FUNCTION_DATA);
-
-	if (heap_type(heap, data) == heap->layout->code_type)
-		data = heap_word(heap, data, heap->layout->code_deoptimization_data);
-	return is_heap_object(data) && data == bytecode;
+	return is_heap_object(bytecode) && function_bytecode(heap, shared) == bytecode;
 }
 
 /*
@@ -363,23 +368,61 @@ static void name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct f
 
 	if (function)
 		give_site(frame, site_in_builtin(v8, function, cursor, frame, fp));
-	else if (probed ? probed->script_id : looks_interpreted(cursor, fp))
+	else if (probed ? probed->script_id &&
+				  builtin_family_at(&v8->builtins, frame) != BUILTIN_WASM_ENTRY
+			: looks_interpreted(cursor, fp))
 		frame->source = probed ? FRAME_AMBIGUOUS : FRAME_UNNAMED;
 }
 
-/* A regular expression's frame says so, but only once that is built. */
-static bool is_regexp(struct v8 *v8, const struct cursor *cursor, const struct frame *frame,
-		      uint64_t fp)
+static const struct inline_chain *stub_site(struct v8 *v8, const char *name, const char *tier)
+{
+	struct inline_chain *site = g_hash_table_lookup(v8->stubs, name);
+
+	if (!site) {
+		site = inline_chain_new(tier_find("v8", tier), 0, 1);
+		site->functions[0].name = name;
+		g_hash_table_insert(v8->stubs, (char *)name, site);
+	}
+	return site;
+}
+
+/* The caller's cursor tells where the argument is even before the frame is built. */
+static const struct inline_chain *pattern_site(struct v8 *v8, struct known_code *known,
+					       const struct cursor *caller)
+{
+	uint64_t sp = cursor_sp(caller);
+	const struct v8_frame *note =
+		probed_at(v8, caller->snapshot, sp - 2 * WORD_SIZE + V8_NOTE_REGEXP);
+	uint64_t argument = 0;
+
+	cursor_read(caller, sp + REGEXP_ARGUMENT, &argument);
+	return regexp_site(&v8->code, known,
+			   note ? note->shared : regexp_data(&v8->heap, argument));
+}
+
+/* Returns NULL unless it is a regular expression or a wrapper, which have no function. */
+static const struct inline_chain *other_site(struct v8 *v8, const struct cursor *cursor,
+					     const struct cursor *caller, const struct frame *frame,
+					     uint64_t fp)
 {
 	uint64_t marker = slot_of(cursor, fp, CONTEXT_SLOT);
+	struct known_code *known = code_cache_find(&v8->code, frame);
+	bool is_regexp = known && known->code.tier->level == TIER_REGEXP;
+	const struct inline_chain *site = is_regexp ? pattern_site(v8, known, caller) : NULL;
 
-	if (marker)
-		return marker == v8->layout.regexp_frame_marker;
-
-	const struct known_code *known =
-		cursor->was_interrupted ? code_cache_find(&v8->code, frame) : NULL;
-
-	return known && known->code.tier->level == TIER_REGEXP && code_is_as_sampled(cursor);
+	if (site)
+		return site;
+	if (marker && marker == v8->layout.regexp_frame_marker)
+		return stub_site(v8, "RegExp", "regexp");
+	if (marker && marker == v8->layout.wasm_to_js_marker)
+		return stub_site(v8, "wasm-to-js", "builtin");
+	if (!known || (cursor->was_interrupted && !code_is_as_sampled(cursor)))
+		return NULL;
+	if (known->code.wrapper)
+		return stub_site(v8, known->code.wrapper, "builtin");
+	return is_regexp && !is_heap_object(slot_of(cursor, fp, FUNCTION_SLOT))
+		       ? stub_site(v8, "RegExp", "regexp")
+		       : NULL;
 }
 
 /* A table leaves out what an optimiser has inlined, a sourceURL, and the end of a long name. */
@@ -391,8 +434,8 @@ static bool is_described_by_table(const struct frame *frame)
 	       (name->tier->level < TIER_MIDDLE && name->file && *name->file);
 }
 
-static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, struct frame *frame,
-				  uint64_t fp)
+static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
+				  const struct cursor *caller, struct frame *frame, uint64_t fp)
 {
 	const struct v8_frame *probed = fp ? probed_at(v8, cursor->snapshot, fp) : NULL;
 	bool is_listed = frame->code && !frame->may_change;
@@ -421,8 +464,8 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor, st
 		give_site(frame, inexact_site(function));
 	else if (function && !is_listed)
 		give_site(frame, site_in_tier(&function->compiled, function, "compiled"));
-	else if (!function && !probed && is_regexp(v8, cursor, frame, fp))
-		give_site(frame, v8->regexp);
+	else if (!function && (site = other_site(v8, cursor, caller, frame, fp)))
+		give_site(frame, site);
 	else if (probed && !frame->code)
 		frame->source = FRAME_AMBIGUOUS;
 }
@@ -504,6 +547,49 @@ static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct curso
 	return step;
 }
 
+static bool step_in_wasm(struct v8 *v8, struct unwinder *unwinder, const struct cursor *callee,
+			 struct cursor *cursor, struct frame *frame, enum step *step)
+{
+	const struct inline_chain *site;
+
+	if (frame_file(frame) || !wasm_find_site(&v8->wasm, callee, frame, &site))
+		return false;
+	if (site)
+		give_site(frame, site);
+	*cursor = *callee;
+	*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
+	return true;
+}
+
+/* The deoptimiser has taken a function's frame off the stack, and BPF has noted what it held. */
+static bool step_in_deoptimizer(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,
+				struct frame *frame)
+{
+	const struct snapshot *snapshot = cursor->snapshot;
+	uint64_t callee = cursor_sp(cursor) - 2 * WORD_SIZE;
+	const struct v8_frame *fp = probed_at(v8, snapshot, callee + V8_NOTE_CALLERS_FP);
+	const struct v8_frame *pc =
+		fp ? probed_at(v8, snapshot, callee + V8_NOTE_CALLERS_PC) : NULL;
+	uint64_t saved_sp;
+
+	if (!pc || !cursor_read(cursor, cursor_sp(cursor), &saved_sp))
+		return false;
+
+	struct js_function *function =
+		function_in(v8, probed_at(v8, snapshot, callee + V8_NOTE_DEOPTIMIZED));
+
+	unwinder_add_frame(unwinder, frame);
+	if (function)
+		give_site(frame, site_in_tier(&function->compiled, function, "compiled"));
+	else
+		frame->source = FRAME_AMBIGUOUS;
+	cursor->known_registers = 0;
+	cursor_set(cursor, CPU_PC, pc->shared);
+	cursor_set(cursor, CPU_FP, fp->shared);
+	cursor_set(cursor, CPU_SP, saved_sp + WORD_SIZE);
+	return true;
+}
+
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
@@ -513,6 +599,11 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 
 	if (!is_generated(v8, frame))
 		return false;
+	*step = STEP_CALLER;
+	if (frame_file(frame) && step_in_deoptimizer(v8, unwinder, cursor, frame))
+		return true;
+	if (wasm_is_in_use(&v8->wasm) && step_in_wasm(v8, unwinder, &callee, cursor, frame, step))
+		return true;
 	*step = step_out(v8, unwinder, cursor, frame);
 	/* The frame pointer is this code's own only if the step went through it. */
 	if (!cursor_get(&callee, CPU_FP, &fp) ||
@@ -521,8 +612,25 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	if (frame_file(frame))
 		name_in_builtin(v8, &callee, frame, fp);
 	else if (!v8->why_unsupported)
-		name_in_compiled_code(v8, &callee, frame, fp);
+		name_in_compiled_code(v8, &callee, cursor, frame, fp);
+	/* A process that runs no WebAssembly is asked about it only for what has no other name. */
+	if (frame->source != FRAME_RUNTIME && !wasm_is_in_use(&v8->wasm))
+		step_in_wasm(v8, unwinder, &callee, cursor, frame, step);
 	return true;
+}
+
+static enum cause end_sample(void *state, const struct snapshot *snapshot, GArray *frames,
+			     enum cause truncation)
+{
+	if (!truncation)
+		workers_examine(((struct v8 *)state)->workers, snapshot, frames);
+	return truncation;
+}
+
+static const char *name_thread(void *state, const struct snapshot *snapshot,
+			       const char *kernel_name G_GNUC_UNUSED)
+{
+	return workers_name(((struct v8 *)state)->workers, snapshot);
 }
 
 static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
@@ -556,6 +664,8 @@ const struct runtime v8_runtime = {
 	.forget = forget,
 	.begin_sample = begin_sample,
 	.step = step_frame,
+	.end_sample = end_sample,
+	.name_thread = name_thread,
 	.configure_probe = configure_probe,
 	.probe = PROBE_V8,
 	.probe_tells_of_new_code = true,

@@ -13,6 +13,7 @@
 #define MAX_RECORDS 16384
 #define MAX_OPERATIONS 2000000
 #define MAX_DETOUR_DEPTH 4
+#define MAX_LOOKAHEAD 64
 
 /* These index deoptimisation data. An exit has a bytecode offset, a translation and a pc. */
 #define TRANSLATIONS_INDEX 0
@@ -37,20 +38,28 @@ static const uint8_t operand_counts[COPY_FROM_BASE + 1] = {
 
 struct operation {
 	uint8_t opcode;
-	uint64_t operands[2];
+	uint64_t operands[3];
 };
 
 /* One inlined call. The first in a map is the code's own function. */
 struct call {
 	uint32_t caller;
-	uint32_t bytecode_offset; /* in the caller */
+	uint32_t bytecode; /* its offset in the caller + 1 */
 	uint32_t literal;
 	uint32_t depth;
+};
+
+enum landmark_kind {
+	LANDMARK_PLAIN,
+	LANDMARK_CHECK, /* resumes at its bytecode or an earlier one */
+	LANDMARK_CALL,
 };
 
 struct landmark {
 	uint64_t offset;
 	uint32_t call;
+	uint32_t bytecode : 30; /* its offset + 1 */
+	uint32_t kind : 2;
 };
 
 /* A slow path, which is emitted after the function's body and jumps back into it. */
@@ -130,7 +139,7 @@ static uint32_t intern_call(struct survey *survey, struct call call)
 }
 
 /* A translation may copy operations from the same places in an earlier one, its base. */
-static bool read_translation(struct survey *survey, size_t position, uint32_t *innermost)
+static bool read_translation(struct survey *survey, size_t position, struct landmark *exit)
 {
 	struct byte_reader reader = survey->translations;
 	struct byte_reader base = survey->translations;
@@ -143,6 +152,9 @@ static bool read_translation(struct survey *survey, size_t position, uint32_t *i
 
 	if (!is_beginning(operation))
 		return false;
+
+	uint64_t frame_count = operation.operands[2] >> 1;
+
 	byte_reader_seek(&base, position - operation.operands[0]);
 	read_operation(&base);
 	while (to_copy || byte_reader_left(&reader)) {
@@ -169,10 +181,13 @@ static bool read_translation(struct survey *survey, size_t position, uint32_t *i
 			return false;
 		/* The low bit of an operand is its sign. */
 		next.literal = (uint32_t)(operation.operands[1] >> 1);
-		*innermost = intern_call(survey, next);
-		next = (struct call){ .caller = *innermost,
-				      .bytecode_offset = (uint32_t)operation.operands[0],
+		exit->call = intern_call(survey, next);
+		exit->bytecode = operation.operands[0] & 1 ? 0 : (operation.operands[0] >> 1) + 1;
+		next = (struct call){ .caller = exit->call,
+				      .bytecode = exit->bytecode,
 				      .depth = next.depth + 1 };
+		if (next.depth == frame_count)
+			break;
 	}
 	return next.depth && !reader.failed;
 }
@@ -198,7 +213,7 @@ static bool read_exits(struct survey *survey, const struct v8_heap *heap, uint64
 		const uint64_t *entry = &words[i * WORDS_PER_EXIT];
 		struct landmark exit = { .offset = (uint32_t)small_integer(entry[2]) };
 
-		if (!read_translation(survey, (uint32_t)small_integer(entry[1]), &exit.call))
+		if (!read_translation(survey, (uint32_t)small_integer(entry[1]), &exit))
 			return false;
 		g_array_append_val(survey->exits, exit);
 	}
@@ -210,6 +225,14 @@ static void add_landmark(struct inlining_map *map, uint64_t offset, uint32_t cal
 	struct landmark landmark = { .offset = offset, .call = call };
 
 	g_array_append_val(map->landmarks, landmark);
+}
+
+static void add_exit(struct inlining_map *map, uint64_t offset, struct landmark exit,
+		     enum landmark_kind kind)
+{
+	exit.offset = offset;
+	exit.kind = kind;
+	g_array_append_val(map->landmarks, exit);
 }
 
 /* Each call that can deoptimise has a safepoint, which gives its return address and its exit. */
@@ -245,8 +268,9 @@ static bool mark_calls(struct survey *survey, const struct v8_heap *heap,
 		if (exit > survey->exits->len || pc - 1 >= code->size)
 			return false;
 		if (exit)
-			add_landmark(survey->map, pc - 1,
-				     g_array_index(survey->exits, struct landmark, exit - 1).call);
+			add_exit(survey->map, pc - 1,
+				 g_array_index(survey->exits, struct landmark, exit - 1),
+				 LANDMARK_CALL);
 	}
 	return true;
 }
@@ -284,7 +308,7 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 			is_direct ? last_in_array_at_or_below(survey->exits, target) : NULL;
 
 		if (exit && exit->offset == target) {
-			add_landmark(map, offset - shape.length, exit->call);
+			add_exit(map, offset - shape.length, *exit, LANDMARK_CHECK);
 		} else if (shape.kind == SHAPE_RETURN) {
 			add_landmark(map, offset - shape.length, 0);
 		} else if (is_jump && !is_direct) {
@@ -392,6 +416,50 @@ struct inlining_map *inlining_map_read(const struct v8_heap *heap, const struct 
 	return fill_map(map, heap, code, data) ? g_steal_pointer(&map) : NULL;
 }
 
+/*
+ * Code is in the order of its bytecode. Checks share a place to resume at until something has had
+ * an effect, so the pc is short of the second such place after it, and no further than the next
+ * call.
+ */
+static struct bytecode_range bytecodes_from(const struct inlining_map *map,
+					    const struct landmark *before, uint64_t offset)
+{
+	const struct landmark *end =
+		&g_array_index(map->landmarks, struct landmark, map->landmarks->len);
+	struct bytecode_range range = { .first = before->bytecode };
+	const struct landmark *check = NULL;
+
+	if (before->kind == LANDMARK_CALL && before->offset == offset)
+		return (struct bytecode_range){ .first = range.first, .end = range.first + 1 };
+	if (before->kind == LANDMARK_PLAIN && before->offset)
+		return range;
+	for (const struct landmark *next = before + 1; next < end && next - before <= MAX_LOOKAHEAD;
+	     next++) {
+		if (next->call != before->call || next->kind == LANDMARK_PLAIN ||
+		    next->bytecode < (check ? check : before)->bytecode)
+			break;
+		if (next->kind == LANDMARK_CALL || (check && next->bytecode > check->bytecode)) {
+			range.end = next->bytecode + (next->kind == LANDMARK_CALL);
+			break;
+		}
+		check = next;
+	}
+	return range;
+}
+
+/* What is known of a caller's bytecode is where it made the inlined call. */
+static void list_calls(const struct call *calls, const struct call *call,
+		       struct inlining_chain *chain)
+{
+	for (size_t i = chain->depth; i-- > 0; call = &calls[call->caller]) {
+		chain->literals[i] = call->literal;
+		if (i)
+			chain->bytecodes[i - 1] =
+				(struct bytecode_range){ .first = call->bytecode,
+							 .end = call->bytecode + 1 };
+	}
+}
+
 struct inlining_chain inlining_map_chain(const struct inlining_map *map, uint64_t code_offset)
 {
 	struct inlining_chain chain = { .is_open = true };
@@ -419,7 +487,8 @@ struct inlining_chain inlining_map_chain(const struct inlining_map *map, uint64_
 			other = &calls[other->caller];
 	}
 	chain.depth = call == other ? call->depth + 1 : 0;
-	for (size_t i = chain.depth; i-- > 0; call = &calls[call->caller])
-		chain.literals[i] = call->literal;
+	list_calls(calls, call, &chain);
+	if (!chain.is_open)
+		chain.bytecodes[chain.depth - 1] = bytecodes_from(map, before, offset);
 	return chain;
 }

@@ -226,7 +226,7 @@ test_webassembly_on_node() {
 	for option in --liftoff-only:liftoff --no-liftoff:wasm; do
 		tier=" \[${option#*:}\]"
 		record_running 0.2 "${option%:*}" /tmp/app/wasm.js
-		expect_share 99 "$NODE_ROOT;call_named [^;]*$glue;wasm_outer$tier;wasm_leaf$tier" ';wasm_leaf '
+		expect_share 99 ";_start;.*;call_named [^;]*$glue;wasm_outer$tier;wasm_leaf$tier" ';wasm_leaf '
 		expect_share 99 ";call_unnamed [^;]*$glue;wasm-function\[2\] $module$tier;wasm-function\[1\] $module$tier" \
 			';wasm-function\[1\]'
 		expect_share 99 ";(wasm_outer|wasm-function\[2\] $module)$tier$glue;back " ';back '

@@ -456,7 +456,8 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
 	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
 						  : function_with_frame(v8, cursor, frame, fp);
 
-	site = function ? compiled_site(v8, function, frame) : NULL;
+	site = function ? compiled_site(v8, function, frame)
+			: other_site(v8, cursor, caller, frame, fp);
 	if (site)
 		give_site(frame, site);
 	else if (function && cursor->was_interrupted &&
@@ -464,8 +465,6 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
 		give_site(frame, inexact_site(function));
 	else if (function && !is_listed)
 		give_site(frame, site_in_tier(&function->compiled, function, "compiled"));
-	else if (!function && (site = other_site(v8, cursor, caller, frame, fp)))
-		give_site(frame, site);
 	else if (probed && !frame->code)
 		frame->source = FRAME_AMBIGUOUS;
 }

@@ -5,8 +5,6 @@
 #include "user/runtime/ruby/stack.h"
 #include "user/runtime/runtime.h"
 
-#define MAX_LISTED_SITES 65536
-
 static void *load(struct mapped_file *file)
 {
 	struct ruby_engine *engine = g_new(struct ruby_engine, 1);
@@ -28,7 +26,6 @@ static void *attach(struct process *process, const struct mapping *mapping, cons
 			  .symbols = &ruby->symbols,
 			  .copies = &ruby->copies },
 		.functions = function_table_new(),
-		.listed_sites = g_hash_table_new_full(NULL, NULL, NULL, g_free),
 	};
 	ruby_symbols_init(&ruby->symbols);
 	return ruby;
@@ -39,7 +36,6 @@ static void detach(void *state)
 	struct ruby *ruby = state;
 
 	copies_clear(&ruby->copies);
-	g_hash_table_unref(ruby->listed_sites);
 	function_table_free(ruby->functions);
 	ruby_symbols_clear(&ruby->symbols);
 	g_free(ruby);
@@ -49,7 +45,6 @@ static void forget(void *state)
 {
 	struct ruby *ruby = state;
 
-	g_hash_table_remove_all(ruby->listed_sites);
 	function_table_clear(ruby->functions);
 }
 
@@ -97,8 +92,6 @@ static void begin_sample(void *state, const struct snapshot *snapshot)
 {
 	struct ruby *ruby = state;
 
-	if (g_hash_table_size(ruby->listed_sites) > MAX_LISTED_SITES)
-		g_hash_table_remove_all(ruby->listed_sites);
 	function_table_trim(ruby->functions);
 	ruby_symbols_trim(&ruby->symbols);
 	copies_clear(&ruby->copies);

@@ -221,28 +221,6 @@ static void insert_c_methods(const struct ruby *ruby, const GArray *controls, GA
 	}
 }
 
-/* With the place in the machine code that a perf map tells, --asm can show that code. */
-static void keep_listed_code(struct ruby *ruby, const struct frame *listed, struct frame *leaf)
-{
-	if (listed->source != FRAME_TABLE || leaf->source != FRAME_RUNTIME ||
-	    leaf->site->tier->level < TIER_BASELINE)
-		return;
-
-	void *key = GSIZE_TO_POINTER(
-		hash_pair(hash_pair(leaf->site->id, listed->code->id), listed->address));
-	struct inline_chain *site = g_hash_table_lookup(ruby->listed_sites, key);
-
-	if (!site) {
-		site = inline_chain_new(leaf->site->tier, listed->address, 1);
-		site->code_start = listed->code->start;
-		site->code_size = listed->code->size;
-		site->functions[0] = leaf->site->functions[0];
-		g_hash_table_insert(ruby->listed_sites, key, site);
-	}
-	leaf->site = site;
-	leaf->address = listed->address;
-}
-
 /* Ruby changes the context a moment before it changes the stack. A tag lies on its fiber's stack.
  */
 static bool is_switching_fibers(struct ruby *ruby, const GArray *frames, const GArray *loops)
@@ -282,7 +260,7 @@ enum cause ruby_stack_join(struct ruby *ruby, const struct snapshot *snapshot, G
 	}
 	truncation = interpreted_stack_place(&stack, snapshot, frames, truncation);
 	insert_c_methods(ruby, controls, frames);
-	keep_listed_code(ruby, &leaf, native_at(frames, 0));
+	function_table_keep_code(ruby->functions, &leaf, native_at(frames, 0));
 	if (ruby_waits_for_gvl(&ruby->heap, ruby->context, snapshot->futex))
 		mark_innermost_call(frames, ruby->file,
 				    marker_site(tier_find("ruby", "stub"), GVL_WAIT_NAME));

@@ -18,7 +18,6 @@ struct ruby {
 	struct ruby_symbols symbols;
 	struct ruby_heap heap;
 	struct function_table *functions;
-	GHashTable *listed_sites; /* for leaves in code that a perf map lists */
 	struct tls_place place;
 	bool has_place;
 	bool is_checked; /* its objects are laid out as its version says */

@@ -12,9 +12,13 @@ readonly RUBY=$RUNTIMES/${RUBY_RUNTIME:-ruby}/bin/ruby
 readonly PY_SPY=$RUNTIMES/py-spy/bin/py-spy
 # shellcheck disable=SC2034 # The tools use it.
 declare -rA RUNTIME_OF=([tsc]=node [express]=node [tsx]=typescript [esbuild]=typescript [webpack]=typescript
-	[javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby)
+	[javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby
+	[twig]=php [twig-jit]=php)
 declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [tsx]=20 [esbuild]=20 [webpack]=20
-	[javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2)
+	[javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2
+	[twig]=20 [twig-jit]=200)
+
+readonly PHP_JIT=(-d opcache.enable_cli=1 -d opcache.file_update_protection=0 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M)
 
 # start_program NAME [RUNTIME OPTION...]: sets TARGET, and returns when the program is warm.
 start_program() {
@@ -30,6 +34,8 @@ start_program() {
 	django) command=(/usr/bin/python3 -B "${@:2}" "$DRIVERS/django_site.py") ;;
 	rdoc) command=("$RUBY" "${@:2}" "$DRIVERS/rdoc.rb") ;;
 	rdoc-yjit) command=("$RUBY" --yjit "${@:2}" "$DRIVERS/rdoc.rb") ;;
+	twig) command=(env LD_PRELOAD="${PRELOADED-}" php "${@:2}" "$DRIVERS/twig.php") ;;
+	twig-jit) command=(env LD_PRELOAD="${PRELOADED-}" php "${PHP_JIT[@]}" "${@:2}" "$DRIVERS/twig.php") ;;
 	esac
 	rm -f stop worker
 	: >rounds

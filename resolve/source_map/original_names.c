@@ -151,17 +151,18 @@ static char *name_of_class(const char *text, const char *place)
 	return name;
 }
 
-static char *name_by_text(const char *text, const char *place, const char *generated_name)
+static char *name_by_text(const char *text, const char *place, const char *last_word)
 {
 	const char *start = place - MIN(place - text, TEXT_BEFORE);
 	g_autofree char *name = name_of_head(start, place);
 
 	if (name && !strcmp(name, "constructor"))
 		return name_of_class(text, place);
-	/* V8 infers names in more ways than the pattern knows. */
-	if (name && !*name && strlen(generated_name) > MAX_MINIFIED_LENGTH &&
-	    g_strstr_len(start, place - start, generated_name))
-		return g_strdup(generated_name);
+	/* V8 infers names in more ways than the pattern knows, and no minifier renames a property.
+	 */
+	if (name && !*name && strlen(last_word) > MAX_MINIFIED_LENGTH &&
+	    g_strstr_len(start, place - start, last_word))
+		return g_strdup(last_word);
 	return g_steal_pointer(&name);
 }
 
@@ -216,7 +217,7 @@ struct original_name original_name_at(const struct source_map *map, uint64_t pla
 	if (!has_own_segment && !segment->line && !segment->column)
 		return (struct original_name){ .fits = true };
 
-	char *name = text ? name_by_text(source->text, text, generated_name) : NULL;
+	char *name = text ? name_by_text(source->text, text, word) : NULL;
 
 	if (name)
 		return (struct original_name){ .name = name, .fits = true };

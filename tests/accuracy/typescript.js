@@ -43,7 +43,7 @@ function namer(run) {
     if (!urls[url] || !isOwn(` ${url.replace('file://', '')}`) || (!lineNumber && !columnNumber)) return undefined;
     if (!maps.has(url)) maps.set(url, readMap(url, urls[url]));
     const { source, line, column } = originalPositionFor(maps.get(url), { line: lineNumber + 1, column: columnNumber });
-    return source?.endsWith('.ts') ? functionAt(source.replace('file://', ''), line, column, functionName) : undefined;
+    return source?.endsWith('.ts') ? functionAt(source.replace('file://', ''), line, column, functionName.split('.').at(-1)) : undefined;
   };
 }
 

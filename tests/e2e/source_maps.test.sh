@@ -21,7 +21,8 @@ expect_original() {
 	expect_not_in messages 'warning|source map'
 }
 
-test_a_minified_module_with_its_map_beside_it_on_node() {
+test_a_minified_module_with_its_map_beside_it() {
+	use_node 20
 	bundle 'my dist/a b.mjs' --sourcemap --format=esm
 	record_cart 'my dist/a b.mjs' 0.4
 	expect_original
@@ -66,17 +67,22 @@ test_a_stale_map_or_a_fifo_gives_the_generated_names() {
 	expect_some ';total /tmp/work/cart.js:1'
 }
 
+has_two_profiles() {
+	(($(find profiles -name '*.pb.gz' | wc -l) >= 2))
+}
+
 test_the_agent_applies_maps_in_every_profile() {
-	local file
+	local agent file
 	use_node 24
 	bundle cart.js --sourcemap=inline --format=cjs
 	node cart.js 100 &
 	TARGET=$!
 	await has_used "$TARGET" 200
 	jitprof agent -p "$TARGET" -F 499 --dir profiles --interval 1s 2>messages &
-	RECORDER=$!
-	await bash -c '(($(find profiles -name "*.pb.gz" | wc -l) >= 2))'
-	finish_recording
+	agent=$!
+	await has_two_profiles
+	kill "$agent"
+	wait "$agent"
 	kill_target
 	for file in $(find profiles -name '*.pb.gz' | sort | sed -n 1,2p); do
 		jitprof report "$file" -o out.folded 2>messages

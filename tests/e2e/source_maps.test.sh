@@ -29,6 +29,13 @@ test_a_minified_module_with_its_map_beside_it() {
 	expect_none 'mjs:1:[0-9][0-9]'
 }
 
+test_a_perf_map_does_not_hide_the_source_map() {
+	use_node 24
+	bundle cart.js --sourcemap --format=cjs
+	record_cart --no-opt --perf-basic-prof --interpreted-frames-native-stack cart.js 0.4
+	expect_share 90 "$ORIGINAL" ';total '
+}
+
 test_tsx_with_its_maps_in_memory() {
 	use_node 24
 	[[ -d $MODULES/tsx ]] || skip "tsx is not installed: tools/install-deps test"

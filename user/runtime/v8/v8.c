@@ -243,7 +243,7 @@ static const struct inline_chain *compiled_site(struct v8 *v8, const struct js_f
 		return NULL;
 	site.named->code_start = site.known->code.start;
 	site.named->code_size = site.known->code.size;
-	if (frame->code && !frame->may_change)
+	if (frame->code && !frame->may_change && !function_has_source_map(function))
 		site.named->functions[site.named->depth - 1].raw_name =
 			g_string_chunk_insert_const(v8->raw_names, frame->code->name);
 	g_ptr_array_add(v8->dropped, site_table_put(&v8->sites, &site));
@@ -425,13 +425,28 @@ static const struct inline_chain *other_site(struct v8 *v8, const struct cursor 
 		       : NULL;
 }
 
-/* A table leaves out what an optimiser has inlined, a sourceURL, and the end of a long name. */
-static bool is_described_by_table(const struct frame *frame)
+static bool is_frame_unbuilt(const struct cursor *cursor, uint64_t fp)
+{
+	return !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
+}
+
+static struct js_function *function_of_code(struct v8 *v8, const struct cursor *cursor,
+					    const struct frame *frame, uint64_t fp)
+{
+	return is_frame_unbuilt(cursor, fp) ? function_without_frame(v8, cursor, frame)
+					    : function_with_frame(v8, cursor, frame, fp);
+}
+
+/* A table leaves out what was inlined, a sourceURL, a source map, and the end of a long name. */
+static bool is_described_by_table(struct v8 *v8, const struct cursor *cursor,
+				  const struct frame *frame, uint64_t fp)
 {
 	const struct jit_name *name = jit_name_of(frame->code);
 
-	return name->tier->level < TIER_INTERPRETER ||
-	       (name->tier->level < TIER_MIDDLE && name->file && *name->file);
+	if (name->tier->level < TIER_INTERPRETER)
+		return true;
+	return name->tier->level < TIER_MIDDLE && name->file && *name->file &&
+	       !function_has_source_map(function_of_code(v8, cursor, frame, fp));
 }
 
 static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
@@ -440,21 +455,20 @@ static void name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
 	const struct v8_frame *probed = fp ? probed_at(v8, cursor->snapshot, fp) : NULL;
 	bool is_listed = frame->code && !frame->may_change;
 
-	if (is_listed && is_described_by_table(frame))
+	if (is_listed && is_described_by_table(v8, cursor, frame, fp))
 		return;
 
-	bool is_unbuilt = !fp || fp - FUNCTION_SLOT < cursor->snapshot->registers[CPU_SP];
 	const struct inline_chain *site =
-		probed && !is_unbuilt ? cached_site(v8, identity_in(probed), probed->shared, frame)
-				      : NULL;
+		probed && !is_frame_unbuilt(cursor, fp)
+			? cached_site(v8, identity_in(probed), probed->shared, frame)
+			: NULL;
 
 	if (site) {
 		give_site(frame, site);
 		return;
 	}
 
-	struct js_function *function = is_unbuilt ? function_without_frame(v8, cursor, frame)
-						  : function_with_frame(v8, cursor, frame, fp);
+	struct js_function *function = function_of_code(v8, cursor, frame, fp);
 
 	site = function ? compiled_site(v8, function, frame)
 			: other_site(v8, cursor, caller, frame, fp);

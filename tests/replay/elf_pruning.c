@@ -34,6 +34,7 @@ static const char *const wanted_names[] = {
 	"rb_vm_exec",
 	"rb_id2str",
 	"_ZN2v88internal7Version6*",
+	"_ZN2v88internal4wasm18GetWasmCodeManagerEv",
 	"_ZN11AllocTracer*",
 	"_ZN2v88internal*16EnsureAllocationE*",
 	"_ZN2v88internal*13RefillLabMainE*",

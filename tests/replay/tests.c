@@ -34,6 +34,12 @@ struct replay_case {
 		{ "wl_leaf", "wl_main;wl_outer;wl_middle;wl_leaf" },                               \
 			{ "wl_sort", "varied.js;wl_main;wl_sort" },                                \
 	}
+#define NODE_AND_WASM_CHAINS                                                                       \
+	{                                                                                          \
+		{ "wl_leaf", "wl_main;wl_outer;wl_middle;wl_leaf" },                               \
+			{ "wl_sort", "varied.js;wl_main;wl_sort" },                                \
+			{ "wl_wasm_leaf", "wl_wasm_outer;wl_wasm_leaf" },                          \
+	}
 #define JAVA_CHAINS                                                                                \
 	{                                                                                          \
 		{ "wl_leaf", "Varied.main;applyAsInt;wl_outer;wl_middle;wl_leaf" },                \
@@ -74,9 +80,12 @@ struct replay_case {
 	}
 
 static const struct replay_case cases[] = {
-	{ "node20", NODE_CHAINS },
-	{ "node22", NODE_CHAINS },
-	{ "node24", NODE_CHAINS },
+	{ "node18", NODE_AND_WASM_CHAINS },
+	{ "node20", NODE_AND_WASM_CHAINS },
+	{ "node22", NODE_AND_WASM_CHAINS },
+	{ "node24", NODE_AND_WASM_CHAINS },
+	{ "node25", NODE_AND_WASM_CHAINS },
+	{ "node26", NODE_AND_WASM_CHAINS },
 	{ "node-start", NODE_CHAINS },
 	{ "jdk17", JAVA_CHAINS },
 	{ "jdk21", JAVA_CHAINS },

@@ -36,12 +36,15 @@ function wl_outer(round) {
   return wl_middle(round) + wl_middle(round + 1);
 }
 
+const wl_wasm = require('./wasm_module.js')((x) => x, 'wl_wasm');
+
 function wl_main() {
   for (let round = 0; ; round++) {
     for (let i = 0; i < 4; i++) wl_outer(round);
     wl_sort();
     wl_recurse(round % 4);
     wl_allocate();
+    wl_wasm(10000);
   }
 }
 

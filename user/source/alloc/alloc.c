@@ -12,7 +12,7 @@
 #define UPROBE_PATH "/sys/bus/event_source/devices/uprobe"
 #define UNKNOWN_CLASS_NAME "[unknown class]"
 #define UNFOUND_BUFFER_TEXT                                                                        \
-	"cannot tell how much was allocated: this build of V8 does not keep its buffers as Node 20 to 24 do"
+	"cannot tell how much was allocated: this build of V8 does not keep its buffers as Node 18 to 26 do"
 
 struct alloc {
 	struct recorder *recorder;

@@ -67,7 +67,7 @@ size_t uprobe_places_find(const struct runtime_set *set, struct uprobe_place pla
 		fail(error,
 		     is_stripped
 			     ? "%s is stripped of the symbols to probe; use a build that keeps them"
-			     : "%s lacks the functions to probe; use JDK 17 to 25, or Node 20 to 24",
+			     : "%s lacks the functions to probe; use JDK 17 to 25, or Node 18 to 26",
 		     mapped_file_short_name(main->file));
 	return count;
 }

@@ -111,7 +111,7 @@ test_libraries_without_frame_pointers_on_node() {
 	local main='lib_main /tmp/app/libraries.js:33'
 	record_running 1.5 /tmp/app/libraries.js
 	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_deflate [^;]*;.*processChunkSync node:zlib:" ';deflate(;|$)'
-	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';(PKCS5_PBKDF2_HMAC|EVP_KDF_derive)'
+	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_derive [^;]*;pbkdf2Sync node:" ';(PKCS5_PBKDF2_HMAC|kdf_pbkdf2_derive)'
 	expect_share 99 "^[^;]*;$NODE_ROOT;$main;lib_handshake .*;SSL_[a-z_]*;.*;onPskClientCallback node:[^;]*;lib_callback " ';lib_callback '
 }
 
@@ -222,7 +222,7 @@ test_regular_expressions_on_node() {
 
 test_webassembly_on_node() {
 	local SPLIT=tier glue='(;(Builtin:|js-to-wasm|wasm-to-js|wasm-jump-table)[^;]*)*' option tier
-	local module='wasm:[0-9a-f]{8}'
+	local module='wasm:[0-9a-f]+'
 	for option in --liftoff-only:liftoff --no-liftoff:wasm; do
 		tier=" \[${option#*:}\]"
 		record_running 0.2 "${option%:*}" /tmp/app/wasm.js

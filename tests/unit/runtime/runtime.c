@@ -1,8 +1,7 @@
 #include "tests/unit/unit.h"
 #include "user/runtime/runtime_set.h"
 
-extern const struct runtime cpython_runtime, postgresql_runtime, luajit_runtime, pypy_runtime,
-	mono_runtime;
+extern const struct runtime postgresql_runtime, pypy_runtime, julia_runtime, mono_runtime;
 
 static void map_runtime(struct process *process, const struct runtime *runtime)
 {
@@ -20,9 +19,9 @@ static void map_runtime(struct process *process, const struct runtime *runtime)
 TEST(a_fifth_runtime_is_not_recognised)
 {
 	/* Each would be the main one among those before it. */
+	static const struct runtime unlisted = { .name = "unlisted" };
 	static const struct runtime *const runtimes[] = {
-		&cpython_runtime, &postgresql_runtime, &luajit_runtime,
-		&pypy_runtime,	  &mono_runtime,
+		&unlisted, &postgresql_runtime, &pypy_runtime, &julia_runtime, &mono_runtime,
 	};
 	struct process *process = process_new(0, NULL);
 	struct runtime_set set = { 0 };

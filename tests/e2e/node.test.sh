@@ -222,16 +222,24 @@ test_regular_expressions_on_node() {
 
 test_webassembly_on_node() {
 	local SPLIT=tier glue='(;(Builtin:|js-to-wasm|wasm-to-js|wasm-jump-table)[^;]*)*' option tier
-	local module='wasm:[0-9a-f]+'
+	local module='wasm:[0-9a-f]+' flat=
+	[[ $(node --v8-options) != *'  --wasm-inlining '* ]] || flat=--no-wasm-inlining
 	for option in --liftoff-only:liftoff --no-liftoff:wasm; do
 		tier=" \[${option#*:}\]"
-		record_running 0.2 "${option%:*}" /tmp/app/wasm.js
+		record_running 0.3 "${option%:*}" ${flat:+"$flat"} /tmp/app/wasm.js
 		expect_share 99 ";_start;.*;call_named [^;]*$glue;wasm_outer$tier;wasm_leaf$tier" ';wasm_leaf '
 		expect_share 99 ";call_unnamed [^;]*$glue;wasm-function\[2\] $module$tier;wasm-function\[1\] $module$tier" \
 			';wasm-function\[1\]'
 		expect_share 99 ";(wasm_outer|wasm-function\[2\] $module)$tier$glue;back " ';back '
 		expect_whole_and_named
 	done
+}
+
+# The leaf's loop has no call and no checked access to memory, so it has no position.
+test_inlined_webassembly_is_not_charged_to_its_caller() {
+	use_runtime node26
+	record_running 0.3 --no-liftoff /tmp/app/wasm.js
+	expect_share 90 ';wasm_outer;(wasm_leaf|\[inlined\])$' ';wasm_outer(;wasm_leaf|;\[inlined\])?$'
 }
 
 test_webassembly_modules_that_come_and_go() {
@@ -254,9 +262,9 @@ test_sql_js() {
 }
 
 test_the_deoptimiser_on_node() {
-	record_running 0.4 --allow-natives-syntax /tmp/app/deoptimized.js
+	record_running 0.7 --allow-natives-syntax /tmp/app/deoptimized.js
 	expect_share 95 "^[^;]*;$NODE_ROOT;main /tmp/app/deoptimized.js:11(;victim [^;]*)+;Builtin:DeoptimizationEntry_Lazy;" \
-		'Deoptimizer::DoComputeOutputFrames'
+		'Deoptimizer::DoComputeOutputFrames;.*(TranslatedState|DoComputeUnoptimizedFrame)'
 }
 
 test_lines_in_maglev() {

@@ -539,6 +539,16 @@ static bool is_in_body(struct v8 *v8, const struct cursor *cursor, const struct 
 	       function->identity.literal_id == probed->literal_id;
 }
 
+/* The builtin that goes on with a deoptimised function calls C from that function's frame. */
+static bool is_resuming(struct v8 *v8, const struct cursor *cursor, const struct frame *frame)
+{
+	uint64_t fp;
+
+	return frame_file(frame) && !cursor->was_interrupted && cursor_get(cursor, CPU_FP, &fp) &&
+	       fp && probed_at(v8, cursor->snapshot, fp) &&
+	       builtin_family_at(&v8->builtins, frame) == BUILTIN_BASELINE;
+}
+
 static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,
 			  const struct frame *frame)
 {
@@ -555,6 +565,9 @@ static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct curso
 
 	/* Reading the code fails in an endless loop when a stale return address lies at sp. */
 	if (step == STEP_FAILED && is_compiled_leaf && owns_frame(v8, cursor, frame) &&
+	    cursor_follow_frame_pointer(cursor))
+		return STEP_CALLER;
+	if (step == STEP_FAILED && is_resuming(v8, cursor, frame) &&
 	    cursor_follow_frame_pointer(cursor))
 		return STEP_CALLER;
 	return step;

@@ -13,7 +13,6 @@ struct known_wasm {
 	/* These are read when first needed, and only if something was inlined. */
 	GBytes *positions;
 	GBytes *inlinings;
-	bool has_unplaced_call;
 };
 
 struct wasm_module {
@@ -140,7 +139,7 @@ static GBytes *read_table(struct wasm_module *module, uint64_t address, size_t s
 
 /* An entry starts with the function's index, and ends with the position of its call. */
 static bool read_entry(const struct wasm_module *module, const struct known_wasm *known,
-		       uint32_t entry, uint32_t *index, uint32_t *caller)
+		       uint32_t entry, uint32_t *index, uint64_t *call)
 {
 	size_t size = module->heap->layout->wasm.inlining_size;
 	struct byte_reader reader = reader_of_bytes(known->inlinings);
@@ -148,26 +147,29 @@ static bool read_entry(const struct wasm_module *module, const struct known_wasm
 	byte_reader_seek(&reader, (entry - 1) * size);
 	*index = byte_reader_u32(&reader);
 	byte_reader_seek(&reader, entry * size - sizeof(uint64_t));
-	*caller = POSITION_INLINING(byte_reader_u64(&reader));
-	return !reader.failed && *caller < entry;
+	*call = byte_reader_u64(&reader);
+	return !reader.failed;
 }
 
-/* Only calls and accesses to memory have positions, so plain arithmetic leaves no trace. */
-static bool has_unplaced_call(const struct wasm_module *module, const struct known_wasm *known)
+/*
+ * Only calls and accesses to memory have positions, so plain arithmetic leaves no trace. This tells
+ * whether a call was inlined between two positions in one function. Out of order, any call may be.
+ */
+static bool has_call_between(const struct wasm_module *module, const struct known_wasm *known,
+			     uint64_t before, uint64_t after)
 {
-	const struct v8_layout *layout = module->heap->layout;
-	struct position_walk walk = position_walk_start(layout, known->positions);
-	g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
+	int64_t from = POSITION_OFFSET(before);
+	int64_t to = POSITION_OFFSET(after);
 	uint32_t index;
+	uint64_t call;
 
-	while (position_walk_next(&walk, UINT64_MAX)) {
-		uint32_t entry = POSITION_INLINING(walk.position);
-
-		while (entry && g_hash_table_add(placed, GUINT_TO_POINTER(entry)) &&
-		       read_entry(module, known, entry, &index, &entry))
-			;
+	for (uint32_t entry = 1; read_entry(module, known, entry, &index, &call); entry++) {
+		if (POSITION_INLINING(call) == POSITION_INLINING(before) &&
+		    (!after || to < from ||
+		     (POSITION_OFFSET(call) >= from && POSITION_OFFSET(call) <= to)))
+			return true;
 	}
-	return g_hash_table_size(placed) < known->code.inlinings_size / layout->wasm.inlining_size;
+	return false;
 }
 
 static void read_tables(struct wasm_module *module, struct known_wasm *known)
@@ -181,7 +183,6 @@ static void read_tables(struct wasm_module *module, struct known_wasm *known)
 		return;
 	known->positions = g_steal_pointer(&positions);
 	known->inlinings = g_steal_pointer(&inlinings);
-	known->has_unplaced_call = has_unplaced_call(module, known);
 	module->growth += (size_t)code->positions_size + code->inlinings_size;
 }
 
@@ -196,8 +197,9 @@ static struct inlined_calls calls_at_position(const struct wasm_module *module,
 			return (struct inlined_calls){ .is_open = true };
 		memmove(calls.entries + 1, calls.entries, calls.depth * sizeof(*calls.entries));
 		calls.entries[0] = entry;
-		if (!read_entry(module, known, entry, &index, &entry))
+		if (!read_entry(module, known, entry, &index, &position))
 			return (struct inlined_calls){ .is_open = true };
+		entry = POSITION_INLINING(position);
 	}
 	return calls;
 }
@@ -210,21 +212,21 @@ static struct inlined_calls calls_at(const struct wasm_module *module,
 		return (struct inlined_calls){ .is_open = known->code.inlinings_size };
 
 	struct position_walk walk = position_walk_start(module->heap->layout, known->positions);
-	struct inlined_calls calls =
-		calls_at_position(module, known, position_walk_to(&walk, offset + 1));
+	uint64_t before = position_walk_to(&walk, offset + 1);
+	struct inlined_calls calls = calls_at_position(module, known, before);
 
 	if (is_call || walk.offset == offset + 1)
 		return calls;
 
-	struct inlined_calls next = calls_at_position(
-		module, known, position_walk_next(&walk, UINT64_MAX) ? walk.position : 0);
+	uint64_t after = position_walk_next(&walk, UINT64_MAX) ? walk.position : 0;
+	struct inlined_calls next = calls_at_position(module, known, after);
 	size_t shared = 0;
 
 	while (shared < MIN(calls.depth, next.depth) &&
 	       calls.entries[shared] == next.entries[shared])
 		shared++;
-	calls.is_open |=
-		next.is_open || known->has_unplaced_call || shared < MAX(calls.depth, next.depth);
+	calls.is_open |= next.is_open || shared < MAX(calls.depth, next.depth) ||
+			 has_call_between(module, known, before, after);
 	calls.depth = shared;
 	return calls;
 }
@@ -252,14 +254,14 @@ static struct inline_chain *function_site(struct wasm_module *module,
 	struct inline_chain *site = inline_chain_new(
 		tier_find("v8", code->kind == WASM_LIFTOFF ? "liftoff" : "wasm"), address, depth);
 	uint32_t index;
-	uint32_t caller;
+	uint64_t call;
 
 	site->code_start = code->start;
 	site->code_size = code->size;
 	site->functions[0] = (struct source_function){ .name = INLINED_NAME };
 	site->functions[depth - 1] = function_of(module, code->index);
 	for (size_t i = 0; i < calls.depth; i++) {
-		read_entry(module, known, calls.entries[i], &index, &caller);
+		read_entry(module, known, calls.entries[i], &index, &call);
 		site->functions[depth - 2 - i] = function_of(module, index);
 	}
 	return site;

@@ -151,6 +151,15 @@ static char *name_of_class(const char *text, const char *place)
 	return name;
 }
 
+static bool is_assigned(const char *word, const char *start, const char *place)
+{
+	const char *statement = memrchr(start, ';', (size_t)(place - start)) ?: start;
+	g_autofree char *assignment = g_strconcat(word, " = ", NULL);
+
+	return strlen(word) > MAX_MINIFIED_LENGTH &&
+	       g_strstr_len(statement, place - statement, assignment);
+}
+
 static char *name_by_text(const char *text, const char *place, const char *last_word)
 {
 	const char *start = place - MIN(place - text, TEXT_BEFORE);
@@ -158,10 +167,8 @@ static char *name_by_text(const char *text, const char *place, const char *last_
 
 	if (name && !strcmp(name, "constructor"))
 		return name_of_class(text, place);
-	/* V8 infers names in more ways than the pattern knows, and no minifier renames a property.
-	 */
-	if (name && !*name && strlen(last_word) > MAX_MINIFIED_LENGTH &&
-	    g_strstr_len(start, place - start, last_word))
+	/* V8 infers names in more ways than the pattern knows, as in "a.b = c ? () => 1 : d". */
+	if (name && !*name && is_assigned(last_word, start, place))
 		return g_strdup(last_word);
 	return g_steal_pointer(&name);
 }

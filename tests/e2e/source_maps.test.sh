@@ -85,6 +85,7 @@ test_the_agent_applies_maps_in_every_profile() {
 	node cart.js 100 &
 	TARGET=$!
 	await has_used "$TARGET" 200
+	mkdir profiles
 	jitprof agent -p "$TARGET" -F 499 --dir profiles --interval 1s 2>messages &
 	agent=$!
 	await has_two_profiles

@@ -68,11 +68,13 @@ TEST(the_source_names_a_function_wherever_in_its_head_a_tool_maps_it)
 	}
 }
 
-TEST(a_name_that_v8_has_inferred_is_kept_if_the_source_has_it)
+TEST(a_name_that_v8_has_inferred_is_kept_if_the_statement_assigns_to_it)
 {
 	g_autofree char *name = name_in("this.total = a ? ^function () {} : b", "e.total").name;
+	g_autofree char *stray = name_in("let total = 0; run(total, ^() => 1)", "e.total").name;
 
 	ck_assert_str_eq(name, "total");
+	ck_assert_str_eq(stray, "");
 }
 
 TEST_ROUNDS(where_no_function_starts_the_generated_name_stays, 3)

@@ -17,6 +17,9 @@ extern const uint64_t v8_sparkplug_call_offset;
  */
 bool v8_has_built_frame(const struct cursor *cursor);
 
+/* Tells that the code at `start` begins by building a frame, and that the pc is past that. */
+bool v8_is_past_frame_setup(const struct cursor *cursor, uint64_t start);
+
 /* Returns the address of the variable that a function only loads and returns, or 0. */
 uint64_t v8_variable_of_getter(const struct elf_file *file, uint64_t getter);
 

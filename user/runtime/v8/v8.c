@@ -584,6 +584,11 @@ static bool step_in_wasm(struct v8 *v8, struct unwinder *unwinder, const struct 
 		give_site(frame, site);
 	*cursor = *callee;
 	*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
+	/* Reading the code finds its way out of an epilogue, but not always out of a large switch.
+	 */
+	if (*step == STEP_FAILED && site && site->code_start &&
+	    v8_is_past_frame_setup(cursor, site->code_start) && cursor_follow_frame_pointer(cursor))
+		*step = STEP_CALLER;
 	return true;
 }
 

@@ -30,3 +30,13 @@ bool v8_has_built_frame(const struct cursor *cursor)
 	       !may_hold_return_address(cursor, cursor_sp(cursor)) &&
 	       !may_hold_return_address(cursor, cursor_sp(cursor) + WORD_SIZE);
 }
+
+bool v8_is_past_frame_setup(const struct cursor *cursor, uint64_t start)
+{
+	static const uint8_t enter[] = { 0x55, 0x48, 0x89, 0xe5 }; /* push rbp; mov rbp, rsp */
+	uint8_t bytes[sizeof(enter)];
+
+	return cursor_pc(cursor) >= start + sizeof(enter) &&
+	       process_read(cursor->process, start, bytes, sizeof(bytes)) &&
+	       !memcmp(bytes, enter, sizeof(enter));
+}

@@ -11,4 +11,5 @@ struct hotspot_probe {
 	__u32 class_name;
 	__u32 symbol_length;
 	__u64 symbol_text;
+	__u64 is_urgent; /* each sample wakes user space */
 };

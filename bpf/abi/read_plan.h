@@ -24,17 +24,20 @@ enum plan_fixed_variable {
 
 /* `a` and `b` stand for the variables that a step names, and `n` for its number. */
 enum plan_operation {
-	PLAN_SET,	 /* a = b + n */
-	PLAN_SET_HIGH,	 /* a = (n << 32) | the low half of b */
-	PLAN_ADD,	 /* a += b << n */
-	PLAN_AND,	 /* a = b & n */
-	PLAN_LOAD,	 /* a = the word at b + n, or 0 */
-	PLAN_FIELD,	 /* a = the word at offset n of the latest copy, or 0 if that failed */
-	PLAN_COPY,	 /* copies a + size bytes at b + n */
-	PLAN_NOTE,	 /* gives user space b, as a copy from the address NOTE_ADDRESS(n) */
-	PLAN_IF_EQUAL,	 /* goes to step n if a == b */
-	PLAN_IF_UNEQUAL, /* likewise */
-	PLAN_IF_BELOW,	 /* likewise, without signs */
+	PLAN_SET,	  /* a = b + n */
+	PLAN_SET_HIGH,	  /* a = (n << 32) | the low half of b */
+	PLAN_ADD,	  /* a += b << n */
+	PLAN_SUBTRACT,	  /* a -= b */
+	PLAN_SHIFT_RIGHT, /* a >>= b */
+	PLAN_AND,	  /* a = b & n */
+	PLAN_LOAD,	  /* a = the word at b + n, or 0 */
+	PLAN_FIELD,	  /* a = the word at offset n of the latest copy, or 0 if that failed */
+	PLAN_COPY,	  /* copies a + size bytes at b + n */
+	PLAN_NOTE,	  /* gives user space b, as a copy from the address NOTE_ADDRESS(n) */
+	PLAN_RETRY,	  /* has a waiting thread sampled anew next time, even if it has not run */
+	PLAN_IF_EQUAL,	  /* goes to step n if a == b */
+	PLAN_IF_UNEQUAL,  /* likewise */
+	PLAN_IF_BELOW,	  /* likewise, without signs */
 	PLAN_IF_NOT_BELOW,
 	PLAN_IF_SEEN, /* goes to step n if such a step has lately had this a, in this sample */
 };

@@ -7,6 +7,7 @@
 #define INLINED_NAME "[inlined]"
 #define INTERPRETED_NAME "[interpreted]"
 #define UNREAD_NAME "[unread]" /* an interpreter's frame whose function could not be read */
+#define UNREAD_WAIT_NAME "[waiting for an unread class]"
 
 enum tier_level {
 	TIER_UNKNOWN,

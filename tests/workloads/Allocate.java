@@ -15,8 +15,9 @@ public class Allocate {
     static void brief() { sink = new Point(); }
 
     public static void main(String[] arguments) throws Exception {
-        var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
-        var random = new java.util.Random(1);
+        com.sun.management.ThreadMXBean threads =
+                (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        java.util.Random random = new java.util.Random(1);
         System.out.println("started");
         System.in.read();
         for (int i = 0; i < 500; i++) {

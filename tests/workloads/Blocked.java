@@ -1,17 +1,48 @@
-/** One thread sleeps with a monitor held, and another waits for it in compiled code. */
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
+
+/**
+ * One thread sleeps with a monitor and a lock held. Others wait for those, the first in compiled
+ * code. Their names differ only after the 15 bytes that the kernel keeps.
+ */
 public class Blocked {
-    static final Object LOCK = new Object();
+    static final class Account {}
+
+    static final Account MONITOR = new Account();
+    static final ReentrantLock LOCK = new ReentrantLock();
     static int entries;
 
-    static void enter() { synchronized (LOCK) { entries++; } }
+    static void enter() { synchronized (MONITOR) { entries++; } }
 
     static void want() { enter(); }
 
+    static void lock() { LOCK.lock(); }
+
+    static void idle() { while (true) LockSupport.park(); }
+
+    static void await() {
+        int[][] signal = new int[1][];
+        try {
+            synchronized (signal) { while (true) signal.wait(); }
+        } catch (InterruptedException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    static void start(Runnable task, String name, Thread.State state) throws InterruptedException {
+        Thread thread = new Thread(task, "unnamed");
+        thread.start();
+        thread.setName("http-nio-8080-exec-" + name);
+        while (thread.getState() != state) Thread.sleep(10);
+    }
+
     static void hold() throws InterruptedException {
-        synchronized (LOCK) {
-            Thread other = new Thread(Blocked::want);
-            other.start();
-            while (other.getState() != Thread.State.BLOCKED) Thread.sleep(10);
+        LOCK.lock();
+        synchronized (MONITOR) {
+            start(Blocked::want, "1", Thread.State.BLOCKED);
+            start(Blocked::lock, "2", Thread.State.WAITING);
+            start(Blocked::await, "caf\u00e9", Thread.State.WAITING);
+            start(Blocked::idle, "\u7ebf\u7a0b", Thread.State.WAITING);
             System.out.println("started");
             Thread.sleep(1_000_000);
         }

@@ -1,4 +1,5 @@
 import java.security.MessageDigest;
+import java.util.Collections;
 
 /**
  * Spends its time between methods: in prologues, adapters, stubs and intrinsics. Each method has
@@ -23,7 +24,7 @@ public class Calls {
 
     static final Shape[] SHAPES = { new Square(), new Line(), new Dot() };
     static final byte[] BYTES = new byte[4096];
-    static final String TEXT = "abcdefgh".repeat(200) + "needle";
+    static final String TEXT = String.join("", Collections.nCopies(200, "abcdefgh")) + "needle";
     static MessageDigest sha256;
     static volatile int sink;
 

@@ -1,7 +1,7 @@
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.nio.file.Files;
-import java.nio.file.Path;
+import java.nio.file.Paths;
 
 /** Is its own agent, and keeps replacing methods that all look alike and have one caller each. */
 public class Redefine {
@@ -11,7 +11,7 @@ public class Redefine {
 
     public static void main(String[] arguments) throws Exception {
         ClassDefinition same =
-                new ClassDefinition(Twins.class, Files.readAllBytes(Path.of("Twins.class")));
+                new ClassDefinition(Twins.class, Files.readAllBytes(Paths.get("Twins.class")));
         System.out.println("started");
         for (int round = 0; ; round++) {
             long end = System.nanoTime() + (round % 16 == 0 ? 200_000_000 : 5_000_000);

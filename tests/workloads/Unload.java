@@ -1,5 +1,7 @@
-import java.io.InputStream;
+import java.lang.reflect.Constructor;
 import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.nio.file.Paths;
 import java.util.Random;
 import java.util.function.IntUnaryOperator;
 
@@ -17,14 +19,15 @@ public class Unload extends ClassLoader {
         String name = "Gen" + digit + "_" + (10000 + serial % 90000);
         byte[] bytes = template.replace("GenD_NNNNN", name).replace("spinD", "spin" + digit)
                 .getBytes(StandardCharsets.ISO_8859_1);
-        var constructor = new Unload().defineClass(name, bytes, 0, bytes.length).getDeclaredConstructor();
+        Constructor<?> constructor =
+                new Unload().defineClass(name, bytes, 0, bytes.length).getDeclaredConstructor();
         constructor.setAccessible(true);
         return (IntUnaryOperator) constructor.newInstance();
     }
 
     public static void main(String[] arguments) throws Exception {
-        InputStream file = Unload.class.getResourceAsStream("GenD_NNNNN.class");
-        String template = new String(file.readAllBytes(), StandardCharsets.ISO_8859_1);
+        byte[] file = Files.readAllBytes(Paths.get("GenD_NNNNN.class"));
+        String template = new String(file, StandardCharsets.ISO_8859_1);
         Random random = new Random(1);
         long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
         for (int serial = 0, sum = 0; System.nanoTime() < end || serial < 80; serial++) {

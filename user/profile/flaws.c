@@ -75,8 +75,9 @@ static struct traits find_traits(const struct profile *profile, uint32_t number)
 	if (g_str_has_prefix(function->name, RARE_STACKS_PREFIX))
 		return traits_of_merge(function->name);
 	traits.adds.is_truncated = is_marker(function, TRUNCATED_NAME);
-	traits.adds.has_unnamed_code =
-		is_marker(function, UNNAMED_JIT_NAME) || is_marker(function, UNREAD_NAME);
+	traits.adds.has_unnamed_code = is_marker(function, UNNAMED_JIT_NAME) ||
+				       is_marker(function, UNREAD_NAME) ||
+				       is_marker(function, UNREAD_WAIT_NAME);
 	for (uint32_t i = 0; i < location->line_count; i++) {
 		uint32_t inner = profile_lines(profile, location)[i].function;
 

@@ -12,4 +12,6 @@ static __always_inline void probe_hotspot(struct draft *draft,
 	if (probe->unloads_address &&
 	    read_target(draft, remote, next_section(draft), sizeof(__u32), probe->unloads_address))
 		add_section(draft, SECTION_FIRST_PROBE + PROBE_HOTSPOT, sizeof(__u32));
+	if (probe->is_urgent)
+		draft->is_urgent = true;
 }

@@ -115,6 +115,15 @@ __noinline int compute_step(struct draft *draft)
 	case PLAN_ADD:
 		*a += b << (n & 63);
 		break;
+	case PLAN_SUBTRACT:
+		*a -= b;
+		break;
+	case PLAN_SHIFT_RIGHT:
+		*a >>= b & 63;
+		break;
+	case PLAN_RETRY:
+		draft->lacks_reads = true;
+		break;
 	case PLAN_AND:
 		*a = b & n;
 		break;

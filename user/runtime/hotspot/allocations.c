@@ -8,6 +8,17 @@ const struct uprobe_symbol hotspot_uprobes[][MAX_UPROBES] = {
 	    UPROBE_NEW_TLAB },
 	  { "_ZN11AllocTracer28send_allocation_outside_tlabEP5KlassPP12HeapWordImplmP10JavaThread",
 	    UPROBE_OUTSIDE_TLAB } },
+	/* JDK 11 */
+	{ { "_ZN11AllocTracer27send_allocation_in_new_tlabEP5KlassP8HeapWordmmP6Thread",
+	    UPROBE_NEW_TLAB },
+	  { "_ZN11AllocTracer28send_allocation_outside_tlabEP5KlassP8HeapWordmP6Thread",
+	    UPROBE_OUTSIDE_TLAB } },
+	/* JDK 8, since it has had the flight recorder. A KlassHandle is passed as the pointer in
+	   it. */
+	{ { "_ZN11AllocTracer33send_allocation_in_new_tlab_eventE11KlassHandleP8HeapWordmmP6Thread",
+	    UPROBE_NEW_TLAB },
+	  { "_ZN11AllocTracer34send_allocation_outside_tlab_eventE11KlassHandleP8HeapWordmP6Thread",
+	    UPROBE_OUTSIDE_TLAB } },
 	{ { 0 } },
 };
 

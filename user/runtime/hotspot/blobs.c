@@ -350,3 +350,8 @@ bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc)
 	return blob->kind == BLOB_COMPILED &&
 	       (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]);
 }
+
+bool blob_is_of_continuations(const struct blob *blob)
+{
+	return blob->kind == BLOB_STUB && strstr(blob->name, "continuation");
+}

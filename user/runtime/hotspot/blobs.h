@@ -69,3 +69,6 @@ void blob_note_running(const struct jvm *jvm, struct blob *blob);
 uint64_t blob_valid_until(const struct jvm *jvm, const struct blob *blob);
 
 bool blob_is_deopt_handler(const struct blob *blob, uint64_t pc);
+
+/* The blob has the stubs that thaw a virtual thread's frames. */
+bool blob_is_of_continuations(const struct blob *blob);

@@ -49,6 +49,9 @@ void jvm_free(struct jvm *jvm)
 	g_ptr_array_unref(jvm->dropped_blobs);
 	g_ptr_array_unref(jvm->dropped_methods);
 	g_clear_pointer(&jvm->transitions, g_array_unref);
+	g_clear_pointer(&jvm->thread_names.latest, g_hash_table_unref);
+	g_clear_pointer(&jvm->waits.markers, g_hash_table_unref);
+	copies_clear(&jvm->objects.copies);
 	g_free(jvm->why_unsupported);
 	g_free(jvm);
 }
@@ -63,6 +66,7 @@ static void forget(void *state)
 	g_hash_table_remove_all(jvm->methods);
 	g_hash_table_remove_all(jvm->classes);
 	known_frames_clear(&jvm->known_frames);
+	g_clear_pointer(&jvm->waits.markers, g_hash_table_unref);
 	g_string_chunk_clear(jvm->names);
 	jvm->dropped_count = 0;
 	jvm->cached_size = 0;
@@ -89,6 +93,14 @@ static bool check_redefinitions(struct jvm *jvm)
 	       (!seen || redefinitions->checked_at >= jvm->sample_time);
 }
 
+static void open_objects(struct jvm *jvm, const struct snapshot *snapshot)
+{
+	copies_clear(&jvm->objects.copies);
+	jvm->objects = (struct heap_reader){ 0 };
+	if (snapshot->probed[PROBE_PLAN].size && threads_prepare(jvm))
+		jvm->objects = heap_reader_open(&jvm->heap, snapshot);
+}
+
 void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 {
 	struct jvm *jvm = state;
@@ -96,12 +108,16 @@ void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 	uint32_t epoch = unloads ? *unloads : 0;
 
 	jvm_prepare(jvm);
+	open_objects(jvm, snapshot);
+	jvm->sample_tid = snapshot->tid;
 	jvm->sample_time = snapshot->moment.time;
 
 	bool has_unloaded = !jvm->sample_has_epoch || epoch != jvm->sample_epoch;
 	bool has_redefined = !check_redefinitions(jvm);
 	bool has_marked = marking_check(&jvm->marking, jvm->process, jvm->sample_time);
 
+	if (has_unloaded)
+		unloading_note(&jvm->unloading, jvm->sample_time);
 	if (has_unloaded || has_redefined)
 		g_hash_table_remove_all(jvm->classes);
 	if (has_unloaded || has_redefined || has_marked)
@@ -144,6 +160,13 @@ bool jvm_step(void *state, struct unwinder *unwinder, struct cursor *cursor, str
 	return true;
 }
 
+static enum cause end_sample(void *state, const struct snapshot *snapshot G_GNUC_UNUSED,
+			     GArray *frames, enum cause truncation)
+{
+	waits_mark(state, frames);
+	return truncation;
+}
+
 static void *load(struct mapped_file *file)
 {
 	struct libjvm libjvm;
@@ -179,6 +202,7 @@ static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
 		.class_name = (uint32_t)jvm->layout.class_name.offset,
 		.symbol_length = (uint32_t)jvm->layout.symbol_length.offset,
 		.symbol_text = jvm->layout.symbol_text.offset,
+		.is_urgent = unloading_is_urgent(&jvm->unloading, jvm->sample_time),
 	};
 
 	memcpy(config, &probe, sizeof(probe));
@@ -197,7 +221,7 @@ static const char *why_unreadable(void *state)
 }
 
 const struct runtime hotspot_runtime = {
-	.name = "hotspot",
+	.name = HOTSPOT_NAME,
 	.marker = "gHotSpotVMStructs",
 	.naming_switch =
 		"run jcmd PID Compiler.perfmap during the recording, and start Java with -XX:+PreserveFramePointer",
@@ -207,11 +231,14 @@ const struct runtime hotspot_runtime = {
 	.forget = forget,
 	.begin_sample = jvm_begin_sample,
 	.step = jvm_step,
+	.end_sample = end_sample,
+	.name_thread = thread_names_find,
+	.plan_reads = threads_plan_reads,
 	.configure_probe = configure_probe,
 	.probe = PROBE_HOTSPOT,
 	.why_unreadable = why_unreadable,
 	.unnamed_frame_hint =
-		"their methods were gone before jitprof could read them; a lower -F helps it to keep up",
+		"their methods were gone before jitprof could read them, or the collector may have moved what they wait for; a lower -F helps it to keep up",
 	.precision_switch =
 		"add --precise to jitprof, or start Java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
 	.ask_for_precision = precision_turn_on,

@@ -2,9 +2,14 @@
 #pragma once
 
 #include "user/runtime/hotspot/block_cache.h"
+#include "user/runtime/hotspot/continuations.h"
 #include "user/runtime/hotspot/known_frames.h"
 #include "user/runtime/hotspot/marking.h"
 #include "user/runtime/hotspot/redefinitions.h"
+#include "user/runtime/hotspot/thread_names.h"
+#include "user/runtime/hotspot/threads.h"
+#include "user/runtime/hotspot/unloading.h"
+#include "user/runtime/hotspot/waits.h"
 #include "user/unwind/unwinder.h"
 
 #define MAX_CODE_HEAPS 8
@@ -38,6 +43,15 @@ struct jvm {
 	struct marking marking;
 	GArray *transitions; /* of the interpreter; NULL until that has been generated */
 
+	struct unloading unloading;
+
+	/* These are learnt once the JVM has started its first threads. */
+	struct heap heap;
+	struct threads threads;
+	struct thread_names thread_names;
+	struct waits waits;
+	struct continuations continuations;
+
 	GTree *blobs; /* by address */
 	struct blob *
 		*blob_hints; /* for stretches of addresses, the last one found there, or NULL */
@@ -54,6 +68,8 @@ struct jvm {
 	size_t dropped_count; /* of methods, since the names were last cleared */
 	size_t cached_size;   /* of line tables, names and sites, since then */
 
+	struct heap_reader objects; /* of the current sample; all zeros if none was copied */
+	uint32_t sample_tid;
 	uint64_t sample_time;
 	bool sample_has_epoch;
 	uint32_t sample_epoch; /* the unload counter at the sample */

@@ -77,7 +77,51 @@
 	X(can_redefine, false, "JvmtiExport::_can_hotswap_or_post_breakpoint")                                                                    \
 	X(counters, false, "PerfMemory::_start")                                                                                                  \
 	X(java_heap, false, "Universe::_collectedHeap")                                                                                           \
-	X(collections, false, "CollectedHeap::_total_collections")
+	X(collections, false, "CollectedHeap::_total_collections")                                                                                \
+	X(is_collecting, false, "CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active")                                                  \
+	X(reference_base, false,                                                                                                                  \
+	  "CompressedOops::_base CompressedOops::_narrow_oop._base Universe::_narrow_oop._base")                                                  \
+	X(reference_shift, false,                                                                                                                 \
+	  "CompressedOops::_shift CompressedOops::_narrow_oop._shift Universe::_narrow_oop._shift")                                               \
+	X(class_base, false,                                                                                                                      \
+	  "CompressedKlassPointers::_base CompressedKlassPointers::_narrow_klass._base Universe::_narrow_klass._base")                            \
+	X(class_shift, false,                                                                                                                     \
+	  "CompressedKlassPointers::_shift CompressedKlassPointers::_narrow_klass._shift Universe::_narrow_klass._shift")                         \
+	X(z_globals, false, "ZGlobalsForVMStructs::_instance_p")                                                                                  \
+	X(z_stale_bits, false, "ZGlobalsForVMStructs::_ZPointerLoadBadMask")                                                                      \
+	X(z_shift, false, "ZGlobalsForVMStructs::_ZPointerLoadShift")                                                                             \
+	X(old_z_globals, false,                                                                                                                   \
+	  "XGlobalsForVMStructs::_instance_p ZGlobalsForVMStructs::_instance_p")                                                                  \
+	X(old_z_stale_bits, false,                                                                                                                \
+	  "XGlobalsForVMStructs::_XAddressBadMask ZGlobalsForVMStructs::_ZAddressBadMask")                                                        \
+	X(built_in_classes, false,                                                                                                                \
+	  "vmClasses::_klasses[static_cast<int>(vmClassID::Object_klass_knum)]")                                                                  \
+	X(thread_class, false,                                                                                                                    \
+	  "vmClasses::_klasses[static_cast<int>(vmClassID::Thread_klass_knum)] "                                                                  \
+	  "SystemDictionary::_well_known_klasses[SystemDictionary::Thread_klass_knum]")                                                           \
+	X(string_class, false,                                                                                                                    \
+	  "vmClasses::_klasses[static_cast<int>(vmClassID::String_klass_knum)] "                                                                  \
+	  "SystemDictionary::_well_known_klasses[SystemDictionary::String_klass_knum]")                                                           \
+	X(class_layout, false, "Klass::_layout_helper")                                                                                           \
+	X(class_fields, false, "InstanceKlass::_fields")                                                                                          \
+	X(class_field_stream, false, "InstanceKlass::_fieldinfo_stream")                                                                          \
+	X(class_methods, false, "InstanceKlass::_methods")                                                                                        \
+	X(method_entry, false, "Method::_from_compiled_entry")                                                                                    \
+	X(thread_list, false, "ThreadsSMRSupport::_java_thread_list")                                                                             \
+	X(thread_count, false, "ThreadsList::_length")                                                                                            \
+	X(thread_array, false, "ThreadsList::_threads")                                                                                           \
+	X(newest_thread, false, "Threads::_thread_list")                                                                                          \
+	X(older_thread, false, "JavaThread::_next")                                                                                               \
+	X(native_thread, false, "Thread::_osthread JavaThread::_osthread")                                                                        \
+	X(pthread, false, "OSThread::_pthread_id")                                                                                                \
+	X(thread_object, false, "JavaThread::_threadObj")                                                                                         \
+	X(mounted_thread, false, "JavaThread::_vthread")                                                                                          \
+	X(thread_activity, false, "JavaThread::_thread_state")                                                                                    \
+	X(entered_monitor, false,                                                                                                                 \
+	  "JavaThread::_current_pending_monitor Thread::_current_pending_monitor")                                                                \
+	X(awaited_monitor, false,                                                                                                                 \
+	  "JavaThread::_current_waiting_monitor Thread::_current_waiting_monitor")                                                                \
+	X(monitor_object, false, "ObjectMonitor::_object")
 
 #define HOTSPOT_MEMBER(member, is_required, names) struct vm_field member;
 

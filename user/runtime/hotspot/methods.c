@@ -80,8 +80,7 @@ uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader)
 	return value;
 }
 
-/* Returns NULL if the symbol does not look like a name. The hash is optional. */
-static char *read_symbol(const struct jvm *jvm, uint64_t address, uint64_t *hash)
+char *read_symbol(const struct jvm *jvm, uint64_t address, uint64_t *hash)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	struct copy symbol;
@@ -100,7 +99,7 @@ static char *read_symbol(const struct jvm *jvm, uint64_t address, uint64_t *hash
 	return length && strlen(text) == length ? g_steal_pointer(&text) : NULL;
 }
 
-static char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t index)
+char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t index)
 {
 	uint64_t slot = pool + jvm->layout.pool_size.offset + index * WORD_SIZE;
 
@@ -325,6 +324,8 @@ static struct method *read_again(struct jvm *jvm, uint64_t address, struct metho
 	bool has_epoch = read_with_epoch(jvm, address, &fresh, &epoch);
 	bool is_same = has_epoch && cached && fresh && is_same_method(cached, fresh);
 
+	if (has_epoch && jvm->sample_has_epoch && epoch != jvm->sample_epoch && !is_same)
+		unloading_note_loss(&jvm->unloading, jvm->sample_epoch, jvm->sample_time);
 	*has_exited = !has_epoch && !process_is_out_of_reads(jvm->process);
 	if (cached && !is_same)
 		known_frames_clear(&jvm->known_frames);

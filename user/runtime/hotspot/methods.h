@@ -49,5 +49,9 @@ void method_doubt(struct jvm *jvm, uint64_t address);
 struct source_function method_at(const struct method *method, int64_t bytecode_index);
 const struct inline_chain *method_interpreted_site(struct method *method, int64_t bytecode_index);
 
+/* These return NULL if the symbol does not look like a name. The hash is optional. */
+char *read_symbol(const struct jvm *jvm, uint64_t address, uint64_t *hash);
+char *read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint16_t index);
+
 /* Reads one of the variable-length numbers of line tables and scopes. */
 uint32_t read_unsigned5(const struct jvm *jvm, struct byte_reader *reader);

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "user/runtime/hotspot/flags.h"
+
 #define FLAG_NAME "DebugNonSafepoints"
-#define MAX_FLAGS 4096
 #define ORIGIN_BITS 0xf /* 0 if no option has set the flag */
 
 void precision_find_bounds(struct jvm *jvm, const struct mapping *libjvm)
@@ -21,24 +22,6 @@ void precision_find_bounds(struct jvm *jvm, const struct mapping *libjvm)
 	}
 }
 
-/* Returns the flag's row in the JVM's table of flags, or 0. */
-static uint64_t find_flag(const struct jvm *jvm)
-{
-	const struct hotspot_layout *layout = &jvm->layout;
-	uint64_t row = (uint64_t)vm_read(jvm->process, 0, layout->flags);
-	int64_t count = vm_read(jvm->process, 0, layout->flag_count);
-	char name[sizeof(FLAG_NAME) + 1];
-
-	for (int64_t i = 0; i < MIN(count, MAX_FLAGS); i++, row += layout->flag_size.offset) {
-		vm_read_string(jvm->process,
-			       (uint64_t)vm_read(jvm->process, row, layout->flag_name), name,
-			       sizeof(name));
-		if (!strcmp(name, FLAG_NAME))
-			return row;
-	}
-	return 0;
-}
-
 /* The address comes from the target, so it must hold a boolean among libjvm's own variables. */
 static bool read_flag(const struct jvm *jvm, uint64_t row, uint64_t *address, uint8_t *value)
 {
@@ -53,13 +36,14 @@ bool precision_is_on(void *state)
 	uint64_t address;
 	uint8_t value;
 
-	return jvm_prepare(jvm) && read_flag(jvm, find_flag(jvm), &address, &value) && value;
+	return jvm_prepare(jvm) && read_flag(jvm, flag_find(jvm, FLAG_NAME), &address, &value) &&
+	       value;
 }
 
 /* Returns why the flag could not be set, or NULL. */
 static const char *set_flag(const struct jvm *jvm, bool is_forced)
 {
-	uint64_t row = find_flag(jvm);
+	uint64_t row = flag_find(jvm, FLAG_NAME);
 	uint64_t address;
 	uint8_t value;
 

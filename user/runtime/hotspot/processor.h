@@ -3,6 +3,7 @@
 
 #include "resolve/base/base.h"
 
+struct chunk;
 struct process;
 struct walk;
 
@@ -14,6 +15,12 @@ bool walk_step_blob(struct walk *walk);
  * there is none.
  */
 bool walk_step_known_frames(struct walk *walk);
+
+/* Adds the frames of a stack chunk to the stack. Returns false at one that it cannot verify. */
+bool walk_add_chunk(const struct walk *walk, const struct chunk *chunk);
+
+/* Finds where a thread's record has its continuation's entry, in the code of the stubs, or 0. */
+uint32_t continuation_entry_field(const uint8_t *stubs, size_t size);
 
 /* Returns the target of the direct call that returns to the pc, or 0. */
 uint64_t direct_call_target(struct process *process, uint64_t pc);

@@ -167,6 +167,7 @@ static bool add_field(struct tables *tables, const uint8_t *row, size_t stride)
 	read_name(tables, column(tables, row, stride, EXPORT_FIELD_C_TYPE), c_type);
 
 	struct vm_field field = { .exists = true,
+				  .is_handle = !strcmp(c_type, "OopHandle"),
 				  .width = width_of(c_type),
 				  .offset = column(tables, row, stride,
 						   is_static ? EXPORT_FIELD_ADDRESS

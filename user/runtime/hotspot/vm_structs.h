@@ -27,6 +27,7 @@ struct vm_exports {
 
 struct vm_field {
 	bool exists;
+	bool is_handle; /* it points at a reference to a Java object */
 	uint8_t width;
 	uint64_t offset; /* a static field's address, or a type's size */
 };

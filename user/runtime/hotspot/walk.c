@@ -42,7 +42,8 @@ bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_j
 		       code_stepper_is_return_address(unwinder_code_stepper(walk->unwinder),
 						      walk->cursor, pc);
 	if (blob->kind == BLOB_INTERPRETER || pc == walk->jvm->call_stub_return ||
-	    blob_is_deopt_handler(blob, pc))
+	    blob_is_deopt_handler(blob, pc) ||
+	    (blob->method && blob->method == walk->jvm->continuations.enter_method))
 		return true;
 
 	struct pc_info *site = pc_info_at(walk->jvm, blob, pc);
@@ -50,7 +51,7 @@ bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_j
 	if (blob->kind == BLOB_COMPILED && site->table_was_read &&
 	    (site->is_safepoint || is_from_java))
 		return site->is_safepoint;
-	return strstr(blob->name, "continuation") || follows_call(walk, site, pc);
+	return blob_is_of_continuations(blob) || follows_call(walk, site, pc);
 }
 
 /* What an earlier callee left behind leads on too, but its call is bound to another method. */
@@ -182,4 +183,19 @@ bool walk_was_there_at_sample(const struct walk *walk)
 	     i++)
 		differences += now[i] != then->bytes[pc + i - then->address];
 	return differences <= COMPARED_CODE_SIZE / 3;
+}
+
+guint innermost_java_frame(const GArray *frames)
+{
+	const struct tier *stub = tier_find(HOTSPOT_NAME, "stub");
+	guint index = 0;
+
+	for (; index < frames->len; index++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, index);
+
+		if (frame->source == FRAME_RUNTIME && frame->site->tier != stub &&
+		    !strcmp(frame->site->tier->runtime, HOTSPOT_NAME))
+			break;
+	}
+	return index;
 }

@@ -41,3 +41,6 @@ static inline const struct known_frame *walk_find_known(const struct jvm *jvm, u
 /* Returns false if there is no method at the address. */
 bool walk_name_interpreted(const struct walk *walk, uint64_t address,
 			   struct bytecode_pointer pointer);
+
+/* Returns the index of the first frame of a named method, or the number of frames. */
+guint innermost_java_frame(const GArray *frames);

@@ -49,6 +49,21 @@ void plan_add(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t le
 	add_step(builder, PLAN_ADD, to, from, left_shift);
 }
 
+void plan_subtract(struct plan_builder *builder, uint8_t to, uint8_t amount)
+{
+	add_step(builder, PLAN_SUBTRACT, to, amount, 0);
+}
+
+void plan_shift_right(struct plan_builder *builder, uint8_t to, uint8_t amount)
+{
+	add_step(builder, PLAN_SHIFT_RIGHT, to, amount, 0);
+}
+
+void plan_low_half(struct plan_builder *builder, uint8_t variable)
+{
+	add_step(builder, PLAN_SET_HIGH, variable, variable, 0);
+}
+
 void plan_and(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t mask)
 {
 	add_step(builder, PLAN_AND, to, from, mask);
@@ -86,6 +101,11 @@ void plan_note(struct plan_builder *builder, uint8_t number, uint8_t from)
 {
 	add_step(builder, PLAN_NOTE, PLAN_ZERO, from,
 		 (int32_t)plan_note_key(builder->owner, number));
+}
+
+void plan_retry(struct plan_builder *builder)
+{
+	add_step(builder, PLAN_RETRY, PLAN_ZERO, PLAN_ZERO, 0);
 }
 
 void plan_label(struct plan_builder *builder, uint8_t label)

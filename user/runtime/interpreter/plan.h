@@ -30,6 +30,9 @@ void plan_end(struct plan_builder *builder);
 void plan_set(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t plus);
 void plan_constant(struct plan_builder *builder, uint8_t to, uint64_t value);
 void plan_add(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t left_shift);
+void plan_subtract(struct plan_builder *builder, uint8_t to, uint8_t amount);
+void plan_shift_right(struct plan_builder *builder, uint8_t to, uint8_t amount);
+void plan_low_half(struct plan_builder *builder, uint8_t variable);
 void plan_and(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t mask);
 void plan_load(struct plan_builder *builder, uint8_t to, uint8_t base, int32_t offset);
 
@@ -44,6 +47,9 @@ void plan_field(struct plan_builder *builder, uint8_t to, int32_t offset_in_copy
 /* copied_note gives the variable's value, under the same number. */
 void plan_note(struct plan_builder *builder, uint8_t number, uint8_t from);
 uint32_t plan_note_key(const char *owner, uint8_t number);
+
+/* What has been copied will not do for as long as the thread waits. */
+void plan_retry(struct plan_builder *builder);
 
 void plan_label(struct plan_builder *builder, uint8_t label);
 void plan_jump(struct plan_builder *builder, uint8_t label);

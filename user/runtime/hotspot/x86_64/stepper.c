@@ -1,13 +1,9 @@
 /* Steps out of each kind of code in HotSpot's code cache, if the result can be verified. */
 #include "user/runtime/hotspot/processor.h"
 #include "user/runtime/hotspot/walk.h"
+#include "user/runtime/hotspot/x86_64/interpreter_frame.h"
 #include "user/runtime/hotspot/x86_64/partial_frames.h"
 
-/* An interpreter frame's slots, below rbp. */
-#define CALLER_SP_SLOT (1 * WORD_SIZE)
-#define METHOD_SLOT (3 * WORD_SIZE)
-#define BYTECODE_SLOT (8 * WORD_SIZE)
-#define BYTECODE_SLOT_OF_JDK_8 (7 * WORD_SIZE)
 /* The call stub saves rbx and r12 to r15 from here down. */
 #define CALL_STUB_SAVED_REGISTERS (7 * WORD_SIZE)
 #define MAX_PUSHED_SIZE (8 * WORD_SIZE)
@@ -356,10 +352,20 @@ static bool may_be_return_barrier(struct walk *walk)
 	uint64_t pc = cursor_pc(walk->cursor);
 	size_t size;
 
-	if (walk->cursor->was_interrupted || !strstr(walk->blob->name, "continuation"))
+	if (walk->cursor->was_interrupted)
 		return false;
 	code_reader_at(&walk->code, pc, 1, &size);
 	return !size || code_matches(&walk->code, pc, 0, "49 8b a7");
+}
+
+static bool step_return_barrier(struct walk *walk)
+{
+	bool is_whole = walk_add_frozen_frames(walk) && walk_leave_continuation(walk);
+
+	walk->frame->source = is_whole ? FRAME_HIDDEN : FRAME_GAP;
+	if (!is_whole)
+		unwinder_set_truncation(walk->unwinder, TRUNCATED_VIRTUAL_THREAD);
+	return is_whole;
 }
 
 bool walk_step_blob(struct walk *walk)
@@ -375,11 +381,11 @@ bool walk_step_blob(struct walk *walk)
 	walk_give_name(walk, pc_info_name(walk->jvm, walk->blob, pc, PC_IN_BODY));
 	if (pc == walk->jvm->call_stub_return)
 		return leave_call_stub(walk->cursor);
-	if (may_be_return_barrier(walk)) {
-		walk->frame->source = FRAME_GAP;
-		unwinder_set_truncation(walk->unwinder, TRUNCATED_VIRTUAL_THREAD);
-		return false;
-	}
+	/* Thawing runs right below the carrier's frames, and moves sp at will. */
+	if (blob_is_of_continuations(walk->blob))
+		return may_be_return_barrier(walk)
+			       ? step_return_barrier(walk)
+			       : walk_leave_continuation(walk) || step_stub(walk);
 	if (walk->blob->kind == BLOB_ADAPTER)
 		return try_rule(walk, adapter_exit_rule(&walk->code, walk->blob, pc), false);
 	if (walk->blob->kind == BLOB_FRAMELESS_STUB &&

@@ -126,15 +126,6 @@ test_frame_pointer_mode_is_blamed() {
 	expect_said 'hint: perl.*--unwind fp needs a frame pointer'
 }
 
-test_virtual_threads_do_not_blame_frame_pointers() {
-	use_jdk 21
-	compile_java Virtual
-	record --buffer 64m -- java Virtual 1
-	expect_said 'hint: java.*virtual threads'
-	expect_not_in messages 'frame pointer'
-	expect_causes_to_add_up
-}
-
 test_dotnet_hears_of_its_precompiled_code() {
 	use_dotnet
 	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)

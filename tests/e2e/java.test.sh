@@ -7,7 +7,7 @@ EXACT=(-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints)
 
 TO_MAIN='^java;[^[][^;]*;([^;]*;)*JavaMain;([^;]*;)*call_stub'
 TO_MIDDLE="$TO_MAIN;Chain.main;Chain[$][$]Lambda.applyAsInt;Chain.lambda[$]main[$]0;Chain.wl_outer;Chain.wl_middle"
-TO_ZLIB='Chain.wl_native;(java.util.zip.Deflater.deflate;)+java.util.zip.Deflater.deflateBytesBytes;Java_java_util_zip_Deflater_deflateBytesBytes;(.*;)?deflate(;|$)'
+TO_ZLIB='Chain.wl_native;(java.util.zip.Deflater.deflate;)+java.util.zip.Deflater.deflate(Bytes)+;Java_java_util_zip_Deflater_deflate(Bytes)+;(.*;)?deflate(;|$)'
 IN_ZLIB=';deflate(;|$)|longest_match|deflate_slow'
 
 start_java() {
@@ -43,12 +43,18 @@ expect_chain() {
 	expect_some "$TO_MIDDLE;$TO_ZLIB" 5
 }
 
+is_jdk_8() {
+	[[ $(command -v java) == */jdk8/* ]]
+}
+
 test_chain_under_each_flag_on_jdk() {
-	local flag
+	local flag concurrent=(-XX:+UnlockExperimentalVMOptions -XX:+UseZGC)
+	! is_jdk_8 || concurrent=(-XX:+UseConcMarkSweepGC)
 	compile_java Chain
-	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 -XX:+UseZGC -XX:+UseSerialGC; do
+	for flag in -Ddefault -Xint -XX:TieredStopAtLevel=1 "${concurrent[*]}" -XX:+UseSerialGC; do
 		echo "$flag"
-		record_java 30 "${EXACT[@]}" "$flag" Chain
+		# shellcheck disable=SC2086 # It may be two words.
+		record_java 30 "${EXACT[@]}" $flag Chain
 		expect_chain
 	done
 }
@@ -215,14 +221,32 @@ test_virtual_threads_on_jdk_from_21() {
 	compile_java Virtual
 	record -F 3999 --buffer 64m -- java Virtual 2
 	expect_share 99 "${carrier}Virtual[$][$]Lambda.run;Virtual.stays;Virtual.wl_leaf" 'Virtual.stays;Virtual.wl_leaf'
-	expect_share 99 "(${carrier}Virtual.lambda[^;]*|^java;\[truncated\];\[missing frames\]);(Virtual.descend;)*Virtual.yields;Virtual.wl_leaf" \
-		'Virtual.yields;Virtual.wl_leaf'
+	expect_share 99 "${carrier}Virtual.lambda[^;]*;(Virtual.descend;)+Virtual.yields;Virtual.wl_leaf" 'Virtual.yields;Virtual.wl_leaf'
 	expect_share 99 'Virtual.(stays|yields);Virtual.wl_leaf' Virtual.wl_leaf
-	expect_some '^java;\[truncated\];\[missing frames\];'
+	expect_depth 201 Virtual.descend Virtual.yields
+}
+
+# expect_depth COUNT FRAME MARKER: no whole stack with the marker has lost or doubled a frame.
+expect_depth() {
+	awk -v wanted="$1" -v frame="$2;" -v marker=";$3" \
+		'index($0, marker) && !/truncated|\[jit\]/ && gsub(frame, "&") != wanted' out.folded >wrong
+	[[ ! -s wrong ]] || fail "not $1 times $2 in: $(head -n 1 wrong)"
+}
+
+test_a_server_on_virtual_threads() {
+	use_jdk 25
+	compile_java Server
+	start_java java -Xmx32m Server
+	record_for 250 "$JAVA" -p "$JAVA" -F 999
+	kill -KILL "$JAVA"
+	rm started
+	expect "99% whole and named" "$(count '\[(truncated|jit|missing frames)\]') <= $(count .) / 100"
+	expect_share 99 'ForkJoinWorkerThread.run;.*Continuation.enter;.*Server.handle;(Server.filter;)+Server.query' Server.query
+	expect_depth 81 Server.filter Server.query
 }
 
 unloaded_count() {
-	grep -c 'unloading class Gen' unloaded || true
+	grep -ci 'unloading class Gen' unloaded || true
 }
 
 has_unloaded() {
@@ -235,11 +259,12 @@ await_unloading() {
 
 # The recorder is stopped twice, so that what a sample points to is gone or reused when it is read.
 test_unloaded_classes_lend_no_name_on_jdk() {
-	local digit
+	local digit log=(-Xlog:class+unload:file=unloaded::filecount=0)
+	! is_jdk_8 || log=(-XX:+TraceClassUnloading -Xloggc:unloaded)
 	compile_java Unload
 	: >unloaded
 	start_recording -F 999 --buffer 64m -- \
-		java -XX:ReservedCodeCacheSize=4m -Xmx32m -Xlog:class+unload:file=unloaded::filecount=0 Unload 1000
+		java -XX:ReservedCodeCacheSize=4m -Xmx32m "${log[@]}" Unload 1000
 	await_unloading
 	for _ in 1 2; do
 		await_unloading

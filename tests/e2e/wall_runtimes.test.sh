@@ -1,13 +1,17 @@
 # shellcheck shell=bash
 # -e wall on HotSpot and Node.
 
-test_a_thread_blocked_on_a_monitor_on_jdk() {
+test_threads_have_their_names_and_what_they_wait_for_on_jdk() {
+	local worker=java/http-nio-8080-exec
 	compile_java Blocked
 	start_with_input java Blocked
-	record -e wall -d 0.8 -p "$TARGET"
+	record -e wall -d 0.8 -p "$TARGET" --split thread
 	kill_target
-	expect_share 100 '^java;[^[].*;java.lang.Thread.run;.*Blocked.want;Blocked.enter;.*ObjectMonitor::enter' ObjectMonitor::enter
-	expect_share 100 '^java;[^[].*;Blocked.main;Blocked.hold;java.lang.Thread.sleep;' JVM_Sleep
+	expect_share 100 "^$worker-1-[0-9]+;[^[].*;java.lang.Thread.run;.*Blocked.want;Blocked.enter;.waiting for Blocked[$]Account.;.*ObjectMonitor::enter" ObjectMonitor::enter
+	expect_share 100 "^$worker-2-.*Unsafe.park;.waiting for java.util.concurrent.locks.ReentrantLock[$]NonfairSync.;" Blocked.lock
+	expect_share 100 "^$worker-café-.*Object.wait0?;.waiting for int[[][]][[][]].;" Blocked.await
+	expect_share 100 "^$worker-线程-.*Unsafe.park;[^[]" Blocked.idle
+	expect_share 100 '^java/main-[0-9]+;[^[].*;Blocked.main;Blocked.hold;java.lang.Thread.sleep;' JVM_Sleep
 	expect "99% whole and named" "$(counter truncated) + $(counter unnamed) <= $(counter samples) / 100"
 }
 

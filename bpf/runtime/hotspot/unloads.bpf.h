@@ -9,9 +9,16 @@ static __always_inline void probe_hotspot(struct draft *draft,
 					  struct task_struct *remote,
 					  const struct hotspot_probe *probe)
 {
-	if (probe->unloads_address &&
-	    read_target(draft, remote, next_section(draft), sizeof(__u32), probe->unloads_address))
+	__u32 *counters = next_section(draft);
+
+	if (!probe->unloads_address ||
+	    !read_target(draft, remote, counters, sizeof(__u32), probe->unloads_address))
+		return;
+	/* The second counter only helps once classes have been unloaded. */
+	if (counters[0] && probe->code_epoch_address &&
+	    read_target(draft, remote, counters + 1, sizeof(__u32), probe->code_epoch_address))
+		add_section(draft, SECTION_FIRST_PROBE + PROBE_HOTSPOT, 2 * sizeof(__u32));
+	else
 		add_section(draft, SECTION_FIRST_PROBE + PROBE_HOTSPOT, sizeof(__u32));
-	if (probe->is_urgent)
-		draft->is_urgent = true;
+	draft->is_urgent |= probe->is_urgent;
 }

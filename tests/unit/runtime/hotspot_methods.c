@@ -9,7 +9,8 @@
 #define AT(member) offsetof(struct memory, member)
 #define FIELD(type, member)                                                                        \
 	{                                                                                          \
-		true, sizeof(((struct type *)NULL)->member), offsetof(struct type, member)         \
+		.exists = true, .width = sizeof(((struct type *)NULL)->member),                    \
+		.offset = offsetof(struct type, member)                                            \
 	}
 #define SIZE(size)                                                                                 \
 	{                                                                                          \
@@ -70,7 +71,7 @@ struct memory {
 
 static const struct hotspot_layout layout = {
 	.block_size = SIZE(sizeof(uint64_t)),
-	.block_is_used = { true, 1, 0 },
+	.block_is_used = { .exists = true, .width = 1 },
 	.blob_name = FIELD(nmethod, name),
 	.blob_size = FIELD(nmethod, size),
 	.frame_words = FIELD(nmethod, frame_words),
@@ -84,7 +85,7 @@ static const struct hotspot_layout layout = {
 	.pc_entry_size = SIZE(sizeof(struct pc_entry)),
 	.pc_entry_offset = FIELD(pc_entry, offset),
 	.pc_entry_scope = FIELD(pc_entry, scope),
-	.method_body = { true, sizeof(uint64_t), 0 },
+	.method_body = { .exists = true, .width = sizeof(uint64_t) },
 	.body_size = SIZE(sizeof(struct body)),
 	.body_pool = FIELD(body, pool),
 	.body_name = FIELD(body, name),
@@ -94,7 +95,7 @@ static const struct hotspot_layout layout = {
 	.pool_size = SIZE(offsetof(struct pool, symbols)),
 	.pool_length = FIELD(pool, length),
 	.pool_class = FIELD(pool, class),
-	.class_name = { true, sizeof(uint64_t), 0 },
+	.class_name = { .exists = true, .width = sizeof(uint64_t) },
 	.symbol_length = FIELD(symbol, length),
 	.symbol_text.offset = offsetof(struct symbol, text),
 };

@@ -303,12 +303,23 @@ static void drop(struct jvm *jvm, struct blob *blob)
 	g_ptr_array_add(jvm->dropped_blobs, blob);
 }
 
+static bool has_kept_running_code(const struct jvm *jvm)
+{
+	uint32_t epoch;
+
+	return jvm->sample_code_epoch &&
+	       process_read(jvm->process, jvm->code_counter, &epoch, sizeof(epoch)) &&
+	       epoch == *jvm->sample_code_epoch;
+}
+
 static void remember(struct jvm *jvm, struct blob *blob)
 {
 	for (struct blob *old; (old = cached_in(jvm, blob->address, blob->identity.size));) {
 		/* Two methods can compile to the same bytes, so a sample's copy cannot tell. */
 		if (old->code == blob->code && old->stub_section == blob->stub_section)
-			blob->known_from = blob->first_seen_at;
+			blob->known_from = has_kept_running_code(jvm)
+						   ? MAX(blob->known_from, jvm->sample_time)
+						   : blob->first_seen_at;
 		drop(jvm, old);
 	}
 	g_tree_insert(jvm->blobs, blob, blob);

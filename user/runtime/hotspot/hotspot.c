@@ -14,7 +14,7 @@
 /* What a libjvm's symbols tell, by addresses in the file. */
 struct libjvm {
 	struct vm_exports exports;
-	uint64_t marking_counter;
+	struct code_counters counters;
 };
 
 struct jvm *jvm_new(struct process *process, const struct vm_exports *exports)
@@ -125,6 +125,8 @@ void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 	/* A sample from before the counter was found is safe only if nothing was ever unloaded. */
 	jvm->sample_has_epoch = jvm->unload_counter;
 	jvm->sample_epoch = epoch;
+	jvm->sample_code_epoch =
+		snapshot->probed[PROBE_HOTSPOT].size > sizeof(*unloads) ? unloads + 1 : NULL;
 	jvm->dropped_count += jvm->dropped_methods->len;
 	g_ptr_array_set_size(jvm->dropped_blobs, 0);
 	g_ptr_array_set_size(jvm->dropped_methods, 0);
@@ -171,7 +173,7 @@ static void *load(struct mapped_file *file)
 {
 	struct libjvm libjvm;
 
-	libjvm.exports = vm_exports_of(file->elf, &libjvm.marking_counter);
+	libjvm.exports = vm_exports_of(file->elf, &libjvm.counters);
 	return g_memdup2(&libjvm, sizeof(libjvm));
 }
 
@@ -182,7 +184,9 @@ static void *attach(struct process *process, const struct mapping *mapping, cons
 	struct vm_exports exports = vm_exports_moved(&libjvm->exports, bias);
 	struct jvm *jvm = jvm_new(process, &exports);
 
-	jvm->marking.counter = libjvm->marking_counter ? libjvm->marking_counter + bias : 0;
+	jvm->marking.counter = libjvm->counters.markings ? libjvm->counters.markings + bias : 0;
+	jvm->code_counter =
+		libjvm->counters.sweeps ? libjvm->counters.sweeps + bias : jvm->marking.counter;
 	precision_find_bounds(jvm, mapping);
 	return jvm;
 }
@@ -201,7 +205,8 @@ static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
 		.unloads_address = jvm->unload_counter,
 		.class_name = (uint32_t)jvm->layout.class_name.offset,
 		.symbol_length = (uint32_t)jvm->layout.symbol_length.offset,
-		.symbol_text = jvm->layout.symbol_text.offset,
+		.code_epoch_address = jvm->code_counter,
+		.symbol_text = (uint32_t)jvm->layout.symbol_text.offset,
 		.is_urgent = unloading_is_urgent(&jvm->unloading, jvm->sample_time),
 	};
 

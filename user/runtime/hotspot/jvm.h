@@ -39,6 +39,7 @@ struct jvm {
 	size_t heap_count;
 	uint64_t call_stub_return;
 	uint64_t unload_counter;
+	uint64_t code_counter; /* or 0; it changes before code that is running can be freed */
 	struct redefinitions redefinitions;
 	struct marking marking;
 	GArray *transitions; /* of the interpreter; NULL until that has been generated */
@@ -72,7 +73,8 @@ struct jvm {
 	uint32_t sample_tid;
 	uint64_t sample_time;
 	bool sample_has_epoch;
-	uint32_t sample_epoch; /* the unload counter at the sample */
+	uint32_t sample_epoch;		   /* the unload counter at the sample */
+	const uint32_t *sample_code_epoch; /* the code counter then, or NULL */
 };
 
 /* Finds what it can of a JVM that may still be starting. True once its code heaps are known. */

@@ -60,7 +60,7 @@ static void note_variable(const char *name, const GElf_Sym *symbol, void *contex
 	}
 }
 
-struct vm_exports vm_exports_of(const struct elf_file *libjvm, uint64_t *marking_counter)
+struct vm_exports vm_exports_of(const struct elf_file *libjvm, struct code_counters *counters)
 {
 	static const char *const prefixes[] = { EXPORT_PREFIX, NULL };
 	uint64_t variables[VARIABLE_COUNT] = { 0 };
@@ -71,7 +71,8 @@ struct vm_exports vm_exports_of(const struct elf_file *libjvm, uint64_t *marking
 			  variables);
 	exports.redefinition_counter = variables[REDEFINITION_COUNT];
 	/* JDK 19 has the epoch, but also a sweeper that frees code at any time. */
-	*marking_counter = variables[SWEEPER_TRAVERSALS] ? 0 : variables[GC_EPOCH];
+	counters->sweeps = variables[SWEEPER_TRAVERSALS];
+	counters->markings = variables[SWEEPER_TRAVERSALS] ? 0 : variables[GC_EPOCH];
 	return exports;
 }
 

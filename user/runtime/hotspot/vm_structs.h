@@ -32,8 +32,15 @@ struct vm_field {
 	uint64_t offset; /* a static field's address, or a type's size */
 };
 
-/* Gives addresses in the file. That of struct marking's counter may be 0. */
-struct vm_exports vm_exports_of(const struct elf_file *libjvm, uint64_t *marking_counter);
+/* The addresses of counters that tell when code is freed, or 0. A JVM that sweeps uses only that.
+ */
+struct code_counters {
+	uint64_t markings;
+	uint64_t sweeps;
+};
+
+/* Gives addresses in the file. */
+struct vm_exports vm_exports_of(const struct elf_file *libjvm, struct code_counters *counters);
 
 /* Turns those addresses into a process's. */
 struct vm_exports vm_exports_moved(const struct vm_exports *in_file, uint64_t bias);

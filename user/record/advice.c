@@ -18,7 +18,7 @@ static const char *const fixed_advice[CAUSE_COUNT] = {
 	[TRUNCATED_OTHER_STACK] =
 		"the callers were on another stack of its runtime's, which jitprof does not copy; no option changes that",
 	[TRUNCATED_VIRTUAL_THREAD] =
-		"the callers of its virtual threads were on the heap, and the collector or the JVM was moving them; no option changes that",
+		"the callers of its virtual threads were on the heap, and its runtime may have been moving them; no option changes that",
 	[TRUNCATED_32_BIT] = "it is a 32-bit process, of which jitprof shows only the leaf frame",
 	[TRUNCATED_KERNEL] = "its kernel stacks are deeper than jitprof copies",
 	[UNNAMED_RING_FULL] = RING_ADVICE,

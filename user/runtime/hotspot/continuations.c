@@ -2,6 +2,7 @@
 
 #include "user/runtime/hotspot/classes.h"
 #include "user/runtime/hotspot/processor.h"
+#include "user/runtime/hotspot/threads.h"
 #include "user/runtime/hotspot/walk.h"
 
 #define CONTINUATION "jdk.internal.vm.Continuation"

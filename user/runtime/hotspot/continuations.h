@@ -8,21 +8,6 @@
 
 struct walk;
 
-struct continuations {
-	uint32_t entry; /* where a thread's record points at the frame of enterSpecial, or 0 */
-	uint64_t enter_method;
-	uint64_t enter_code; /* 0 until it is first needed */
-	uint64_t chunk_class;
-	/* These are offsets of fields: the continuation's, and then the chunk's. */
-	uint32_t tail;
-	uint32_t parent;
-	uint32_t size;
-	uint32_t sp;
-	uint32_t bottom;	/* from JDK 23 on */
-	uint32_t argument_size; /* before */
-	uint32_t stack;
-};
-
 /* The frames of a chunk lie between sp and the bottom. */
 struct chunk {
 	const struct copies *copies;

@@ -4,12 +4,8 @@
  */
 #pragma once
 
-#include "user/runtime/interpreter/copies.h"
+#include "user/runtime/hotspot/jvm.h"
 #include "user/runtime/interpreter/plan.h"
-
-#define HOTSPOT_NAME "hotspot"
-
-struct jvm;
 
 /* What the parts of HotSpot's plan share. */
 enum hotspot_variable {
@@ -48,28 +44,6 @@ enum thread_activity {
 	ACTIVITY_IN_JAVA = 8,
 	ACTIVITY_BLOCKED = 10,
 	ACTIVITY_LIMIT = 12,
-};
-
-struct compression {
-	bool is_on;
-	uint64_t base;
-	uint8_t shift;
-};
-
-struct heap {
-	uint64_t collector;
-	struct compression references;
-	struct compression classes;
-	bool has_compact_headers;
-	/* These are addresses of ZGC's variables, or 0. Only the generational one has a shift. */
-	uint64_t stale_bits;
-	uint64_t color_shift;
-};
-
-struct heap_reader {
-	const struct heap *heap;
-	struct copies copies;
-	bool is_settled;
 };
 
 /* An object that may have moved has no bytes. */

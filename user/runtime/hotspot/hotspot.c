@@ -3,8 +3,11 @@
 #include "bpf/abi/hotspot.h"
 #include "user/runtime/hotspot/allocations.h"
 #include "user/runtime/hotspot/methods.h"
+#include "user/runtime/hotspot/objects.h"
 #include "user/runtime/hotspot/precision.h"
 #include "user/runtime/hotspot/processor.h"
+#include "user/runtime/hotspot/thread_names.h"
+#include "user/runtime/hotspot/waits.h"
 #include "user/runtime/hotspot/walk.h"
 
 #define MAX_CACHED_SIZE (128 * MIB)
@@ -93,14 +96,6 @@ static bool check_redefinitions(struct jvm *jvm)
 	       (!seen || redefinitions->checked_at >= jvm->sample_time);
 }
 
-static void open_objects(struct jvm *jvm, const struct snapshot *snapshot)
-{
-	copies_clear(&jvm->objects.copies);
-	jvm->objects = (struct heap_reader){ 0 };
-	if (snapshot->probed[PROBE_PLAN].size && threads_prepare(jvm))
-		jvm->objects = heap_reader_open(&jvm->heap, snapshot);
-}
-
 void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 {
 	struct jvm *jvm = state;
@@ -108,7 +103,7 @@ void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 	uint32_t epoch = unloads ? *unloads : 0;
 
 	jvm_prepare(jvm);
-	open_objects(jvm, snapshot);
+	objects_open(jvm, snapshot);
 	jvm->sample_tid = snapshot->tid;
 	jvm->sample_time = snapshot->moment.time;
 
@@ -238,7 +233,7 @@ const struct runtime hotspot_runtime = {
 	.step = jvm_step,
 	.end_sample = end_sample,
 	.name_thread = thread_names_find,
-	.plan_reads = threads_plan_reads,
+	.plan_reads = objects_plan_reads,
 	.configure_probe = configure_probe,
 	.probe = PROBE_HOTSPOT,
 	.why_unreadable = why_unreadable,

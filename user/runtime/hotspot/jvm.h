@@ -2,16 +2,14 @@
 #pragma once
 
 #include "user/runtime/hotspot/block_cache.h"
-#include "user/runtime/hotspot/continuations.h"
 #include "user/runtime/hotspot/known_frames.h"
 #include "user/runtime/hotspot/marking.h"
+#include "user/runtime/hotspot/object_layout.h"
 #include "user/runtime/hotspot/redefinitions.h"
-#include "user/runtime/hotspot/thread_names.h"
-#include "user/runtime/hotspot/threads.h"
 #include "user/runtime/hotspot/unloading.h"
-#include "user/runtime/hotspot/waits.h"
 #include "user/unwind/unwinder.h"
 
+#define HOTSPOT_NAME "hotspot"
 #define MAX_CODE_HEAPS 8
 #define BLOB_HINTS 16384
 

@@ -2,6 +2,7 @@
 
 #include "bpf/abi/records.h"
 #include "user/runtime/hotspot/classes.h"
+#include "user/runtime/hotspot/threads.h"
 
 #define MAX_NAME_LENGTH 256
 #define MAX_REMEMBERED_THREADS 65536

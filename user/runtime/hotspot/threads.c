@@ -1,7 +1,5 @@
 #include "user/runtime/hotspot/threads.h"
 
-#include "user/runtime/hotspot/jvm.h"
-
 #define SEARCHED_WORDS 512
 
 /* The second to start is the reference handler. By then, the JVM has loaded its own classes. */
@@ -35,7 +33,7 @@ static uint32_t find_slot(const struct jvm *jvm, uint64_t thread)
 	return slot;
 }
 
-static bool find_copied_part(struct jvm *jvm)
+bool threads_find_fields(struct jvm *jvm)
 {
 	const struct hotspot_layout *layout = &jvm->layout;
 	const uint64_t offsets[] = { layout->thread_object.offset,   layout->thread_activity.offset,
@@ -56,21 +54,12 @@ static bool find_copied_part(struct jvm *jvm)
 	return true;
 }
 
-bool threads_prepare(struct jvm *jvm)
+bool threads_find_slot(struct jvm *jvm)
 {
-	if (jvm->threads.slot || !jvm_prepare(jvm) || !jvm->transitions)
-		return jvm->threads.size;
-
 	uint64_t thread = find_a_later_thread(jvm);
 
 	jvm->threads.slot = thread ? find_slot(jvm, thread) : 0;
-	if (!jvm->threads.slot)
-		return false;
-	heap_learn(&jvm->heap, jvm);
-	thread_names_learn(jvm);
-	waits_learn(jvm);
-	continuations_learn(jvm);
-	return jvm->heap.collector && find_copied_part(jvm);
+	return jvm->threads.slot;
 }
 
 static int32_t in_copy(const struct jvm *jvm, uint64_t offset)
@@ -79,7 +68,7 @@ static int32_t in_copy(const struct jvm *jvm, uint64_t offset)
 }
 
 /* The collector's threads have a shorter record, with no activity in it. */
-static void plan_thread(const struct jvm *jvm, struct plan_builder *plan)
+void threads_plan(const struct jvm *jvm, struct plan_builder *plan)
 {
 	const struct threads *threads = &jvm->threads;
 
@@ -93,20 +82,6 @@ static void plan_thread(const struct jvm *jvm, struct plan_builder *plan)
 	if (jvm->continuations.entry)
 		plan_field(plan, VARIABLE_ENTRY, in_copy(jvm, jvm->continuations.entry));
 	plan_note(plan, NOTE_THREAD, VARIABLE_THREAD);
-}
-
-void threads_plan_reads(void *state, struct plan_builder *plan)
-{
-	struct jvm *jvm = state;
-
-	if (!threads_prepare(jvm))
-		return;
-	plan_thread(jvm, plan);
-	heap_plan_begin(jvm, plan);
-	thread_names_plan(jvm, plan);
-	waits_plan(jvm, plan);
-	continuations_plan(jvm, plan);
-	heap_plan_end(jvm, plan);
 }
 
 /* Until JDK 15, such records held references, and the collector updated them. */

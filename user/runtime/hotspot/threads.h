@@ -2,18 +2,15 @@
 #pragma once
 
 #include "user/runtime/hotspot/heap.h"
-#include "user/runtime/hotspot/vm_structs.h"
 
-struct threads {
-	uint32_t slot; /* where a thread has its record, from the thread pointer; 0 until known */
-	/* This part of the record is copied. */
-	uint32_t first_field;
-	uint32_t size;
-};
+/* Returns false until the JVM has started its first threads. */
+bool threads_find_slot(struct jvm *jvm);
 
-/* Learns all that the plan needs, once the JVM has started. Returns false until then. */
-bool threads_prepare(struct jvm *jvm);
-void threads_plan_reads(void *state, struct plan_builder *plan);
+/* Chooses the part of the record to copy, once the continuations have been learnt. */
+bool threads_find_fields(struct jvm *jvm);
+
+/* Sets VARIABLE_THREAD, VARIABLE_STATE and VARIABLE_ENTRY, or ends the plan. */
+void threads_plan(const struct jvm *jvm, struct plan_builder *plan);
 
 /* Sets VARIABLE_OBJECT from a field of a record outside the heap, given as an address. */
 void threads_plan_object(const struct jvm *jvm, struct plan_builder *plan, uint8_t record,

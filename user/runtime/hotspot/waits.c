@@ -2,6 +2,7 @@
 
 #include "user/runtime/hotspot/allocations.h"
 #include "user/runtime/hotspot/classes.h"
+#include "user/runtime/hotspot/threads.h"
 #include "user/runtime/hotspot/walk.h"
 #include "user/runtime/interpreter/functions.h"
 

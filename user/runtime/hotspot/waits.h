@@ -3,12 +3,6 @@
 
 #include "user/runtime/hotspot/heap.h"
 
-struct waits {
-	uint32_t park_blocker; /* the offset of that field of Thread */
-	GHashTable *markers;   /* inline_chains by class, or NULL */
-	uint32_t epoch;	       /* the unload counter that they hold for */
-};
-
 void waits_learn(struct jvm *jvm);
 void waits_plan(const struct jvm *jvm, struct plan_builder *plan);
 

@@ -1,5 +1,6 @@
 /* A stack chunk has frames as the stack does, but its pointers into itself are distances in words.
  */
+#include "user/runtime/hotspot/continuations.h"
 #include "user/runtime/hotspot/processor.h"
 #include "user/runtime/hotspot/walk.h"
 #include "user/runtime/hotspot/x86_64/exit_rule.h"

@@ -1,4 +1,5 @@
 /* Steps out of each kind of code in HotSpot's code cache, if the result can be verified. */
+#include "user/runtime/hotspot/continuations.h"
 #include "user/runtime/hotspot/processor.h"
 #include "user/runtime/hotspot/walk.h"
 #include "user/runtime/hotspot/x86_64/interpreter_frame.h"

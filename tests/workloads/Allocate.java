@@ -2,7 +2,7 @@ import java.lang.management.ManagementFactory;
 
 /** Allocate MEGABYTES: after a line on standard input, allocates and prints the JVM's own count. */
 public class Allocate {
-    static final class Point { long x, y; } // 32 bytes
+    static final class Point { long x, y; int z; } // 32 bytes, with compact headers too
 
     static Object sink;
 

@@ -8,6 +8,8 @@
 /* The call stub saves rbx and r12 to r15 from here down. */
 #define CALL_STUB_SAVED_REGISTERS (7 * WORD_SIZE)
 #define MAX_PUSHED_SIZE (8 * WORD_SIZE)
+/* There, Math.sin and its like push all registers around their call of C. */
+#define MAX_PUSHED_SIZE_OF_JDK_8 (96 * WORD_SIZE)
 #define STACK_ALIGNMENT 16
 #define MAX_STUB_FRAME_SIZE (8 * KIB)
 
@@ -48,6 +50,8 @@ static bool leave_by_size(const struct walk *walk, uint64_t extra)
 	uint64_t slot = walk->blob->frame_size - WORD_SIZE;
 	uint64_t sp = cursor_sp(walk->cursor);
 	bool is_a_guess = walk->cursor->was_interrupted;
+	uint64_t limit =
+		walk->jvm->layout.only_heap.exists ? MAX_PUSHED_SIZE_OF_JDK_8 : MAX_PUSHED_SIZE;
 	uint64_t top;
 
 	if (!walk->blob->frame_size)
@@ -64,7 +68,7 @@ static bool leave_by_size(const struct walk *walk, uint64_t extra)
 		extra = is_pushed ? top - sp : extra + WORD_SIZE;
 		is_a_guess = true;
 	}
-	for (; extra <= MAX_PUSHED_SIZE; extra += STACK_ALIGNMENT, is_a_guess = true) {
+	for (; extra <= limit; extra += STACK_ALIGNMENT, is_a_guess = true) {
 		if (try_rule(walk, exit_above(CPU_SP, slot + extra, true), is_a_guess))
 			return true;
 	}

@@ -33,6 +33,8 @@ static const struct {
 					 "gc_start",
 					 "ijl_gc_collect",
 					 "zend_gc_collect_cycles",
+					 "erts_garbage_collect",
+					 "erts_gc_after_bif_call",
 					 "runtime.gcBgMarkWorker",
 					 NULL } },
 	{ "[parser]", (const char *const[]){ "v8::internal::parsing::Parse",
@@ -47,7 +49,7 @@ static const struct {
 		  "v8::internal::wasm::", "v8::internal::RegExpImpl::Compile",
 		  "JSC::JITPlan::", "JSC::DFG::Plan::", "CompileBroker::", "CILJit::compileMethod",
 		  "mono_jit_compile_method", "yjit::", "zjit::", "zend_jit_compile",
-		  "jl_compile_method_internal", "llvm_compile_", NULL } },
+		  "jl_compile_method_internal", "erts_prepare_loading", "llvm_compile_", NULL } },
 	{ "[deoptimiser]",
 	  (const char *const[]){ "v8::internal::Deoptimizer::", "Deoptimization::", NULL } },
 };

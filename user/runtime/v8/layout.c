@@ -73,7 +73,7 @@ static const struct version {
 		    .inlining_size = 13 } },
 	{ .major = 14,
 	  .minor = 1,
-	  .regexp_kind = 4,
+	  .regexp_kind = 3,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
 	  .has_flags_in_position_deltas = true,

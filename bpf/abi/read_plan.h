@@ -30,6 +30,7 @@ enum plan_operation {
 	PLAN_SUBTRACT,	  /* a -= b */
 	PLAN_SHIFT_RIGHT, /* a >>= b */
 	PLAN_AND,	  /* a = b & n */
+	PLAN_REGISTER,	  /* a = word n of the thread's registers, as the kernel has saved them */
 	PLAN_LOAD,	  /* a = the word at b + n, or 0 */
 	PLAN_FIELD,	  /* a = the word at offset n of the latest copy, or 0 if that failed */
 	PLAN_COPY,	  /* copies a + size bytes at b + n */

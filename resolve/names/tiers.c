@@ -60,6 +60,8 @@ static const struct tier tiers[] = {
 	{ "erlang", "beamasm", TIER_BASELINE, false },
 	{ "julia", "stub", TIER_STUB, false },
 	{ "julia", "compiled", TIER_OPTIMIZED, false },
+	{ "luajit", "interpreter", TIER_INTERPRETER, false },
+	{ "luajit", "builtin", TIER_STUB, false },
 	{ "luajit", "trace", TIER_OPTIMIZED, false },
 	{ "postgresql", "compiled", TIER_OPTIMIZED, false },
 };

@@ -127,6 +127,10 @@ __noinline int compute_step(struct draft *draft)
 	case PLAN_AND:
 		*a = b & n;
 		break;
+	case PLAN_REGISTER:
+		*a = ((const __u64 *)&draft
+			      ->registers)[AT_MOST(n, sizeof(draft->registers) / WORD - 1)];
+		break;
 	case PLAN_LOAD:
 	case PLAN_COPY:
 		if (b)

@@ -6,17 +6,22 @@
 
 #define CODE_SEGMENT_32_BIT 0x23
 
+/* The kernel's struct pt_regs is the start of this one. */
+#define SAVED(name) (offsetof(struct user_regs_struct, name) / WORD_SIZE)
+
+const uint8_t arch_saved_registers[REGISTER_COUNT] = {
+	SAVED(rax), SAVED(rdx), SAVED(rcx), SAVED(rbx), SAVED(rsi), SAVED(rdi),
+	SAVED(rbp), SAVED(rsp), SAVED(r8),  SAVED(r9),	SAVED(r10), SAVED(r11),
+	SAVED(r12), SAVED(r13), SAVED(r14), SAVED(r15), SAVED(rip),
+};
+
 bool arch_load_registers(const void *kernel_registers, uint64_t registers[REGISTER_COUNT])
 {
-	/* The kernel's struct pt_regs is the start of this one. */
 	const struct user_regs_struct *cpu = kernel_registers;
-	const uint64_t by_number[REGISTER_COUNT] = { cpu->rax, cpu->rdx, cpu->rcx, cpu->rbx,
-						     cpu->rsi, cpu->rdi, cpu->rbp, cpu->rsp,
-						     cpu->r8,  cpu->r9,	 cpu->r10, cpu->r11,
-						     cpu->r12, cpu->r13, cpu->r14, cpu->r15,
-						     cpu->rip };
 
-	memcpy(registers, by_number, sizeof(by_number));
+	for (size_t i = 0; i < REGISTER_COUNT; i++)
+		memcpy(&registers[i], (const char *)cpu + arch_saved_registers[i] * WORD_SIZE,
+		       WORD_SIZE);
 	return (cpu->cs & 0xffff) != CODE_SEGMENT_32_BIT;
 }
 

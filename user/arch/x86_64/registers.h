@@ -22,6 +22,9 @@ enum cpu_register {
 	REGISTER_COUNT,
 };
 
+/* Tells which word of the kernel's struct pt_regs each is. */
+extern const uint8_t arch_saved_registers[REGISTER_COUNT];
+
 #define CPU_RETURN_COLUMN CPU_PC /* where CFI has the return address */
 #define CPU_SYSCALL_RESULT CPU_AX
 #define USER_ADDRESS_BITS 47

@@ -69,6 +69,11 @@ void plan_and(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t ma
 	add_step(builder, PLAN_AND, to, from, mask);
 }
 
+void plan_register(struct plan_builder *builder, uint8_t to, enum cpu_register number)
+{
+	add_step(builder, PLAN_REGISTER, to, PLAN_ZERO, arch_saved_registers[number]);
+}
+
 void plan_load(struct plan_builder *builder, uint8_t to, uint8_t base, int32_t offset)
 {
 	add_step(builder, PLAN_LOAD, to, base, offset);

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "bpf/abi/read_plan.h"
-#include "resolve/base/base.h"
+#include "user/arch/arch.h"
 
 #define PLAN_MAX_LABELS 32
 
@@ -34,6 +34,7 @@ void plan_subtract(struct plan_builder *builder, uint8_t to, uint8_t amount);
 void plan_shift_right(struct plan_builder *builder, uint8_t to, uint8_t amount);
 void plan_low_half(struct plan_builder *builder, uint8_t variable);
 void plan_and(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t mask);
+void plan_register(struct plan_builder *builder, uint8_t to, enum cpu_register number);
 void plan_load(struct plan_builder *builder, uint8_t to, uint8_t base, int32_t offset);
 
 /* The second copies as many more bytes as its variable says, up to PLAN_MAX_COPY_SIZE in all. */

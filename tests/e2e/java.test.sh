@@ -259,12 +259,11 @@ await_unloading() {
 
 # The recorder is stopped twice, so that what a sample points to is gone or reused when it is read.
 test_unloaded_classes_lend_no_name_on_jdk() {
-	local digit log=(-Xlog:class+unload:file=unloaded::filecount=0)
-	! is_jdk_8 || log=(-XX:+TraceClassUnloading -Xloggc:unloaded)
+	local digit
 	compile_java Unload
 	: >unloaded
 	start_recording -F 999 --buffer 64m -- \
-		java -XX:ReservedCodeCacheSize=4m -Xmx32m "${log[@]}" Unload 1000
+		java -XX:ReservedCodeCacheSize=4m -Xmx32m -verbose:class Unload 1000 >>unloaded
 	await_unloading
 	for _ in 1 2; do
 		await_unloading

@@ -4,7 +4,7 @@ import java.util.zip.Adler32;
 
 /** Runs for ever, in several tiers and in native code. A second thread sleeps. */
 public class Varied {
-    record Point(long x, long y) {}
+    static final class Point { final long x, y; Point(long x, long y) { this.x = x; this.y = y; } }
 
     static final byte[] INPUT = new byte[32768];
     static final Point[] KEPT = new Point[256];
@@ -28,7 +28,7 @@ public class Varied {
     }
 
     static int wl_compare(Point left, Point right) {
-        return Long.compare(left.x(), right.x());
+        return Long.compare(left.x, right.x);
     }
 
     static long wl_recurse(int depth) {

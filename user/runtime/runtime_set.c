@@ -144,6 +144,17 @@ char *runtime_set_name_class(const struct runtime_set *set, struct bytes class)
 	return name;
 }
 
+static void add_to_plan(const struct runtime_instance *instance, struct read_plan *plan)
+{
+	if (!instance->runtime->plan_reads)
+		return;
+
+	struct plan_builder builder = plan_begin(plan, instance->runtime->name);
+
+	instance->runtime->plan_reads(instance->state, &builder);
+	plan_end(&builder);
+}
+
 void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
 				  struct probe_configs *probes)
 {
@@ -155,12 +166,13 @@ void runtime_set_configure_probes(struct runtime_set *set, struct process *proce
 		    runtime->configure_probe(set->instances[i].state, process,
 					     &probes->of[runtime->probe]))
 			probes->active |= UINT64_C(1) << runtime->probe;
-		if (runtime->plan_reads) {
-			struct plan_builder builder = plan_begin(&probes->plan, runtime->name);
-
-			runtime->plan_reads(set->instances[i].state, &builder);
-			plan_end(&builder);
-		}
+		if (!runtime->configure_probe)
+			add_to_plan(&set->instances[i], &probes->plan);
+	}
+	/* If the plan is full, an interpreter would lose all of its frames, and these only some. */
+	for (size_t i = 0; i < set->count; i++) {
+		if (set->instances[i].runtime->configure_probe)
+			add_to_plan(&set->instances[i], &probes->plan);
 	}
 	if (probes->plan.length)
 		probes->active |= UINT64_C(1) << PROBE_PLAN;

@@ -54,7 +54,7 @@ public class Varied {
             sum += work.applyAsInt(sum);
             wl_allocate();
             Arrays.sort(KEPT, Varied::wl_compare);
-            sum += wl_recurse(round % 4);
+            sum += (int) wl_recurse(round % 4);
         }
     }
 }

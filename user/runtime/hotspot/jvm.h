@@ -24,14 +24,14 @@ struct jvm {
 	struct process *process;
 	struct vm_exports exports;
 	struct hotspot_layout layout;
+	char *why_unsupported; /* or NULL */
 	bool has_layout;
-	char *why_unsupported;	  /* or NULL */
+	bool was_asked_for_precision;
 	bool keeps_frame_pointer; /* looked at only if it is unsupported */
 	uint64_t next_try_at;
 	struct cpu_budget preparing;
 	uint64_t variables; /* libjvm's .bss */
 	uint64_t variables_size;
-	bool was_asked_for_precision;
 
 	struct code_heap heaps[MAX_CODE_HEAPS];
 	size_t heap_count;
@@ -68,8 +68,8 @@ struct jvm {
 	size_t cached_size;   /* of line tables, names and sites, since then */
 
 	struct heap_reader objects; /* of the current sample; all zeros if none was copied */
-	uint32_t sample_tid;
 	uint64_t sample_time;
+	uint32_t sample_tid;
 	bool sample_has_epoch;
 	uint32_t sample_epoch;		   /* the unload counter at the sample */
 	const uint32_t *sample_code_epoch; /* the code counter then, or NULL */

@@ -47,11 +47,13 @@ static const struct shape {
 	{ IN_PROLOGUE, NO_FRAME, 0, "55" },		  /* push rbp */
 	{ IN_PROLOGUE, FP_PUSHED, 1, "55 48 ?? ec" },	  /* then sub rsp, or mov rbp, rsp */
 	{ IN_PROLOGUE, FP_PUSHED, 4, ENTER " 48 ?? ec" }, /* with PreserveFramePointer */
-	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 2, "00 00 48 89 6c 24" }, /* mov [rsp + d8], rbp */
-	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 2, "00 00 48 89 2c 24" }, /* mov [rsp], rbp */
-	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 2, "00 00 48 89 ac 24" }, /* mov [rsp + d32], rbp */
-	{ ANYWHERE, FP_PUSHED, 0, "5d" },			   /* pop rbp */
-	{ ANYWHERE, NO_FRAME, 0, "c3" },			   /* ret */
+	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 2, "00 00 48 89 6c 24" },	 /* mov [rsp + d8], rbp */
+	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 2, "00 00 48 89 2c 24" },	 /* mov [rsp], rbp */
+	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 2, "00 00 48 89 ac 24" },	 /* mov [rsp + d32], rbp */
+	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 4, "48 83 ec ?? 48 89 6c 24" }, /* after a short sub rsp */
+	{ IN_PROLOGUE, FP_NOT_SAVED_YET, 4, "48 83 ec ?? 48 89 2c 24" },
+	{ ANYWHERE, FP_PUSHED, 0, "5d" },		 /* pop rbp */
+	{ ANYWHERE, NO_FRAME, 0, "c3" },		 /* ret */
 	{ ANYWHERE, NO_FRAME, 1, "5d 49 3b" },		 /* the return poll: cmp rsp, [r15 + d] */
 	{ ANYWHERE, NO_FRAME, 0, "0f 87 " ANY_4 " c3" }, /* and its ja */
 	{ ANYWHERE, NO_FRAME, 0, "85 05 " ANY_4 " c3" }, /* the return poll of JDK 8 */

@@ -1,6 +1,7 @@
 /* Steps out of each kind of code in HotSpot's code cache, if the result can be verified. */
 #include "user/runtime/hotspot/continuations.h"
 #include "user/runtime/hotspot/processor.h"
+#include "user/runtime/hotspot/threads.h"
 #include "user/runtime/hotspot/walk.h"
 #include "user/runtime/hotspot/x86_64/interpreter_frame.h"
 #include "user/runtime/hotspot/x86_64/partial_frames.h"
@@ -24,6 +25,8 @@ static bool leads_on(const struct walk *walk, const struct cursor *caller)
 				       &next)
 			       ? walk_is_return_address(walk, cursor_pc(&next), true)
 			       : true;
+	if (blob && blob->method && blob->method == walk->jvm->continuations.enter_method)
+		return cursor_sp(caller) == thread_word(walk->jvm, walk->jvm->continuations.entry);
 	if (blob && blob->kind == BLOB_INTERPRETER)
 		return exit_rule_apply(exit_by_frame_pointer(), &next) &&
 		       walk_is_return_address(walk, cursor_pc(&next), true);

@@ -11,6 +11,9 @@
 #define MAX_PUSHED_SIZE (8 * WORD_SIZE)
 /* There, Math.sin and its like push all registers around their call of C. */
 #define MAX_PUSHED_SIZE_OF_JDK_8 (96 * WORD_SIZE)
+#define POP 0x58
+#define POP_MASK 0xf8
+#define REX_B 0x41
 #define STACK_ALIGNMENT 16
 #define MAX_STUB_FRAME_SIZE (8 * KIB)
 
@@ -90,6 +93,27 @@ static enum pc_kind kind_of_pc(struct walk *walk, uint64_t pc, bool is_outside_f
 	return PC_IN_BODY;
 }
 
+/* The code after a call of C or of a stub shows what was pushed for it. */
+static uint64_t pushed_for_call(struct walk *walk, uint64_t pc)
+{
+	/* add rsp, 8: sp was aligned. */
+	if (code_matches(&walk->code, pc, 0, "48 83 c4 08"))
+		return WORD_SIZE;
+
+	size_t size;
+	const uint8_t *code = code_reader_at(&walk->code, pc, 4, &size);
+	size_t pops = 0;
+
+	/* C1's subtype check has two arguments, which are popped. */
+	for (size_t i = 0; i < size && pops < 2; i++) {
+		if ((code[i] & POP_MASK) == POP)
+			pops++;
+		else if (code[i] != REX_B)
+			break;
+	}
+	return pops == 2 ? 2 * WORD_SIZE : 0;
+}
+
 static bool step_compiled(struct walk *walk)
 {
 	struct cursor *cursor = walk->cursor;
@@ -118,11 +142,9 @@ static bool step_compiled(struct walk *walk)
 		!cursor->was_interrupted && pc_info_at(walk->jvm, walk->blob, pc)->is_safepoint;
 	bool is_plain_call =
 		is_at_safepoint && !blob_is_deopt_handler(walk->blob, cursor_pc(cursor));
-	/* add rsp, 8 after a call of C shows that sp was aligned for it. */
-	bool was_aligned = !cursor->was_interrupted && !is_at_safepoint &&
-			   code_matches(&walk->code, pc, 0, "48 83 c4 08");
+	bool may_have_pushed = !cursor->was_interrupted && !is_at_safepoint;
 
-	if (!leave_by_size(walk, was_aligned ? WORD_SIZE : 0))
+	if (!leave_by_size(walk, may_have_pushed ? pushed_for_call(walk, pc) : 0))
 		return false;
 	blob_note_running(walk->jvm, walk->blob);
 	if (is_plain_call)

@@ -37,15 +37,22 @@ static __noinline bool is_safe_to_read(struct draft *draft, struct task_struct *
 	return is_within(&safe, address, size);
 }
 
-/* A read that fails gives zeroes. */
+/*
+ * A read that fails gives zeroes. So does one that is refused, by reading the kernel's address 0:
+ * at an address of the target's that is not mapped, the kernel would lock all its mappings.
+ */
 #define READ_TARGET(draft, remote, to, size, limit, address)                                       \
 	({                                                                                         \
-		__u64 from = (address);                                                            \
-		if ((remote) && !is_safe_to_read(draft, remote, from, size))                       \
-			from = 0;                                                                  \
-		(remote) ? !bpf_copy_from_user_task(to, AT_MOST(size, limit), (const void *)from,  \
-						    remote, 0)                                     \
-			 : !bpf_probe_read_user(to, AT_MOST(size, limit), (const void *)from);     \
+		const void *from = (const void *)(address);                                        \
+		long failure;                                                                      \
+		if (!(remote))                                                                     \
+			failure = bpf_probe_read_user(to, AT_MOST(size, limit), from);             \
+		else if (is_safe_to_read(draft, remote, (__u64)from, size))                        \
+			failure = bpf_copy_from_user_task(to, AT_MOST(size, limit), from, remote,  \
+							  0);                                      \
+		else                                                                               \
+			failure = bpf_probe_read_kernel(to, AT_MOST(size, limit), NULL);           \
+		!failure;                                                                          \
 	})
 
 /* The size must be a constant. */
@@ -55,7 +62,7 @@ static __always_inline bool read_target(struct draft *draft, struct task_struct 
 	if (!remote)
 		return !bpf_probe_read_user(to, size, (const void *)address);
 	if (!is_safe_to_read(draft, remote, address, size))
-		address = 0;
+		return !bpf_probe_read_kernel(to, size, NULL);
 	return !bpf_copy_from_user_task(to, size, (const void *)address, remote, 0);
 }
 

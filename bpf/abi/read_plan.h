@@ -7,7 +7,7 @@
 
 #include <linux/types.h>
 
-#define PLAN_MAX_STEPS 160
+#define PLAN_MAX_STEPS 240
 #define PLAN_VARIABLES 16
 #define PLAN_MAX_COPY_SIZE 2048ULL
 /* These three are for one sample. */

@@ -85,14 +85,6 @@ test_a_switch_that_would_stop_the_runtime_is_not_set() {
 	DENO_DIR=/nonexistent jitprof -o - -- deno eval 'console.log("ran")' 2>&1 | grep -x ran
 }
 
-test_dotnet_lists_no_stub_blocks_which_can_deadlock_it() {
-	use_dotnet
-	record -- sh -c 'dotnet chain.dll 0 && cat /tmp/perf-*.map >listed'
-	expect_in listed 'Chain::Main'
-	expect_not_in listed ReportStubBlock
-	expect_leftovers
-}
-
 test_files_of_short_lived_descendants_are_removed() {
 	local runtime
 	for runtime in bun deno julia; do

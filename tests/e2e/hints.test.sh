@@ -126,23 +126,3 @@ test_frame_pointer_mode_is_blamed() {
 	expect_said 'hint: perl.*--unwind fp needs a frame pointer'
 }
 
-test_dotnet_hears_of_its_precompiled_code() {
-	use_dotnet
-	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)
-	mkfifo source
-	dotnet "$RUNTIMES"/dotnet/lib/dotnet/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -out:again.dll \
-		-r:"${framework[0]}"/System.{Private.CoreLib,Runtime}.dll - <source &
-	TARGET=$!
-	exec 3>source
-	# More than a pipe holds, so the compiler has started when this ends.
-	printf '%200000s' '' >&3
-	start_recording -F 499 --enable-maps -p "$TARGET" 3>&-
-	cat /tmp/app/Chain.cs >&3
-	exec 3>&-
-	wait "$TARGET"
-	finish_recording
-	expect_counted 20 unnamed_unlisted
-	expect_said 'hint: dotnet.*precompiled code'
-	expect_not_in messages 'Mono|Python'
-	expect_causes_to_add_up
-}

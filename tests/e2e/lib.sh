@@ -69,15 +69,21 @@ compile_java() {
 	javac -J-XX:TieredStopAtLevel=1 -J-XX:+UseSerialGC -d . "/tmp/app/$1.java"
 }
 
-# Also compiles Chain.cs into chain.dll.
+# The directory "dotnet" has version 10, and the compiler.
 use_dotnet() {
-	use_runtime dotnet
-	PATH=$RUNTIMES/dotnet/lib/dotnet:$PATH
-	local framework=("$RUNTIMES"/dotnet/lib/dotnet/shared/Microsoft.NETCore.App/*)
-	dotnet "$RUNTIMES"/dotnet/lib/dotnet/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -optimize -out:chain.dll \
-		-r:"${framework[0]}"/System.{Private.CoreLib,Runtime}.dll /tmp/app/Chain.cs
-	echo '{"runtimeOptions":{"framework":{"name":"Microsoft.NETCore.App","version":"10.0.0"}}}' \
-		>chain.runtimeconfig.json
+	local name=dotnet${1-}
+	use_runtime "${name%10}"
+	DOTNET=$RUNTIMES/${name%10}/lib/dotnet
+	PATH=$DOTNET:$PATH
+}
+
+# compile_csharp NAME [OPTION...]: makes name.dll for the version that is in use.
+compile_csharp() {
+	local framework=("$DOTNET"/shared/Microsoft.NETCore.App/*) sdk=$RUNTIMES/dotnet/lib/dotnet
+	"$sdk"/dotnet "$sdk"/sdk/*/Roslyn/bincore/csc.dll -nologo -noconfig -optimize -unsafe -out:"${1,,}.dll" \
+		-r:"${framework[0]}"/{System.{Private.CoreLib,Runtime},netstandard}.dll "${@:2}" "/tmp/app/$1.cs"
+	printf '{"runtimeOptions":{"framework":{"name":"Microsoft.NETCore.App","version":"%s"}}}' "${framework[0]##*/}" \
+		>"${1,,}.runtimeconfig.json"
 }
 
 # Records into out.folded and out.json, and keeps standard error in the file "messages".

@@ -53,50 +53,6 @@ expect_true_order() {
 	expect_none 'wl_outer[^;]*;(.*;)?[^;]*wl_outer|wl_(leaf|native)[^;]*;(.*;)?[^;]*wl_(leaf|native)'
 }
 
-expect_dotnet_chain() {
-	expect_chain "^dotnet;$FROM_START;.*;coreclr_execute_assembly;(libcoreclr[^;]*;)+Chain::Main;Chain::wl_outer;Chain::wl_middle" \
-		Chain::wl_leaf Chain::wl_native "$MEMSET"
-}
-
-test_dotnet() {
-	use_dotnet
-	record_warm 1000 env DOTNET_PerfMapEnabled=1 dotnet chain.dll 100
-	expect_dotnet_chain
-
-	# From its start, the methods pass through every tier.
-	record -- dotnet chain.dll 1
-	expect_said 'set .*DOTNET_PerfMapEnabled=1'
-	expect_share 95 ';Chain::Main;Chain::wl_outer;Chain::wl_middle;Chain::wl_(leaf|native)' 'wl_(leaf|native)'
-	expect_true_order
-	expect_none 'Chain::Main;.*Chain::Main'
-
-	record_warm 500 env DOTNET_PerfMapEnabled=1 dotnet chain.dll 100 forever
-	expect_in /tmp/perf-"$TARGET".map 'wl_forever.*OSR'
-	expect_share 95 "^dotnet;$FROM_START;.*;Chain::Main;Chain::wl_forever(;Chain::wl_outer;|\$)"
-	expect_none 'wl_forever;.*wl_forever'
-	expect_true_order
-}
-
-test_dotnet_is_asked_for_its_map_only_on_request() {
-	use_dotnet
-	warm_up 500 dotnet chain.dll 100
-	record_target
-	expect_said 'hint: dotnet, pid [0-9]+: .*add --enable-maps'
-	jitprof doctor -p "$TARGET" >report
-	expect_in report '^runtime +dotnet'
-	expect_in report '^hint +add --enable-maps'
-	[[ ! -e /tmp/perf-$TARGET.map ]] || fail "it was asked for its map"
-
-	record_target --enable-maps
-	expect_dotnet_chain
-	expect_not_in messages 'hint|warning'
-	kill -KILL "$TARGET"
-
-	warm_up 300 env DOTNET_EnableDiagnostics=0 dotnet chain.dll 100
-	record --enable-maps -p "$TARGET" -d 1
-	expect_said 'cannot reach its diagnostics socket'
-}
-
 test_mono() {
 	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
 	warm_up 300 mono --jitmap chain.exe 2
@@ -241,19 +197,24 @@ test_environment_switches() {
 	local setting
 	use_runtime bun
 	record -- sh -c 'env >seen'
-	for setting in BUN_JSC_useJITDump=1 DENO_V8_FLAGS=--perf-basic-prof DOTNET_PerfMapEnabled=1 \
-		DOTNET_PerfMapStubGranularity=2 ENABLE_JITPROFILING=1 JITDUMPDIR=/tmp/jitprof- MONO_ENV_OPTIONS=--jitmap; do
+	for setting in BUN_JSC_useJITDump=1 DENO_V8_FLAGS=--perf-basic-prof \
+		ENABLE_JITPROFILING=1 JITDUMPDIR=/tmp/jitprof- MONO_ENV_OPTIONS=--jitmap; do
 		expect_in seen "^$setting"
 		expect_said "set .*$setting"
 	done
-	expect_not_in seen 'ERL_AFLAGS|PYTHONPERFSUPPORT'
+	expect_not_in seen 'DOTNET_|ERL_AFLAGS|PYTHONPERFSUPPORT'
 
-	DOTNET_PerfMapEnabled=0 MONO_ENV_OPTIONS='' JITDUMPDIR=/mine record -- sh -c 'env >seen'
-	expect_in seen '^DOTNET_PerfMapEnabled=0$'
+	ENABLE_JITPROFILING=0 MONO_ENV_OPTIONS='' JITDUMPDIR=/mine record -- sh -c 'env >seen'
+	expect_in seen '^ENABLE_JITPROFILING=0$'
 	expect_in seen '^MONO_ENV_OPTIONS=$'
 	expect_in seen '^JITDUMPDIR=/mine$'
-	expect_not_in seen StubGranularity
-	expect_not_in messages 'DOTNET|MONO|JITDUMPDIR'
+	expect_not_in messages 'ENABLE_JIT|MONO|JITDUMPDIR'
+
+	# The first variable of a row decides for all of it, and a later one only for itself.
+	ENABLE_JITPROFILING=0 record -- sh -c 'env >seen'
+	expect_not_in seen JITDUMPDIR
+	JITDUMPDIR=/mine record -- sh -c 'env >seen'
+	expect_in seen '^JITDUMPDIR=/mine$'
 
 	record --no-env -- sh -c 'env >seen'
 	expect_not_in seen '^(BUN_|DENO_V8|DOTNET_|ENABLE_JIT|JITDUMPDIR|MONO_ENV|PYTHONPERF)'

@@ -173,6 +173,7 @@ test_tiers_in_bun() {
 
 test_tiers_in_dotnet() {
 	use_dotnet
+	compile_csharp Chain
 	record -F 4999 -f tiers -o tiers.view -- dotnet chain.dll 2
 	expect_rise 'tier0|instrumented' tier1
 }

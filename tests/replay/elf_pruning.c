@@ -12,6 +12,8 @@
 static const char *const wanted_names[] = {
 	"v8dbg_*",
 	"gHotSpotVM*",
+	"g_dacTable",
+	"DotNetRuntimeContractDescriptor",
 	"_PyRuntime",
 	"Py_Version",
 	"Py_NewRef",

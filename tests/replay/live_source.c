@@ -112,6 +112,10 @@ static bool fetch(struct item_key key, GString *out)
 		if (g_pattern_match_simple("/proc/*mount*", key.path) || is_elf_file(key.path))
 			return false;
 		fetch_bytes(key.path, 0, MAX_WHOLE_FILE_SIZE, out);
+		/* An assembly is read where it is mapped. Its file only has to show that it is no
+		 * ELF. */
+		if (g_str_has_suffix(key.path, ".dll"))
+			g_string_truncate(out, SELFMAG);
 		return true;
 	default:
 		return false;

@@ -54,6 +54,20 @@ int process_open_mapped_file(struct process *process, const struct mapping *mapp
 	return fd;
 }
 
+/* A program may carry its runtime's images after its own end, and map them as code. */
+static bool is_past_segments(const struct mapping *mapping)
+{
+	const GArray *segments = mapping->file->elf->segments;
+
+	for (guint i = 0; i < segments->len; i++) {
+		const struct elf_segment *segment = &g_array_index(segments, struct elf_segment, i);
+
+		if (mapping->offset < segment->offset + segment->size)
+			return false;
+	}
+	return segments->len;
+}
+
 static enum backing open_backing(struct process *process, struct mapping *mapping)
 {
 	struct file_cache *files = process->caches->files;
@@ -82,6 +96,10 @@ static enum backing open_backing(struct process *process, struct mapping *mappin
 	if (!elf_has_magic(fd) && passing_failures() == failures)
 		return BACKING_JIT;
 	mapping->file = file_cache_get(files, steal_fd(&fd), mapping->path);
+	if (mapping->file && is_past_segments(mapping)) {
+		g_clear_pointer(&mapping->file, mapped_file_unref);
+		return BACKING_JIT;
+	}
 	if (mapping->file)
 		return BACKING_ELF;
 	process_warn(process, "cannot read %s: %s", mapping->path,

@@ -110,3 +110,18 @@ bool process_read(struct process *process, uint64_t address, void *buffer, size_
 {
 	return process_read_some(process, address, buffer, size) == size;
 }
+
+bool process_read_remote(struct process *process, int file_fd, uint64_t address, void *buffer,
+			 size_t size)
+{
+	struct statfs file_system;
+
+	if (is_resident(process, address, size))
+		return process_read(process, address, buffer, size);
+
+	int fd = keep_open(process, &process->memory_fd, "mem");
+
+	return fd >= 0 && file_proxy_statfs(file_fd, &file_system) &&
+	       file_proxy_read_memory(device_of(file_fd), fd, address, buffer, size) ==
+		       (ssize_t)size;
+}

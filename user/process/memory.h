@@ -10,6 +10,10 @@
 size_t process_read_some(struct process *process, uint64_t address, void *buffer, size_t size);
 bool process_read(struct process *process, uint64_t address, void *buffer, size_t size);
 
+/* Reads memory that is mapped from a remote file, and faults only while its server answers. */
+bool process_read_remote(struct process *process, int file_fd, uint64_t address, void *buffer,
+			 size_t size);
+
 /*
  * The work on one sample goes between these two calls. Once it has had MAX_READS_PER_SAMPLE reads,
  * all further ones fail. A large read counts as several.

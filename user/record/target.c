@@ -62,7 +62,8 @@ static void ask_for_table(struct target *target)
 	if (!runtime || !runtime->ask_for_table || target->has_asked_for_table ||
 	    jit_tables_count(target->process))
 		return;
-	target->has_asked_for_table = runtime->ask_for_table(target->process, &error);
+	target->has_asked_for_table =
+		runtime->ask_for_table(target->runtimes.instances[0].state, &error);
 	/* A runtime that is only just starting is not listening yet. */
 	if (error && process_age(target->process) > SECOND) {
 		target->has_asked_for_table = true;

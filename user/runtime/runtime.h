@@ -70,7 +70,8 @@ struct runtime {
 	const char *naming_switch;
 	const char *(*naming_switch_of)(const struct mapped_file *file);
 	struct environment_switch environment;
-	bool (*ask_for_table)(struct process *process, GError **error);
+	/* With false and no error, it is asked again at the next batch. */
+	bool (*ask_for_table)(void *state, GError **error);
 	/* The runtime generates no code but what its switch makes it list. */
 	bool generates_code_only_for_table;
 	/* This tells why a frame may have no name although no switch is lacking. */

@@ -8,8 +8,7 @@
 #include "bpf/abi/read_plan.h"
 
 enum probe_kind {
-	PROBE_ERLANG,
-	PROBE_GO,
+	PROBE_GO = 1, /* Saved samples hold these numbers. */
 	PROBE_HOTSPOT,
 	PROBE_V8,
 	PROBE_PLAN, /* serves all interpreters; its configuration is the read plan */

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "bpf/runtime/erlang/stack.bpf.h"
 #include "bpf/runtime/go/stacks.bpf.h"
 #include "bpf/runtime/hotspot/unloads.bpf.h"
 #include "bpf/runtime/plan/plan.bpf.h"
@@ -20,7 +19,6 @@
 static __always_inline void probe_before_copy(struct draft *draft, struct task_struct *task,
 					      struct task_struct *remote)
 {
-	RUN_PROBE(PROBE_ERLANG, probe_erlang);
 	RUN_PROBE(PROBE_GO, probe_go);
 }
 

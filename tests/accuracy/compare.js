@@ -46,6 +46,15 @@ if (runtime.knownFunctions) {
   if (Number(listed)) for (const [name] of unknown) console.error(`    unknown to the judge: ${name}`);
 }
 
+// These are shares that should be near 0, and that no noise excuses.
+for (const [index, [measure]] of (runtime.flaws?.(runs[0]) ?? []).entries()) {
+  const rows = runs.map((run) => runtime.flaws(run)[index]);
+  const [count, all] = [1, 2].map((column) => rows[0][column] + rows[1][column]);
+  const sized = Object.assign(new Map(), { samples: all });
+
+  report(measure, sized, sized, (100 * count) / all, 0);
+}
+
 // Without its flag the judge is wrong too, so that run is compared with the other two.
 if (fs.existsSync(`${program}-plain.folded`)) {
   const plain = readFolded(`${program}-plain`, runtime);

@@ -74,12 +74,9 @@ test_a_switch_that_would_stop_the_runtime_is_not_set() {
 	prlimit --fsize=65536 jitprof -o out.folded -- deno eval 'console.log("ran")' >said 2>messages
 	expect_in said '^ran$'
 
-	mkdir -p old/bin old/erts-1/bin
+	mkdir -p old/bin
 	script old/bin/bun <<<'! env | grep -q ^BUN_JSC'
-	script old/bin/erl <<<'! env | grep -q ^ERL_AFLAGS'
-	echo interpreter >old/erts-1/bin/beam.smp
 	PATH=$PWD/old/bin:$PATH record -- sh -c bun
-	record -- old/bin/erl
 
 	mount -o remount,ro,bind /tmp
 	DENO_DIR=/nonexistent jitprof -o - -- deno eval 'console.log("ran")' 2>&1 | grep -x ran
@@ -105,7 +102,7 @@ test_files_of_short_lived_descendants_are_removed() {
 	expect_leftovers
 
 	record -- erl -noshell -s erlang halt
-	expect_said ERL_AFLAGS
+	expect_not_in messages ERL_AFLAGS
 	expect_leftovers
 	ERL_FLAGS='+JPperf true' record -- erl -noshell -s erlang halt
 	expect "the map and the dump that ERL_FLAGS asked for" "$(leftovers | wc -l) == 2"

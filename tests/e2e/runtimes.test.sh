@@ -224,7 +224,7 @@ test_environment_switches() {
 test_environment_switches_name_debian_runtimes() {
 	erlc /tmp/app/chain.erl
 	record -- erl -noshell -run chain main 1
-	expect_said 'set .*ERL_AFLAGS=\+JPperf true'
+	expect_not_in messages ERL_AFLAGS
 	expect_some ';chain:wl_outer/2;chain:wl_middle/2;'
 	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
 	record -- mono chain.exe 1
@@ -256,9 +256,7 @@ expect_advice() {
 }
 
 test_missing_switch_is_named_for_debian_runtimes() {
-	erlc /tmp/app/chain.erl
 	mcs -optimize+ -out:chain.exe /tmp/app/Chain.cs
-	expect_advice erlang '\+JPperf true' erl -noshell -run chain main 100
 	expect_advice mono --jitmap mono chain.exe 100
 }
 

@@ -53,8 +53,6 @@ struct environment_switch {
 	const char *file_pattern;
 	/* With this among its arguments, a process would have written them anyway. */
 	const char *flag;
-	/* The runtime's launcher copies the variable into those arguments. */
-	bool variable_becomes_flag;
 };
 
 /* All but the name is optional. */

@@ -85,16 +85,6 @@ GStrv switches_environment(const GPtrArray *switches, const char *private_direct
 	return g_strv_builder_end(list);
 }
 
-/* Each of the strings ends with a NUL. */
-static unsigned int count_containing(const GString *strings, const char *text)
-{
-	unsigned int count = 0;
-
-	for (size_t at = 0; at < strings->len; at += strlen(strings->str + at) + 1)
-		count += strstr(strings->str + at, text) != NULL;
-	return count;
-}
-
 static bool has_variable(const GString *environment, const struct variable *variable)
 {
 	g_autofree char *text = g_strconcat(variable->name, "=", variable->value, NULL);
@@ -127,7 +117,7 @@ bool switches_caused(const GPtrArray *switches, uint32_t pid, const char *file_n
 		    !matches(setting->file_pattern, file_name))
 			continue;
 		if (setting->flag &&
-		    count_containing(arguments, setting->flag) > setting->variable_becomes_flag)
+		    memmem(arguments->str, arguments->len, setting->flag, strlen(setting->flag)))
 			return false;
 		return has_variable(environment, &setting->variables[0]);
 	}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/runtime/cpython/layout.h"
-#include "user/runtime/cpython/processor.h"
+#include "user/runtime/interpreter/pthread_keys.h"
 #include "user/runtime/interpreter/plan.h"
 
 #define CPYTHON_MAX_TEXT_LENGTH 1024

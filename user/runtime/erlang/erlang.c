@@ -1,107 +1,114 @@
-/*
- * Erlang with +JPperf, which also turns frame pointers on. Each Erlang process has a stack of its
- * own on its heap, and leaves it for the scheduler's to call into C.
- */
-#include <fcntl.h>
-#include <glob.h>
-#include <stdlib.h>
-
-#include "bpf/abi/erlang.h"
-#include "user/process/mappings.h"
+/* Erlang's frames and their names are read from its memory. A perf map serves other versions. */
+#include "user/runtime/erlang/reads.h"
+#include "user/runtime/erlang/stack.h"
 #include "user/runtime/runtime.h"
 
-#define JIT_MARKER "beamasm_codegen"
+/* A purge seldom comes alone, and the samples just after an unexpected one lose some names. */
+#define CALM_TIME SECOND
 
-static bool is_named(const struct frame *frame, const char *name)
+static void *load(struct mapped_file *file)
 {
-	return frame->code && g_str_has_suffix(frame->code->name, name);
+	struct erlang_build build = erlang_examine(file);
+
+	return g_memdup2(&build, sizeof(build));
 }
 
-static bool step_frame(void *state G_GNUC_UNUSED, struct unwinder *unwinder, struct cursor *cursor,
+static void *attach(struct process *process, const struct mapping *mapping, const void *loaded)
+{
+	const struct erlang_build *build = loaded;
+	struct erlang *erlang = g_new(struct erlang, 1);
+
+	*erlang = (struct erlang){ .build = *build,
+				   .emulator = { .process = process, .layout = build->layout },
+				   .natives = function_table_new(),
+				   .epoch = NO_EPOCH };
+	for (size_t i = 0; i < ERLANG_VARIABLE_COUNT; i++)
+		erlang->emulator.variables[i] = mapping_load_bias(mapping) + build->variables[i];
+	beam_cache_init(&erlang->modules);
+	return erlang;
+}
+
+static void detach(void *state)
+{
+	struct erlang *erlang = state;
+
+	beam_cache_clear(&erlang->modules);
+	erlang_stubs_clear(&erlang->stubs);
+	function_table_free(erlang->natives);
+	g_free(erlang);
+}
+
+static void forget(void *state)
+{
+	struct erlang *erlang = state;
+
+	beam_cache_empty(&erlang->modules);
+	function_table_clear(erlang->natives);
+}
+
+static const char *why_unreadable(void *state)
+{
+	const struct erlang *erlang = state;
+
+	return erlang->build.layout ? NULL : erlang->build.refusal;
+}
+
+static void plan_reads(void *state, struct plan_builder *plan)
+{
+	struct erlang *erlang = state;
+
+	if (!erlang->build.layout) {
+		erlang_plan_reads_for_map(plan, erlang->emulator.process);
+		return;
+	}
+
+	uint64_t epoch = emulator_epoch(&erlang->emulator);
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	if (epoch != erlang->epoch && erlang->epoch != NO_EPOCH)
+		erlang->epoch_seen_at = now;
+	erlang->epoch = epoch;
+
+	bool is_calm = now - erlang->epoch_seen_at >= CALM_TIME;
+
+	/* An MD5 leaves out the lines, so a purged module must not be kept for long. */
+	if (is_calm && !erlang->is_calm)
+		beam_cache_empty(&erlang->modules);
+	erlang->is_calm = is_calm;
+	erlang_plan_reads(plan, &erlang->emulator, is_calm ? epoch : NO_EPOCH);
+}
+
+static void begin_sample(void *state, const struct snapshot *snapshot G_GNUC_UNUSED)
+{
+	struct erlang *erlang = state;
+
+	beam_cache_trim(&erlang->modules);
+	function_table_trim(erlang->natives);
+}
+
+static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
-	uint64_t pointer;
+	struct erlang *erlang = state;
 
-	if (frame->mapping->backing != BACKING_JIT || !frame->code)
-		return false;
-	/* A new process is given this to return to; it has called nothing. */
-	if (!cursor->was_interrupted && strstr(frame->code->name, "erts_beamasm:normal_exit/0"))
-		frame->source = FRAME_HIDDEN;
-	if (!cursor_get(cursor, CPU_FP, &pointer)) {
-		*step = STEP_FAILED;
-	} else if (is_named(frame, "global::process_main") ||
-		   (!pointer && !cursor->was_interrupted)) {
-		*step = STEP_ROOT;
-	} else {
-		/* sp may be on the scheduler's stack, but the frame pointer never is. */
-		if (!cursor->was_interrupted || pointer - cursor_sp(cursor) > MIB)
-			cursor_set(cursor, CPU_SP, pointer);
-		*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
-	}
-	return true;
-}
-
-static bool configure_probe(void *state G_GNUC_UNUSED, struct process *process,
-			    struct probe_config *config)
-{
-	struct erlang_probe bounds = { .code_start = UINT64_MAX };
-
-	FOR_EACH_MAPPING (mapping, &process->space) {
-		if (mapping->backing != BACKING_JIT && !mapping_is_anonymous(mapping))
-			continue;
-		bounds.code_start = MIN(bounds.code_start, mapping->start);
-		bounds.code_end = MAX(bounds.code_end, mapping->end);
-	}
-	memcpy(config, &bounds, sizeof(bounds));
-	return jit_tables_count(process) && bounds.code_end;
-}
-
-/* Looks at the emulators of the installation that a launcher, ROOT/bin/NAME, belongs to. */
-static bool has_jit(const char *launcher)
-{
-	g_autofree char *found = g_find_program_in_path(launcher);
-	g_autofree char *path = found ? realpath(found, NULL) : NULL;
-
-	if (!path)
-		return false;
-
-	g_autofree char *directory = g_path_get_dirname(path);
-	g_autofree char *pattern = g_build_filename(directory, "../erts-*/bin/beam.smp", NULL);
-	glob_t emulators = { 0 };
-	bool all_have = !glob(pattern, 0, NULL, &emulators);
-
-	for (size_t i = 0; all_have && i < emulators.gl_pathc; i++)
-		all_have =
-			file_contains(open(emulators.gl_pathv[i], O_PATH | O_CLOEXEC), JIT_MARKER);
-	globfree(&emulators);
-	return all_have;
-}
-
-/* An Erlang with no JIT refuses the flag, and a release may bring an Erlang of its own. */
-static bool starts_erlang_with_jit(char *const *command)
-{
-	static const char *const tools[] = { "rebar3", "elixir", "iex", "mix", NULL };
-	g_autofree char *name = g_path_get_basename(command[0]);
-
-	if (command_mentions(command, "-emu_flavor") || command_mentions(command, "JPperf"))
-		return false;
-	if (!strcmp(name, "erl") || !strcmp(name, "escript"))
-		return has_jit(command[0]);
-	return g_strv_contains(tools, name) && has_jit("erl");
+	return erlang->build.layout
+		       ? erlang_step(erlang, unwinder, cursor, frame, step)
+		       : erlang_step_by_map(&erlang->other_stack, unwinder, cursor, frame, step);
 }
 
 const struct runtime erlang_runtime = {
-	.name = "erlang",
-	.marker = JIT_MARKER,
-	.naming_switch = "start Erlang with +JPperf true",
-	.environment = {
-		.variables = { { "ERL_AFLAGS", "+JPperf true" } },
-		.suits = starts_erlang_with_jit,
-		.writer_pattern = "/beam\\.[^/]*$",
-		.flag = "JPperf",
-		.variable_becomes_flag = true,
-	},
+	.name = ERLANG_NAME,
+	.marker = "enif_make_atom",
+	.naming_switch =
+		"an Erlang with a JIT names its functions if it is started with +JPperf true",
+	.unnamed_frame_hint =
+		"some of its modules were purged before their names could be read, or it ended first, or those were its first samples",
+	.load = load,
+	.attach = attach,
+	.detach = detach,
+	.plan_reads = plan_reads,
+	.begin_sample = begin_sample,
 	.step = step_frame,
-	.configure_probe = configure_probe,
-	.probe = PROBE_ERLANG,
+	.forget = forget,
+	.why_unreadable = why_unreadable,
 };

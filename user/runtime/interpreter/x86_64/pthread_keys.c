@@ -1,4 +1,4 @@
-#include "user/runtime/cpython/processor.h"
+#include "user/runtime/interpreter/pthread_keys.h"
 
 const struct pthread_keys glibc_pthread_keys = {
 	.values = 1296, .stride = 16, .value = 8, .count = 32

@@ -1,4 +1,5 @@
-/* What CPython's reader needs to know of a processor. Its folder defines these. */
+/* Leads a read plan to what pthread_getspecific gives. The folder of each processor defines these.
+ */
 #pragma once
 
 #include "resolve/base/base.h"

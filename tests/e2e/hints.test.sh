@@ -39,8 +39,10 @@ expect_interpreted() {
 	expect_said "hint: .*pid $TARGET: .*the interpreter but not its functions; .*$1"
 }
 
-test_lua_and_perl_are_unnamed() {
-	expect_interpreted LuaJIT luajit -joff /tmp/app/chain.lua 100
+test_an_unknown_luajit_and_perl_are_unnamed() {
+	LC_ALL=C sed 's/LuaJIT 2\.1\./LuaJIT 3.0./' /usr/bin/luajit >luajit
+	chmod +x luajit
+	expect_interpreted LuaJIT ./luajit -joff /tmp/app/chain.lua 100
 	expect_interpreted 'cannot name those of Perl' perl -e '1 while 1'
 }
 

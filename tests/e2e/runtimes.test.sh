@@ -169,13 +169,6 @@ test_postgresql() {
 	expect_none '\[jit\]'
 }
 
-test_luajit_is_unnamed_and_nothing_is_invented() {
-	record_warm 200 luajit /tmp/app/chain.lua 100
-	expect_share 95 '^luajit;\[truncated\];\[jit\]'
-	expect_share 100 "^luajit;(\[truncated\]|$FROM_START;.*;lua_pcall(;luajit\+[^;]*)*);\[jit\]" '\[jit\]'
-	expect_said 'hint: luajit.*LUAJIT_USE_PERFTOOLS'
-}
-
 test_pypy_is_unnamed_and_nothing_is_invented() {
 	record_warm 500 pypy3 /tmp/app/chain.py 100
 	expect_some '\[jit\]' 200

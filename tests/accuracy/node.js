@@ -25,16 +25,24 @@ function generatedName({ functionName, url, lineNumber }) {
   return `${functionName || '(anonymous)'} ${url.replace('file://', '')}:${lineNumber + 1}`;
 }
 
+// V8 also adds a sample at each deoptimisation. Only a node's hitCount leaves those out.
+function tickShares(nodes, samples) {
+  const counts = new Map();
+  for (const id of samples) counts.set(id, (counts.get(id) ?? 0) + 1);
+  return new Map(nodes.map(({ id, hitCount }) => [id, Math.min(1, hitCount / counts.get(id))]));
+}
+
 function readSamples(run, nameOf = generatedName) {
   const { nodes, samples, startTime, timeDeltas } = JSON.parse(fs.readFileSync(`${run}.cpuprofile`, 'utf8'));
   const names = new Map();
+  const weights = tickShares(nodes, samples);
   for (const { id, callFrame, children = [] } of nodes) {
     names.set(id, nameOf(callFrame) ?? names.get(id));
     for (const child of children) names.set(child, names.get(id));
   }
   // The profile's clock is the monotonic one, in microseconds.
   let time = Date.now() / 1e3 - Number(process.hrtime.bigint()) / 1e9 + startTime / 1e6;
-  return samples.map((id, index) => ({ name: names.get(id), time: (time += timeDeltas[index] / 1e6) }));
+  return samples.map((id, index) => ({ name: names.get(id), weight: weights.get(id), time: (time += timeDeltas[index] / 1e6) }));
 }
 
 module.exports = { asJudgeSees, functionOf, isHiddenFromJudge, readSamples };

@@ -6,7 +6,7 @@ const MARKERS = new Set(['[inlined]', '[jit]', '[unread]']);
 // Takes pairs of a name and a count. Those without a name belong to none of the language's functions.
 function toShares(counts) {
   const shares = new Map();
-  const named = counts.filter(([name]) => name);
+  const named = counts.filter(([name, count]) => name && count);
   const samples = named.reduce((sum, [, count]) => sum + count, 0);
   for (const [name, count] of named) shares.set(name, (shares.get(name) ?? 0) + (100 * count) / samples);
   return Object.assign(shares, { samples });
@@ -29,7 +29,7 @@ function readFolded(run, runtime, adjust = (frames) => frames) {
 function readJudge(run, runtime) {
   const [start, seconds] = fs.readFileSync(`${run}.window`, 'utf8').split(' ').map(Number);
   const samples = runtime.readSamples(run).filter(({ time }) => time >= start && time <= start + seconds);
-  return toShares(samples.map(({ name }) => [name, 1]));
+  return toShares(samples.map(({ name, weight = 1 }) => [name, weight]));
 }
 
 function mean(one, other) {

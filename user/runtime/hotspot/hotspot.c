@@ -111,7 +111,7 @@ void jvm_begin_sample(void *state, const struct snapshot *snapshot)
 	bool has_redefined = !check_redefinitions(jvm);
 	bool has_marked = marking_check(&jvm->marking, jvm->process, jvm->sample_time);
 
-	if (has_unloaded)
+	if (epoch != jvm->sample_epoch)
 		unloading_note(&jvm->unloading, jvm->sample_time);
 	if (has_unloaded || has_redefined)
 		g_hash_table_remove_all(jvm->classes);

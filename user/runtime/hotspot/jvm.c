@@ -71,6 +71,16 @@ static void read_heaps(struct jvm *jvm)
 		add_heap(jvm, vm_read_word(jvm->process, elements + (uint64_t)i * WORD_SIZE));
 }
 
+/* It may have been a moment ago, and the first batch of samples must not be lost to find out. */
+static void note_earlier_unloading(struct jvm *jvm)
+{
+	uint32_t count;
+
+	if (jvm->unload_counter &&
+	    process_read(jvm->process, jvm->unload_counter, &count, sizeof(count)) && count)
+		unloading_note(&jvm->unloading, clock_now(CLOCK_MONOTONIC));
+}
+
 /* The JVM sets all of these up, one after the other, before it runs any Java. */
 static void read_roots(struct jvm *jvm)
 {
@@ -84,6 +94,7 @@ static void read_roots(struct jvm *jvm)
 	jvm->call_stub_return = (uint64_t)vm_read(jvm->process, 0, jvm->layout.call_stub_return);
 	if (jvm->transitions)
 		jvm->unload_counter = hotspot_find_unload_counter(jvm->process, &jvm->layout);
+	note_earlier_unloading(jvm);
 }
 
 bool jvm_prepare(struct jvm *jvm)

@@ -1,6 +1,6 @@
 /*
  * A method that is first read after classes were unloaded may not be the one that was sampled. In a
- * JVM that keeps losing names in that way, each sample wakes jitprof, which then reads it in time.
+ * JVM that keeps unloading them, each sample wakes jitprof, which then reads it in time.
  */
 #pragma once
 
@@ -8,8 +8,9 @@
 
 struct unloading {
 	uint32_t lossy_epoch;
-	uint64_t lost_at;      /* or 0 */
-	uint64_t urgent_until; /* each further unloading puts this off */
+	uint64_t lost_at;     /* or 0 */
+	uint64_t lossy_until; /* each further unloading puts this off */
+	uint64_t unloaded_at;
 };
 
 void unloading_note_loss(struct unloading *unloading, uint32_t epoch, uint64_t time);

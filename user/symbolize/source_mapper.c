@@ -2,12 +2,16 @@
 
 #include <stdatomic.h>
 
+#include "resolve/base/cpu_budget.h"
 #include "user/process/file_proxy.h"
 #include "user/symbolize/map_loader.h"
 
 #define ORIGIN_KEY "source-map-origin"
 #define DEPENDENCY_FOLDER "/node_modules/"
 #define MAX_WAIT_TO_END (100 * MILLISECOND)
+/* Any number of small scripts can name one large file, so a process has a share of the time. */
+#define LOADING_ONE_PART_IN 100
+#define LOADING_CREDIT (10 * SECOND * LOADING_ONE_PART_IN)
 
 struct source_mapper {
 	map_note_function *note;
@@ -25,6 +29,7 @@ struct source_mapper {
 struct origin {
 	int root_fd;
 	uint64_t started_at; /* CLOCK_REALTIME */
+	struct cpu_budget loading;
 };
 
 struct job {
@@ -49,11 +54,25 @@ static struct origin *origin_of(struct process *process)
 	if (!origin) {
 		origin = g_atomic_rc_box_new(struct origin);
 		*origin = (struct origin){ .root_fd = target_root_dup(process->root),
-					   .started_at = clock_now(CLOCK_REALTIME) -
-							 process_age(process) };
+					   .started_at =
+						   clock_now(CLOCK_REALTIME) - process_age(process),
+					   .loading.one_part_in = LOADING_ONE_PART_IN };
 		g_datalist_set_data_full(&process->attachments, ORIGIN_KEY, origin, unref_origin);
 	}
 	return g_atomic_rc_box_acquire(origin);
+}
+
+static void load_within_budget(struct map_loader *loader, struct generated_script *script,
+			       struct origin *origin)
+{
+	if (cpu_budget_begin(&origin->loading, LOADING_CREDIT)) {
+		map_loader_load(loader, script, origin->root_fd, origin->started_at);
+		cpu_budget_end(&origin->loading);
+		return;
+	}
+	script->problem = g_strdup(
+		"some scripts keep their generated names; the source maps of their process took too long to read");
+	generated_script_drop_url(script);
 }
 
 static void load(void *data, void *context)
@@ -65,8 +84,7 @@ static void load(void *data, void *context)
 	if (atomic_exchange(&mapper->has_ended_profile, false))
 		map_loader_forget(mapper->loader);
 	if (!mapper->is_closing)
-		map_loader_load(mapper->loader, job->script, job->origin->root_fd,
-				job->origin->started_at);
+		load_within_budget(mapper->loader, job->script, job->origin);
 	job->script->is_loaded = true;
 	generated_script_unref(job->script);
 	unref_origin(job->origin);

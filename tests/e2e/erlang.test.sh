@@ -50,8 +50,8 @@ test_known_chain_lines_and_collector_on_erlang() {
 	jitprof doctor -p "$TARGET" >report
 	expect_in report '^names +ok'
 	kill_target
-	jitprof report out.pb.gz -f tiers >tiers
-	expect_in tiers '\[GC\]'
+	jitprof report out.pb.gz -f tiers >view
+	expect_in view '\[GC\]'
 	jitprof report out.pb.gz --split line -o out.folded
 	expect_share 99 ';shop:serve/1 [^;]*shop.erl:26\];shop:total/1 [^;]*:19\];shop:price/2 [^;]*:[56]\]' 'shop:price'
 }

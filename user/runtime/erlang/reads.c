@@ -117,6 +117,8 @@ static void copy_stack(struct plan_builder *plan)
 	plan_label(plan, IN_NATIVE_CODE);
 	find_start_under_native_code(plan);
 	plan_label(plan, HAS_START);
+	/* No copy may cross into another page, since those below the stack can be untouched. */
+	plan_and(plan, START, START, -(int32_t)PLAN_MAX_COPY_SIZE);
 	plan_note(plan, NOTE_STACK, START);
 	plan_set(plan, AT, START, 0);
 	plan_set(plan, SCRATCH, START, ERLANG_MAX_STACK_SIZE);

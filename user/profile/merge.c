@@ -171,8 +171,45 @@ static void merge_samples(const struct merger *merger)
 	sample_times_copy(merger->into, from, samples);
 }
 
+/* Gives the time that no earlier range had. Files mostly come in order, so it looks from the end.
+ */
+static uint64_t add_range(GArray *ranges, const struct profile *profile)
+{
+	const struct time_range *all = (const struct time_range *)ranges->data;
+	struct time_range joined = { .start = profile->started_at,
+				     .end = saturating_add(profile->started_at,
+							   profile->duration) };
+	uint64_t covered = 0;
+	guint end = ranges->len;
+	guint first;
+
+	if (!profile->started_at)
+		return profile->duration;
+	while (end && all[end - 1].start > joined.end)
+		end--;
+	for (first = end; first && all[first - 1].end >= joined.start; first--) {
+		joined.start = MIN(joined.start, all[first - 1].start);
+		joined.end = MAX(joined.end, all[first - 1].end);
+		covered += all[first - 1].end - all[first - 1].start;
+	}
+	g_array_remove_range(ranges, first, end - first);
+	g_array_insert_val(ranges, first, joined);
+	return joined.end - joined.start - covered;
+}
+
+/* Time that several files cover counts once. */
+static void merge_durations(struct profile *into, const struct profile *from)
+{
+	if (!into->merged_ranges) {
+		into->merged_ranges = g_array_new(FALSE, FALSE, sizeof(struct time_range));
+		add_range(into->merged_ranges, into);
+	}
+	into->duration += add_range(into->merged_ranges, from);
+}
+
 static void merge_times_and_counters(struct profile *into, const struct profile *from)
 {
+	merge_durations(into, from);
 	for (uint32_t i = 0; i < intern_table_count(&from->timeline); i++)
 		profile_add_to_timeline(
 			into, *(const struct timeline_entry *)intern_table_at(&from->timeline, i));
@@ -182,7 +219,6 @@ static void merge_times_and_counters(struct profile *into, const struct profile 
 	if (from->started_at && (!into->started_at || from->started_at < into->started_at))
 		into->started_at = from->started_at;
 	into->period = MAX(into->period, from->period);
-	into->duration += from->duration;
 	into->file_size += from->file_size;
 	quality_add(&into->quality, &from->quality);
 }

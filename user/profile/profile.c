@@ -100,6 +100,7 @@ void profile_free(struct profile *profile)
 		code_version_clear(intern_table_at(&profile->versions, i));
 	intern_table_clear(&profile->versions);
 	intern_table_clear(&profile->timeline);
+	g_clear_pointer(&profile->merged_ranges, g_array_unref);
 	g_free(profile);
 }
 

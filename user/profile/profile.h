@@ -144,6 +144,11 @@ struct indexed_location {
 	uint32_t number;
 };
 
+struct time_range {
+	uint64_t start;
+	uint64_t end;
+};
+
 struct profile {
 	struct string_pool strings;
 	const char *empty_string;
@@ -173,7 +178,8 @@ struct profile {
 	uint64_t period;
 	uint64_t started_at; /* CLOCK_REALTIME */
 	uint64_t duration;
-	uint64_t time_step; /* 0, or how far off a time may be since they were coarsened */
+	GArray *merged_ranges; /* of time_range, apart and in order; NULL before a merge */
+	uint64_t time_step;    /* 0, or how far off a time may be since they were coarsened */
 	struct quality quality;
 	struct sums sums;
 	uint64_t file_size;    /* of the files that it was read from */

@@ -40,7 +40,7 @@ struct timed_sample sample_times_at(const struct profile *profile, uint32_t inde
 /* All of them, as timed_sample, the earliest first. The caller frees the array. */
 GArray *sample_times_in_order(const struct profile *profile);
 
-/* When the recording ended. Of merged ones, `duration` is a sum that leaves out their gaps. */
+/* When the recording ended. Of merged ones, `duration` leaves out their gaps. */
 uint64_t profile_end(const struct profile *profile);
 
 /* The part from `since` up to but not including `until`. Its count is 0 if there is none. */

@@ -37,6 +37,26 @@ TEST(equal_stacks_add_up_and_others_stay_apart)
 	ck_assert_uint_eq(into->quality.lost, 6);
 }
 
+TEST(time_that_several_files_cover_counts_once)
+{
+	static const struct {
+		uint64_t start;
+		uint64_t duration;
+		uint64_t total;
+	} files[] = { { 100, 10, 10 }, { 100, 10, 10 }, { 200, 10, 20 }, { 105, 10, 25 },
+		      { 50, 10, 35 },  { 0, 7, 42 },	{ 55, 150, 167 } };
+	g_autoptr(profile_t) into = cpu_profile_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+		g_autoptr(profile_t) from = cpu_profile_new();
+
+		from->started_at = files[i].start;
+		from->duration = files[i].duration;
+		ck_assert(profile_merge(into, from, NULL));
+		ck_assert_uint_eq(into->duration, files[i].total);
+	}
+}
+
 TEST(code_survives_and_equal_files_take_no_more_room)
 {
 	g_autoptr(profile_t) one = input_file_load(SAVED, NULL);

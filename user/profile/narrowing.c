@@ -109,10 +109,11 @@ static bool thread_matches(struct pattern *pattern, const struct thread *thread)
 	g_autofree char *id = g_strdup_printf("%u", thread->tid);
 	g_autofree char *name = g_strconcat(thread->name, "-", id, NULL);
 	g_autofree char *label = g_strconcat(thread->process, "/", name, NULL);
+	g_auto(GStrv) choices = g_strsplit(pattern_text(pattern), "|", -1);
+	const char *const *given = (const char *const *)choices;
 
-	return g_strv_contains((const char *const[]){ id, name, label, NULL },
-			       pattern_text(pattern)) ||
-	       pattern_matches(pattern, thread->name);
+	return g_strv_contains(given, id) || g_strv_contains(given, name) ||
+	       g_strv_contains(given, label) || pattern_matches(pattern, thread->name);
 }
 
 static bool *kept_threads_of(const struct profile *profile, struct pattern *pattern)

@@ -102,6 +102,16 @@ TEST(a_thread_goes_by_its_name_its_id_or_its_label)
 				 "node;[GC] 40\n");
 }
 
+TEST(several_threads_can_be_chosen_by_their_ids)
+{
+	g_autoptr(profile_t) profile = node_profile_new();
+	struct pattern *ids = pattern_of("2");
+
+	ck_assert(pattern_add(&ids, "--thread", "7", NULL));
+	ck_assert_str_eq(folded(profile, (struct narrowing){ .thread = ids, .is_own_only = true }),
+			 "node;[GC] 40\n");
+}
+
 TEST(a_pasted_name_matches_itself)
 {
 	struct pattern *pattern = pattern_of("Map$Node.get(int)");

@@ -229,13 +229,11 @@ static bool parse_depth(struct options *options, const char *text, GError **erro
 static bool parse_function(struct options *options, const char *text, GError **error)
 {
 	g_autofree char *literal = g_regex_escape_string(text, -1);
-	GRegex **function = &options->rendering.function;
+	struct pattern **function = &options->rendering.function;
 
-	g_clear_pointer(function, g_regex_unref);
-	*function = g_regex_new(text, 0, 0, NULL);
-	if (!*function)
-		*function = g_regex_new(literal, 0, 0, error);
-	return *function;
+	g_clear_pointer(function, pattern_free);
+	return pattern_add(function, "--function", *text ? text : "^", NULL) ||
+	       pattern_add(function, "--function", literal, error);
 }
 
 static bool parse_focus(struct options *options, const char *text, GError **error)
@@ -483,7 +481,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 
 void options_clear(struct options *options)
 {
-	g_clear_pointer(&options->rendering.function, g_regex_unref);
+	g_clear_pointer(&options->rendering.function, pattern_free);
 	g_clear_pointer(&options->rendering.callers, pattern_free);
 	narrowing_clear(&options->narrowing);
 	g_array_unref(options->pids);

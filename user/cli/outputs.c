@@ -257,6 +257,9 @@ static bool write_output(const struct outputs *outputs, const struct output *out
 	if ((output->format->uses & FORMAT_USES_CALLERS) &&
 	    !pattern_check(rendering.callers, error))
 		return false;
+	if ((output->format->uses & FORMAT_USES_FUNCTION) &&
+	    !pattern_check(rendering.function, error))
+		return false;
 	if (is_empty || output->is_default)
 		file.old_path = old_path = earlier_file_new_path(&file, is_empty ? contents : NULL);
 	if (!output_file_write(&file, contents, error))

@@ -27,7 +27,7 @@ struct render_options {
 	unsigned int split;
 	size_t max_rows;	      /* of a table; 0 for all */
 	unsigned int depth;	      /* of the tiers view's trees */
-	GRegex *function;	      /* which to disassemble, or NULL */
+	struct pattern *function;     /* which to disassemble, or NULL */
 	const GPtrArray *labels;      /* for each pprof sample: keys and values in turn, or NULL */
 	const struct profile *before; /* what a diff compares with */
 	struct pattern *callers;      /* whose callers and callees to show, or NULL */
@@ -76,7 +76,7 @@ struct format {
 	unsigned int uses;
 	unsigned int implied_split; /* what its call tree keeps apart without --split */
 	bool is_binary;
-	bool omits_unit; /* so the command tells the user what the numbers are */
+	bool omits_unit;	/* so the command tells the user what the numbers are */
 	render_function *write; /* NULL for a format that is only read */
 
 	/* Any of the rest may be NULL. */

@@ -258,8 +258,7 @@ void asm_view(const struct profile *profile, const struct render_options *option
 			&g_array_index(listings->versions, struct version_weight, i);
 		const char *name = profile_outer_function(profile, hot->location)->name;
 
-		if (options->function && !strstr(name, g_regex_get_pattern(options->function)) &&
-		    !g_regex_match(options->function, name, 0, NULL))
+		if (options->function && !pattern_matches(options->function, name))
 			continue;
 		g_string_append(out, shown++ ? "\n" : "");
 		listings_write(listings, hot, out);

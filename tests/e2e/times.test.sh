@@ -119,6 +119,16 @@ test_speedscope_has_the_same_shares() {
 		"$(count ';stall [^;]*$') * 1000 / 999" 0.1
 }
 
+test_a_span_counts_from_the_earliest_file_in_any_order() {
+	local start
+	for start in 1 2; do
+		echo '{"nodes":[{"id":1,"callFrame":{},"children":[2]},{"id":2,"callFrame":{"functionName":"f'$start'"}}],
+			"startTime":'$start'000000,"endTime":'$start'002000,"samples":[2],"timeDeltas":[1000]}' >$start.cpuprofile
+	done
+	jitprof report 2.cpuprofile 1.cpuprofile --until +0.5s -f folded >stacks 2>messages
+	expect "the first file's sample" "$(grep -c ';f1 1$' stacks) == 1 && $(wc -l <stacks) == 1"
+}
+
 test_cpuprofile_agrees_with_its_own_counts_on_node() {
 	local file=/tmp/app/one_stall.js
 	jitprof -o own.pb.gz -- node --cpu-prof --cpu-prof-name=node.cpuprofile $file >/dev/null 2>messages

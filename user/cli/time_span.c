@@ -2,6 +2,7 @@
 
 #include "user/cli/messages.h"
 #include "user/files/profile_directory.h"
+#include "user/format/input_file.h"
 #include "user/format/input_stream.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/registry.h"
@@ -12,10 +13,14 @@
 #define MAX_SAMPLE_DELAY (60 * SECOND)
 
 /* A pipe is left alone, since it can be read only once. */
+static bool is_file(const char *path)
+{
+	return strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR);
+}
+
 static bool peek(const char *path, struct pprof_heading *heading)
 {
-	bool is_file = strcmp(path, "-") != 0 && g_file_test(path, G_FILE_TEST_IS_REGULAR);
-	struct input_stream *stream = is_file ? input_stream_open(path, NULL) : NULL;
+	struct input_stream *stream = is_file(path) ? input_stream_open(path, NULL) : NULL;
 	uint8_t bytes[HEADING_SIZE];
 	size_t size = sizeof(bytes);
 	bool has_read = stream && input_stream_read(stream, bytes, &size, NULL);
@@ -24,12 +29,27 @@ static bool peek(const char *path, struct pprof_heading *heading)
 	return has_read && pprof_read_heading(bytes, size, heading);
 }
 
-static void note_start(struct time_span *span, const char *path)
+/* A file that does not begin with its start is read twice, but only if the span depends on it. */
+static uint64_t start_of(const struct time_span *span, const char *path)
 {
 	struct pprof_heading heading;
 
-	if (peek(path, &heading) && (!span->origin || heading.started_at < span->origin))
-		span->origin = heading.started_at;
+	if (peek(path, &heading))
+		return heading.started_at;
+	if (!is_file(path) || !(span->since.is_from_start || span->until.is_from_start))
+		return 0;
+
+	g_autoptr(profile_t) profile = input_file_load(path, NULL);
+
+	return profile ? profile->started_at : 0;
+}
+
+static void note_start(struct time_span *span, const char *path)
+{
+	uint64_t start = start_of(span, path);
+
+	if (start && (!span->origin || start < span->origin))
+		span->origin = start;
 }
 
 static void note_starts_in(struct time_span *span, const char *directory)
@@ -52,7 +72,7 @@ struct time_span time_span_new(struct given_time since, struct given_time until,
 	for (size_t i = 0; i < count && time_span_is_given(&span); i++) {
 		if (g_file_test(paths[i], G_FILE_TEST_IS_DIR))
 			note_starts_in(&span, paths[i]);
-		else
+		else if (count > 1)
 			note_start(&span, paths[i]);
 	}
 	return span;

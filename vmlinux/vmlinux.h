@@ -152,6 +152,7 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct task_struct *group_leader;
 	struct task_struct *real_parent;
+	int pid;
 	struct pid *thread_pid;
 	__u64 start_boottime;
 	__u64 self_exec_id;

@@ -110,7 +110,8 @@ static __always_inline void fill_header(struct record *record, enum record_type 
 	record->stamp = read_stamp(occasion->settings);
 	record->fork_stamp = occasion->settings ? (struct table_stamp){ 0 }
 						: find_fork_stamp(occasion->process.pid);
-	record->tid = visible_id(task);
+	/* A thread runs on a little after its exit has freed its ids. Only the host's is left. */
+	record->tid = own_level ? visible_id(task) : (__u32)task->pid;
 	record->inner_pid = innermost_pid(task);
 	record->parent_pid = visible_pid(leader->real_parent);
 	record->uid = task->cred->fsuid.val;

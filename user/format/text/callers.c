@@ -129,7 +129,11 @@ void write_callers(const struct call_tree *tree, const struct render_options *op
 	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++) {
 		const struct call_label *label = call_tree_label(tree, i);
 
-		matches[i] = !label->is_process && pattern_matches(options->callers, label->text);
+		/* A kernel function that was marked as such also goes by its plain name. */
+		matches[i] =
+			!label->is_process &&
+			(pattern_matches(options->callers, label->text) ||
+			 (label->function && pattern_matches(options->callers, label->function)));
 	}
 	for (enum relation relation = MATCH; relation < RELATIONS; relation++) {
 		g_autoptr(GArray) rows = rows_of(&callers, relation);

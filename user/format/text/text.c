@@ -117,6 +117,35 @@ static void write_totals(const struct profile *profile, GString *out)
 	g_string_append(out, "\n\n");
 }
 
+static bool is_in_kernel(const struct call_label *label)
+{
+	return !label->is_process && label->kind == MODULE_KERNEL;
+}
+
+/* A name such as memcpy has a row for the kernel and one for a library. */
+static void mark_namesakes_in_kernel(struct call_tree *tree)
+{
+	g_autoptr(GHashTable) others = g_hash_table_new(NULL, NULL);
+
+	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++) {
+		const struct call_label *label = call_tree_label(tree, i);
+
+		if (!label->is_process && !is_in_kernel(label))
+			g_hash_table_add(others, (char *)label->text);
+	}
+	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++) {
+		struct call_label *label = intern_table_at(&tree->labels, i);
+
+		if (!is_in_kernel(label) || !g_hash_table_contains(others, label->text))
+			continue;
+
+		g_autofree char *text = g_strconcat(label->text, " [kernel]", NULL);
+
+		label->function = label->text;
+		label->text = string_pool_add(&tree->texts, text);
+	}
+}
+
 void text_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	if (options->narrowing_note)
@@ -128,6 +157,7 @@ void text_view(const struct profile *profile, const struct render_options *optio
 
 	struct call_tree tree = call_tree_of(profile, options->split | SPLIT_INLINED | SPLIT_OWN);
 
+	mark_namesakes_in_kernel(&tree);
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');
 	write_totals(profile, out);

@@ -35,6 +35,13 @@ test('without the engine, a sample goes to its nearest own frame or to a marker'
   assert.deepEqual(sharesByName(profile, sceneAt('#frames=all')).main, [0, 80]);
 });
 
+test('a wait in a lock counts for its caller, as in the text view', async () => {
+  const stack = 'Bank.transfer;sun.misc.Unsafe.park;futex@kernel';
+  const { profile, sceneAt } = await modelOfSamples([{ stack, count: 3, state: 'sleeping' }, { stack, count: 1, state: 'running' }]);
+  assert.deepEqual(sharesByName(profile, sceneAt('')), { 'Bank.transfer': [75, 100], 'sun.misc.Unsafe.park': [25, 100] });
+  assert.deepEqual(sharesByName(profile, sceneAt('#frames=all')).futex, [100, 100]);
+});
+
 test('a page that was narrowed keeps its markers, and says what it lacks', async () => {
   writePprof('model.pb', samplesOf({ main: 2, 'schedule@kernel': 2, dropped: 4 }));
   const { profile, sceneAt } = await modelOf('report', 'model.pb', '--own', '--ignore', 'dropped');

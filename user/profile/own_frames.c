@@ -156,3 +156,19 @@ bool may_hide_own_frames(const char *name)
 
 	return *name == '[' && starts_with_any(name, prefixes);
 }
+
+bool is_way_to_wait(const char *name)
+{
+	static const char *const prefixes[] = {
+		"jdk.internal.misc.Unsafe.park",
+		"sun.misc.Unsafe.park",
+		"java.util.concurrent.locks.",
+		"java.util.concurrent.ForkJoinPool.managedBlock",
+		"java.util.concurrent.ForkJoinPool.unmanagedBlock",
+		"java.lang.Object.wait",
+		"java.lang.Thread.sleep",
+		NULL,
+	};
+
+	return starts_with_any(name, prefixes);
+}

@@ -16,3 +16,6 @@ bool *own_locations_of(const struct profile *profile);
 
 /* Tells whether a frame of this name is a marker for frames that are not known. */
 bool may_hide_own_frames(const char *name);
+
+/* Every wait passes through such own frames, so their caller is what tells one from another. */
+bool is_way_to_wait(const char *name);

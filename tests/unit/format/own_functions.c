@@ -1,6 +1,7 @@
 #include "tests/unit/profile/programs.h"
 #include "user/format/text/diff.h"
 #include "user/format/text/text.h"
+#include "user/format/top/recent.h"
 #include "user/profile/sample_times.h"
 
 #define PASSES 100
@@ -107,6 +108,48 @@ TEST(a_contended_method_leads_and_threads_that_never_ran_are_set_apart)
 		" 100.0%  100.0%  Bank.transfer\n"
 		"   0.0%  100.0%  java.util.concurrent.locks.ReentrantLock.lock\n");
 	assert_contains(text(profile), "Threads  Waiting in\n      3  Pool.take  (pool, ...)\n");
+}
+
+TEST(with_only_own_frames_a_diff_and_top_charge_a_wait_to_the_caller_of_the_lock)
+{
+	g_autoptr(profile_t) before = profile_new("wall", "nanoseconds");
+	g_autoptr(profile_t) after = profile_new("wall", "nanoseconds");
+	struct narrowing narrowing = { .is_own_only = true };
+	struct recent_shares *shares = recent_shares_new();
+
+	add_waiter(before, "teller", true, "java:Bank.audit;java:sun.misc.Unsafe.park");
+	add_waiter(after, "teller", true, "java:Bank.transfer;java:sun.misc.Unsafe.park");
+
+	const char *diff = rendered(
+		diff_view, after, (struct render_options){ .before = before, .is_own_only = true });
+
+	assert_contains(diff, "+100.0%    0.0%  100.0%   +100.0%    0.0%  100.0%  Bank.transfer\n");
+	assert_contains(
+		diff, "  +0.0%    0.0%    0.0%     +0.0%  100.0%  100.0%  sun.misc.Unsafe.park\n");
+	recent_shares_narrow(shares, &narrowing, NULL);
+
+	g_autoptr(GArray) rows = recent_shares_update(shares, after);
+
+	ck_assert_uint_eq(rows->len, 2);
+	for (guint i = 0; i < rows->len; i++) {
+		const struct recent_row *row = &g_array_index(rows, struct recent_row, i);
+
+		ck_assert_double_eq_tol(row->self, strcmp(row->function, "Bank.transfer") ? 0 : 100,
+					0.01);
+	}
+	recent_shares_free(shares);
+}
+
+TEST(a_name_that_the_kernel_shares_with_a_library_is_marked)
+{
+	g_autoptr(profile_t) profile = cpu_profile_new();
+	uint32_t app = add_process(profile, 1, "app");
+
+	add_frames(profile, app, 6, "save;libc:memcpy");
+	add_frames(profile, app, 4, "save;kernel:vfs_write;kernel:memcpy");
+	assert_contains(text(profile), "  60.0%   60.0%  memcpy\n"
+				       "  40.0%   40.0%  memcpy [kernel]\n"
+				       "   0.0%   40.0%  vfs_write\n");
 }
 
 TEST(nothing_is_set_apart_if_no_thread_ran)

@@ -12,6 +12,7 @@
 enum label_flag {
 	LABEL_IS_INLINED = 1 << 0,
 	LABEL_IS_OWN = 1 << 1,
+	LABEL_IS_WAY_TO_WAIT = 1 << 2,
 };
 
 /* Each kind of code has a colour: every tier, and what has none. */
@@ -82,7 +83,8 @@ static uint32_t flags_of(const struct table_writer *writer, const struct call_la
 {
 	bool is_own = writer->is_own_only || label->is_own || may_hide_own_frames(label->text);
 
-	return (label->is_inlined ? LABEL_IS_INLINED : 0) | (is_own ? LABEL_IS_OWN : 0);
+	return (label->is_inlined ? LABEL_IS_INLINED : 0) | (is_own ? LABEL_IS_OWN : 0) |
+	       (is_way_to_wait(label->text) ? LABEL_IS_WAY_TO_WAIT : 0);
 }
 
 static void write_labels(struct table_writer *writer, const struct call_tree *tree)

@@ -25,41 +25,22 @@ bool is_among_own(const struct call_label *label)
 	return label->is_own || may_hide_own_frames(label->text);
 }
 
-/* Every wait passes through these, so their caller is what tells one from another. */
-static bool is_way_to_wait(const char *name)
-{
-	static const char *const prefixes[] = {
-		"jdk.internal.misc.Unsafe.park",
-		"java.util.concurrent.locks.",
-		"java.util.concurrent.ForkJoinPool.managedBlock",
-		"java.util.concurrent.ForkJoinPool.unmanagedBlock",
-		"java.lang.Object.wait",
-		"java.lang.Thread.sleep",
-	};
-
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
-		if (g_str_has_prefix(name, prefixes[i]))
-			return true;
-	}
-	return false;
-}
-
-static enum role role_of(const struct call_label *label)
+static enum role role_of(const struct call_label *label, bool is_all_own)
 {
 	if (label->is_process || may_hide_own_frames(label->text))
 		return ROLE_OF_GAP;
-	if (!label->is_own)
+	if (!label->is_own && !is_all_own)
 		return ROLE_OF_ENGINE;
 	return is_way_to_wait(label->text) ? ROLE_OF_LOCK : ROLE_OF_OWN;
 }
 
-static struct owners *owners_of(const struct call_tree *tree)
+static struct owners *owners_of(const struct call_tree *tree, bool is_all_own)
 {
 	g_autofree uint8_t *roles = g_new0(uint8_t, intern_table_count(&tree->labels));
 	struct owners *owners = zeroed_array(intern_table_count(&tree->nodes), sizeof(*owners));
 
 	for (uint32_t i = 0; i < intern_table_count(&tree->labels); i++)
-		roles[i] = (uint8_t)role_of(call_tree_label(tree, i));
+		roles[i] = (uint8_t)role_of(call_tree_label(tree, i), is_all_own);
 	for (uint32_t i = CALL_TREE_ROOT + 1; i < intern_table_count(&tree->nodes); i++) {
 		const struct call_node *node = call_tree_node(tree, i);
 		enum role role = roles[node->label];
@@ -106,7 +87,7 @@ struct charging charging_of(const struct profile *profile, const struct call_tre
 				     .plain = no_weights(tree),
 				     .idle = g_array_new(FALSE, FALSE,
 							 sizeof(struct idle_thread)) };
-	g_autofree struct owners *owners = owners_of(tree);
+	g_autofree struct owners *owners = owners_of(tree, false);
 	g_autofree bool *is_idle = idle_samples_of(profile);
 	bool is_by_count = profile_weighs_samples(profile);
 	struct flaw_finder flaws;
@@ -131,6 +112,25 @@ struct charging charging_of(const struct profile *profile, const struct call_tre
 	}
 	flaw_finder_clear(&flaws);
 	return charging;
+}
+
+struct node_weights waits_charged_to_callers(const struct profile *profile,
+					     const struct call_tree *tree,
+					     const struct node_weights *side)
+{
+	struct node_weights charged = no_weights(tree);
+	g_autofree struct owners *owners = owners_of(tree, true);
+	bool is_by_count = profile_weighs_samples(profile);
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		const struct sample *sample = profile_sample(profile, i);
+		uint32_t node = side->leaves[i];
+
+		if (thread_is_blocked(profile_thread(profile, sample->thread)))
+			node = owners[node].of_wait ?: node;
+		add_weight(&charged, node, is_by_count ? sample->count : sample->value);
+	}
+	return charged;
 }
 
 void charging_clear(struct charging *charging)

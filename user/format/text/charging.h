@@ -23,5 +23,10 @@ struct idle_thread {
 struct charging charging_of(const struct profile *profile, const struct call_tree *tree);
 void charging_clear(struct charging *charging);
 
+/* For one side of a tree of only own frames. The caller frees the result's `self`. */
+struct node_weights waits_charged_to_callers(const struct profile *profile,
+					     const struct call_tree *tree,
+					     const struct node_weights *side);
+
 /* Own functions are in that table, and so are the markers that may stand for some. */
 bool is_among_own(const struct call_label *label);

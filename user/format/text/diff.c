@@ -1,6 +1,7 @@
 #include "user/format/text/diff.h"
 
 #include "user/format/text/callers.h"
+#include "user/format/text/charging.h"
 #include "user/format/text/rows.h"
 #include "user/profile/comparison.h"
 #include "user/profile/function_totals.h"
@@ -14,9 +15,14 @@ struct change {
 	const char *name;
 };
 
+static const struct node_weights *weights_of(const struct call_tree *tree, enum side side)
+{
+	return side == BEFORE ? &tree->before : &tree->weights;
+}
+
 static void note_shares(const struct call_tree *tree, enum side side, GArray *changes)
 {
-	const struct node_weights *weights = side == BEFORE ? &tree->before : &tree->weights;
+	const struct node_weights *weights = weights_of(tree, side);
 	g_autoptr(GArray) rows = function_totals_of(tree, weights);
 	uint64_t all = weights->total;
 
@@ -28,6 +34,25 @@ static void note_shares(const struct call_tree *tree, enum side side, GArray *ch
 		change->total[side] = percent(row->total, all);
 		change->name = call_tree_label(tree, row->label)->text;
 	}
+}
+
+/* As in the text view, a lock's function gives its waits to its caller, and keeps its total. */
+static void charge_waits(const struct call_tree *tree, const struct profile *profile,
+			 enum side side, GArray *changes)
+{
+	const struct node_weights *weights = weights_of(tree, side);
+	struct node_weights charged = waits_charged_to_callers(profile, tree, weights);
+	g_autoptr(GArray) rows = function_totals_of(tree, &charged);
+
+	for (guint i = 0; i < changes->len; i++)
+		g_array_index(changes, struct change, i).self[side] = 0;
+	for (guint i = 0; i < rows->len; i++) {
+		const struct function_total *row = &g_array_index(rows, struct function_total, i);
+
+		g_array_index(changes, struct change, row->label).self[side] =
+			percent(row->self, weights->total);
+	}
+	g_free(charged.self);
 }
 
 static double difference(const double *shares)
@@ -46,14 +71,19 @@ static int compare_largest_first(const void *left, const void *right)
 	return (order > 0) - (order < 0);
 }
 
-static void write_changes(const struct call_tree *tree, size_t max_rows, GString *out)
+static void write_changes(const struct call_tree *tree, const struct profile *profile,
+			  const struct render_options *options, GString *out)
 {
 	g_autoptr(GArray) changes = g_array_new(FALSE, TRUE, sizeof(struct change));
-	struct row_count count = { .limit = max_rows };
+	struct row_count count = { .limit = options->max_rows };
 
 	g_array_set_size(changes, intern_table_count(&tree->labels));
 	note_shares(tree, BEFORE, changes);
 	note_shares(tree, AFTER, changes);
+	if (options->is_own_only) {
+		charge_waits(tree, options->before, BEFORE, changes);
+		charge_waits(tree, profile, AFTER, changes);
+	}
 	g_array_sort(changes, compare_largest_first);
 	g_string_append_printf(out, "%-25s %s\n%7s %7s %7s   %7s %7s %7s  Function\n", "  Self",
 			       "  Total", "Change", "Before", "After", "Change", "Before", "After");
@@ -88,6 +118,6 @@ void diff_view(const struct profile *profile, const struct render_options *optio
 	if (options->callers)
 		write_callers(&tree, options, out);
 	else
-		write_changes(&tree, options->max_rows, out);
+		write_changes(&tree, profile, options, out);
 	call_tree_clear(&tree);
 }

@@ -1,5 +1,8 @@
 #include "user/format/top/recent.h"
 
+#include "user/profile/own_frames.h"
+#include "user/profile/thread_states.h"
+
 #define DECAY 0.6
 #define FADED 0.01
 
@@ -19,6 +22,7 @@ struct tallied_row {
 struct shown_frame {
 	const char *name;
 	const struct module *module;
+	bool is_charged; /* the sample is a part of its self weight */
 };
 
 /* One sample, on its way into the rows. */
@@ -87,7 +91,7 @@ static const char *row_name(struct recent_shares *shares, const struct profile *
 	return string_pool_add(&shares->texts, text);
 }
 
-static void add_frame(const struct tallied_sample *sample, struct shown_frame frame, bool is_leaf)
+static void add_frame(const struct tallied_sample *sample, struct shown_frame frame)
 {
 	struct tallied_row key = { .row = { .function = frame.name,
 					    .process = sample->thread->process,
@@ -95,7 +99,7 @@ static void add_frame(const struct tallied_sample *sample, struct shown_frame fr
 	struct tallied_row *tally =
 		intern_table_at(sample->rows, intern_table_add(sample->rows, &key));
 
-	tally->row.self += is_leaf ? sample->weight : 0;
+	tally->row.self += frame.is_charged ? sample->weight : 0;
 	tally->row.total += tally->last_sample == sample->number + 1 ? 0 : sample->weight;
 	tally->last_sample = sample->number + 1;
 	if (sample->weight > tally->heaviest) {
@@ -122,7 +126,8 @@ static void add_relative(struct recent_shares *shares, const struct tallied_samp
 	g_autofree char *text = g_strconcat(relation, frame.name, NULL);
 
 	frame.name = string_pool_add(&shares->texts, text);
-	add_frame(sample, frame, false);
+	frame.is_charged = false;
+	add_frame(sample, frame);
 }
 
 /* The callee has no name if the frame is the leaf. */
@@ -130,7 +135,7 @@ static void add_call(struct recent_shares *shares, const struct tallied_sample *
 		     struct shown_frame frame, struct shown_frame callee)
 {
 	if (!shares->callers || is_match(shares, frame.name))
-		add_frame(sample, frame, !callee.name);
+		add_frame(sample, frame);
 	if (!shares->callers || !callee.name ||
 	    is_match(shares, frame.name) == is_match(shares, callee.name))
 		return;
@@ -144,6 +149,9 @@ static void add_stack(struct recent_shares *shares, const struct tallied_sample 
 		      const struct profile *profile, uint32_t stack)
 {
 	struct shown_frame callee = { 0 };
+	bool is_own_wait = shares->narrowing && shares->narrowing->is_own_only &&
+			   thread_is_blocked(sample->thread);
+	bool is_charged = false;
 
 	for (; stack != EMPTY_STACK; stack = profile_stack(profile, stack)->caller) {
 		const struct location *location =
@@ -154,6 +162,9 @@ static void add_stack(struct recent_shares *shares, const struct tallied_sample 
 						     .module = profile_module(profile,
 									      location->module) };
 
+			frame.is_charged =
+				!is_charged && !(is_own_wait && is_way_to_wait(frame.name));
+			is_charged |= frame.is_charged;
 			add_call(shares, sample, frame, callee);
 			callee = frame;
 		}

@@ -20,7 +20,7 @@ function functionWeights({ names, labels, kinds }, tree, weights) {
   const total = new Float64Array(names.length);
   const ofLabel = new Float64Array(labels.length);
   const countedUpTo = new Int32Array(names.length);
-  weights.ofLeaf.forEach((weight, leaf) => (self[tree.name[tree.ofLeaf[leaf]]] += weight));
+  weights.ofLeaf.forEach((weight, leaf) => (self[tree.name[tree.selfOfLeaf[leaf]]] += weight));
   for (let node = 1; node < tree.count; node = weights.total[node] ? node + 1 : tree.end[node]) {
     const name = tree.name[node];
     ofLabel[tree.label[node]] += weights.total[node];
@@ -146,7 +146,7 @@ export function detailsOf({ labels, leaves, nodes }, tree, sides, name) {
     while (labelOf(host).isInlined) host = tree.caller[host];
     hosts.addNode(labelOf(host).function, node);
   }
-  tree.ofLeaf.forEach((node, leaf) => {
+  tree.selfOfLeaf.forEach((node, leaf) => {
     if (tree.name[node] !== name) return;
     selfLines.addLeaf(labelOf(node).line, leaf);
     if (tree.source[node] !== leaves.node[leaf]) engine.addLeaf(labels[nodes.label[leaves.node[leaf]]].name, leaf);

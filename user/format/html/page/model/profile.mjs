@@ -33,6 +33,7 @@ import { inflate, VarintReader } from './unpack.mjs';
  * @property {number} kind
  * @property {boolean} isInlined
  * @property {boolean} isOwn whether --own keeps it
+ * @property {boolean} isWayToWait whether every wait of some kind passes through it, as through a lock's method
  *
  * @typedef {{ label: number, pid: number, tid: number, process: string, thread: string, state: string }} Owner
  *
@@ -60,6 +61,7 @@ import { inflate, VarintReader } from './unpack.mjs';
 export const NATIVE_KIND = 0;
 const IS_INLINED = 1;
 const IS_OWN = 2;
+const IS_WAY_TO_WAIT = 4;
 
 /** @type {(reader: VarintReader, labelCount: number) => Nodes} */
 function readNodes(reader, labelCount) {
@@ -144,7 +146,8 @@ function profileFrom(recordings, tables, reader) {
     { label, pid, tid, process, thread, state }));
   /** @type {Label[]} */
   const labels = tables.labels.map(([name, toFunction, file, line, kind, flags]) => (
-    { name, function: name + toFunction, file, line, kind, isInlined: !!(flags & IS_INLINED), isOwn: !!(flags & IS_OWN) }));
+    { name, function: name + toFunction, file, line, kind,
+      isInlined: !!(flags & IS_INLINED), isOwn: !!(flags & IS_OWN), isWayToWait: !!(flags & IS_WAY_TO_WAIT) }));
   const markerLabels = tables.markers.map((name) => labels.push({ ...labels[0], name, function: name, kind: NATIVE_KIND }) - 1);
   const markerNames = new Set(tables.markers);
   const firstProcessName = names.length;

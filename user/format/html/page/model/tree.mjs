@@ -12,6 +12,7 @@
  * @property {Int32Array} source each node's number in the profile
  * @property {Int32Array} nearest for each node of the profile, the shown one that it is charged to
  * @property {Int32Array} ofLeaf the node that each leaf's samples are charged to
+ * @property {Int32Array} selfOfLeaf the same for self shares, in which a lock's method gives its waits to its caller
  */
 
 /** @type {(profile: Profile, label: Label) => boolean} */
@@ -25,6 +26,17 @@ function endsOf(caller, count) {
     end[caller[node]] ||= end[node];
   }
   return end;
+}
+
+/** @type {(profile: Profile, tree: Pick<Tree, 'count' | 'caller' | 'label' | 'ofLeaf'>) => Int32Array} */
+function withWaitsAtCallers({ labels, leaves, owners }, { count, caller, label, ofLeaf }) {
+  const waiter = new Int32Array(count);
+  for (let node = 1; node < count; node++) {
+    const hasCaller = caller[caller[node]] !== 0;
+    waiter[node] = hasCaller && labels[label[node]].isWayToWait ? waiter[caller[node]] : node;
+  }
+  const isBlocked = owners.map(({ state }) => state === 'sleeping' || state === 'io');
+  return ofLeaf.map((node, leaf) => (isBlocked[leaves.owner[leaf]] ? waiter[node] : node));
 }
 
 /**
@@ -55,7 +67,8 @@ export function treeOf(profile, hasEngine) {
     const marker = hasEngine ? 0 : leaves.marker[leaf];
     ofLeaf[leaf++] = marker ? add(nearest[node], profile.markerLabels[marker - 1], nodes.caller[node]) : nearest[node];
   }
-  return { count, caller, end: endsOf(caller, count), label, name, source, nearest, ofLeaf };
+  const selfOfLeaf = hasEngine ? ofLeaf : withWaitsAtCallers(profile, { count, caller, label, ofLeaf });
+  return { count, caller, end: endsOf(caller, count), label, name, source, nearest, ofLeaf, selfOfLeaf };
 }
 
 /** @param {Tree} tree */

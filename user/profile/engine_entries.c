@@ -16,6 +16,7 @@ static const struct {
 					 "v8::internal::MarkCompactCollector::",
 					 "v8::internal::PageEvacuationJob::",
 					 "v8::internal::PointersUpdatingJob::",
+					 "(garbage collector)", /* in a .cpuprofile */
 					 "JSC::Heap::",
 					 "VM_GC_",
 					 "VM_G1",

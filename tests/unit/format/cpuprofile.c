@@ -2,6 +2,7 @@
 #include "user/format/folded/folded.h"
 #include "user/format/input_file.h"
 #include "user/profile/columns.h"
+#include "user/profile/narrowing.h"
 #include "user/profile/sample_times.h"
 
 #define SEED "tests/fuzz/seeds/cpuprofile.json"
@@ -40,6 +41,20 @@ TEST(a_sample_lasts_until_the_next_and_idle_time_is_left_out)
 
 	ck_assert_str_eq(folded_or_error(file), FOLDED);
 	ck_assert_str_eq(folded_or_error(g_string_prepend(file, "\xef\xbb\xbf\n\t")), FOLDED);
+}
+
+TEST(garbage_collection_has_the_name_that_it_has_in_a_recording)
+{
+	g_autoptr(GString) file = seed_with("(program)", "(garbage collector)");
+	g_autoptr(profile_t) profile = NULL;
+
+	ck_assert(input_parse((const uint8_t *)file->str, file->len, &profile, NULL));
+
+	g_autoptr(profile_t) own =
+		profile_narrowed(profile, &(struct narrowing){ .is_own_only = true }, NULL);
+
+	assert_contains(rendered(folded_write, own, (struct render_options){ 0 }),
+			"node;[GC] 1500000\n");
 }
 
 TEST(a_bad_file_gets_its_cause)

@@ -7,18 +7,27 @@ readonly RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
 readonly NODE=$RUNTIMES/${NODE_RUNTIME:-node24}/bin/node
 readonly MODULES=$RUNTIMES/npm/node_modules
 readonly JDK=$RUNTIMES/${JAVA_RUNTIME:-jdk25}/bin
+readonly DOTNET=$RUNTIMES/dotnet/lib/dotnet
 readonly RUBY=$RUNTIMES/${RUBY_RUNTIME:-ruby}/bin/ruby
 # shellcheck disable=SC2034 # The tools use it.
 readonly PY_SPY=$RUNTIMES/py-spy/bin/py-spy
 # shellcheck disable=SC2034 # The tools use it.
 declare -rA RUNTIME_OF=([tsc]=node [express]=node [tsx]=typescript [esbuild]=typescript [webpack]=typescript
 	[javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby
-	[twig]=php [twig-jit]=php)
+	[csc]=dotnet [twig]=php [twig-jit]=php)
 declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [tsx]=20 [esbuild]=20 [webpack]=20
 	[javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2
-	[twig]=20 [twig-jit]=200)
+	[csc]=3 [twig]=20 [twig-jit]=200)
 
 readonly PHP_JIT=(-d opcache.enable_cli=1 -d opcache.file_update_protection=0 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M)
+
+# csc_command [VARIABLE=VALUE...]: builds the driver, which then has the compiler build it again.
+csc_command() {
+	local compiler=("$DOTNET"/sdk/*/Roslyn/bincore/csc.dll) framework=("$DOTNET"/shared/Microsoft.NETCore.App/*)
+	local job=("${compiler[0]}" -nologo -noconfig -optimize -r:"${framework[0]}"/System.{Private.CoreLib,Runtime,Console}.dll "$DRIVERS/Csc.cs")
+	[[ -e driver.dll ]] || "$DOTNET/dotnet" "${job[@]}" -out:driver.dll
+	command=(env "$@" "$DOTNET/dotnet" exec --runtimeconfig "${compiler[0]%.dll}.runtimeconfig.json" driver.dll "${job[@]}" -out:again.dll)
+}
 
 # start_program NAME [RUNTIME OPTION...]: sets TARGET, and returns when the program is warm.
 start_program() {
@@ -34,6 +43,7 @@ start_program() {
 	django) command=(/usr/bin/python3 -B "${@:2}" "$DRIVERS/django_site.py") ;;
 	rdoc) command=("$RUBY" "${@:2}" "$DRIVERS/rdoc.rb") ;;
 	rdoc-yjit) command=("$RUBY" --yjit "${@:2}" "$DRIVERS/rdoc.rb") ;;
+	csc) csc_command "${@:2}" ;;
 	twig) command=(env LD_PRELOAD="${PRELOADED-}" php "${@:2}" "$DRIVERS/twig.php") ;;
 	twig-jit) command=(env LD_PRELOAD="${PRELOADED-}" php "${PHP_JIT[@]}" "${@:2}" "$DRIVERS/twig.php") ;;
 	esac

@@ -55,6 +55,7 @@ static const struct {
 					       "JSC::DFG::Plan::",
 					       "CompileBroker::",
 					       "CILJit::compileMethod",
+					       "libclrjit.so+",
 					       "mono_jit_compile_method",
 					       "yjit::",
 					       "zjit::",

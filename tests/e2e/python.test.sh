@@ -92,6 +92,13 @@ test_freed_code_gets_no_wrong_name_on_python() {
 	expect_right_names_under_churn
 }
 
+test_strings_that_are_run_keep_their_own_lines() {
+	use_python 39
+	CPU=300 record_varied strings --split line
+	expect_some '<string>.*;by_' 100
+	expect_none '<string>:[^2]\].*;by_a|<string>:[^3]\].*;by_b|<string>:[^4]\].*;by_c'
+}
+
 expect_waits_told_apart() {
 	record_varied threads -e wall --split state
 	expect_share 99 "$(chain varied.py sleeper)$IN_C;[^;]*(nanosleep|select)" ';sleeper '

@@ -128,6 +128,12 @@ def churn():
         names.pop(f"made_{number}")()
 
 
+def strings():
+    """All the code has the same names and first line. The line of its call tells the callee."""
+    for number in itertools.cycle(range(3)):
+        exec("pass" + "\n" * (number + 1) + f"for _ in range(30): by_{'abc'[number]}()")
+
+
 def sleeper():
     time.sleep(1000)
 

@@ -20,6 +20,9 @@ struct code {
 	struct text name;
 	struct text file;
 	bool was_read_late;
+	/* These are known only where the plan has copied them. */
+	uint64_t lines_size;
+	struct bytes first_lines;
 };
 
 static struct bytes read_late(struct process *process, uint64_t address, void *room, size_t size)
@@ -124,6 +127,30 @@ static bool is_still_there(const struct cpython_reader *reader, const struct cod
 	       (read_names(&live, &now) && identity_of(layout, &now) == identity_of(layout, code));
 }
 
+/* Each exec() of a string can give other code the same names, at the same addresses. */
+static void find_first_lines(const struct cpython_reader *reader, struct code *code)
+{
+	const struct cpython_layout *layout = reader->layout;
+	uint64_t object = word_in(code->header, layout->code_lines);
+	struct bytes copy = copied_at(reader->copies, object + layout->object_size);
+	size_t start = layout->bytes_data - layout->object_size;
+
+	code->lines_size = 0;
+	code->first_lines = (struct bytes){ 0 };
+	if (copy.size != CPYTHON_LINES_COPY_SIZE)
+		return;
+	code->lines_size = word_in(copy, 0);
+	code->first_lines = (struct bytes){ .data = (const char *)copy.data + start,
+					    .size = MIN(code->lines_size, copy.size - start) };
+}
+
+static bool is_sampled_table(const struct code *code, const void *table, uint64_t size)
+{
+	return !code->first_lines.data ||
+	       (size == code->lines_size &&
+		!memcmp(table, code->first_lines.data, code->first_lines.size));
+}
+
 static GArray *read_lines(const struct cpython_reader *reader, const struct code *code,
 			  uint32_t first_line)
 {
@@ -137,7 +164,8 @@ static GArray *read_lines(const struct cpython_reader *reader, const struct code
 
 	g_autofree void *table = g_malloc(size + 1);
 
-	if (!process_read(reader->process, object + layout->bytes_data, table, size + 1))
+	if (!process_read(reader->process, object + layout->bytes_data, table, size + 1) ||
+	    !is_sampled_table(code, table, size))
 		return NULL;
 	process_charge_reads(reader->process, size / 64);
 	return cpython_decode_lines(layout->minor, (struct bytes){ .data = table, .size = size },
@@ -193,8 +221,11 @@ struct interpreted_function *cpython_function_at(const struct cpython_reader *re
 	code.was_read_late = false;
 	if (!read_names(reader, &code))
 		return NULL;
+	find_first_lines(reader, &code);
 
-	uint64_t identity = identity_of(reader->layout, &code);
+	uint64_t lines = hash_bytes(code.first_lines.data, code.first_lines.size);
+	uint64_t identity =
+		hash_pair(identity_of(reader->layout, &code), hash_pair(code.lines_size, lines));
 	struct interpreted_function *known = function_table_find(reader->functions, identity);
 
 	return known ? known : add_function(reader, &code, identity);

@@ -123,6 +123,10 @@ static void copy_frames(struct plan_builder *plan, const struct cpython_layout *
 	plan_copy(plan, CODE, 0, cpython_code_size(layout));
 	plan_field(plan, NAME, layout->code_name);
 	plan_field(plan, FILE_NAME, layout->code_file);
+	if (!layout->code_version) {
+		plan_field(plan, SCRATCH, layout->code_lines);
+		plan_copy(plan, SCRATCH, layout->object_size, CPYTHON_LINES_COPY_SIZE);
+	}
 	copy_text(plan, layout, NAME, HAS_NAME_SIZE);
 	plan_jump_if_seen(plan, FILE_NAME, NEXT_FRAME);
 	copy_text(plan, layout, FILE_NAME, HAS_FILE_NAME_SIZE);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include "user/runtime/cpython/layout.h"
-#include "user/runtime/interpreter/pthread_keys.h"
 #include "user/runtime/interpreter/plan.h"
+#include "user/runtime/interpreter/pthread_keys.h"
 
 #define CPYTHON_MAX_TEXT_LENGTH 1024
+/* Where code has no version, so much of its table of lines is copied, from the table's size on. */
+#define CPYTHON_LINES_COPY_SIZE 80
 /* From 3.14, the low bits of a frame's reference to its code are flags. */
 #define CPYTHON_POINTER_MASK (-4)
 

@@ -99,6 +99,13 @@ test_strings_that_are_run_keep_their_own_lines() {
 	expect_none '<string>:[^2]\].*;by_a|<string>:[^3]\].*;by_b|<string>:[^4]\].*;by_c'
 }
 
+test_a_greenlet_has_its_own_root() {
+	start_with_input /usr/bin/python3 /tmp/app/greenlets.py
+	record_cpu 300
+	expect_share 99 "^python3;[^;]*inner_bootstrap$IN_C$(chain greenlets.py guest spin)" ';guest .*;spin '
+	expect_share 99 "^python3;[^;]*inner_bootstrap$IN_C$(chain greenlets.py host give_way spin)" ';host .*;spin '
+}
+
 expect_waits_told_apart() {
 	record_varied threads -e wall --split state
 	expect_share 99 "$(chain varied.py sleeper)$IN_C;[^;]*(nanosleep|select)" ';sleeper '

@@ -12,6 +12,11 @@ static bool is_loop(void *context G_GNUC_UNUSED, const struct frame *frame)
 	return frame->address == 'L';
 }
 
+static bool may_be_root(const struct frame *frame)
+{
+	return frame->address == 'G';
+}
+
 /*
  * Both stacks have a letter for each frame, from the leaf. L is the loop. A group ends at | or at
  * the index of the native frame that holds it, and a chain that ends in ~ was cut.
@@ -42,6 +47,8 @@ static const char *place(const char *native, const char *interpreted, enum cause
 				&stack,
 				*at == '|' ? 0 : (uint64_t)(*at - '0' + 1) * FRAME_SIZE + 1);
 	}
+	if (interpreted_stack_cut_at_root(&stack, frames, may_be_root))
+		truncation = CAUSE_NONE;
 	truncation = interpreted_stack_place(&stack, &(struct snapshot){ 0 }, frames, truncation);
 	for (guint i = 0; i < frames->len; i++) {
 		const struct frame *frame = &g_array_index(frames, struct frame, i);
@@ -85,6 +92,20 @@ TEST(loops_stay_as_they_are_if_nothing_was_read)
 TEST(interpreted_callers_outlast_a_truncated_native_stack)
 {
 	ck_assert_str_eq(place("XLY", "a1bc5d7", TRUNCATED_TOO_DEEP), "XaY?bcd~");
+}
+
+TEST(a_coroutine_has_none_of_the_frames_that_lie_beyond_its_root)
+{
+	ck_assert_str_eq(place("LYLGZLW", "a|b|", CAUSE_NONE), "aYbG");
+	ck_assert_str_eq(place("LYLGZLW", "a0b2", TRUNCATED_NO_UNWIND_INFO), "aYbG");
+	ck_assert_str_eq(place("XGZLW", "", CAUSE_NONE), "XG");
+}
+
+TEST(a_frame_that_has_interpreted_callers_is_no_root)
+{
+	ck_assert_str_eq(place("GLGLZ", "a|b|", CAUSE_NONE), "GaGbZ");
+	ck_assert_str_eq(place("GLGLZ", "a1b3", CAUSE_NONE), "GaGbZ");
+	ck_assert_str_eq(place("LGLZ", "a|~", CAUSE_NONE), "a~");
 }
 
 TEST(a_cut_chain_truncates_the_stack)

@@ -92,6 +92,12 @@ static bool is_loop(void *build, const struct frame *frame)
 	return cpython_is_loop(build, frame);
 }
 
+/* A greenlet runs on its thread's stack, below whatever other greenlets have left there. */
+static bool is_in_greenlet(const struct frame *frame)
+{
+	return frame->mapping && strstr(frame->mapping->path, "/_greenlet.cpython-");
+}
+
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
 		       struct frame *frame, enum step *step)
 {
@@ -131,6 +137,8 @@ static enum cause end_sample(void *state, const struct snapshot *snapshot, GArra
 	cpython_walk_frames(&reader, compiled, &stack);
 	if (stack.frames->len)
 		cpython_drop_trampolines(frames);
+	if (interpreted_stack_cut_at_root(&stack, frames, is_in_greenlet))
+		truncation = CAUSE_NONE;
 	return interpreted_stack_place(&stack, snapshot, frames, truncation);
 }
 

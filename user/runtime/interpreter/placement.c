@@ -56,6 +56,28 @@ void interpreted_stack_end_group(struct interpreted_stack *stack, uint64_t stack
 	last->stack_address = stack_address;
 }
 
+bool interpreted_stack_cut_at_root(const struct interpreted_stack *stack, GArray *frames,
+				   bool (*may_be_root)(const struct frame *frame))
+{
+	guint count = stack->frames->len;
+	uint64_t address = count ? frame_at(stack, count - 1)->stack_address : 0;
+	guint groups = 0;
+	guint loops = 0;
+
+	for (guint i = 0; i < count; i++)
+		groups += frame_at(stack, i)->ends_group || i + 1 == count;
+	for (guint i = 0; i < frames->len && !stack->is_cut; i++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, i);
+
+		if ((address ? frame->sp > address : loops >= groups) && may_be_root(frame)) {
+			g_array_set_size(frames, i + 1);
+			return true;
+		}
+		loops += stack->is_loop(stack->context, frame);
+	}
+	return false;
+}
+
 static bool is_done(const struct placer *placer)
 {
 	return placer->next == placer->stack->frames->len;

@@ -41,6 +41,13 @@ bool interpreted_stack_add(struct interpreted_stack *stack, const struct inline_
 /* The frames since the last call make a group, if there are any. The address may be 0. */
 void interpreted_stack_end_group(struct interpreted_stack *stack, uint64_t stack_address);
 
+/*
+ * Makes a root of the first native frame that lies beyond all groups and may start a coroutine.
+ * Returns false if there is none.
+ */
+bool interpreted_stack_cut_at_root(const struct interpreted_stack *stack, GArray *frames,
+				   bool (*may_be_root)(const struct frame *frame));
+
 /* Edits the frames of an unwound stack, and returns why the result is truncated, if it is. */
 enum cause interpreted_stack_place(struct interpreted_stack *stack, const struct snapshot *snapshot,
 				   GArray *frames, enum cause truncation);

@@ -8,16 +8,17 @@ readonly NODE=$RUNTIMES/${NODE_RUNTIME:-node24}/bin/node
 readonly MODULES=$RUNTIMES/npm/node_modules
 readonly JDK=$RUNTIMES/${JAVA_RUNTIME:-jdk25}/bin
 readonly DOTNET=$RUNTIMES/dotnet/lib/dotnet
+readonly ERLANG=$RUNTIMES/${ERLANG_RUNTIME:-erlang29}/bin
 readonly RUBY=$RUNTIMES/${RUBY_RUNTIME:-ruby}/bin/ruby
 # shellcheck disable=SC2034 # The tools use it.
 readonly PY_SPY=$RUNTIMES/py-spy/bin/py-spy
 # shellcheck disable=SC2034 # The tools use it.
 declare -rA RUNTIME_OF=([tsc]=node [express]=node [tsx]=typescript [esbuild]=typescript [webpack]=typescript
 	[javac]=java [h2]=java [django]=python [rdoc]=ruby [rdoc-yjit]=ruby
-	[csc]=dotnet [twig]=php [twig-jit]=php)
+	[csc]=dotnet [erlc]=erlang [twig]=php [twig-jit]=php)
 declare -rA WARM_ROUNDS=([tsc]=3 [express]=20 [tsx]=20 [esbuild]=20 [webpack]=20
 	[javac]=3 [h2]=10 [django]=5 [rdoc]=1 [rdoc-yjit]=2
-	[csc]=3 [twig]=20 [twig-jit]=200)
+	[csc]=3 [erlc]=1 [twig]=20 [twig-jit]=200)
 
 readonly PHP_JIT=(-d opcache.enable_cli=1 -d opcache.file_update_protection=0 -d opcache.jit=tracing -d opcache.jit_buffer_size=64M)
 
@@ -44,6 +45,7 @@ start_program() {
 	rdoc) command=("$RUBY" "${@:2}" "$DRIVERS/rdoc.rb") ;;
 	rdoc-yjit) command=("$RUBY" --yjit "${@:2}" "$DRIVERS/rdoc.rb") ;;
 	csc) csc_command "${@:2}" ;;
+	erlc) command=(env ERL_FLAGS="${*:2}" "$ERLANG/escript" "$DRIVERS/erlc.escript") ;;
 	twig) command=(env LD_PRELOAD="${PRELOADED-}" php "${@:2}" "$DRIVERS/twig.php") ;;
 	twig-jit) command=(env LD_PRELOAD="${PRELOADED-}" php "${PHP_JIT[@]}" "${@:2}" "$DRIVERS/twig.php") ;;
 	esac

@@ -79,6 +79,19 @@ struct replay_case {
 			  "Shop::Cart#search_with_a_name_that_is_too_long_to_embed;String#index" },                   \
 	}
 
+#define DOTNET_CHAINS                                                                                               \
+	{                                                                                                           \
+		{                                                                                                   \
+			"wl_generic",                                                                               \
+			"Shapes::Main.*:159;Box`1.Lid.*KeyValuePair`2.System.Int32,System.Int64..::wl_generic.*:20" \
+		},                                                                                                  \
+			{ "RemoveAll.*wl_match",                                                                    \
+			  "wl_framework;List`1.System.__Canon.::RemoveAll;<wl_framework>b__|wl_match" },            \
+			{ "wl_async[^;]*;[^;]*wl_spin",                                                             \
+			  "ExecutionContextCallback|RunInternal;Shapes::wl_async.*:55;wl_spin" },                   \
+			{ "wl_emitted", "Shapes::Main;dynamicClass::wl_emitted;wl_fromA" },                         \
+	}
+
 static const struct replay_case cases[] = {
 	{ "node18", NODE_AND_WASM_CHAINS },
 	{ "node20", NODE_AND_WASM_CHAINS },
@@ -104,6 +117,9 @@ static const struct replay_case cases[] = {
 	{ "python314", PYTHON_CHAINS },
 	{ "python314t", PYTHON_CHAINS },
 	{ "python315", PYTHON_CHAINS },
+	{ "dotnet8", DOTNET_CHAINS },
+	{ "dotnet9", DOTNET_CHAINS },
+	{ "dotnet10", DOTNET_CHAINS },
 	{ "php80", PHP_CHAINS },
 	{ "php81-function", PHP_CHAINS },
 	{ "php82", PHP_CHAINS },

@@ -14,6 +14,7 @@ struct walk {
 	const struct tier *interpreter;
 	guint next_compiled;
 	uint64_t cframe;
+	int cframes_left; /* for the whole walk, since they could lead in a circle */
 
 	/* This is the innermost frame of the group, whose tier is known only at the group's end. */
 	guint first;
@@ -108,7 +109,7 @@ static void leave_cframes(struct walk *walk, uint64_t next_frame)
 {
 	const struct cpython_reader *reader = walk->reader;
 
-	for (int count = 0; walk->cframe && count < MAX_STACK_DEPTH; count++) {
+	for (; walk->cframe && walk->cframes_left; walk->cframes_left--) {
 		uint64_t caller = word_in(copied_at(reader->copies, walk->cframe),
 					  reader->layout->cframe_caller);
 		struct bytes outer = copied_at(reader->copies, caller);
@@ -148,6 +149,7 @@ void cpython_walk_frames(const struct cpython_reader *reader, const GArray *comp
 	struct walk walk = { .reader = reader,
 			     .compiled = compiled,
 			     .stack = stack,
+			     .cframes_left = MAX_STACK_DEPTH,
 			     .interpreter = tier_find(CPYTHON_NAME, "interpreter") };
 	uint64_t address;
 

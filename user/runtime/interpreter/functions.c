@@ -148,7 +148,8 @@ struct interpreted_function *function_table_find(struct function_table *table, u
 struct interpreted_function *function_table_add(struct function_table *table, uint64_t identity,
 						const struct function_facts *facts)
 {
-	table->size += strlen(facts->name) + facts->line_count * sizeof(*facts->lines);
+	table->size += strlen(facts->name) + (facts->file ? strlen(facts->file) : 0) +
+		       facts->line_count * sizeof(*facts->lines);
 	return entry_of(table, identity)->function = share(facts);
 }
 

@@ -180,8 +180,7 @@ static enum cause end_sample(void *state, const struct snapshot *snapshot, GArra
 
 	if (ruby->context && frames->len)
 		truncation = ruby_stack_join(ruby, snapshot, frames, truncation);
-	else
-		name_loops(ruby, frames);
+	name_loops(ruby, frames);
 	copies_clear(&ruby->copies);
 	return truncation;
 }

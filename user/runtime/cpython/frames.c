@@ -15,6 +15,7 @@ struct walk {
 	guint next_compiled;
 	uint64_t cframe;
 	int cframes_left; /* for the whole walk, since they could lead in a circle */
+	bool is_last_unread;
 
 	/* This is the innermost frame of the group, whose tier is known only at the group's end. */
 	guint first;
@@ -78,6 +79,7 @@ static bool add_frame(struct walk *walk, struct bytes frame)
 	struct interpreted_function *function = cpython_function_at(reader, code);
 	uint32_t line = function ? function_line_at(function, offset_of(reader, frame, code)) : 0;
 
+	walk->is_last_unread = !function;
 	if (walk->first == walk->stack->frames->len) {
 		walk->first_function = function;
 		walk->first_line = line;
@@ -165,6 +167,9 @@ void cpython_walk_frames(const struct cpython_reader *reader, const GArray *comp
 		address = word_in(frame, reader->layout->frame_caller);
 	}
 	stack->is_cut = address;
+	/* The plan has met its limits within that frame. */
+	if (stack->is_cut && walk.is_last_unread && stack->frames->len > 1)
+		g_array_set_size(stack->frames, stack->frames->len - 1);
 }
 
 uint64_t cpython_shim_above(const struct cpython_layout *layout, const struct copies *copies,

@@ -3,6 +3,7 @@
 #define TEXT_BEFORE 160
 #define TEXT_AFTER 1024
 #define MAX_COLUMN 1000 /* a source with longer lines is itself minified */
+#define SPARE_LINES 16
 #define MAX_CLASS_SIZE (32 * KIB)
 #define MAX_MINIFIED_LENGTH 2
 #define LINE_SEPARATOR "\xe2\x80\xa8"
@@ -56,13 +57,16 @@ static size_t line_end_length(const char *text)
 		       : 0;
 }
 
+/* Only the text counts towards the limit on memory, so its table must not be much larger. */
 static GArray *find_line_starts(const char *text)
 {
 	GArray *starts = g_array_new(FALSE, FALSE, sizeof(uint32_t));
 	uint32_t start = strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
+	size_t max_lines = strlen(text) / sizeof(start) + SPARE_LINES;
 
 	g_array_append_val(starts, start);
-	while (text[start += (uint32_t)strcspn(text + start, "\n\r\xe2")]) {
+	while (starts->len < max_lines &&
+	       text[start += (uint32_t)strcspn(text + start, "\n\r\xe2")]) {
 		size_t length = line_end_length(text + start);
 
 		start += (uint32_t)MAX(length, 1);

@@ -120,3 +120,13 @@ TEST(without_the_source_a_name_counts_only_where_the_generated_one_stood)
 		ck_assert_str_eq(name, cases[i].name);
 	}
 }
+
+TEST(a_source_of_blank_lines_takes_little_more_memory_than_its_text)
+{
+	g_autoptr(source_map_t) map = map_of("AAAA");
+	struct original_source *source = source_map_source(map, 0);
+
+	source_map_add_text(map, source, g_strnfill(64 * KIB, '\n'));
+	g_free(original_name_at(map, 0, "f").name);
+	ck_assert_uint_le(source->line_starts->len * sizeof(uint32_t), 65 * KIB);
+}

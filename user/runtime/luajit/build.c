@@ -1,68 +1,86 @@
 #include "user/runtime/luajit/build.h"
 
+#include "resolve/elf/symbols_by_name.h"
 #include "user/runtime/luajit/processor.h"
 #include "user/unwind/cfi.h"
 
 #define VERSION "LuaJIT 2.1."
 #define CHUNK_SIZE (8 * KIB)
-#define OVERLAP 64
-#define MAX_SEARCHED_SIZE (512 * MIB)
+#define MAX_SEARCHED_SIZE (256 * MIB)
+#define MAX_CALLER_SIZE 1024
 #define MAX_VM_SIZE (256 * KIB)
 
-typedef const uint8_t *finder(const uint8_t *bytes, size_t size);
-
-/* Returns an address in the file, or 0. */
-static uint64_t search_section(const struct elf_file *elf, const char *name, finder *find)
+static bool has_known_version(const struct elf_file *elf)
 {
-	const GElf_Shdr *section = elf_file_section(elf, name);
-	g_autofree uint8_t *chunk = g_malloc(CHUNK_SIZE + OVERLAP);
+	const GElf_Shdr *constants = elf_file_section(elf, ".rodata");
+	char chunk[CHUNK_SIZE + sizeof(VERSION)];
 
-	for (uint64_t at = 0; section && at < MIN(section->sh_size, MAX_SEARCHED_SIZE);
+	for (uint64_t at = 0; constants && at < MIN(constants->sh_size, MAX_SEARCHED_SIZE);
 	     at += CHUNK_SIZE) {
-		const uint8_t *found = find(chunk, elf_file_read(elf, section->sh_addr + at, chunk,
-								 CHUNK_SIZE + OVERLAP));
+		size_t size = elf_file_read(elf, constants->sh_addr + at, chunk, sizeof(chunk));
 
-		if (found)
-			return section->sh_addr + at + (uint64_t)(found - chunk);
+		if (memmem(chunk, size, VERSION, strlen(VERSION)))
+			return true;
 	}
-	return 0;
+	return false;
 }
 
-static const uint8_t *find_version(const uint8_t *bytes, size_t size)
+static void note_symbol(const char *name G_GNUC_UNUSED, const GElf_Sym *symbol, void *found)
 {
-	return memmem(bytes, size, VERSION, strlen(VERSION));
+	*(GElf_Sym *)found = *symbol;
 }
 
-static bool has_usual_frame(struct mapped_file *file, uint64_t address)
+static bool has_cframe(struct mapped_file *file, uint64_t address)
 {
 	const struct rule *rule = cfi_rule_in_file(file, address);
 
 	return rule && rule->cfa.base == CPU_SP && rule->cfa.offset == lua_cframe.size;
 }
 
+/* The interpreter has no symbol, but lua_pcall calls it, and one unwind rule covers all of it. */
+static struct native_symbol find_interpreter(struct mapped_file *file)
+{
+	static const char *const names[] = { "lua_pcall", NULL };
+	uint8_t code[MAX_CALLER_SIZE];
+	GElf_Sym caller = { 0 };
+
+	elf_symbols_visit(file->elf, SHT_DYNSYM, ANY_SYMBOL, names, note_symbol, &caller);
+
+	size_t size =
+		elf_file_read(file->elf, caller.st_value, code, MIN(caller.st_size, sizeof(code)));
+
+	for (size_t at = 0; at < size;) {
+		struct listed_instruction next =
+			disassemble(code + at, size - at, caller.st_value + at);
+
+		if (next.target && next.target - caller.st_value >= size &&
+		    has_cframe(file, next.target))
+			return native_names_bounds(file->names, next.target);
+		at += next.length;
+	}
+	return (struct native_symbol){ 0 };
+}
+
 static bool read_interpreter(struct mapped_file *file, struct lua_build *build)
 {
-	build->trace_entry = search_section(file->elf, ".text", lua_find_trace_entry);
-	if (!build->trace_entry || !has_usual_frame(file, build->trace_entry))
+	struct native_symbol bounds = find_interpreter(file);
+
+	if (!bounds.size || bounds.size > MAX_VM_SIZE || !has_cframe(file, bounds.start))
 		return false;
-
-	/* One entry of the unwind table covers all of it. */
-	struct native_symbol bounds = native_names_bounds(file->names, build->trace_entry);
-
 	build->vm_start = bounds.start;
-	build->vm_size = MIN(bounds.size, MAX_VM_SIZE);
+	build->vm_size = bounds.size;
 
-	g_autofree uint8_t *code = g_malloc(build->vm_size);
+	g_autofree uint8_t *code = g_malloc(bounds.size);
 
-	return lua_learn_offsets(
-		code, elf_file_read(file->elf, build->vm_start, code, build->vm_size), build);
+	return lua_learn_offsets(code, elf_file_read(file->elf, bounds.start, code, bounds.size),
+				 build);
 }
 
 struct lua_build lua_examine(struct mapped_file *file)
 {
 	struct lua_build build = { 0 };
 
-	if (!file->elf || !search_section(file->elf, ".rodata", find_version))
+	if (!file->elf || !has_known_version(file->elf))
 		build.refusal = "this LuaJIT is not version 2.1, the only one that jitprof knows";
 	else if (!read_interpreter(file, &build))
 		build.refusal =

@@ -10,7 +10,6 @@ struct lua_build {
 	const char *refusal; /* or NULL */
 	uint64_t vm_start;   /* of the interpreter, in the file */
 	uint64_t vm_size;
-	uint64_t trace_entry; /* an instruction of it */
 
 	/* These are offsets from the global state. */
 	int32_t dispatch;

@@ -135,7 +135,7 @@ static enum step step_from_group(struct luajit *lua, struct unwinder *unwinder,
 	if (group->is_in_trace || cursor_sp(cursor) != group->cframe)
 		cursor->known_registers = 0;
 	cursor_set(cursor, CPU_SP, group->cframe);
-	return rule_apply(cfi_rule_in_file(lua->file, lua->build.trace_entry), cursor);
+	return rule_apply(cfi_rule_in_file(lua->file, lua->build.vm_start), cursor);
 }
 
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
@@ -168,7 +168,7 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	/* The interpreter's one rule does not hold while it makes or leaves its frame. */
 	mark_unread(frame);
 	*step = code_stepper_try(unwinder_code_stepper(unwinder), cursor,
-				 cfi_rule_in_file(lua->file, lua->build.trace_entry));
+				 cfi_rule_in_file(lua->file, lua->build.vm_start));
 	return true;
 }
 

@@ -27,8 +27,5 @@ struct lua_cframe {
 extern const struct lua_registers lua_registers;
 extern const struct lua_cframe lua_cframe;
 
-/* Finds the code with which the interpreter enters a trace, or returns NULL. */
-const uint8_t *lua_find_trace_entry(const uint8_t *code, size_t size);
-
 /* Takes the whole interpreter. Returns false unless all of it agrees with layout.h. */
 bool lua_learn_offsets(const uint8_t *code, size_t size, struct lua_build *build);

@@ -34,7 +34,7 @@ enum trace_entry_operand {
 	BUFFER_THREAD = 30,
 };
 
-const uint8_t *lua_find_trace_entry(const uint8_t *code, size_t size)
+static const uint8_t *find_trace_entry(const uint8_t *code, size_t size)
 {
 	for (size_t at = 0; at + G_N_ELEMENTS(trace_entry) <= size; at++) {
 		size_t i = 0;
@@ -67,7 +67,7 @@ static bool has_instruction(struct bytes code, const char opcode[static 3], int3
 
 bool lua_learn_offsets(const uint8_t *code, size_t size, struct lua_build *build)
 {
-	const uint8_t *entry = lua_find_trace_entry(code, size);
+	const uint8_t *entry = find_trace_entry(code, size);
 	struct bytes all = { .data = code, .size = size };
 
 	if (!entry)

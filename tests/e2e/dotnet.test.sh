@@ -123,7 +123,7 @@ record_compiler() {
 	exec 3>source
 	# More than a pipe holds, so the compiler has started when this ends.
 	printf '%200000s' '' >&3
-	start_recording -F 499 -p "$TARGET" "$@" 3>&-
+	start_recording -F 499 -p "$TARGET" 3>&-
 	cat /tmp/app/Chain.cs >&3
 	exec 3>&-
 	wait "$TARGET"
@@ -137,10 +137,10 @@ disguise_version() {
 	mount --bind unknown.so "${library[0]}"
 }
 
-test_a_late_map_of_an_unknown_version_leaves_precompiled_code_unlisted() {
+test_the_map_of_an_unknown_version_leaves_precompiled_code_unlisted() {
 	use_dotnet
 	disguise_version 10.0 99.0
-	DOTNET_PerfMapStubGranularity=2 record_compiler --enable-maps
+	DOTNET_PerfMapEnabled=3 DOTNET_PerfMapStubGranularity=2 record_compiler
 	expect 'unlisted code to be counted' "$(counter unnamed_unlisted) + 0 >= $(counter samples) / 5"
 	expect_said 'hint: dotnet.*start .NET with DOTNET_PerfMapEnabled=1'
 }

@@ -41,6 +41,13 @@ static void fetch_status(const char *path, GString *out)
 	g_string_append_len(out, (const char *)&status, sizeof(status));
 }
 
+static bool is_erlang_code(const char *path)
+{
+	g_autofree char *target = g_file_read_link(path, NULL);
+
+	return target && g_str_has_prefix(target, "/memfd:vmem");
+}
+
 static void fetch_link(const char *path, GString *out)
 {
 	g_autofree char *target = g_file_read_link(path, NULL);
@@ -112,9 +119,9 @@ static bool fetch(struct item_key key, GString *out)
 		if (g_pattern_match_simple("/proc/*mount*", key.path) || is_elf_file(key.path))
 			return false;
 		fetch_bytes(key.path, 0, MAX_WHOLE_FILE_SIZE, out);
-		/* An assembly is read where it is mapped. Its file only has to show that it is no
+		/* These are read where they are mapped, so the file only has to show that it is no
 		 * ELF. */
-		if (g_str_has_suffix(key.path, ".dll"))
+		if (g_str_has_suffix(key.path, ".dll") || is_erlang_code(key.path))
 			g_string_truncate(out, SELFMAG);
 		return true;
 	default:

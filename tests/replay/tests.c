@@ -92,6 +92,15 @@ struct replay_case {
 			{ "wl_emitted", "Shapes::Main;dynamicClass::wl_emitted;wl_fromA" },                         \
 	}
 
+#define ERLANG_CHAINS                                                                              \
+	{                                                                                          \
+		{ "shop:price",                                                                    \
+		  "shop:serve/1 .shop.erl:26;shop:total/1 .shop.erl:19;shop:price/2" },            \
+		{                                                                                  \
+			"adler32", "shop:serve/1;shop:total/1;shop:checksum/1"                     \
+		}                                                                                  \
+	}
+
 static const struct replay_case cases[] = {
 	{ "node18", NODE_AND_WASM_CHAINS },
 	{ "node20", NODE_AND_WASM_CHAINS },
@@ -134,6 +143,11 @@ static const struct replay_case cases[] = {
 	{ "ruby33", RUBY_CHAINS },
 	{ "ruby34-yjit", RUBY_CHAINS },
 	{ "ruby40-zjit", RUBY_CHAINS },
+	{ "erlang25", ERLANG_CHAINS },
+	{ "erlang26", ERLANG_CHAINS },
+	{ "erlang27", ERLANG_CHAINS },
+	{ "erlang28", ERLANG_CHAINS },
+	{ "erlang29", ERLANG_CHAINS },
 	{ "native",
 	  { { "wl_leaf", "main;wl_outer;wl_middle;wl_leaf" },
 	    { "wl_compare", "main;wl_sort;qsort" },
@@ -221,7 +235,10 @@ static void expect_neutral(const struct item *item)
 	static const char *const traces[] = { "/var/cache/", "/var/tmp/", "/root/",
 					      "SUDO_USER=",  "LOGNAME=",  "HOSTNAME=",
 					      "SSH_CLIENT=" };
-	static const char environment[] = "PATH=/mnt/runtime/bin:/usr/bin";
+	/* All but the end of PATH comes from Erlang's launcher. */
+	static const char variables[] =
+		"^(PATH=((/usr|/mnt/runtime)/lib/erlang/[^:]*:)*/mnt/runtime/bin:/usr/bin|PWD=/mnt/app|"
+		"(BINDIR|ROOTDIR|ERL_ROOTDIR)=(/usr|/mnt/runtime)/lib/erlang.*|EMU=beam|PROGNAME=erl)$";
 	const char *path = item->key.path;
 
 	if (*path == '/' && !g_regex_match_simple("^/($|(proc|tmp|usr|lib|mnt)(/|$))", path, 0, 0))
@@ -231,9 +248,11 @@ static void expect_neutral(const struct item *item)
 			ck_abort_msg("%s at 0x%" PRIx64 " has %s", path, item->key.offset,
 				     traces[i]);
 	}
-	if (item->key.kind == ITEM_CONTENTS && g_str_has_suffix(path, "/environ") && item->size) {
-		ck_assert_uint_eq(item->size, sizeof(environment));
-		ck_assert_str_eq((const char *)item->bytes, environment);
+	if (item->key.kind != ITEM_CONTENTS || !g_str_has_suffix(path, "/environ"))
+		return;
+	for (size_t at = 0; at < item->size; at += strlen((const char *)item->bytes + at) + 1) {
+		if (!g_regex_match_simple(variables, (const char *)item->bytes + at, 0, 0))
+			ck_abort_msg("it has the variable %s", item->bytes + at);
 	}
 }
 

@@ -20,6 +20,8 @@ static const char *const wanted_names[] = {
 	"PyFrame_GetCode",
 	"PyGILState_GetThisThreadState",
 	"_PyEval_EvalFrameDefault",
+	"luaJIT_setmode",
+	"lua_pcall",
 	"executor_globals",
 	"execute_ex",
 	"jump_fcontext",

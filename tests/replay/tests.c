@@ -55,6 +55,12 @@ struct replay_case {
 		}                                                                                  \
 	}
 
+#define LUA_CHAINS                                                                                 \
+	{                                                                                          \
+		{ "wl_plain", "calls.lua:87;wl_round.*:75;Cart.total.*:24;wl_plain" },             \
+			{ "wl_inner", "wl_round.*:77;wl_outer.*:48;coroutine.resume;wl_inner" },   \
+	}
+
 #define PHP_CHAINS                                                                                                         \
 	{                                                                                                                  \
 		{                                                                                                          \
@@ -132,6 +138,10 @@ static const struct replay_case cases[] = {
 	{ "dotnet8", DOTNET_CHAINS },
 	{ "dotnet9", DOTNET_CHAINS },
 	{ "dotnet10", DOTNET_CHAINS },
+	{ "luajit2022", LUA_CHAINS },
+	{ "luajit2023", LUA_CHAINS },
+	{ "luajit2025", LUA_CHAINS },
+	{ "luajit2026", LUA_CHAINS },
 	{ "php80", PHP_CHAINS },
 	{ "php81-function", PHP_CHAINS },
 	{ "php82", PHP_CHAINS },

@@ -95,6 +95,15 @@ static bool is_elf_file(const char *path)
 	return true;
 }
 
+/* Such a file only has to show that it is not ELF. */
+static bool is_read_where_mapped(const char *path)
+{
+	g_autofree char *target = g_file_read_link(path, NULL);
+
+	return g_str_has_suffix(target ? target : path, ".dll") ||
+	       (target && g_str_has_prefix(target, "/memfd:doublemapper"));
+}
+
 /* False for what a fixture does not hold in this form. */
 static bool fetch(struct item_key key, GString *out)
 {
@@ -119,9 +128,7 @@ static bool fetch(struct item_key key, GString *out)
 		if (g_pattern_match_simple("/proc/*mount*", key.path) || is_elf_file(key.path))
 			return false;
 		fetch_bytes(key.path, 0, MAX_WHOLE_FILE_SIZE, out);
-		/* These are read where they are mapped, so the file only has to show that it is no
-		 * ELF. */
-		if (g_str_has_suffix(key.path, ".dll") || is_erlang_code(key.path))
+		if (is_read_where_mapped(key.path) || is_erlang_code(key.path))
 			g_string_truncate(out, SELFMAG);
 		return true;
 	default:

@@ -1,5 +1,9 @@
 // The judge for Node: the profile of --cpu-prof.
 const fs = require('fs');
+const { SourceMap } = require('module');
+const path = require('path');
+
+const shippedMaps = new Map();
 
 // V8 gives the collector's time to no function, and does not see its own signal handler.
 const isHiddenFromJudge = (stack) => /Heap::CollectGarbage|Heap::PerformGarbageCollection|SignalHandler::/.test(stack);
@@ -20,9 +24,17 @@ function asJudgeSees(stack) {
   return frames;
 }
 
-function generatedName({ functionName, url, lineNumber }) {
+// Some packages ship source maps, which jitprof applies.
+function placeOf(file, line, column) {
+  const mapFile = `${file}.map`;
+  if (!shippedMaps.has(file)) shippedMaps.set(file, fs.existsSync(mapFile) && new SourceMap(JSON.parse(fs.readFileSync(mapFile, 'utf8'))));
+  const { originalSource, originalLine } = shippedMaps.get(file) ? shippedMaps.get(file).findEntry(line, column) : {};
+  return originalSource ? `${path.resolve(path.dirname(file), originalSource)}:${originalLine + 1}` : `${file}:${line + 1}`;
+}
+
+function plainName({ functionName, url, lineNumber, columnNumber }) {
   if (!url || lineNumber < 0) return undefined;
-  return `${functionName || '(anonymous)'} ${url.replace('file://', '')}:${lineNumber + 1}`;
+  return `${functionName || '(anonymous)'} ${placeOf(url.replace('file://', ''), lineNumber, columnNumber)}`;
 }
 
 // V8 also adds a sample at each deoptimisation. Only a node's hitCount leaves those out.
@@ -32,7 +44,7 @@ function tickShares(nodes, samples) {
   return new Map(nodes.map(({ id, hitCount }) => [id, Math.min(1, hitCount / counts.get(id))]));
 }
 
-function readSamples(run, nameOf = generatedName) {
+function readSamples(run, nameOf = plainName) {
   const { nodes, samples, startTime, timeDeltas } = JSON.parse(fs.readFileSync(`${run}.cpuprofile`, 'utf8'));
   const names = new Map();
   const weights = tickShares(nodes, samples);

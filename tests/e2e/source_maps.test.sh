@@ -74,6 +74,15 @@ test_a_stale_map_or_a_fifo_gives_the_generated_names() {
 	expect_some ';total /tmp/work/cart.js:1'
 }
 
+test_another_users_private_map_is_not_read() {
+	use_node 24
+	bundle cart.js --sourcemap --format=cjs
+	chmod 600 cart.js.map
+	record -F 999 -- setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups node cart.js 0.2
+	expect_said 'warning: .*cart.js.map: it is private to another user'
+	expect_none 'cart.ts'
+}
+
 has_two_profiles() {
 	(($(find profiles -name '*.pb.gz' | wc -l) >= 2))
 }

@@ -173,8 +173,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	struct byte_reader input = { .bytes = bytes, .size = size };
 	struct process *process = mock_target_new();
 	struct heap heap = { 0 };
-	struct snapshot snapshot = { .stack[0] = { at(CFRAME), OBJECT_SIZE,
-						   (uint8_t *)heap.objects[CFRAME] } };
+	struct snapshot snapshot = { .stack[0] = { .address = at(CFRAME),
+						   .size = OBJECT_SIZE,
+						   .bytes = (uint8_t *)heap.objects[CFRAME] } };
 
 	make_thread(&heap);
 	make_function(&heap);

@@ -16,8 +16,7 @@ struct job {
 	struct map_loader *loader;
 	struct generated_script *script;
 	char *path; /* of the script */
-	int root_fd;
-	uint64_t process_start;
+	const struct script_owner *owner;
 };
 
 struct map_loader *map_loader_new(void)
@@ -40,6 +39,23 @@ void map_loader_forget(struct map_loader *loader)
 	g_hash_table_remove_all(loader->maps);
 }
 
+/* A script can name any file, so another user's private file must not lend it names. */
+static int open_for_owner(const struct job *job, const char *path)
+{
+	autoclose int fd = open_in_root(job->owner->root_fd, path);
+	uint32_t uid = job->owner->uid;
+	struct stat status;
+
+	if (fd < 0 || !file_status(fd, &status))
+		return -1;
+	if (!uid || status.st_uid == uid || (status.st_mode & S_IROTH) ||
+	    (status.st_gid && (status.st_mode & S_IRGRP)))
+		return steal_fd(&fd);
+	close_fd(&fd);
+	errno = ENOKEY;
+	return -1;
+}
+
 /* tsx leaves the text out of its maps, and hides the names of arrow functions from V8. */
 static void add_own_source(const struct job *job, struct source_map *map)
 {
@@ -48,12 +64,12 @@ static void add_own_source(const struct job *job, struct source_map *map)
 	if (!source || source->text || g_strcmp0(source->path, job->path) != 0)
 		return;
 
-	autoclose int fd = open_in_root(job->root_fd, job->path);
+	autoclose int fd = open_for_owner(job, job->path);
 	struct stat status;
 
 	if (fd < 0 || !file_status(fd, &status) ||
 	    (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec >
-		    job->process_start)
+		    job->owner->started_at)
 		return;
 
 	GString *text = read_whole_file(fd, NULL);
@@ -101,7 +117,7 @@ static bool load_inline(const struct job *job, GError **error)
 
 static bool verify(const struct job *job, const struct source_map *map, GError **error)
 {
-	autoclose int fd = *job->path == '/' ? open_in_root(job->root_fd, job->path) : -1;
+	autoclose int fd = *job->path == '/' ? open_for_owner(job, job->path) : -1;
 	g_autoptr(GString) file = fd < 0 ? NULL : read_whole_file(fd, NULL);
 
 	job->script->is_verified = file;
@@ -110,13 +126,16 @@ static bool verify(const struct job *job, const struct source_map *map, GError *
 
 static struct source_map *read_map(const struct job *job, const char *path, GError **error)
 {
-	autoclose int fd = *path == '/' ? open_in_root(job->root_fd, path) : -1;
+	autoclose int fd = *path == '/' ? open_for_owner(job, path) : -1;
 
 	if (fd < 0) {
 		job->script->lacks_map = *path != '/' || errno == ENOENT;
-		fail(error, "%s",
-		     *path == '/' ? open_failure_text(errno)
-				  : "it is not a file, and is not fetched");
+		if (*path != '/')
+			fail(error, "it is not a file, and is not fetched");
+		else if (errno == ENOKEY)
+			fail(error, "it is private to another user than the process's");
+		else
+			fail(error, "%s", open_failure_text(errno));
 		return NULL;
 	}
 
@@ -143,15 +162,11 @@ static char *path_of_map(const struct job *job)
 	return url_resolve(job->path, bare);
 }
 
-void map_loader_load(struct map_loader *loader, struct generated_script *script, int root_fd,
-		     uint64_t process_start)
+void map_loader_load(struct map_loader *loader, struct generated_script *script,
+		     const struct script_owner *owner)
 {
 	g_autofree char *path = url_to_path(script->name);
-	struct job job = { .loader = loader,
-			   .script = script,
-			   .path = path,
-			   .root_fd = root_fd,
-			   .process_start = process_start };
+	struct job job = { .loader = loader, .script = script, .path = path, .owner = owner };
 	g_autofree char *map_path = NULL;
 	g_autoptr(GError) error = NULL;
 

@@ -27,8 +27,7 @@ struct source_mapper {
 
 /* What the worker needs of a process, which may be gone by then. */
 struct origin {
-	int root_fd;
-	uint64_t started_at; /* CLOCK_REALTIME */
+	struct script_owner owner;
 	struct cpu_budget loading;
 };
 
@@ -39,7 +38,7 @@ struct job {
 
 static void close_origin(void *origin)
 {
-	close_fd(&((struct origin *)origin)->root_fd);
+	close_fd(&((struct origin *)origin)->owner.root_fd);
 }
 
 static void unref_origin(void *origin)
@@ -53,8 +52,9 @@ static struct origin *origin_of(struct process *process)
 
 	if (!origin) {
 		origin = g_atomic_rc_box_new(struct origin);
-		*origin = (struct origin){ .root_fd = target_root_dup(process->root),
-					   .started_at =
+		*origin = (struct origin){ .owner.root_fd = target_root_dup(process->root),
+					   .owner.uid = process->facts.uid,
+					   .owner.started_at =
 						   clock_now(CLOCK_REALTIME) - process_age(process),
 					   .loading.one_part_in = LOADING_ONE_PART_IN };
 		g_datalist_set_data_full(&process->attachments, ORIGIN_KEY, origin, unref_origin);
@@ -66,7 +66,7 @@ static void load_within_budget(struct map_loader *loader, struct generated_scrip
 			       struct origin *origin)
 {
 	if (cpu_budget_begin(&origin->loading, LOADING_CREDIT)) {
-		map_loader_load(loader, script, origin->root_fd, origin->started_at);
+		map_loader_load(loader, script, &origin->owner);
 		cpu_budget_end(&origin->loading);
 		return;
 	}

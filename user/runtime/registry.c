@@ -3,11 +3,24 @@
 #include "resolve/elf/symbols_by_name.h"
 
 /* A row NAME stands for the NAME_runtime that user/runtime/NAME/ defines. */
-#define RUNTIMES(ROW)                                                                              \
-	ROW(hotspot)                                                                               \
-	ROW(v8)                                                                                    \
-	ROW(dotnet) ROW(mono) ROW(bun) ROW(deno) ROW(erlang) ROW(julia) ROW(pypy) ROW(luajit)      \
-		ROW(ruby) ROW(php) ROW(postgresql) ROW(cpython) ROW(go)
+/* clang-format off */
+#define RUNTIMES(ROW) \
+	ROW(hotspot) \
+	ROW(v8) \
+	ROW(dotnet) \
+	ROW(mono) \
+	ROW(bun) \
+	ROW(deno) \
+	ROW(erlang) \
+	ROW(julia) \
+	ROW(pypy) \
+	ROW(luajit) \
+	ROW(ruby) \
+	ROW(php) \
+	ROW(postgresql) \
+	ROW(cpython) \
+	ROW(go)
+/* clang-format on */
 
 #define DECLARE(name) extern const struct runtime name##_runtime;
 #define ADDRESS(name) &name##_runtime,

@@ -82,10 +82,9 @@ bool root_is_at(struct code_stepper *stepper, const struct cursor *cursor,
 		if ((traits & CODE_FOLLOWS_CLONE) &&
 		    cursor_get(cursor, CPU_SYSCALL_RESULT, &result) && !result)
 			return true;
-	} else if (traits & CODE_STARTS_THREAD) {
-		return true;
-	} else if ((traits & CODE_IS_TRAMPOLINE) && root_is_on_fiber(cursor) &&
-		   is_frameless(frame)) {
+	} else if ((traits & CODE_STARTS_THREAD) ||
+		   ((traits & CODE_IS_TRAMPOLINE) && root_is_on_fiber(cursor) &&
+		    is_frameless(frame))) {
 		return true;
 	}
 	return has_forged_return(stepper, cursor, frame);

@@ -68,8 +68,7 @@ TEST(a_request_waits_for_an_agent_of_its_own_protocol)
 	ck_assert(spool_add(&spool, "mine", body, NULL));
 	spool_close(&spool);
 	for (int i = 0; i < 2; i++) {
-		ck_assert(
-			spool_open(&spool, i ? &other : &pyroscope_protocol, path, MIB, NULL));
+		ck_assert(spool_open(&spool, i ? &other : &pyroscope_protocol, path, MIB, NULL));
 		ck_assert_uint_eq(spool.requests.length, 1);
 
 		g_autoptr(GBytes) bytes = spool_read(&spool, spool.requests.head->data, NULL);

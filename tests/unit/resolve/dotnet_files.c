@@ -54,7 +54,10 @@ TEST(an_assembly_names_its_nested_types_and_finds_its_lines)
 	ck_assert(!metadata_method_name(&image.metadata, 0));
 	ck_assert(!metadata_method_name(&image.metadata,
 					image.metadata.tables[TABLE_METHOD_DEF].rows + 1));
-	ck_assert(g_str_has_suffix(kept(pe_image_pdb_path(&image)), "shapes.pdb"));
+
+	g_autofree char *path = pe_image_pdb_path(&image);
+
+	ck_assert(g_str_has_suffix(path, "shapes.pdb"));
 	expect_source(&image, pdb, "wl_spin", "/mnt/app/Shapes.cs", 35);
 }
 
@@ -74,7 +77,7 @@ TEST(an_embedded_pdb_is_read_and_another_builds_is_refused)
 
 static const char *source_name(const char *type, const char *method)
 {
-	char *name = state_machine_source_name(
+	g_autofree char *name = state_machine_source_name(
 		type, strchr(type, '`') ? (char *[]){ "X", "Y", NULL } : NULL, method);
 
 	return name ? kept(name) : "";

@@ -56,16 +56,6 @@ static void find_thread_by_key(struct plan_builder *plan, const struct cpython_l
 	plan_jump(plan, PLAN_END);
 }
 
-static void find_thread_in_tls(struct plan_builder *plan, const struct tls_place *place)
-{
-	plan_set(plan, THREAD, PLAN_THREAD_POINTER, 0);
-	if (place->is_dynamic) {
-		plan_load(plan, THREAD, THREAD, (int32_t)place->dtv);
-		plan_load(plan, THREAD, THREAD, (int32_t)place->module);
-	}
-	plan_load(plan, THREAD, THREAD, (int32_t)place->offset);
-}
-
 static void copy_cframes(struct plan_builder *plan, const struct cpython_layout *layout)
 {
 	plan_load(plan, CFRAME, THREAD, layout->thread_cframe);
@@ -139,7 +129,7 @@ void cpython_plan_reads(struct plan_builder *plan, const struct cpython_layout *
 	if (threads->keys)
 		find_thread_by_key(plan, layout, threads);
 	else
-		find_thread_in_tls(plan, threads->place);
+		plan_load_thread_local(plan, THREAD, threads->place);
 	plan_label(plan, HAS_THREAD);
 	if (layout->thread_cframe)
 		copy_cframes(plan, layout);

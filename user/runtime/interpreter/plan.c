@@ -1,5 +1,7 @@
 #include "user/runtime/interpreter/plan.h"
 
+#include "user/runtime/interpreter/tls.h"
+
 struct plan_builder plan_begin(struct read_plan *plan, const char *owner)
 {
 	return (struct plan_builder){ .plan = plan, .owner = owner, .first_step = plan->length };
@@ -77,6 +79,16 @@ void plan_register(struct plan_builder *builder, uint8_t to, enum cpu_register n
 void plan_load(struct plan_builder *builder, uint8_t to, uint8_t base, int32_t offset)
 {
 	add_step(builder, PLAN_LOAD, to, base, offset);
+}
+
+void plan_load_thread_local(struct plan_builder *builder, uint8_t to, const struct tls_place *place)
+{
+	plan_set(builder, to, PLAN_THREAD_POINTER, 0);
+	if (place->is_dynamic) {
+		plan_load(builder, to, to, (int32_t)place->dtv);
+		plan_load(builder, to, to, (int32_t)place->module);
+	}
+	plan_load(builder, to, to, (int32_t)place->offset);
 }
 
 void plan_copy(struct plan_builder *builder, uint8_t base, int32_t offset, uint16_t size)

@@ -15,6 +15,8 @@ enum plan_fixed_label {
 	PLAN_FIRST_LABEL,
 };
 
+struct tls_place;
+
 struct plan_builder {
 	struct read_plan *plan;
 	const char *owner; /* the runtime's name */
@@ -36,6 +38,8 @@ void plan_low_half(struct plan_builder *builder, uint8_t variable);
 void plan_and(struct plan_builder *builder, uint8_t to, uint8_t from, int32_t mask);
 void plan_register(struct plan_builder *builder, uint8_t to, enum cpu_register number);
 void plan_load(struct plan_builder *builder, uint8_t to, uint8_t base, int32_t offset);
+void plan_load_thread_local(struct plan_builder *builder, uint8_t to,
+			    const struct tls_place *place);
 
 /* The second copies as many more bytes as its variable says, up to PLAN_MAX_COPY_SIZE in all. */
 void plan_copy(struct plan_builder *builder, uint8_t base, int32_t offset, uint16_t size);

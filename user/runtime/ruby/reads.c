@@ -62,12 +62,7 @@ static void copy_characters(struct plan_builder *plan, const struct ruby_layout 
 static void copy_context(struct plan_builder *plan, const struct ruby_layout *layout,
 			 const struct tls_place *context)
 {
-	plan_set(plan, OBJECT, PLAN_THREAD_POINTER, 0);
-	if (context->is_dynamic) {
-		plan_load(plan, OBJECT, OBJECT, (int32_t)context->dtv);
-		plan_load(plan, OBJECT, OBJECT, (int32_t)context->module);
-	}
-	plan_load(plan, OBJECT, OBJECT, (int32_t)context->offset);
+	plan_load_thread_local(plan, OBJECT, context);
 	plan_note(plan, CONTEXT_NOTE, OBJECT);
 	plan_copy(plan, OBJECT, 0, layout->context_thread + WORD_SIZE);
 	plan_field(plan, FRAME, CONTEXT_FRAME);

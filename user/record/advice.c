@@ -37,8 +37,6 @@ static char *advice_for_unnamed_code(const struct runtime_set *runtimes,
 
 	if (!runtime)
 		return g_strdup(plain);
-	if (runtime->generates_code_only_for_table)
-		return g_strdup(has_table ? runtime->unnamed_frame_hint : plain);
 
 	char *lacking = runtime_set_advise(runtimes, process);
 
@@ -71,7 +69,7 @@ static char *advice_for_planned_reads(const struct runtime_instance *instance,
 		return g_strdup_printf("%s, and its table does not name all that it interprets",
 				       refusal);
 	return g_strdup_printf("its stacks show the interpreter but not its functions; %s; %s",
-			       refusal, runtime_naming_switch(instance));
+			       refusal, instance->runtime->naming_switch);
 }
 
 char *advice_for_interpreter(const struct interpreter *interpreter,
@@ -87,7 +85,7 @@ char *advice_for_interpreter(const struct interpreter *interpreter,
 		if (!has_listed_code(process) || interpreter->needs_whole_switch)
 			return g_strdup_printf(
 				"its stacks show the interpreter but not its functions; %s",
-				runtime_naming_switch(instance));
+				instance->runtime->naming_switch);
 		return g_strdup_printf(
 			"they were in %s functions that ran in the interpreter, which its table does not name",
 			interpreter->language);

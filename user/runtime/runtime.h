@@ -64,14 +64,11 @@ struct runtime {
 	/* Having this runtime does not make a process a JIT process. */
 	bool may_not_generate_code;
 
-	/* These tell the user how to have a table written, the second where builds differ. */
+	/* This tells the user how to have a table written. */
 	const char *naming_switch;
-	const char *(*naming_switch_of)(const struct mapped_file *file);
 	struct environment_switch environment;
 	/* With false and no error, it is asked again at the next batch. */
 	bool (*ask_for_table)(void *state, GError **error);
-	/* The runtime generates no code but what its switch makes it list. */
-	bool generates_code_only_for_table;
 	/* This tells why a frame may have no name although no switch is lacking. */
 	const char *unnamed_frame_hint;
 

@@ -196,14 +196,6 @@ void runtime_set_ask_for_precision(struct runtime_set *set, bool is_forced)
 	}
 }
 
-const char *runtime_naming_switch(const struct runtime_instance *instance)
-{
-	const struct runtime *runtime = instance->runtime;
-
-	return runtime->naming_switch_of ? runtime->naming_switch_of(instance->file)
-					 : runtime->naming_switch;
-}
-
 bool has_listed_code(const struct process *process)
 {
 	for (size_t i = 0; i < jit_tables_count(process); i++) {
@@ -220,9 +212,7 @@ char *runtime_set_advise(const struct runtime_set *set, const struct process *pr
 	if (!runtime)
 		return NULL;
 	if (!runtime->why_unreadable)
-		return has_listed_code(process)
-			       ? NULL
-			       : g_strdup(runtime_naming_switch(&set->instances[0]));
+		return has_listed_code(process) ? NULL : g_strdup(runtime->naming_switch);
 
 	const char *reason = runtime->why_unreadable(set->instances[0].state);
 

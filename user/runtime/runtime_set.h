@@ -50,9 +50,6 @@ bool runtime_set_reads_names(const struct runtime_set *set);
 
 void runtime_set_ask_for_precision(struct runtime_set *set, bool is_forced);
 
-/* Returns NULL if the runtime has none. */
-const char *runtime_naming_switch(const struct runtime_instance *instance);
-
 /* Tells whether any of the process's tables has an entry. */
 bool has_listed_code(const struct process *process);
 

@@ -113,14 +113,6 @@ static void damage(struct memory *memory, struct byte_reader *input)
 		*word ^= UINT64_C(1) << value % 64;
 }
 
-static void add_copy(GByteArray *output, uint64_t address, const void *bytes, size_t size)
-{
-	struct copy_header header = { .address = address, .size = size };
-
-	g_byte_array_append(output, (const void *)&header, sizeof(header));
-	g_byte_array_append(output, bytes, (guint)size);
-}
-
 static void add_note(GByteArray *output, enum erlang_note note, uint64_t value)
 {
 	add_copy(output, NOTE_ADDRESS(plan_note_key(ERLANG_NAME, note)), &value, sizeof(value));

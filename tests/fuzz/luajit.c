@@ -130,12 +130,8 @@ static GByteArray *copy_heap(const struct heap *heap)
 	GByteArray *output = g_byte_array_new();
 
 	for (size_t address = OBJECT_SIZE; address + LUA_PROTO_SIZE < sizeof(*heap);
-	     address += WORD_SIZE) {
-		struct copy_header header = { .address = address, .size = LUA_PROTO_SIZE };
-
-		g_byte_array_append(output, (const void *)&header, sizeof(header));
-		g_byte_array_append(output, (const uint8_t *)heap + address, LUA_PROTO_SIZE);
-	}
+	     address += WORD_SIZE)
+		add_copy(output, address, (const uint8_t *)heap + address, LUA_PROTO_SIZE);
 	return output;
 }
 

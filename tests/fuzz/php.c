@@ -97,14 +97,6 @@ static void damage(struct heap *heap, struct byte_reader *input)
 		*word ^= UINT64_C(1) << value % 64;
 }
 
-static void add_copy(GByteArray *output, uint64_t address, const void *bytes, size_t size)
-{
-	struct copy_header header = { .address = address, .size = size };
-
-	g_byte_array_append(output, (const void *)&header, sizeof(header));
-	g_byte_array_append(output, bytes, (guint)size);
-}
-
 /* As if the plan had copied from every word that it could be sent to. */
 static GByteArray *copy_heap(const struct heap *heap)
 {

@@ -123,13 +123,9 @@ static GByteArray *copy_heap(const struct heap *heap)
 {
 	GByteArray *output = g_byte_array_new();
 
-	for (size_t address = 0; address < sizeof(*heap); address += WORD_SIZE) {
-		struct copy_header header = { .address = address,
-					      .size = OBJECT_SIZE - address % OBJECT_SIZE };
-
-		g_byte_array_append(output, (const void *)&header, sizeof(header));
-		g_byte_array_append(output, (const uint8_t *)heap + address, header.size);
-	}
+	for (size_t address = 0; address < sizeof(*heap); address += WORD_SIZE)
+		add_copy(output, address, (const uint8_t *)heap + address,
+			 OBJECT_SIZE - address % OBJECT_SIZE);
 	return output;
 }
 

@@ -41,3 +41,11 @@ void target_unwind(struct unwinder *unwinder, struct process *process,
 		}
 	}
 }
+
+void add_copy(GByteArray *output, uint64_t address, const void *bytes, size_t size)
+{
+	struct copy_header header = { .address = address, .size = size };
+
+	g_byte_array_append(output, (const void *)&header, sizeof(header));
+	g_byte_array_append(output, bytes, (guint)size);
+}

@@ -11,3 +11,6 @@ void target_map_code(struct process *process, uint64_t start, uint64_t end);
 /* Unwinds, and reads every name that the frames were given. */
 void target_unwind(struct unwinder *unwinder, struct process *process,
 		   const struct snapshot *snapshot, struct stepper stepper);
+
+/* Adds to a read plan's output, as BPF would. The size must be whole words. */
+void add_copy(GByteArray *output, uint64_t address, const void *bytes, size_t size);

@@ -17,6 +17,13 @@ struct repeat {
 	__u32 tid;
 };
 
+/* A scan stops once for a target whose mappings are locked, which takes microseconds as a rule. */
+enum scan_pause {
+	PAUSE_UNUSED,
+	PAUSE_WANTED,
+	PAUSE_USED,
+};
+
 /* The source_state: one look at every thread that is off its CPU. */
 struct scan {
 	__u64 number; /* the first only finds the processes */
@@ -26,4 +33,5 @@ struct scan {
 	__u64 epoch;	   /* no sample from another is repeated */
 	__u32 pid;	   /* the process that is being visited, or 0 for all */
 	__u32 has_drained; /* since the ring was last found too full */
+	__u64 pause;
 };

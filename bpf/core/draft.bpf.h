@@ -31,10 +31,13 @@ struct stack_plan {
 	__u64 stops_at_fault;
 };
 
+#define LACKS_DATA 1 /* that the target has yet to write */
+#define LACKS_LOCK 2 /* of the target's mappings */
+
 struct draft {
 	__u64 is_claimed;
 	__u64 is_urgent;   /* user space should read it at once */
-	__u64 lacks_reads; /* which may work another time */
+	__u64 lacks_reads; /* which may work another time, for these reasons */
 	__u64 open_section;
 	struct user_registers registers;
 	struct probe_configs probes;

@@ -32,7 +32,7 @@ static __noinline bool is_safe_to_read(struct draft *draft, struct task_struct *
 		return true;
 	/* The mappings are being changed, and may stay so for as long as a mount hangs. */
 	if (bpf_find_vma(remote, address, note_safe_area, &safe, 0) == -EBUSY)
-		draft->lacks_reads = true;
+		draft->lacks_reads |= LACKS_LOCK;
 	draft->safe_area = safe;
 	return is_within(&safe, address, size);
 }

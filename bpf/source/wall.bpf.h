@@ -92,6 +92,12 @@ static __always_inline bool send_thread(struct occasion *occasion, const struct 
 		add_registers(draft);
 	}
 
+	if (draft->lacks_reads & LACKS_LOCK && current_scan()->pause == PAUSE_UNUSED) {
+		current_scan()->pause = PAUSE_WANTED;
+		release_draft(draft);
+		return false;
+	}
+
 	bool is_complete = !draft->lacks_reads;
 
 	return send_sample(draft, occasion, false) && is_complete;
@@ -123,7 +129,8 @@ static __always_inline bool is_unchanged(const struct sampled_thread *last,
 	       last->active_probes == now->active_probes;
 }
 
-/* Returns 1 to be called for the same thread again, once the ring has been drained. */
+/* Returns 1 to be called for the same thread again, once the ring has been drained or after a
+ * pause. */
 SEC("?iter.s/task")
 int visit_thread(struct bpf_iter__task *context)
 {
@@ -155,7 +162,7 @@ int visit_thread(struct bpf_iter__task *context)
 		bpf_seq_write(context->meta->seq, &repeat, sizeof(repeat));
 		return 0;
 	}
-	if (ring_use() > ring_size / 2 && !scan->has_drained)
+	if ((ring_use() > ring_size / 2 && !scan->has_drained) || scan->pause == PAUSE_WANTED)
 		return 1;
 	scan->has_drained = false;
 	occasion.time = bpf_ktime_get_ns();
@@ -166,5 +173,5 @@ int visit_thread(struct bpf_iter__task *context)
 		 (last = bpf_task_storage_get(&sampled_threads, task, NULL,
 					      BPF_LOCAL_STORAGE_GET_F_CREATE)))
 		*last = now;
-	return 0;
+	return scan->pause == PAUSE_WANTED ? 1 : 0;
 }

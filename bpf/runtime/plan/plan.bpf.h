@@ -122,7 +122,7 @@ __noinline int compute_step(struct draft *draft)
 		*a >>= b & 63;
 		break;
 	case PLAN_RETRY:
-		draft->lacks_reads = true;
+		draft->lacks_reads |= LACKS_DATA;
 		break;
 	case PLAN_AND:
 		*a = b & n;

@@ -5,12 +5,12 @@
 #include <sys/timerfd.h>
 
 #include "resolve/base/clocks.h"
-
-/* Scans may take a twentieth of a core, and run this far ahead of that. */
 #include "resolve/base/cpu_budget.h"
 
+/* Scans may take a twentieth of a core, and run this far ahead of that. */
 #define COST_FACTOR 20
 #define COST_CREDIT SECOND
+#define PAUSE_MICROSECONDS 200
 
 G_STATIC_ASSERT(sizeof(struct scan) <= sizeof(struct source_state));
 
@@ -85,6 +85,7 @@ static bool start_scan(struct scanner *scanner)
 	scanner->shared->number = ++scanner->made;
 	scanner->shared->weight = scanner->ticks * scanner->interval;
 	scanner->shared->epoch = scanner->epoch;
+	scanner->shared->pause = PAUSE_UNUSED;
 	scanner->due += scanner->ticks;
 	scanner->ticks = 0;
 	thread_iterator_start(scanner->iterator);
@@ -121,6 +122,11 @@ static bool run(void *context, struct record **made)
 	};
 	*made = (struct record *)g_byte_array_free(bytes, FALSE);
 	cpu_budget_end(&scanner->budget);
+	/* Whoever has the lock may need this CPU to give it back. */
+	if (scanner->shared->pause == PAUSE_WANTED) {
+		g_usleep(PAUSE_MICROSECONDS);
+		scanner->shared->pause = PAUSE_USED;
+	}
 	return !thread_iterator_is_done(scanner->iterator);
 }
 

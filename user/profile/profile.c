@@ -101,6 +101,7 @@ void profile_free(struct profile *profile)
 	intern_table_clear(&profile->versions);
 	intern_table_clear(&profile->timeline);
 	g_clear_pointer(&profile->merged_ranges, g_array_unref);
+	heap_free(profile->heap);
 	g_free(profile);
 }
 

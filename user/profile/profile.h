@@ -3,6 +3,7 @@
 
 #include "resolve/names/tiers.h"
 #include "user/profile/causes.h"
+#include "user/profile/heap.h"
 #include "user/profile/intern_table.h"
 #include "user/profile/string_pool.h"
 
@@ -166,6 +167,7 @@ struct profile {
 	GArray *latest_times;	      /* by sample */
 	struct intern_table versions; /* of code_version */
 	struct intern_table timeline; /* of timeline_entry */
+	struct heap *heap;	      /* of -e heap, or NULL; see heap.h */
 
 	/* These come from struct value_columns. */
 	const char *value_type;

@@ -1,5 +1,6 @@
 #include "user/profile/sample_times.h"
 
+#include "user/profile/heap_profile.h"
 #include "user/profile/tier_buckets.h"
 
 /* Coarse times fall in steps of 2^N nanoseconds. The first is about a millisecond. */
@@ -237,6 +238,7 @@ void sample_times_copy(struct profile *into, const struct profile *from, const u
 		stored.number = numbers[stored.number] - 1;
 		append(into, &stored);
 	}
+	heap_copy(into, from, numbers);
 }
 
 /* Leaves the profile with no samples. The result has them, and is good for nothing else. */
@@ -248,6 +250,7 @@ static struct profile take_samples(struct profile *profile)
 	intern_table_init(&profile->samples, old.samples.element_size, old.samples.key_size);
 	profile->times = g_array_new(FALSE, FALSE, sizeof(struct stored_time));
 	g_array_set_size(profile->latest_times, 0);
+	profile->heap = NULL;
 	return old;
 }
 
@@ -264,6 +267,7 @@ static void drop_samples(struct profile *profile, struct profile *old)
 {
 	intern_table_clear(&old->samples);
 	g_array_unref(old->times);
+	heap_free(old->heap);
 	profile_note_dropped(profile, old->sums.count - profile->sums.count);
 }
 

@@ -31,6 +31,11 @@ static bool check_options(struct options *options, GError **error)
 	struct profile_directory *directory = &options->agent.directory;
 	const struct push_options *push = &options->agent.push;
 
+	if (options->record.event->source->enters_targets)
+		return fail(
+			error,
+			"-e %s runs code inside its targets, so the agent does not use it; record with -p PID",
+			options->record.event->name);
 	if (!capture->frequency && !options->record.event->source->default_frequency)
 		capture->frequency = AGENT_FREQUENCY;
 	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;

@@ -15,6 +15,13 @@ static bool check_sampling(const struct options *options, GError **error)
 		return fail(error, "--no-env is for a command that jitprof starts, after --");
 	if ((options->rendering.split & SPLIT_STATE) && !event->source->has_states)
 		return fail(error, "--split state is about wall time; add -e wall");
+	if (options->record.finds_retainers && !event->source->enters_targets)
+		return fail(error, "--retainers is about live objects; add -e heap");
+	if (event->source->enters_targets && options->takes_all)
+		return fail(
+			error,
+			"-e %s runs code inside its targets, so it is not for -a; name them with -p",
+			event->name);
 	if (event->source->has_no_instructions && (options->record.keeps_code || with_code))
 		return fail(error, "-e %s samples no instructions, so it has no use for %s%s",
 			    event->name, options->record.keeps_code ? "--asm" : "-f ",

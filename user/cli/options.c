@@ -284,12 +284,16 @@ const struct option_kind option_kinds[] = {
 	OPTION("duration", 'd', OPTIONS_SAMPLING, .value = "TIME", .parse = parse_duration,
 	       .help = "30, 0.5, 90s, 2m; default: until Ctrl-C or until the targets end"),
 	OPTION("frequency", 'F', OPTIONS_SAMPLING, .value = "HZ", .parse = parse_frequency,
-	       .help = "default: 99, or 999 for a command; for alloc, a ceiling: 4999",
+	       .help = "default: 99, or 999 for a command; a ceiling for alloc (4999) and heap (499)",
 	       .more = "The agent's default is 19."),
 	OPTION("event", 'e', OPTIONS_SAMPLING, .value = "NAME", .parse = parse_event,
 	       .list = event_names,
 	       .help = "cpu (default); wall, for every thread, running or not; alloc, for bytes\n"
-		       "allocated in HotSpot and Node; or a perf event such as page-faults"),
+		       "allocated in HotSpot and Node; heap, for which of them stay alive there;\n"
+		       "or a perf event such as page-faults",
+	       .more = "Unlike the others, heap runs code inside the target."),
+	OPTION("retainers", 0, OPTIONS_SAMPLING, SWITCH(record.finds_retainers),
+	       .help = "with -e heap, find what keeps objects alive; pauses the target at the end"),
 	OPTION("state", 0, OPTIONS_SAMPLING | OPTIONS_OUTPUT, .value = "S[,S]",
 	       .parse = parse_states, .choices = STATES,
 	       .help = "of wall time, only: running, runnable, sleeping, io or off-cpu",

@@ -153,6 +153,8 @@ static bool start_recording(struct session *session, struct options *options, GE
 		if (!watch_target(session, g_array_index(options->pids, uint32_t, i), error))
 			return false;
 	}
+	if (options->record.finds_retainers)
+		say("--retainers will pause the target when the recording ends, for some seconds in each million of its objects; Node's memory can double meanwhile");
 	session->recorder = recorder_start(&options->record, error);
 	if (!session->recorder)
 		return false;

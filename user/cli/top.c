@@ -4,6 +4,7 @@
 #include "user/cli/messages.h"
 #include "user/cli/outputs.h"
 #include "user/cli/session.h"
+#include "user/record/source.h"
 
 #define KEY_INTERVAL (50 * MILLISECOND)
 #define FIRST_UPDATE_DELAY (300 * MILLISECOND)
@@ -67,6 +68,14 @@ static int run_top(struct options *options, const struct outputs *outputs)
 
 int top_command(struct options *options)
 {
+	GError *error = NULL;
+
+	if (options->record.event->source->enters_targets) {
+		fail(&error,
+		     "-e %s has its answer only at the end, so top cannot show it; record it",
+		     options->record.event->name);
+		return exit_with_usage(error);
+	}
 	options->has_screen = true;
 	if (!options->output_paths->len)
 		g_ptr_array_add(options->output_paths, DEFAULT_OUTPUT);

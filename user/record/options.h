@@ -15,6 +15,7 @@ struct record_options {
 	bool takes_native;	 /* and not only JIT processes */
 	bool asks_for_tables;	 /* of runtimes that can start one while they run */
 	bool asks_for_precision; /* of runtimes that can record what they inline everywhere */
+	bool finds_retainers;
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
 	bool keeps_code;

@@ -359,6 +359,8 @@ struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 void recorder_stop(struct recorder *recorder)
 {
 	capture_stop(recorder->capture);
+	if (recorder_source(recorder)->stop)
+		recorder_source(recorder)->stop(recorder->source);
 	recorder->symbolizer->profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
 	for (struct capture_batch *batch; (batch = capture_next(recorder->capture));)
 		pipeline_batch(recorder, batch);

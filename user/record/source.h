@@ -25,6 +25,7 @@ struct source {
 	uint32_t default_frequency; /* 0 for that of the command */
 	bool has_states;	    /* its samples have a thread's state */
 	bool has_no_instructions;   /* its leaf is not where the time went */
+	bool enters_targets;	    /* so it is for one recording, of targets that were named */
 	/* Why a recording has no sample, or NULL if the target was simply idle. */
 	const char *(*why_empty)(const struct record_options *options);
 
@@ -45,6 +46,8 @@ struct source {
 	void (*take_record)(void *state, struct target *target, const struct record *record,
 			    struct bytes section);
 
+	/* This comes once when a recording ends, while the targets may still run. */
+	void (*stop)(void *state);
 	void (*give_up)(void *state, struct target *target);
 	void (*end_profile)(void *state);
 	void (*report)(void *state, struct capture_totals *totals);

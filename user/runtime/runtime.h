@@ -30,6 +30,8 @@
 
 #define MAX_UPROBES 4
 
+struct heap_tracker;
+
 struct uprobe_symbol {
 	const char *name;
 	enum uprobe_kind kind;
@@ -108,6 +110,8 @@ struct runtime {
 	const struct uprobe_symbol (*uprobes)[MAX_UPROBES];
 	/* `class` is what the uprobe has read. The result is NULL if the name cannot be told. */
 	char *(*name_class)(void *state, struct bytes class);
+
+	const struct heap_tracker *heap_tracker; /* for -e heap; see heap_tracker.h */
 };
 
 struct file_runtime {

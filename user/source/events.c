@@ -1,11 +1,12 @@
 #include "user/source/events.h"
 
-extern const struct source perf_source, wall_source, alloc_source;
+extern const struct source perf_source, wall_source, alloc_source, heap_source;
 
 static const struct event events[] = {
 	{ "cpu", &perf_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
 	{ "wall", &wall_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
 	{ "alloc", &alloc_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
+	{ "heap", &heap_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
 	{ "cpu-clock", &perf_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK },
 	{ "page-faults", &perf_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS },
 	{ "minor-faults", &perf_source, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN },

@@ -16,7 +16,8 @@ BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_x86 -Wall -Wextra $(W
 LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis
 
 # A folder that is named after a processor is built only for that one.
-SOURCES := $(sort $(shell find resolve user $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-name $(other) -prune -o) -name '*.c' -print))
+SOURCES := $(sort $(shell find resolve user $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-name $(other) -prune -o) \
+	-path resolve/bridge/program -prune -o -name '*.c' -print))
 GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
 
@@ -61,5 +62,5 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include resolve/library/library.mk tools/packaging/packaging.mk
+include resolve/bridge/bridge.mk resolve/library/library.mk tools/packaging/packaging.mk
 -include tests/tests.mk tests/replay/replay.mk $(OBJECTS:.o=.d)

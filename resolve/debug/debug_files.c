@@ -1,6 +1,5 @@
 #include "resolve/debug/debug_files.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <lzma.h>
@@ -8,6 +7,7 @@
 #include <zlib.h>
 
 #include "resolve/base/byte_reader.h"
+#include "resolve/bridge/bridge.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 #define MAX_LINK_SIZE 4096
@@ -24,33 +24,24 @@ static struct elf_file *open_if_build_id(int fd, const char *build_id)
 	return file;
 }
 
-/* Loaded only on request: with curl and TLS behind it, it would slow every start down. */
-static void *debuginfod_function(const char *name)
-{
-	void *library = dlopen("libdebuginfod.so.1", RTLD_LAZY);
-
-	return library ? dlsym(library, name) : NULL;
-}
-
 bool debuginfod_is_available(void)
 {
-	return debuginfod_function("debuginfod_begin");
+	g_autoptr(bridge_t) bridge = bridge_open(BRIDGE_DEBUGINFOD, NULL);
+
+	return bridge;
 }
 
 static int download(const char *build_id)
 {
-	void *(*begin)(void) = debuginfod_function("debuginfod_begin");
-	int (*find)(void *, const char *, int, char **) =
-		debuginfod_function("debuginfod_find_debuginfo");
-	void (*end)(void *) = debuginfod_function("debuginfod_end");
-	void *client = begin && find && end ? begin() : NULL;
-	int fd = -1;
+	g_autoptr(bridge_t) bridge = bridge_open(BRIDGE_DEBUGINFOD, NULL);
 
-	if (client) {
-		fd = find(client, build_id, 0, NULL);
-		end(client);
-	}
-	return fd;
+	if (!bridge)
+		return -1;
+	bridge_write_text(bridge, build_id);
+
+	g_autoptr(GString) path = bridge_read(bridge);
+
+	return path->len ? open(path->str, O_RDONLY | O_CLOEXEC) : -1;
 }
 
 /* A build id is only hex digits and proves the match, so the host's own files may serve too. */

@@ -4,16 +4,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "user/push/curl_loader.h"
+#include "user/push/transport.h"
 
 #define MAX_SECRET_SIZE (16 * KIB)
 #define MAX_REASON_SIZE 1024
-#define SILENCE_SECONDS 10L
-#define REQUEST_SECONDS 60L
 
 struct push_client {
 	struct push_target target;
-	CURL *curl;
+	struct transport *transport;
 	char *url; /* up to the query */
 	char *authorization;
 	bool is_encrypted;
@@ -117,22 +115,19 @@ static bool check_target(const struct push_target *target, GError **error)
 
 struct push_client *push_client_new(const struct push_target *target, GError **error)
 {
-	if (!libcurl_load(error))
-		return NULL;
-
 	struct push_client *client = g_new0(struct push_client, 1);
 
 	client->target = *target;
-	client->curl = libcurl.easy_init();
 	if (!check_target(target, error) || !take_url(client, target->url, error) ||
-	    !take_credentials(client, error))
+	    !take_credentials(client, error) ||
+	    !(client->transport = transport_new(client->is_encrypted, target->ca_file, error)))
 		g_clear_pointer(&client, push_client_free);
 	return client;
 }
 
 void push_client_free(struct push_client *client)
 {
-	libcurl.easy_cleanup(client->curl);
+	g_clear_pointer(&client->transport, transport_free);
 	g_free(client->url);
 	g_free(client->authorization);
 	g_free(client);
@@ -143,91 +138,47 @@ bool push_client_is_exposed(const struct push_client *client)
 	return client->authorization && !client->is_encrypted;
 }
 
-static size_t keep_start_of_answer(char *bytes, size_t width, size_t count, void *context)
+static char **headers_of(const struct push_client *client)
 {
-	GString *answer = context;
+	GPtrArray *headers = g_ptr_array_new();
 
-	g_string_append_len(answer, bytes,
-			    (gssize)MIN(width * count, MAX_REASON_SIZE - answer->len));
-	return width * count;
-}
-
-static int is_overdue(void *deadline, curl_off_t to_receive G_GNUC_UNUSED,
-		      curl_off_t received G_GNUC_UNUSED, curl_off_t to_send G_GNUC_UNUSED,
-		      curl_off_t sent G_GNUC_UNUSED)
-{
-	return clock_now(CLOCK_MONOTONIC) > *(const _Atomic uint64_t *)deadline;
-}
-
-static struct curl_slist *headers_of(const struct push_client *client)
-{
-	g_autofree char *tenant = g_strconcat("X-Scope-OrgID: ", client->target.tenant, NULL);
-	g_autofree char *type =
-		g_strconcat("Content-Type: ", client->target.protocol->content_type, NULL);
-	struct curl_slist *headers = libcurl.slist_append(NULL, type);
-
+	g_ptr_array_add(headers, g_strdup("User-Agent: jitprof/" JITPROF_VERSION));
+	g_ptr_array_add(headers,
+			g_strconcat("Content-Type: ", client->target.protocol->content_type, NULL));
 	if (client->target.tenant)
-		headers = libcurl.slist_append(headers, tenant);
-	return client->authorization ? libcurl.slist_append(headers, client->authorization)
-				     : headers;
-}
-
-/* libcurl turns a date into seconds, which are negative for one that has passed. */
-static uint64_t retry_after(CURL *curl)
-{
-	curl_off_t seconds = 0;
-
-	libcurl.easy_getinfo(curl, CURLINFO_RETRY_AFTER, &seconds);
-	return (uint64_t)CLAMP(seconds, 0, (curl_off_t)(MAX_RETRY_AFTER / SECOND)) * SECOND;
+		g_ptr_array_add(headers,
+				g_strconcat("X-Scope-OrgID: ", client->target.tenant, NULL));
+	if (client->authorization)
+		g_ptr_array_add(headers, g_strdup(client->authorization));
+	g_ptr_array_add(headers, NULL);
+	return (char **)g_ptr_array_free(headers, FALSE);
 }
 
 struct push_answer push_client_send(struct push_client *client, const char *query, const void *body,
 				    size_t size, const _Atomic uint64_t *deadline)
 {
 	g_autofree char *url = g_strconcat(client->url, *query ? "?" : "", query, NULL);
-	g_autoptr(GString) answer = g_string_new(NULL);
-	struct curl_slist *headers = headers_of(client);
-	char failure[CURL_ERROR_SIZE] = "";
-	CURL *curl = client->curl;
-	long status = 0;
-
-	libcurl.easy_setopt(curl, CURLOPT_URL, url);
-	libcurl.easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-	libcurl.easy_setopt(curl, CURLOPT_USERAGENT, "jitprof/" JITPROF_VERSION);
-	libcurl.easy_setopt(curl, CURLOPT_POSTFIELDSIZE, (long)size);
-	libcurl.easy_setopt(curl, CURLOPT_POSTFIELDS, body);
-	libcurl.easy_setopt(curl, CURLOPT_WRITEFUNCTION, keep_start_of_answer);
-	libcurl.easy_setopt(curl, CURLOPT_WRITEDATA, answer);
-	libcurl.easy_setopt(curl, CURLOPT_ERRORBUFFER, failure);
-	libcurl.easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, is_overdue);
-	libcurl.easy_setopt(curl, CURLOPT_XFERINFODATA, deadline);
-	libcurl.easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-	libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
-	libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, SILENCE_SECONDS);
-	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, SILENCE_SECONDS);
-	libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, REQUEST_SECONDS);
-	if (client->target.ca_file)
-		libcurl.easy_setopt(curl, CURLOPT_CAINFO, client->target.ca_file);
-
-	CURLcode result = libcurl.easy_perform(curl);
-
-	libcurl.easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-
-	struct push_answer outcome = {
-		.verdict = status ? client->target.protocol->judge(status, answer->str) : PUSH_BUSY
+	g_auto(GStrv) headers = headers_of(client);
+	struct http_request request = {
+		.url = url, .headers = headers, .body = body, .size = size, .deadline = deadline
 	};
+	g_auto(http_reply_t) reply = transport_post(client->transport, &request);
+
+	if (!reply.status)
+		return (struct push_answer){ .verdict = PUSH_BUSY,
+					     .reason = g_strdup(reply.failure) };
+
+	g_autofree char *answer = g_strndup(reply.body->str, MAX_REASON_SIZE);
+	struct push_answer outcome = { .verdict = client->target.protocol->judge(reply.status,
+										 answer) };
 
 	if (outcome.verdict != PUSH_ACCEPTED) {
-		outcome.retry_after = retry_after(curl);
+		outcome.retry_after = reply.retry_after;
 		outcome.reason =
-			status ? g_strdup_printf("status %ld: %s", status, g_strstrip(answer->str))
-			       : g_strdup(*failure ? failure : libcurl.easy_strerror(result));
+			g_strdup_printf("status %ld: %s", reply.status, g_strstrip(answer));
 	}
-	libcurl.easy_reset(curl);
-	libcurl.slist_free_all(headers);
 	/* The secret may have been rotated. */
-	if (status == 401 || status == 403)
+	if (reply.status == 401 || reply.status == 403)
 		read_secret_file(client, NULL);
 	return outcome;
 }

@@ -1,15 +1,11 @@
 /* Sends one request to a server, and has the protocol judge the answer. */
 #pragma once
 
-#include <stdatomic.h>
-
+#include "user/push/http_message.h"
 #include "user/push/protocol.h"
 
 #define TOKEN_VARIABLE "JITPROF_TOKEN"
 #define BASIC_AUTH_VARIABLE "JITPROF_BASIC_AUTH"
-
-/* Servers refuse old profiles, often after an hour, so no longer wait is honoured. */
-#define MAX_RETRY_AFTER (600 * SECOND)
 
 struct push_target {
 	const struct push_protocol *protocol;

@@ -18,7 +18,7 @@ LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis
 # A folder that is named after a processor is built only for that one.
 SOURCES := $(sort $(shell find resolve user $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-name $(other) -prune -o) \
 	-path resolve/bridge/program -prune -o -name '*.c' -print))
-GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h
+GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/xterm.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
 
 .PHONY: all install uninstall clean
@@ -42,6 +42,10 @@ $(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(shell find bpf vmlinux -na
 
 $(BUILD)/generated/sampler.skel.h: $(BUILD)/generated/sampler.bpf.o
 	$(BPFTOOL) gen skeleton $< name sampler_bpf > $@
+
+$(BUILD)/generated/xterm.h:
+	@mkdir -p $(@D)
+	entry=$$(infocmp -0 -q -Q2 xterm) && echo "#define XTERM_TERMINFO \"b64:$${entry##*b64:}\"" > $@
 
 $(BUILD)/generated/profile.pb-c.h: user/format/pprof/profile.proto
 	@mkdir -p $(@D)

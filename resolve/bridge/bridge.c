@@ -102,8 +102,10 @@ static struct bridge *start(const char *service)
 	autoclose int theirs = sockets[1];
 	pid_t keeper = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, 0);
 
-	if (!keeper)
+	if (!keeper) {
+		close(ours);
 		keep_bridge(theirs, service);
+	}
 	if (keeper < 0)
 		return NULL;
 	return g_memdup2(&(struct bridge){ .keeper = keeper, .socket_fd = steal_fd(&ours) },

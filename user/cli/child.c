@@ -18,7 +18,7 @@
 #define INTERRUPTION_GRACE_MS 2000
 
 static void G_GNUC_NORETURN run_when_released(int socket_fd, char *const *arguments,
-					      bool stdout_to_stderr)
+					      bool stdout_to_stderr, const struct invoker *invoker)
 {
 	char signal_byte;
 
@@ -26,7 +26,7 @@ static void G_GNUC_NORETURN run_when_released(int socket_fd, char *const *argume
 		_exit(EXIT_FAILURE);
 	if (stdout_to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
-	if (become_invoker())
+	if (!invoker || become_invoker(invoker))
 		execvp(arguments[0], arguments);
 
 	int number = errno;
@@ -38,6 +38,7 @@ static void G_GNUC_NORETURN run_when_released(int socket_fd, char *const *argume
 bool child_prepare(struct child *child, char *const *arguments, char **extra_environment,
 		   bool stdout_to_stderr, GError **error)
 {
+	g_autoptr(invoker_t) invoker = invoker_look_up();
 	int sockets[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets) ||
@@ -47,7 +48,7 @@ bool child_prepare(struct child *child, char *const *arguments, char **extra_env
 	for (; !child->pid && extra_environment && *extra_environment; extra_environment++)
 		putenv(*extra_environment);
 	if (!child->pid)
-		run_when_released(sockets[1], arguments, stdout_to_stderr);
+		run_when_released(sockets[1], arguments, stdout_to_stderr, invoker);
 	/* If SIGCHLD were ignored, the exit status would be lost. */
 	signal(SIGCHLD, SIG_DFL);
 	/* Ctrl-\ is meant for the command, and a JVM answers it with a thread dump. */

@@ -4,6 +4,8 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "resolve/bridge/bridge.h"
+
 static bool read_id(const char *variable, uint32_t *id)
 {
 	const char *text = g_getenv(variable);
@@ -24,21 +26,60 @@ bool find_invoker(uid_t *uid, gid_t *gid)
 	return false;
 }
 
-bool become_invoker(void)
+/* Only the host's own C library can ask a directory, such as LDAP. */
+static bool ask_host(struct invoker *invoker)
 {
-	uid_t uid;
-	gid_t gid;
+	g_autoptr(bridge_t) bridge = bridge_open(BRIDGE_USER, NULL);
 
-	if (!find_invoker(&uid, &gid))
-		return true;
+	if (!bridge)
+		return false;
+	bridge_write(bridge, &invoker->uid, sizeof(invoker->uid));
+	bridge_write(bridge, &invoker->gid, sizeof(invoker->gid));
+	invoker->name = bridge_read(bridge);
+	invoker->home = bridge_read(bridge);
+	invoker->groups = bridge_read(bridge);
+	return true;
+}
 
-	const struct passwd *user = getpwuid(uid);
+struct invoker *invoker_look_up(void)
+{
+	struct invoker invoker;
 
-	if (user) {
-		g_setenv("HOME", user->pw_dir, TRUE);
-		g_setenv("USER", user->pw_name, TRUE);
-		g_setenv("LOGNAME", user->pw_name, TRUE);
+	if (!find_invoker(&invoker.uid, &invoker.gid))
+		return NULL;
+	if (!ask_host(&invoker)) {
+		const struct passwd *user = getpwuid(invoker.uid);
+
+		invoker.name = g_string_new(user ? user->pw_name : "");
+		invoker.home = g_string_new(user ? user->pw_dir : "");
+		invoker.groups = g_string_new(NULL);
 	}
-	return !(user ? initgroups(user->pw_name, gid) : setgroups(1, &gid)) && !setgid(gid) &&
-	       !setuid(uid);
+	return g_memdup2(&invoker, sizeof(invoker));
+}
+
+void invoker_free(struct invoker *invoker)
+{
+	g_string_free(invoker->name, TRUE);
+	g_string_free(invoker->home, TRUE);
+	g_string_free(invoker->groups, TRUE);
+	g_free(invoker);
+}
+
+static bool take_groups(const struct invoker *invoker)
+{
+	if (invoker->groups->len)
+		return !setgroups(invoker->groups->len / sizeof(gid_t),
+				  (gid_t *)invoker->groups->str);
+	return !(invoker->name->len ? initgroups(invoker->name->str, invoker->gid)
+				    : setgroups(1, &invoker->gid));
+}
+
+bool become_invoker(const struct invoker *invoker)
+{
+	if (invoker->name->len) {
+		g_setenv("HOME", invoker->home->str, TRUE);
+		g_setenv("USER", invoker->name->str, TRUE);
+		g_setenv("LOGNAME", invoker->name->str, TRUE);
+	}
+	return take_groups(invoker) && !setgid(invoker->gid) && !setuid(invoker->uid);
 }

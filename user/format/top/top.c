@@ -8,6 +8,7 @@
 #include "user/format/top/recent.h"
 #include "user/profile/summary.h"
 #include "user/profile/weights.h"
+#include "xterm.h"
 
 #define KEYS "q quit  o sort  / filter  p pause  s save"
 #define KEY_ESCAPE 27
@@ -39,17 +40,34 @@ struct top_screen {
 	bool is_narrowed;
 };
 
+/* A container often has no terminfo, or none for this terminal. Nearly all understand xterm's. */
+static SCREEN *open_terminal(void)
+{
+	SCREEN *terminal = newterm(NULL, stdout, stdin);
+
+	if (terminal)
+		return terminal;
+
+	g_autofree char *before = g_strdup(g_getenv("TERMINFO"));
+
+	g_setenv("TERMINFO", XTERM_TERMINFO, TRUE);
+	terminal = newterm("xterm", stdout, stdin);
+	if (before)
+		g_setenv("TERMINFO", before, TRUE);
+	else
+		g_unsetenv("TERMINFO");
+	return terminal;
+}
+
 struct top_screen *top_screen_open(const struct narrowing *narrowing, struct pattern *callers,
 				   GError **error)
 {
 	setlocale(LC_CTYPE, "");
 
-	SCREEN *terminal =
-		isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? newterm(NULL, stdout, stdin) : NULL;
+	SCREEN *terminal = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? open_terminal() : NULL;
 
 	if (!terminal) {
-		fail(error,
-		     "top needs a terminal, and TERM set to match; without one, record with -d");
+		fail(error, "top needs a terminal; without one, record with -d");
 		return NULL;
 	}
 

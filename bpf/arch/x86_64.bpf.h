@@ -30,7 +30,7 @@ static __always_inline bool has_interrupted_kernel(const struct bpf_perf_event_d
 
 static __always_inline __u64 thread_pointer(const struct task_struct *task)
 {
-	return task->thread.fsbase;
+	return TASK_READ(task, thread.fsbase);
 }
 
 #define SIGNAL_FRAME_PLACES 256 /* with AMX, the FPU's state takes 11 KiB */

@@ -3,7 +3,8 @@
  *
  * The verifier follows every turn of a loop on every path that leads to it, but checks a global
  * function only once. So a draft also holds the state of each loop, and DEFINE_LOOP makes the
- * body a global function.
+ * body a global function. Before Linux 5.12 such a function takes only numbers, so it is given the
+ * draft's index.
  */
 #pragma once
 
@@ -15,7 +16,6 @@
 #define MAX_APPEND_SIZE STACK_PAGE_SIZE
 #define LOOP_STATE_SIZE 4096
 
-const volatile bool has_loop_helper = false;
 const volatile __u32 cpu_count = 1; /* of those that were online at the start */
 
 struct range {
@@ -35,7 +35,8 @@ struct stack_plan {
 #define LACKS_LOCK 2 /* of the target's mappings */
 
 struct draft {
-	__u64 is_claimed;
+	__u32 claims;
+	__u32 index;
 	__u64 is_urgent;   /* user space should read it at once */
 	__u64 lacks_reads; /* which may work another time, for these reasons */
 	__u64 open_section;
@@ -58,6 +59,11 @@ struct {
 	__type(value, struct draft);
 } drafts SEC(".maps");
 
+static __always_inline struct draft *find_draft(__u32 index)
+{
+	return bpf_map_lookup_elem(&drafts, &index);
+}
+
 #define LOOP_STATE(draft, type)                                                                    \
 	({                                                                                         \
 		_Static_assert(sizeof(type) <= LOOP_STATE_SIZE, "the state is too large");         \
@@ -72,36 +78,30 @@ struct remote_loop {
 
 /*
  * Defines name(draft, remote), which calls step(draft, remote) until that gives false, and at most
- * outer times inner times. A kernel without bpf_loop gets two short loops, which cost the verifier
- * their sum and not their product. They are unrolled, since it may reject a loop that falls through
- * to its head. A global function cannot take a task, so a waiting thread always needs bpf_loop.
+ * outer times inner times. The current thread gets two short loops, which need no bpf_loop and cost
+ * the verifier their sum, not their product. They are unrolled, since it may reject a loop that
+ * falls through to its head. A global function cannot take a task, so a waiting one needs bpf_loop.
  */
 #define DEFINE_LOOP(name, step, outer, inner)                                                      \
-	__noinline int name##_step(struct draft *draft)                                            \
+	__noinline int name##_step(__u32 draft_index)                                              \
 	{                                                                                          \
+		struct draft *draft = find_draft(draft_index);                                     \
 		return draft && step(draft, NULL);                                                 \
 	}                                                                                          \
-	__noinline int name##_steps(struct draft *draft)                                           \
+	__noinline int name##_steps(__u32 draft_index)                                             \
 	{                                                                                          \
 		_Pragma("unroll") for (int i = 0; i < (inner); i++)                                \
 		{                                                                                  \
-			if (!name##_step(draft))                                                   \
+			if (!name##_step(draft_index))                                             \
 				return false;                                                      \
 		}                                                                                  \
 		return true;                                                                       \
 	}                                                                                          \
-	static long name##_own_step(__u64 index __attribute__((unused)), struct remote_loop *loop) \
+	__noinline int name##_here(__u32 draft_index)                                              \
 	{                                                                                          \
-		return !name##_step(loop->draft);                                                  \
-	}                                                                                          \
-	__noinline int name##_here(struct draft *draft)                                            \
-	{                                                                                          \
-		if (has_loop_helper)                                                               \
-			return bpf_loop((outer) * (inner), name##_own_step,                        \
-					&(struct remote_loop){ .draft = draft }, 0);               \
 		_Pragma("unroll") for (int i = 0; i < (outer); i++)                                \
 		{                                                                                  \
-			if (!name##_steps(draft))                                                  \
+			if (!name##_steps(draft_index))                                            \
 				break;                                                             \
 		}                                                                                  \
 		return 0;                                                                          \
@@ -117,14 +117,31 @@ struct remote_loop {
 			bpf_loop((outer) * (inner), name##_remote_step,                            \
 				 &(struct remote_loop){ draft, remote }, 0);                       \
 		else                                                                               \
-			name##_here(draft);                                                        \
+			name##_here(draft->index);                                                 \
 	}
 
+static __always_inline void release_draft(struct draft *draft)
+{
+	__sync_fetch_and_add(&draft->claims, -1);
+}
+
+/*
+ * Older kernels have no atomic operation but an addition without a result. Of two programs that
+ * both add, at most one then finds that it is alone.
+ */
 __noinline int try_to_claim(__u32 index)
 {
-	struct draft *draft = bpf_map_lookup_elem(&drafts, &index);
+	struct draft *draft = find_draft(index);
 
-	return draft && !__sync_lock_test_and_set(&draft->is_claimed, true);
+	if (!draft)
+		return false;
+	__sync_fetch_and_add(&draft->claims, 1);
+	if (*(volatile __u32 *)&draft->claims != 1) {
+		release_draft(draft);
+		return false;
+	}
+	draft->index = index;
+	return true;
 }
 
 __noinline __u32 claim_spare_index(void)
@@ -143,12 +160,7 @@ static __always_inline struct draft *claim_draft(bool may_sleep)
 
 	if (may_sleep || !try_to_claim(index))
 		index = claim_spare_index();
-	return bpf_map_lookup_elem(&drafts, &index);
-}
-
-static __always_inline void release_draft(struct draft *draft)
-{
-	__sync_lock_test_and_set(&draft->is_claimed, false);
+	return find_draft(index);
 }
 
 /* It has room for MAX_APPEND_SIZE bytes. */

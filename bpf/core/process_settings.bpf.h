@@ -47,7 +47,7 @@ static __always_inline struct table_stamp find_fork_stamp(__u32 pid)
 SEC("raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *context)
 {
-	struct process_key parent = key_of(bpf_get_current_task_btf());
+	struct process_key parent = key_of(current_task());
 	struct task_struct *new_task = (struct task_struct *)context->args[1];
 	const struct pid *pid = BPF_CORE_READ(new_task, group_leader, thread_pid);
 	__u32 child = visible_number(pid, BPF_CORE_READ(pid, level));

@@ -76,18 +76,24 @@ static __always_inline __u64 ring_pressure(void)
 
 static __always_inline void copy_name(char *name, const struct task_struct *task)
 {
-	__builtin_memcpy(__builtin_assume_aligned(name, sizeof(__u64)),
-			 __builtin_assume_aligned(task->comm, sizeof(__u64)), TASK_NAME_SIZE);
+	if (has_task_helpers)
+		__builtin_memcpy(__builtin_assume_aligned(name, sizeof(__u64)),
+				 __builtin_assume_aligned(task->comm, sizeof(__u64)),
+				 TASK_NAME_SIZE);
+	else
+		bpf_probe_read_kernel(name, TASK_NAME_SIZE, task->comm);
 }
 
 static __always_inline __u16 flags_of(struct task_struct *task)
 {
-	__u32 flags = task->flags;
-	__u64 lacks_user_stack = (flags & (PF_KTHREAD | PF_IO_WORKER)) || !task->mm ||
-				 BPF_CORE_READ_BITFIELD(task, in_execve);
+	__u32 flags = TASK_READ(task, flags);
+	__u64 lacks_user_stack =
+		(flags & (PF_KTHREAD | PF_IO_WORKER)) || !TASK_READ(task, mm) ||
+		(has_task_helpers ? BPF_CORE_READ_BITFIELD(task, in_execve)
+				  : BPF_CORE_READ_BITFIELD_PROBED(task, in_execve));
 
 	return lacks_user_stack * RECORD_NO_USER_STACK |
-	       !!(task->group_leader->flags & PF_FORKNOEXEC) * RECORD_NEVER_EXECED |
+	       !!(TASK_READ(task, group_leader, flags) & PF_FORKNOEXEC) * RECORD_NEVER_EXECED |
 	       !!(flags & PF_KTHREAD) * RECORD_KERNEL_THREAD;
 }
 
@@ -95,8 +101,8 @@ static __always_inline void fill_header(struct record *record, enum record_type 
 					const struct occasion *occasion)
 {
 	struct task_struct *task = occasion->task;
-	struct task_struct *leader = task->group_leader;
-	struct fs_struct *fs = task->fs;
+	struct task_struct *leader = TASK_READ(task, group_leader);
+	struct fs_struct *fs = TASK_READ(task, fs);
 	struct mount *root = (struct mount *)((char *)BPF_CORE_READ(fs, root.mnt) -
 					      bpf_core_field_offset(struct mount, mnt));
 
@@ -111,13 +117,13 @@ static __always_inline void fill_header(struct record *record, enum record_type 
 	record->fork_stamp = occasion->settings ? (struct table_stamp){ 0 }
 						: find_fork_stamp(occasion->process.pid);
 	/* A thread runs on a little after its exit has freed its ids. Only the host's is left. */
-	record->tid = own_level ? visible_id(task) : (__u32)task->pid;
+	record->tid = own_level ? visible_id(task) : (__u32)TASK_READ(task, pid);
 	record->inner_pid = innermost_pid(task);
-	record->parent_pid = visible_pid(leader->real_parent);
-	record->uid = task->cred->fsuid.val;
-	record->start_stack = task->mm->start_stack;
+	record->parent_pid = visible_pid(TASK_READ(leader, real_parent));
+	record->uid = TASK_READ(task, cred, fsuid.val);
+	record->start_stack = TASK_READ(task, mm, start_stack);
 	record->root_mount = BPF_CORE_READ(root, mnt_id);
-	record->root_inode = fs->root.dentry->d_inode->i_ino;
+	record->root_inode = TASK_READ(fs, root.dentry, d_inode, i_ino);
 	copy_name(record->process_name, leader);
 	copy_name(record->thread_name, task);
 }
@@ -126,31 +132,34 @@ static __always_inline void fill_header(struct record *record, enum record_type 
  * A new process may be gone in a moment, and its files and memory with it. A young one keeps
  * running new code, which has to be read before it exits.
  */
-static __always_inline __u64 max_wakeup_delay(const struct record *record,
-					      const struct process_settings *known)
+__noinline __u64 max_wakeup_delay(__u64 start_time, __u64 now, __u64 can_wait)
 {
-	__u64 age = bpf_ktime_get_boot_ns() - record->process.start_time;
+	__u64 age = bpf_ktime_get_boot_ns() - start_time;
 
-	if (!known || age < NEW_PROCESS_AGE)
+	if (age < NEW_PROCESS_AGE)
 		return 0;
-	if (age < YOUNG_PROCESS_AGE || record->time < hurry_until)
+	if (age < YOUNG_PROCESS_AGE || now < hurry_until)
 		return wakeup_interval / 5;
-	return known->can_wait && waits_for_timer ? NO_WAKEUP : wakeup_interval;
+	return can_wait && waits_for_timer ? NO_WAKEUP : wakeup_interval;
 }
 
-__noinline __u64 wakeup_flag(const struct record *record, const struct process_settings *known,
-			     __u64 is_urgent)
+__noinline __u64 wakeup_flag_for_delay(__u64 now, __u64 delay)
 {
-	if (!record)
-		return 0;
-
-	__u64 delay = is_urgent ? 0 : max_wakeup_delay(record, known);
-
-	if (record->time - last_wakeup < delay &&
+	if (now - last_wakeup < delay &&
 	    ring_use() < (delay == NO_WAKEUP ? ring_size / 4 : ring_size / 8))
 		return BPF_RB_NO_WAKEUP;
-	last_wakeup = record->time;
+	last_wakeup = now;
 	return BPF_RB_FORCE_WAKEUP;
+}
+
+static __always_inline __u64 wakeup_flag(const struct record *record,
+					 const struct process_settings *known, __u64 is_urgent)
+{
+	__u64 delay = is_urgent || !known ? 0
+					  : max_wakeup_delay(record->process.start_time,
+							     record->time, known->can_wait);
+
+	return wakeup_flag_for_delay(record->time, delay);
 }
 
 static __always_inline void announce_process(const struct occasion *occasion)

@@ -23,10 +23,32 @@ static __always_inline __u64 span_of(const struct range *range)
 	return page_end(range->end) - page_of(range->start);
 }
 
+/* Set by identify_loader, for a kernel without bpf_task_pt_regs. */
+__u64 registers_offset = 0;
+
+/* The kernel keeps a thread's user registers at the top of its kernel stack. */
+static __always_inline const struct user_registers *saved_registers(struct task_struct *task)
+{
+	if (has_task_helpers)
+		return (const void *)bpf_task_pt_regs(task);
+	return BPF_CORE_READ(task, stack) + registers_offset;
+}
+
+static __always_inline __u64 user_sp(struct task_struct *task)
+{
+	const struct user_registers *registers = saved_registers(task);
+	__u64 sp;
+
+	if (has_task_helpers)
+		return registers->sp;
+	bpf_probe_read_kernel(&sp, sizeof(sp), &registers->sp);
+	return sp;
+}
+
 /* A thread's control block lies just above its stack; the main thread has start_stack. */
 static __always_inline __u64 find_stack_top(struct task_struct *task, __u64 sp)
 {
-	__u64 distance = lesser(thread_pointer(task) - sp, task->mm->start_stack - sp);
+	__u64 distance = lesser(thread_pointer(task) - sp, TASK_READ(task, mm, start_stack) - sp);
 
 	return distance <= THREAD_STACK_SIZE ? sp + distance : 0;
 }
@@ -82,10 +104,12 @@ static __always_inline void plan_signal_stacks(struct draft *draft, struct task_
 {
 	struct signal_search *search = LOOP_STATE(draft, struct signal_search);
 	struct stack_plan *plan = &draft->stack;
+	__u64 bottom = TASK_READ(task, sas_ss_sp);
+	__u64 size = TASK_READ(task, sas_ss_size);
 
-	if (draft->registers.sp - task->sas_ss_sp >= task->sas_ss_size)
+	if (draft->registers.sp - bottom >= size)
 		return;
-	*search = (struct signal_search){ .top = task->sas_ss_sp + task->sas_ss_size };
+	*search = (struct signal_search){ .top = bottom + size };
 	find_signal_frame(draft, remote);
 
 	struct range handler = { plan->ranges[0].start, search->top & -WORD };

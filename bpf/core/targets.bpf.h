@@ -59,32 +59,32 @@ static __always_inline __u32 visible_number(const struct pid *pid, __u32 level)
 	return level >= own_level && (__u64)upid.ns == own_namespace ? upid.nr : 0;
 }
 
-/* From here on, a task is one whose type the verifier knows, so that reading it takes no helper. */
+/* From here on, a task is from current_task or the iterator, as TASK_READ needs. */
 static __always_inline __u32 visible_id(struct task_struct *task)
 {
-	const struct pid *pid = task->thread_pid;
+	const struct pid *pid = TASK_READ(task, thread_pid);
 
-	return visible_number(pid, pid->level);
+	return visible_number(pid, TASK_READ(pid, level));
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
-	return visible_id(task->group_leader);
+	return visible_id(TASK_READ(task, group_leader));
 }
 
 static __always_inline __u32 innermost_pid(struct task_struct *task)
 {
-	const struct pid *pid = task->group_leader->thread_pid;
+	const struct pid *pid = TASK_READ(task, group_leader, thread_pid);
 
-	return upid_at(pid, pid->level).nr;
+	return upid_at(pid, TASK_READ(pid, level)).nr;
 }
 
 static __always_inline struct process_key key_of(struct task_struct *task)
 {
 	return (struct process_key){
-		.start_time = task->group_leader->start_boottime,
+		.start_time = TASK_READ(task, group_leader, start_boottime),
 		.pid = visible_pid(task),
-		.exec_id = task->self_exec_id,
+		.exec_id = TASK_READ(task, self_exec_id),
 	};
 }
 
@@ -103,12 +103,12 @@ static __always_inline bool add_target(__u32 pid)
  */
 static __always_inline bool adopt_missed_child(struct task_struct *task, __u32 pid)
 {
-	struct task_struct *leader = task->group_leader;
+	struct task_struct *leader = TASK_READ(task, group_leader);
 
-	if (leader->start_boottime < loaded_at)
+	if (TASK_READ(leader, start_boottime) < loaded_at)
 		return false;
 
-	__u32 parent = visible_pid(leader->real_parent);
+	__u32 parent = visible_pid(TASK_READ(leader, real_parent));
 
 	if (!bpf_map_lookup_elem(&targets, &parent))
 		return false;
@@ -120,13 +120,14 @@ static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
 	__u32 *start = bpf_map_lookup_elem(&targets, &pid);
 
 	if (start)
-		return *start == TARGET_NOW || !(task->group_leader->flags & PF_FORKNOEXEC);
-	if (!(task->flags & PF_EXITING))
+		return *start == TARGET_NOW ||
+		       !(TASK_READ(task, group_leader, flags) & PF_FORKNOEXEC);
+	if (!(TASK_READ(task, flags) & PF_EXITING))
 		return adopt_missed_child(task, pid);
 
 	__u64 *start_time = bpf_map_lookup_elem(&exiting_targets, &pid);
 
-	return start_time && *start_time == task->group_leader->start_boottime;
+	return start_time && *start_time == TASK_READ(task, group_leader, start_boottime);
 }
 
 static __always_inline bool is_current_a_target(struct task_struct *task, __u32 pid)
@@ -159,8 +160,7 @@ static __always_inline bool is_target(struct task_struct *task, __u32 pid)
 
 static __always_inline void inherit_target(__u32 parent, __u32 child)
 {
-	if (!bpf_map_lookup_elem(&targets, &parent) &&
-	    !adopt_missed_child(bpf_get_current_task_btf(), parent))
+	if (!bpf_map_lookup_elem(&targets, &parent) && !adopt_missed_child(current_task(), parent))
 		bpf_map_delete_elem(&targets, &child);
 	else if (!add_target(child))
 		__sync_fetch_and_add(&descendants_missed, 1);
@@ -169,13 +169,13 @@ static __always_inline void inherit_target(__u32 parent, __u32 child)
 SEC("raw_tp/sched_process_exit")
 int follow_exit(void *context __attribute__((unused)))
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	__u32 pid = visible_pid(task);
 
-	if (task->signal->live.counter || !bpf_map_lookup_elem(&targets, &pid))
+	if (TASK_READ(task, signal, live.counter) || !bpf_map_lookup_elem(&targets, &pid))
 		return 0;
 
-	__u64 start_time = task->group_leader->start_boottime;
+	__u64 start_time = TASK_READ(task, group_leader, start_boottime);
 
 	bpf_map_update_elem(&exiting_targets, &pid, &start_time, BPF_ANY);
 	bpf_map_delete_elem(&targets, &pid);

@@ -124,7 +124,7 @@ static __always_inline bool send_allocation(const struct occasion *occasion,
 	draft->record.size += sizeof(struct allocation);
 	append_class(draft, hit, &occasion->settings->probes);
 	close_section(draft);
-	add_own_user_stack(draft, occasion->settings);
+	add_own_user_stack(draft->index);
 	return send_sample(draft, occasion, true);
 }
 

@@ -8,7 +8,7 @@
 SEC("perf_event")
 int take_sample(struct bpf_perf_event_data *context)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = current_task();
 	struct occasion occasion = { .task = task, .process = key_of(task) };
 
 	if (!occasion.process.pid || !is_current_a_target(task, occasion.process.pid))
@@ -41,7 +41,7 @@ int take_sample(struct bpf_perf_event_data *context)
 	if (has_interrupted_kernel(context))
 		add_kernel_stack(draft,
 				 bpf_get_stack(context, next_section(draft), KERNEL_STACK_SIZE, 0));
-	add_own_user_stack(draft, occasion.settings);
+	add_own_user_stack(draft->index);
 	send_sample(draft, &occasion, true);
 	note_cost(&occasion, pages);
 	return 0;

@@ -23,8 +23,7 @@ static __always_inline void add_kernel_stack(struct draft *draft, long size)
 
 static __always_inline void read_registers(struct draft *draft, struct task_struct *task)
 {
-	bpf_probe_read_kernel(&draft->registers, sizeof(draft->registers),
-			      (const void *)bpf_task_pt_regs(task));
+	bpf_probe_read_kernel(&draft->registers, sizeof(draft->registers), saved_registers(task));
 }
 
 static __always_inline void add_registers(struct draft *draft)
@@ -66,14 +65,8 @@ static __always_inline const struct process_settings *first_settings(const struc
 	return bpf_map_lookup_elem(&settings, &key);
 }
 
-/* With the probes in the draft, the verifier has one path to follow however they were found. */
-__noinline int choose_probes(struct draft *draft, const struct process_settings *known,
-			     __u64 parent_start_time)
+static __always_inline void copy_probes(struct draft *draft, const struct process_settings *known)
 {
-	if (!draft)
-		return 0;
-	if (!known)
-		known = first_settings(draft, parent_start_time);
 	draft->probes.active = 0;
 	if (known && known->probes.active >> PROBE_PLAN & 1)
 		bpf_probe_read_kernel(&draft->probes, sizeof(draft->probes), &known->probes);
@@ -81,17 +74,27 @@ __noinline int choose_probes(struct draft *draft, const struct process_settings 
 		bpf_probe_read_kernel(&draft->probes,
 				      __builtin_offsetof(struct probe_configs, plan),
 				      &known->probes);
+}
+
+/* With the probes in the draft, the verifier has one path to follow however they were found. */
+__noinline int choose_probes(__u32 draft_index, __u64 parent_start_time)
+{
+	struct draft *draft = find_draft(draft_index);
+
+	if (!draft)
+		return 0;
+
+	const struct process_settings *known =
+		bpf_map_lookup_elem(&settings, &draft->record.process);
+
+	copy_probes(draft, known ? known : first_settings(draft, parent_start_time));
 	return 0;
 }
 
-/* After read_registers. `known` may be NULL. */
-static __always_inline void add_user_stack(struct draft *draft, struct task_struct *task,
-					   struct task_struct *remote,
-					   const struct process_settings *known)
+static __always_inline void copy_user_stack(struct draft *draft, struct task_struct *task,
+					    struct task_struct *remote)
 {
-	if (draft->record.flags & RECORD_NO_USER_STACK)
-		return;
-	choose_probes(draft, known, task->real_parent->group_leader->start_boottime);
+	choose_probes(draft->index, TASK_READ(task, real_parent, group_leader, start_boottime));
 	plan_stack_copy(&draft->stack, draft->registers.sp,
 			find_stack_top(task, draft->registers.sp));
 	if (frame_pointers_only) {
@@ -101,19 +104,43 @@ static __always_inline void add_user_stack(struct draft *draft, struct task_stru
 		probe_before_copy(draft, task, remote);
 		copy_code(draft, remote);
 		copy_stack(draft, remote, room_for_stack());
-		probe_after_copy(draft, task, remote, room_for_stack());
 	}
+}
+
+/* A chain of calls has 512 bytes of stack in all, so this frame is not kept while probes run. */
+__noinline int copy_own_user_stack(__u32 draft_index)
+{
+	struct draft *draft = find_draft(draft_index);
+
+	if (draft)
+		copy_user_stack(draft, current_task(), NULL);
+	return 0;
+}
+
+/* After read_registers. */
+static __always_inline void add_user_stack(struct draft *draft, struct task_struct *task,
+					   struct task_struct *remote)
+{
+	if (draft->record.flags & RECORD_NO_USER_STACK)
+		return;
+	if (remote)
+		copy_user_stack(draft, task, remote);
+	else
+		copy_own_user_stack(draft->index);
+	if (!frame_pointers_only)
+		probe_after_copy(draft, task, remote, room_for_stack());
 	add_registers(draft);
 }
 
 /* Global, so that the verifier checks it once and not on each path that leads to it. */
-__noinline int add_own_user_stack(struct draft *draft, const struct process_settings *known)
+__noinline int add_own_user_stack(__u32 draft_index)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct draft *draft = find_draft(draft_index);
+	struct task_struct *task = current_task();
 
 	if (!draft)
 		return 0;
 	read_registers(draft, task);
-	add_user_stack(draft, task, NULL, known);
+	add_user_stack(draft, task, NULL);
 	return 0;
 }

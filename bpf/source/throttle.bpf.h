@@ -25,7 +25,7 @@ struct {
 
 static __always_inline __u64 cost_in_pages(struct task_struct *task)
 {
-	__u64 sp = ((const struct user_registers *)bpf_task_pt_regs(task))->sp;
+	__u64 sp = user_sp(task);
 	__u64 top = find_stack_top(task, sp);
 	__u64 size = top ? top - sp : FOREIGN_STACK_SIZE;
 
@@ -33,16 +33,16 @@ static __always_inline __u64 cost_in_pages(struct task_struct *task)
 }
 
 /* How many overflows this one is to stand for, or 0 to pass it over. */
-__noinline __u64 throttle(const struct process_settings *known, __u64 pages)
+__noinline __u64 turns_to_count(__u64 page_cost, __u64 pages)
 {
 	__u32 key = 0;
 	__u64 *progress = bpf_map_lookup_elem(&turns, &key);
 
-	if (!known || !progress)
+	if (!progress)
 		return 1;
 
-	__u64 factor = lesser(known->page_cost * pages * COST_FACTOR / source.interval + 1,
-			      MAX_THROTTLING);
+	__u64 factor =
+		lesser(page_cost * pages * COST_FACTOR / source.interval + 1, MAX_THROTTLING);
 
 	/* A few large samples fill the ring in the time that user space may wait for a CPU. */
 	if (pages >= LARGE_SAMPLE_PAGES)
@@ -52,6 +52,11 @@ __noinline __u64 throttle(const struct process_settings *known, __u64 pages)
 		return 0;
 	*progress -= WHOLE_TURN;
 	return factor;
+}
+
+static __always_inline __u64 throttle(const struct process_settings *known, __u64 pages)
+{
+	return known ? turns_to_count(known->page_cost, pages) : 1;
 }
 
 /* A slow mean, on which one sample that lost its CPU to a hypervisor has little effect. */

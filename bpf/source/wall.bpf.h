@@ -81,7 +81,7 @@ static __always_inline bool send_thread(struct occasion *occasion, const struct 
 		draft->record.flags &= ~RECORD_KERNEL_STACK_CUT;
 	} else {
 		sound_size = draft->record.size;
-		add_user_stack(draft, task, task, occasion->settings);
+		add_user_stack(draft, task, task);
 	}
 	/* The time still counts for its state, but what was copied since is of no single instant.
 	 */

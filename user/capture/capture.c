@@ -8,18 +8,19 @@
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "sampler.skel.h"
 #include "user/capture/host_checks.h"
 #include "user/capture/kernel_types.h"
 #include "user/capture/ring_reader.h"
+#include "user/capture/usercopy_deadlock.h"
 
 #define DRAFTS_FOR_LATE_CPUS 4
 #define PREALLOCATED_SETTINGS 8192
 #define DETACHING_THREADS 8
 #define UPROBE_RETRY_TIME SECOND
+#define SYMBOLS_LIFETIME (60 * SECOND)
 #define VERIFIER_LOG_STATISTICS 4
 
 struct capture {
@@ -28,6 +29,9 @@ struct capture {
 	struct cpu_set *cpus;
 	struct bpf_program *source_program; /* or NULL */
 	GThreadPool *detacher;		    /* NULL until it is needed */
+	struct kernel_features features;
+	struct kernel_symbols symbols; /* only read where BPF cannot name kernel code */
+	GError *ignored_bug;
 	uint64_t wakeup_interval;
 	uint64_t uprobes_wait_until;
 	bool may_name_kernel_code;
@@ -47,21 +51,6 @@ static bool run_once(struct bpf_program *program, uint64_t argument)
 	LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &argument, .ctx_size_in = sizeof(argument));
 
 	return !bpf_prog_test_run_opts(bpf_program__fd(program), &run);
-}
-
-static bool explain_load_failure(GError **error)
-{
-	int number = errno;
-	struct utsname host;
-
-	uname(&host);
-	if (number == EPERM)
-		return fail(
-			error,
-			"no privilege to load BPF programs; run with sudo, outside any user namespace, seccomp filter or kernel lockdown");
-	return fail(error,
-		    "Linux %s rejected the BPF program: %s; --verbose shows the verifier's log",
-		    host.release, g_strerror(number));
 }
 
 static uint32_t count_cpus(void)
@@ -89,6 +78,7 @@ static void select_programs(struct capture *capture, const struct capture_option
 {
 	struct sampler_bpf *programs = capture->programs;
 	struct bpf_program *program;
+	struct bpf_map *map;
 
 	if (plan->program) {
 		capture->source_program =
@@ -96,6 +86,13 @@ static void select_programs(struct capture *capture, const struct capture_option
 		bpf_program__set_autoload(capture->source_program, true);
 	}
 	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
+	bpf_program__set_autoload(programs->progs.name_kernel_code, capture->features.has_snprintf);
+	/* Only the sources' own programs use task storage, which older kernels lack. */
+	bpf_object__for_each_map(map, programs->obj)
+	{
+		if (!plan->program && bpf_map__type(map) == BPF_MAP_TYPE_TASK_STORAGE)
+			bpf_map__set_autocreate(map, false);
+	}
 	/* A draft is large, and a VM may declare hundreds of CPUs that never come online. */
 	programs->rodata->cpu_count = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1);
 	bpf_map__set_max_entries(
@@ -103,7 +100,7 @@ static void select_programs(struct capture *capture, const struct capture_option
 		programs->rodata->cpu_count + plan->spare_drafts +
 			(programs->rodata->cpu_count < count_cpus() ? DRAFTS_FOR_LATE_CPUS : 0));
 	/* Filling these in advance takes milliseconds, but older kernels insist on it. */
-	if (kernel_is_at_least(6, 1)) {
+	if (capture->features.allocates_in_samplers) {
 		bpf_map__set_map_flags(programs->maps.targets, BPF_F_NO_PREALLOC);
 		bpf_map__set_map_flags(programs->maps.settings, BPF_F_NO_PREALLOC);
 	} else {
@@ -136,10 +133,10 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	struct sampler_bpf *programs = capture->programs = sampler_bpf__open_opts(&opening);
 
 	if (!programs)
-		return explain_load_failure(error);
+		return explain_load_failure(errno, plan->perf.name, plan->needs, error);
+	capture->features = probe_kernel_features();
 	programs->rodata->scope = options->scope;
-	programs->rodata->has_loop_helper =
-		libbpf_probe_bpf_helper(BPF_PROG_TYPE_RAW_TRACEPOINT, BPF_FUNC_loop, NULL) > 0;
+	programs->rodata->has_task_helpers = capture->features.has_task_helpers;
 	programs->rodata->frame_pointers_only = options->frame_pointers_only;
 	programs->rodata->wakeup_interval = options->wakeup_interval;
 	programs->rodata->waits_for_timer = options->wakeup_interval < RING_READER_IDLE_INTERVAL;
@@ -148,10 +145,33 @@ static bool load_programs(struct capture *capture, const struct capture_options 
 	programs->rodata->max_kernel_depth = max_kernel_depth();
 	programs->rodata->source = plan->config;
 	select_programs(capture, options, plan);
-	if (sampler_bpf__load(programs) || !run_once(programs->progs.identify_loader, 0) ||
+	if (sampler_bpf__load(programs) ||
+	    !run_once(programs->progs.identify_loader, (uintptr_t)__builtin_frame_address(0)) ||
 	    sampler_bpf__attach(programs))
-		return explain_load_failure(error);
-	return true;
+		return explain_load_failure(errno, plan->perf.name, plan->needs, error);
+	return capture->features.has_task_helpers || programs->bss->registers_offset ||
+	       fail(error,
+		    "cannot find where this kernel keeps a thread's registers, and it lacks bpf_task_pt_regs; upgrade to Linux 5.15 or later");
+}
+
+static uint64_t read_kernel_word(void *context, uint64_t address)
+{
+	const struct sampler_bpf *programs = context;
+
+	return run_once(programs->progs.read_kernel_word, address) ? programs->bss->kernel_word : 0;
+}
+
+/* No program that reads user memory has been attached yet. */
+static bool check_kernel_bugs(struct capture *capture, bool ignores_them, GError **error)
+{
+	struct kernel_memory memory = {
+		.read_word = read_kernel_word,
+		.context = capture->programs,
+		.pagefault_disabled_offset = capture->programs->bss->pagefault_disabled_offset,
+	};
+
+	return check_usercopy(&memory, ignores_them ? &capture->ignored_bug : error) ||
+	       ignores_them;
 }
 
 static bool select_cgroup(struct capture *capture, const char *path, GError **error)
@@ -178,10 +198,10 @@ static bool select_cgroup(struct capture *capture, const char *path, GError **er
 static bool set_up(struct capture *capture, const struct capture_options *options,
 		   const struct capture_plan *plan, GError **error)
 {
-	if (!check_privileges(error) || !check_kernel(options->ignore_kernel_bugs, error) ||
-	    !check_proc_mount(error) ||
-	    (plan->check_host && !plan->check_host(options->ignore_kernel_bugs, error)) ||
-	    !load_programs(capture, options, plan, error))
+	if (!check_privileges(error) || !check_kernel_types(error) || !check_proc_mount(error) ||
+	    (plan->check_host && !plan->check_host(error)) ||
+	    !load_programs(capture, options, plan, error) ||
+	    !check_kernel_bugs(capture, options->ignore_kernel_bugs, error))
 		return false;
 	if (options->scope == SCOPE_CGROUP && !select_cgroup(capture, options->cgroup, error))
 		return false;
@@ -222,7 +242,14 @@ void capture_close(struct capture *capture)
 	if (capture->detacher)
 		g_thread_pool_free(capture->detacher, FALSE, TRUE);
 	sampler_bpf__destroy(capture->programs);
+	kernel_symbols_clear(&capture->symbols);
+	g_clear_error(&capture->ignored_bug);
 	g_free(capture);
+}
+
+const char *capture_ignored_bug(const struct capture *capture)
+{
+	return capture->ignored_bug ? capture->ignored_bug->message : NULL;
 }
 
 bool capture_add_target(struct capture *capture, uint32_t pid, enum target_start start,
@@ -277,12 +304,34 @@ uint64_t capture_find_inode(struct capture *capture, int fd)
 	return capture->programs->bss->found_inode;
 }
 
+static char *name_from_symbols(struct kernel_symbols *symbols, uint64_t address, uint64_t *offset)
+{
+	const struct kernel_symbol *function =
+		symbols->sorted ? kernel_function_at(symbols, address) : NULL;
+	bool is_old = !symbols->sorted ||
+		      clock_now(CLOCK_MONOTONIC) - symbols->read_at > SYMBOLS_LIFETIME;
+
+	/* Modules and BPF programs come and go. */
+	if (is_old && (!function || *function->module)) {
+		kernel_symbols_clear(symbols);
+		*symbols = kernel_symbols_read(KALLSYMS_PATH);
+		function = kernel_function_at(symbols, address);
+	}
+	if (!function)
+		return NULL;
+	*offset = address - function->address;
+	return g_strdup(function->name);
+}
+
 char *capture_name_kernel_code(struct capture *capture, uint64_t address, uint64_t *offset)
 {
 	const char *answer = capture->programs->bss->kernel_name;
 
-	if (!capture->may_name_kernel_code ||
-	    !run_once(capture->programs->progs.name_kernel_code, address))
+	if (!capture->may_name_kernel_code)
+		return NULL;
+	if (!capture->features.has_snprintf)
+		return name_from_symbols(&capture->symbols, address, offset);
+	if (!run_once(capture->programs->progs.name_kernel_code, address))
 		return NULL;
 
 	/* It is "name+0x10/0x80 [module]", or the bare address. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "user/capture/batch.h"
+#include "user/capture/kernel_features.h"
 #include "user/capture/perf_events.h"
 #include "user/capture/thread_iterator.h"
 
@@ -20,9 +21,10 @@ struct capture_options {
 struct capture_plan {
 	struct perf_event_spec perf;
 	struct source_config config;
-	const char *program;   /* the name of a BPF program of its own, or NULL */
-	uint32_t spare_drafts; /* how many samples that program may be in the middle of */
-	bool (*check_host)(bool is_forced, GError **error); /* or NULL */
+	const char *program;		 /* the name of a BPF program of its own, or NULL */
+	uint32_t spare_drafts;		 /* how many samples that program may be in the middle of */
+	const struct kernel_need *needs; /* of that program, or NULL */
+	bool (*check_host)(GError **error); /* or NULL */
 };
 
 struct capture_totals {
@@ -40,6 +42,9 @@ struct uprobe;
 struct capture *capture_open(const struct capture_options *options, const struct capture_plan *plan,
 			     GError **error);
 void capture_close(struct capture *capture);
+
+/* The refusal that ignore_kernel_bugs has overridden, or NULL. */
+const char *capture_ignored_bug(const struct capture *capture);
 
 bool capture_add_target(struct capture *capture, uint32_t pid, enum target_start start,
 			GError **error);

@@ -6,7 +6,9 @@
 #include <unistd.h>
 
 #include "user/capture/kernel_types.h"
+#include "user/capture/seccomp.h"
 
+#define INITIAL_USER_NAMESPACE 0xeffffffdU /* its inode's number */
 #define VERSION(major, minor, patch) ((uint64_t)(major) << 32 | (uint64_t)(minor) << 16 | (patch))
 
 static uint64_t parse_version(const char *text)
@@ -23,42 +25,28 @@ static uint64_t parse_version(const char *text)
 	return version;
 }
 
-enum kernel_verdict judge_kernel(const char *release, const char *version)
+bool is_released_with_usercopy_fix(const char *release, const char *version)
 {
-	/* Debian's release says 6.1.0 at every patch level. */
 	const char *debian = strstr(version, "Debian ");
-	uint64_t number = parse_version(debian ? debian + strlen("Debian ") : release);
-	bool has_fix = (number >= VERSION(6, 1, 36) && number < VERSION(6, 2, 0)) ||
-		       number >= VERSION(6, 3, 10);
+	uint64_t number = parse_version(release);
 
-	if (number < VERSION(5, 15, 0))
-		return KERNEL_TOO_OLD;
-	if (number >= VERSION(5, 19, 0) && !has_fix)
-		return KERNEL_CAN_DEADLOCK;
-	if (number >> 16 == VERSION(6, 11, 0) >> 16 && strstr(version, "Ubuntu"))
-		return KERNEL_REPORTED_TO_CRASH;
-	return KERNEL_FINE;
+	/* Debian's release says 6.1.0 at every patch level. */
+	if (debian && number == VERSION(6, 1, 0))
+		number = parse_version(debian + strlen("Debian "));
+	return (number >= VERSION(6, 1, 36) && number < VERSION(6, 2, 0)) ||
+	       number >= VERSION(6, 3, 10);
 }
 
-bool check_kernel(bool ignore_bugs, GError **error)
+bool is_reported_to_crash(const char *release, const char *version)
+{
+	return g_str_has_prefix(release, "6.11.") && strstr(version, "Ubuntu");
+}
+
+bool check_kernel_types(GError **error)
 {
 	struct utsname host;
 
 	uname(&host);
-
-	enum kernel_verdict verdict =
-		ignore_bugs ? KERNEL_FINE : judge_kernel(host.release, host.version);
-
-	if (verdict == KERNEL_TOO_OLD)
-		return fail(
-			error,
-			"Linux %s is older than 5.15; upgrade, or try --force if it has backports",
-			host.release);
-	if (verdict == KERNEL_CAN_DEADLOCK)
-		return fail(
-			error,
-			"Linux %s can deadlock when BPF reads a stack; upgrade to 6.1.36, 6.3.10 or later, or use --force if yours has the fix",
-			host.release);
 	if (access(BTF_PATH, R_OK))
 		return fail(error,
 			    "Linux %s has no BTF at " BTF_PATH
@@ -72,7 +60,7 @@ const char *kernel_warning(void)
 	struct utsname host;
 
 	uname(&host);
-	if (judge_kernel(host.release, host.version) != KERNEL_REPORTED_TO_CRASH)
+	if (!is_reported_to_crash(host.release, host.version))
 		return NULL;
 	return "hosts with Ubuntu's Linux 6.11 are reported to crash after hours of BPF profiling; keep recordings short, or upgrade to 6.14";
 }
@@ -86,24 +74,27 @@ bool has_capability(unsigned int capability)
 	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
 }
 
+static bool is_in_user_namespace(void)
+{
+	struct stat status;
+
+	return !stat("/proc/self/ns/user", &status) && status.st_ino != INITIAL_USER_NAMESPACE;
+}
+
 bool check_privileges(GError **error)
 {
 	bool has_bpf = has_capability(CAP_BPF);
 	bool has_perfmon = has_capability(CAP_PERFMON);
 
-	if (has_capability(CAP_SYS_ADMIN) || (has_bpf && has_perfmon))
-		return true;
-	return fail(error, "no privilege to sample: missing %s%s%s; run with sudo",
-		    has_bpf ? "" : "CAP_BPF", has_bpf || has_perfmon ? "" : " and ",
-		    has_perfmon ? "" : "CAP_PERFMON");
-}
-
-bool kernel_is_at_least(unsigned int major, unsigned int minor)
-{
-	struct utsname host;
-
-	uname(&host);
-	return parse_version(host.release) >= VERSION(major, minor, 0);
+	if (!has_capability(CAP_SYS_ADMIN) && !(has_bpf && has_perfmon))
+		return fail(error, "no privilege to sample: missing %s%s%s; run with sudo",
+			    has_bpf ? "" : "CAP_BPF", has_bpf || has_perfmon ? "" : " and ",
+			    has_perfmon ? "" : "CAP_PERFMON");
+	if (is_in_user_namespace())
+		return fail(
+			error,
+			"no privilege to load BPF programs in a user namespace; run with sudo, outside it");
+	return check_seccomp(error);
 }
 
 bool check_proc_mount(GError **error)

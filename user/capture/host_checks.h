@@ -3,26 +3,18 @@
 
 #include <linux/capability.h>
 
-#include "resolve/base/base.h"
+#include "user/capture/kernel_symbols.h"
 
-#define KALLSYMS_PATH "/proc/kallsyms"
 #define HIDDEN_KERNEL_ADVICE "they take CAP_SYSLOG, and kernel.kptr_restrict below 2"
 
-enum kernel_verdict {
-	KERNEL_FINE,
-	KERNEL_TOO_OLD,
-	KERNEL_CAN_DEADLOCK,
-	KERNEL_REPORTED_TO_CRASH,
-};
-
-/* Takes the release and the version as uname gives them. */
-enum kernel_verdict judge_kernel(const char *release, const char *version);
+/* These take the release and the version as uname gives them. */
+bool is_released_with_usercopy_fix(const char *release, const char *version);
+bool is_reported_to_crash(const char *release, const char *version);
 
 bool has_capability(unsigned int capability);
-bool kernel_is_at_least(unsigned int major, unsigned int minor);
 
 /* Each fails with the cause and the fix. */
-bool check_kernel(bool ignore_bugs, GError **error);
+bool check_kernel_types(GError **error);
 bool check_privileges(GError **error);
 bool check_proc_mount(GError **error);
 

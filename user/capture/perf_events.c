@@ -31,16 +31,27 @@ int perf_event_open_sampling(const struct perf_event_spec *spec, int cpu)
 	return perf_event_open_on_cpu(&attributes, cpu);
 }
 
+/* Levels above 2 are the distributions' own: Debian's default is 3, and Ubuntu's 4. */
+static bool explain_refusal(GError **error)
+{
+	int level = (int)read_kernel_setting("perf_event_paranoid");
+
+	if (level <= 2 || has_capability(CAP_SYS_ADMIN))
+		return fail(
+			error,
+			"perf events are not allowed, though the capabilities are enough; look for a denial by SELinux or AppArmor in the audit log");
+	return fail(
+		error,
+		"kernel.perf_event_paranoid is %d, at which %s's kernels take CAP_SYS_ADMIN for perf events, and not CAP_PERFMON; run with sudo or CAP_SYS_ADMIN, or set it to 2",
+		level, level == 3 ? "Debian" : "Ubuntu");
+}
+
 bool perf_event_explain(const struct perf_event_spec *spec, int number, GError **error)
 {
 	int64_t max_rate = read_kernel_setting("perf_event_max_sample_rate");
 
 	if (number == EACCES || number == EPERM)
-		return fail(
-			error,
-			"perf events are not allowed (kernel.perf_event_paranoid is %" G_GINT64_FORMAT
-			"); run with sudo or CAP_SYS_ADMIN",
-			read_kernel_setting("perf_event_paranoid"));
+		return explain_refusal(error);
 	if (number == EINVAL && max_rate > 0 && spec->frequency > max_rate)
 		return fail(
 			error,

@@ -8,6 +8,8 @@
 #include <sys/eventfd.h>
 #include <sys/mman.h>
 
+#include "user/capture/kernel_features.h"
+
 #define MAX_TOTAL_RING_SIZE (256 * MIB)
 #define MAX_QUEUED_SIZE (64 * MIB)
 #define MAX_DRAIN_SIZE (4 * MIB)
@@ -80,6 +82,15 @@ static bool open_ring(struct ring_reader *reader, struct ring *ring, uint32_t si
 	return ring->buffer;
 }
 
+static void explain_failure(int number, GError **error)
+{
+	if (number == EPERM)
+		fail(error, LOCKED_MEMORY_TEXT);
+	else
+		fail(error, "cannot create a ring buffer: %s; try a smaller --buffer",
+		     g_strerror(number));
+}
+
 struct ring_reader *ring_reader_open(int rings_fd, uint32_t ring_count, uint32_t ring_size,
 				     GError **error)
 {
@@ -95,8 +106,7 @@ struct ring_reader *ring_reader_open(int rings_fd, uint32_t ring_count, uint32_t
 
 		if (!open_ring(reader, ring, ring_size) ||
 		    bpf_map_update_elem(rings_fd, &i, &ring->fd, BPF_ANY)) {
-			fail(error, "cannot create a ring buffer: %s; try a smaller --buffer",
-			     g_strerror(errno));
+			explain_failure(errno, error);
 			ring_reader_close(reader);
 			return NULL;
 		}

@@ -44,7 +44,7 @@ static bool examine_host(struct options *options)
 	uname(&host);
 
 	g_autofree char *kernel = g_strdup_printf("Linux %s, with BTF", host.release);
-	bool is_ready = print_check("kernel", check_kernel(false, &error), &error, kernel);
+	bool is_ready = print_check("kernel", check_kernel_types(&error), &error, kernel);
 
 	if (kernel_warning())
 		print_row("", "warning: %s", kernel_warning());

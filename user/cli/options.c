@@ -346,7 +346,7 @@ const struct option_kind option_kinds[] = {
 	OPTION("buffer", 0, OPTIONS_SAMPLING, .value = "SIZE", .parse = parse_buffer,
 	       .help = "of each ring buffer; default: 8m, or 2m for agent"),
 	OPTION("force", 0, OPTIONS_SAMPLING, SWITCH(record.capture.ignore_kernel_bugs),
-	       .help = "run on a kernel that is too old, or known to deadlock"),
+	       .help = "run even on a kernel that can deadlock"),
 	OPTION("verbose", 'v', OPTIONS_SAMPLING, SWITCH(record.capture.verbose),
 	       .help = "show libbpf's messages, the verifier's log and a sample's cost"),
 	OPTION("interval", 0, OPTIONS_AGENT, .value = "TIME", .parse = parse_interval,

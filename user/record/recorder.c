@@ -127,6 +127,15 @@ static struct capture *open_capture(const struct record_options *options, GError
 	return capture_open(&options->capture, &plan, error);
 }
 
+static void warn_of_ignored_bug(struct recorder *recorder)
+{
+	const char *refusal = capture_ignored_bug(recorder->capture);
+	g_autofree char *text = g_strconcat("--force has overridden this: ", refusal, NULL);
+
+	if (refusal)
+		diagnostics_add(recorder->diagnostics, "warning", "", 0, "force", text);
+}
+
 bool recorder_can_start(const struct record_options *options, GError **error)
 {
 	struct capture *capture = open_capture(options, error);
@@ -193,6 +202,8 @@ struct recorder *recorder_start(const struct record_options *options, GError **e
 				kernel_warning());
 	if (open_given_table(recorder, error))
 		recorder->capture = open_capture(options, error);
+	if (recorder->capture)
+		warn_of_ignored_bug(recorder);
 	if (recorder->capture && options->event->source->open)
 		recorder->source = options->event->source->open(recorder, &poller);
 	start_profile(recorder);

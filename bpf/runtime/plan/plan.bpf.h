@@ -64,8 +64,10 @@ static __always_inline void ask_for_read(struct draft *draft, struct plan_run *r
  * The verifier checks a waiting thread's read again on each path that leads to it, but a global
  * function only once. So these do all but the read itself.
  */
-__noinline int finish_read(struct draft *draft, __u64 was_read)
+__noinline int finish_read(__u32 draft_index, __u64 was_read)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return 0;
 
@@ -85,8 +87,10 @@ __noinline int finish_read(struct draft *draft, __u64 was_read)
 }
 
 /* Returns false at the plan's end, and at a step that waits for a read. */
-__noinline int compute_step(struct draft *draft)
+__noinline int compute_step(__u32 draft_index)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return false;
 
@@ -140,7 +144,7 @@ __noinline int compute_step(struct draft *draft)
 					     : lesser(*a + step.size, PLAN_MAX_COPY_SIZE));
 		if (run->read_size)
 			return false;
-		finish_read(draft, false);
+		finish_read(draft->index, false);
 		break;
 	case PLAN_FIELD:
 		*a = n < run->copy_size ? *(__u64 *)draft_at(draft, run->copy_offset + n) : 0;
@@ -165,11 +169,11 @@ __noinline int compute_step(struct draft *draft)
 	return true;
 }
 
-__noinline int compute_steps(struct draft *draft)
+__noinline int compute_steps(__u32 draft_index)
 {
 #pragma unroll
 	for (int i = 0; i < PLAN_STEPS_IN_TURN; i++) {
-		if (!compute_step(draft))
+		if (!compute_step(draft_index))
 			break;
 	}
 	return 0;
@@ -179,7 +183,7 @@ static __always_inline bool take_plan_turn(struct draft *draft, struct task_stru
 {
 	struct plan_run *run = LOOP_STATE(draft, struct plan_run);
 
-	compute_steps(draft);
+	compute_steps(draft->index);
 	if (!run->read_size)
 		return !run->has_ended;
 
@@ -189,7 +193,7 @@ static __always_inline bool take_plan_turn(struct draft *draft, struct task_stru
 	/* A read that faults takes microseconds. In a waiting thread, it is refused before that. */
 	if (!remote)
 		run->faults += !was_read;
-	finish_read(draft, was_read);
+	finish_read(draft->index, was_read);
 	return true;
 }
 
@@ -197,8 +201,10 @@ DEFINE_LOOP(take_plan_turns, take_plan_turn, PLAN_MAX_READS / PLAN_TURNS_IN_ROUN
 	    PLAN_TURNS_IN_ROUND)
 
 /* `room` is how large the record may grow. */
-__noinline int begin_plan(struct draft *draft, __u64 thread, __u64 room)
+__noinline int begin_plan(__u32 draft_index, __u64 thread, __u64 room)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return 0;
 
@@ -216,8 +222,10 @@ __noinline int begin_plan(struct draft *draft, __u64 thread, __u64 room)
 	return 0;
 }
 
-__noinline int end_plan(struct draft *draft)
+__noinline int end_plan(__u32 draft_index)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return 0;
 
@@ -232,7 +240,7 @@ __noinline int end_plan(struct draft *draft)
 static __always_inline void follow_plan(struct draft *draft, struct task_struct *task,
 					struct task_struct *remote, __u64 room)
 {
-	begin_plan(draft, thread_pointer(task), room);
+	begin_plan(draft->index, thread_pointer(task), room);
 	take_plan_turns(draft, remote);
-	end_plan(draft);
+	end_plan(draft->index);
 }

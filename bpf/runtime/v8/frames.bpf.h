@@ -69,8 +69,10 @@ static __always_inline bool is_saved_sp(__u64 word, __u64 address)
  * object has the top of the frame, and then the caller's frame pointer and pc. The thread is
  * running.
  */
-__noinline int leave_deoptimizer(struct draft *draft, __u64 frame, __u64 saved_sp)
+__noinline int leave_deoptimizer(__u32 draft_index, __u64 frame, __u64 saved_sp)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return false;
 
@@ -97,8 +99,10 @@ __noinline int leave_deoptimizer(struct draft *draft, __u64 frame, __u64 saved_s
 }
 
 /* A JSRegExp often dies young, and its data does not. */
-__noinline int note_regexp(struct draft *draft, __u64 frame, __u64 argument)
+__noinline int note_regexp(__u32 draft_index, __u64 frame, __u64 argument)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return 0;
 
@@ -116,8 +120,10 @@ __noinline int note_regexp(struct draft *draft, __u64 frame, __u64 argument)
 }
 
 /* Below the saved frame pointer, a V8 frame has a small marker, or a context and a function. */
-__noinline int search_for_v8_frame(struct draft *draft)
+__noinline int search_for_v8_frame(__u32 draft_index)
 {
+	struct draft *draft = find_draft(draft_index);
+
 	if (!draft)
 		return false;
 
@@ -139,7 +145,7 @@ __noinline int search_for_v8_frame(struct draft *draft)
 		}
 		if (is_saved_sp(words[i], address) && !walk->has_passed_frame) {
 			walk->search_from = address + WORD;
-			leave_deoptimizer(draft, address - 2 * WORD, words[i]);
+			leave_deoptimizer(draft->index, address - 2 * WORD, words[i]);
 			return true;
 		}
 	}
@@ -162,7 +168,7 @@ static __always_inline __u64 leave_v8_frame(struct draft *draft, struct v8_walk 
 	/* What lies past the end of the copy can only suggest an object that is then not found. */
 	if (!remote && !walk->has_passed_frame) {
 		if (is_saved_sp(slots->arguments[0], frame + 2 * WORD) &&
-		    leave_deoptimizer(draft, frame, slots->arguments[0]))
+		    leave_deoptimizer(draft->index, frame, slots->arguments[0]))
 			return 0;
 		walk->regexp = slots->arguments[2];
 	}
@@ -183,7 +189,7 @@ static __always_inline bool take_v8_step(struct draft *draft, struct task_struct
 	__u64 function = walk->argument;
 
 	if (!function && !walk->frame)
-		return search_for_v8_frame(draft);
+		return search_for_v8_frame(draft->index);
 
 	__u64 address = function ? walk->argument_address : walk->frame;
 
@@ -198,7 +204,7 @@ static __always_inline bool take_v8_step(struct draft *draft, struct task_struct
 		known->sample_time = 0;
 		if (!read_function(draft, remote, function, &known->frame)) {
 			if (walk->reader.layout.regexp_type && may_be_object(walk->regexp))
-				note_regexp(draft, address, walk->regexp);
+				note_regexp(draft->index, address, walk->regexp);
 			return walk->top && walk->count < MAX_V8_FRAMES;
 		}
 		known->function = function;

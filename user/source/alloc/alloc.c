@@ -27,7 +27,13 @@ static const char *why_empty(const struct record_options *options G_GNUC_UNUSED)
 	return "no thread filled an allocation buffer; give the target work, or record for longer";
 }
 
-static bool check_host(bool is_forced G_GNUC_UNUSED, GError **error)
+static const struct kernel_need needs[] = {
+	{ "bpf_get_attach_cookie_trace", "the BPF helper bpf_get_attach_cookie", "5.15" },
+	{ "bpf_task_pt_regs", "the BPF helper bpf_task_pt_regs", "5.15" },
+	{ 0 },
+};
+
+static bool check_host(GError **error)
 {
 	if (access(UPROBE_PATH, R_OK))
 		return fail(error,
@@ -40,6 +46,7 @@ static bool check_host(bool is_forced G_GNUC_UNUSED, GError **error)
 static void plan(const struct record_options *options, struct capture_plan *plan)
 {
 	plan->check_host = check_host;
+	plan->needs = needs;
 	plan->program = "note_allocation";
 	plan->spare_drafts = MAX_SPARE_DRAFTS;
 	plan->perf.frequency = MIN(options->capture.frequency, DISCOVERY_FREQUENCY);

@@ -2,7 +2,6 @@
  * -e wall: running threads are sampled by the CPU clock, and the others by a scanner. A waiting
  * thread's last sample is held, and counted again for as long as the thread has not run.
  */
-#include "user/capture/host_checks.h"
 #include "user/profile/thread_states.h"
 #include "user/record/pipeline.h"
 #include "user/record/source.h"
@@ -30,16 +29,16 @@ static const char *why_empty(const struct record_options *options)
 	return "no thread was seen in those states; record for longer, or without --state";
 }
 
-static bool check_host(bool is_forced, GError **error)
-{
-	return is_forced || kernel_is_at_least(6, 1) ||
-	       fail(error,
-		    "-e wall needs Linux 6.1; upgrade, or try --force if yours has backports");
-}
+static const struct kernel_need needs[] = {
+	{ "bpf_copy_from_user_task", "the BPF helper bpf_copy_from_user_task", "5.18" },
+	{ "bpf_find_vma", "the BPF helper bpf_find_vma", "5.18" },
+	{ "bpf_loop", "the BPF helper bpf_loop", "5.18" },
+	{ 0 },
+};
 
 static void plan(const struct record_options *options, struct capture_plan *plan)
 {
-	plan->check_host = check_host;
+	plan->needs = needs;
 	plan->program = "visit_thread";
 	plan->spare_drafts = 1;
 	plan->config.discovery_only = !(options->states & 1U << THREAD_RUNNING);

@@ -36,12 +36,14 @@ test_signal_frame() {
 	expect_share 99 "^native;$FROM_MAIN;in_handler;raise;.*;on_signal;wl_leaf" wl_leaf
 }
 
-test_signal_stack_running_and_asleep() {
-	local chain="$FROM_MAIN;wl_raise;raise;.*;wl_handler"
+test_signal_stack() {
 	record -- roots altstack 300
-	expect_share 99 "^roots;$chain;wl_leaf" wl_leaf
+	expect_share 99 "^roots;$FROM_MAIN;wl_raise;raise;.*;wl_handler;wl_leaf" wl_leaf
+}
+
+test_wall_time_on_a_signal_stack() {
 	record -e wall -F 199 -- roots altstack-asleep 700
-	expect_share 95 "^roots[^;]*;(.sleeping.;)?$chain;" wl_handler
+	expect_share 95 "^roots[^;]*;(.sleeping.;)?$FROM_MAIN;wl_raise;raise;.*;wl_handler;" wl_handler
 }
 
 # For a few instructions, the kernel has restored only some of the registers.

@@ -6,9 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define NO_COMMAND 0x7fffL /* nor an address */
+
 /*
- * The kernel answers these arguments with EINVAL, given the capabilities to sample. A filter may
- * kill its caller, so a child makes the call: one that sends no SIGCHLD and dumps no core.
+ * The kernel itself calls these arguments invalid. A filter may kill its caller, so a child makes
+ * the call: one that sends no SIGCHLD and dumps no core.
  */
 static bool is_blocked(long call)
 {
@@ -17,8 +19,8 @@ static bool is_blocked(long call)
 
 	if (!child) {
 		prctl(PR_SET_DUMPABLE, 0);
-		syscall(call, -1L, 0L, 0L, -1L, -1L);
-		_exit(errno != EINVAL);
+		syscall(call, NO_COMMAND, 0L, 0L, 0L, -1L);
+		_exit(errno == EPERM || errno == EACCES || errno == ENOSYS);
 	}
 	while (child > 0 && waitpid(child, &status, __WCLONE) < 0 && errno == EINTR)
 		continue;

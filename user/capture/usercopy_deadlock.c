@@ -7,11 +7,11 @@
 
 #define MAX_FUNCTION_WORDS 1024
 
-/* The compiler may inline the second in the first, and may split either into NAME.part.0 and more.
- */
+/* The compiler may inline these in each other, or split them into NAME.part.0 and more. */
 static bool is_part_of_check(const struct kernel_symbol *symbol)
 {
 	return !*symbol->module && (g_str_has_prefix(symbol->name, "__check_object_size") ||
+				    g_str_has_prefix(symbol->name, "check_non_stack_object") ||
 				    g_str_has_prefix(symbol->name, "check_heap_object"));
 }
 

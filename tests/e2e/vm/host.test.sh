@@ -15,6 +15,8 @@ set_sysctl() {
 set_sysctl kptr_restrict 0
 set_sysctl perf_event_paranoid 2
 set_sysctl perf_event_mlock_kb 516
+# Linux 5.10 counts BPF maps as locked memory.
+[[ ! $IS_OLDEST_KERNEL ]] || ulimit -l unlimited
 
 # start_jit NAME [WRAPPER...]: a JIT process in the function NAME, whose pid goes into JITS. It is
 # stopped until sample_jits, because under emulation it would double the time that jitprof takes.
@@ -122,9 +124,15 @@ test_hidden_kernel_addresses() {
 
 test_paranoid_3_takes_sys_admin() {
 	set_sysctl perf_event_paranoid 3
-	expect_refusal 1 'perf_event_paranoid is 3.*CAP_SYS_ADMIN' with_capabilities bpf,perfmon jitprof -- true
+	expect_refusal 1 'perf_event_paranoid is 3.*Debian.*CAP_SYS_ADMIN' with_capabilities bpf,perfmon jitprof -- true
 	record_with sys_admin -- fake_jit compile 0 hot run 0 300
 	expect_whole_and_named hot
+}
+
+# Debian's kernels treat this level as Ubuntu's do.
+test_paranoid_4_is_called_ubuntus() {
+	set_sysctl perf_event_paranoid 4
+	expect_refusal 1 'perf_event_paranoid is 4.*Ubuntu.*CAP_SYS_ADMIN' with_capabilities bpf,perfmon jitprof -- true
 }
 
 test_paranoid_2_takes_bpf_and_perfmon() {
@@ -159,8 +167,10 @@ test_kernel_names_take_syslog() {
 }
 
 test_no_memory_to_lock() {
+	local capability=CAP_IPC_LOCK
+	[[ ! $IS_OLDEST_KERNEL ]] || capability=CAP_SYS_RESOURCE
 	set_sysctl perf_event_mlock_kb 4
-	expect_refusal 1 'cannot lock .*ulimit -l.*CAP_IPC_LOCK' \
+	expect_refusal 1 "cannot lock .*ulimit -l.*$capability" \
 		with_capabilities bpf,perfmon prlimit --memlock=0 jitprof -- true
 }
 
@@ -198,10 +208,15 @@ test_cut_kernel_stack_is_marked() {
 }
 
 # The verifier gives up at a million, and other kernels count differently.
-test_verifier_has_headroom() {
+test_verifier_has_headroom_or_the_event_says_what_it_lacks() {
 	local options processed
 	mkdir "$CGROUPS/idle"
 	for options in '-p 1' "--cgroup $CGROUPS/idle" '-p 1 --unwind fp' '-a -e wall' '-p 1 -e wall --unwind fp' '-a -e alloc'; do
+		if [[ $IS_OLDEST_KERNEL && $options =~ -e\ [a-z]+ ]]; then
+			# shellcheck disable=SC2086 # Several words.
+			expect_refusal 1 "${BASH_REMATCH[0]} needs the BPF helper bpf_[a-z_]+, which Linux 5.10.* lacks" jitprof -d 0.01 $options
+			continue
+		fi
 		# shellcheck disable=SC2086 # Several words.
 		jitprof -v -d 0.01 -f text $options >/dev/null 2>messages || expect_said 'no HotSpot or Node process ran'
 		processed=$(sed -n 's/^processed \([0-9]*\) insns.*/\1/p' messages | sort -n | tail -n 1)

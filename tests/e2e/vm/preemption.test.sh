@@ -67,6 +67,7 @@ test_three_programs_under_each_other_event() {
 		add_target $!
 	done
 	for event in cpu wall page-faults minor-faults context-switches; do
+		[[ $event != wall || ! $IS_OLDEST_KERNEL ]] || continue
 		start_on_targets -e $event -F 199 --split pid
 		DURATION=${BUSY_SECONDS:-0.5} finish_under_interruption
 		expect "three processes under $event" "$(counter processes) == 3"
@@ -90,7 +91,7 @@ test_three_programs_under_rare_events() {
 }
 
 # The interrupter outranks the passes, so each finds it asleep, and it often wakes during the look.
-test_thread_that_wakes_while_it_is_looked_at_keeps_its_time() {
+test_thread_that_wakes_while_it_is_looked_at_keeps_its_wall_time() {
 	local sleeper
 	sleep 1000 &
 	sleeper=$!

@@ -13,14 +13,27 @@
 #include "user/format/text/text.h"
 #include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
+#include "user/profile/heap_summary.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/weights.h"
 
 #define ROWS_ON_A_TERMINAL 30
+#define NO_HEAP_TEXT                                                                               \
+	"-f %s needs profiles that were all recorded with -e heap, and saved by jitprof"
 
 struct output {
 	struct output_file file;
 	const struct format *format;
 	bool is_default; /* so the file that it replaces becomes PATH.old */
+};
+
+/* What the outputs are made from. */
+struct sources {
+	const struct profile *whole;
+	const struct profile *plain; /* the same, unless that is a heap profile */
+	const struct profile *before;
+	struct narrowed narrowed;
+	struct profile *narrowed_heap;
 };
 
 static const struct output *output_at(const struct outputs *outputs, guint index)
@@ -178,6 +191,7 @@ bool outputs_plan(struct outputs *outputs, const struct options *options, const 
 		.list = g_array_new(FALSE, FALSE, sizeof(struct output)),
 		.rendering = options->rendering,
 		.narrowing = options->narrowing,
+		.heap_value = options->value_type ?: LIVE_BYTES,
 		.compares = options->compares,
 		.is_of_recording = default_path,
 		.last_words = g_ptr_array_new_with_free_func(g_free),
@@ -216,14 +230,24 @@ bool outputs_check(const struct outputs *outputs, GError **error)
 	return true;
 }
 
+/* Gives NULL unless it is a heap profile. */
+static struct profile *values_of(const struct outputs *outputs, const struct profile *profile)
+{
+	return profile && profile->heap ? heap_values(profile, outputs->heap_value) : NULL;
+}
+
 bool outputs_check_size(const struct outputs *outputs, const struct profile *profile,
 			GError **error)
 {
+	g_autoptr(profile_t) values = values_of(outputs, profile);
 	unsigned int split = outputs->rendering.split;
 
+	profile = values ?: profile;
 	for (guint i = 0; i < outputs->list->len; i++) {
 		const struct format *format = output_at(outputs, i)->format;
 
+		if ((format->needs & FORMAT_NEEDS_HEAP) && !values)
+			return fail(error, NO_HEAP_TEXT, format->name);
 		if (!check_tree_size(profile, split | format->implied_split, error))
 			return false;
 		if (format->check_size && !format->check_size(profile, split, error))
@@ -233,23 +257,31 @@ bool outputs_check_size(const struct outputs *outputs, const struct profile *pro
 }
 
 static bool write_output(const struct outputs *outputs, const struct output *output,
-			 const struct profile *profile, const struct narrowed *narrowed,
-			 GError **error)
+			 const struct sources *sources, GError **error)
 {
+	const struct narrowed *narrowed = &sources->narrowed;
+	const struct profile *profile = sources->plain;
 	struct render_options rendering = outputs->rendering;
 	struct output_file file = output->file;
 	g_autoptr(GString) contents = g_string_new(NULL);
-	bool is_empty = outputs->is_of_recording && !profile_sample_count(profile);
+	bool is_empty = outputs->is_of_recording && !profile_sample_count(sources->whole);
 	g_autofree char *old_path = NULL;
 
 	if (is_stdout(file.path) && isatty(STDOUT_FILENO))
 		rendering.max_rows = ROWS_ON_A_TERMINAL;
+	rendering.before = sources->before;
+	rendering.heap = sources->whole->heap ? sources->whole : NULL;
 	if (is_narrowed(outputs, output)) {
 		profile = narrowed->profile;
+		rendering.heap = sources->narrowed_heap;
 		rendering.before = narrowed->before;
 		rendering.narrowing_note = narrowed->note;
 		rendering.is_own_only = outputs->narrowing.is_own_only;
 	}
+	if (rendering.heap && output->format->takes_whole_heap)
+		profile = rendering.heap;
+	if ((output->format->needs & FORMAT_NEEDS_HEAP) && !rendering.heap)
+		return fail(error, NO_HEAP_TEXT, output->format->name);
 	if (outputs->compares && output->format->write_diff)
 		output->format->write_diff(profile, &rendering, contents);
 	else
@@ -309,30 +341,53 @@ static void note_unit(const struct outputs *outputs, const struct format *format
 }
 
 /* If this fails, the outputs that are not narrowed are still written. */
-static bool narrow(const struct outputs *outputs, const struct profile *profile,
-		   struct narrowed *narrowed)
+static bool narrow(const struct outputs *outputs, struct sources *sources)
 {
+	const struct narrowing *narrowing = &outputs->narrowing;
 	g_autoptr(GError) error = NULL;
 
-	if (!has_narrowed_output(outputs) || narrowed_init(narrowed, &outputs->narrowing, profile,
-							   outputs->rendering.before, &error))
+	if (!has_narrowed_output(outputs))
+		return true;
+	if (sources->whole->heap)
+		sources->narrowed_heap = profile_narrowed(sources->whole, narrowing, &error);
+	if (!error &&
+	    narrowed_init(&sources->narrowed, narrowing, sources->plain, sources->before, &error))
 		return true;
 	say_once_at_the_end(outputs, error->message);
 	return false;
+}
+
+/* An empty view must not pass for a program that keeps nothing. */
+static void note_unjudged_heap(const struct outputs *outputs, const char *label,
+			       const struct profile *profile)
+{
+	if (profile && profile->heap && !heap_has_full_collections(profile->heap, 1))
+		g_ptr_array_add(
+			outputs->last_words,
+			g_strconcat(
+				label,
+				"no full collection ran, so nothing can be told of what is alive; report --value alloc_space shows what was allocated",
+				NULL));
 }
 
 /* The text view starts with the note. */
 static void note_narrowing(const struct outputs *outputs, const struct output *output,
 			   const struct narrowed *narrowed)
 {
-	if (is_narrowed(outputs, output) && narrowed->note && output->format != &text_format)
+	if (is_narrowed(outputs, output) && narrowed->note && output->format != &text_format &&
+	    !(output->format->needs & FORMAT_NEEDS_HEAP))
 		say_once_at_the_end(outputs, narrowed->note);
 }
 
 bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 {
-	struct narrowed narrowed = { 0 };
-	bool has_failed = !narrow(outputs, profile, &narrowed);
+	g_autoptr(profile_t) values = values_of(outputs, profile);
+	g_autoptr(profile_t) values_before = values_of(outputs, outputs->rendering.before);
+	struct sources sources = { .whole = profile,
+				   .plain = values ?: profile,
+				   .before = values_before ?: outputs->rendering.before };
+	const struct narrowed *narrowed = &sources.narrowed;
+	bool has_failed = !narrow(outputs, &sources);
 	bool is_cut_short = false;
 	bool has_pprof = false;
 
@@ -340,12 +395,12 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 		const struct output *output = output_at(outputs, i);
 		g_autoptr(GError) error = NULL;
 
-		if (is_narrowed(outputs, output) && !narrowed.profile)
+		if (is_narrowed(outputs, output) && !narrowed->profile)
 			continue;
 		note_unit(outputs, output->format,
-			  is_narrowed(outputs, output) ? narrowed.profile : profile);
-		note_narrowing(outputs, output, &narrowed);
-		if (write_output(outputs, output, profile, &narrowed, &error)) {
+			  is_narrowed(outputs, output) ? narrowed->profile : sources.plain);
+		note_narrowing(outputs, output, narrowed);
+		if (write_output(outputs, output, &sources, &error)) {
 			has_pprof |= output->format == &pprof_format;
 		} else if (is_stdout(output->file.path) && error->code == EPIPE) {
 			/* A reader that has seen enough, such as head, is no failure. */
@@ -355,7 +410,12 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 			has_failed = true;
 		}
 	}
-	narrowed_clear(&narrowed);
+	narrowed_clear(&sources.narrowed);
+	profile_free(sources.narrowed_heap);
+	if (g_str_has_prefix(outputs->heap_value, "inuse")) {
+		note_unjudged_heap(outputs, "before: ", outputs->rendering.before);
+		note_unjudged_heap(outputs, outputs->compares ? "after: " : "", profile);
+	}
 	if ((has_failed || is_cut_short) && !has_pprof && outputs->is_of_recording &&
 	    profile_sample_count(profile))
 		rescue(outputs, profile);

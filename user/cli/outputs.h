@@ -9,6 +9,7 @@ struct outputs {
 	GArray *list;
 	struct render_options rendering;
 	struct narrowing narrowing;
+	const char *heap_value; /* the type of a heap profile that views show */
 	bool data_goes_to_stdout;
 	bool compares;
 	bool is_of_recording;
@@ -28,7 +29,7 @@ const struct format *outputs_format_needing(const struct options *options, enum 
 
 bool outputs_check(const struct outputs *outputs, GError **error);
 
-/* Refuses a profile whose outputs would be out of proportion to the files that it came from. */
+/* Refuses a profile that lacks what a view needs, or whose outputs would be out of proportion. */
 bool outputs_check_size(const struct outputs *outputs, const struct profile *profile,
 			GError **error);
 

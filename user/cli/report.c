@@ -73,7 +73,7 @@ static bool read_file(struct reading *reading, const char *path, struct profile 
 		map_directory_apply(reading->maps, loaded);
 	/* The first file chooses the sample type for all that have it. */
 	if (!reading->choice.wanted && strcmp(loaded->value_type, UNTYPED_SAMPLES) != 0)
-		reading->choice.wanted = loaded->value_type;
+		reading->choice.wanted = loaded->heap ? LIVE_BYTES : loaded->value_type;
 	return input_file_merge(path, g_steal_pointer(&loaded), profile, error);
 }
 
@@ -142,14 +142,19 @@ static bool has_time_or_events(const struct profile *profile)
 	return profile->is_thread_time || !strcmp(profile->value_unit, "count");
 }
 
-static bool are_comparable(const struct profile *before, const struct profile *after,
-			   GError **error)
+static const char *shown_type(const struct outputs *outputs, const struct profile *profile)
+{
+	return profile->heap ? outputs->heap_value : profile->value_type;
+}
+
+static bool are_comparable(const struct outputs *outputs, const struct profile *before,
+			   const struct profile *after, GError **error)
 {
 	if (!before || (has_time_or_events(before) && has_time_or_events(after)) ||
-	    !strcmp(before->value_type, after->value_type))
+	    !strcmp(shown_type(outputs, before), shown_type(outputs, after)))
 		return true;
 	return fail(error, "cannot compare %s with %s; give two profiles of the same event",
-		    before->value_type, after->value_type);
+		    shown_type(outputs, before), shown_type(outputs, after));
 }
 
 /* The profile, if there is one, is from these operands. */
@@ -181,7 +186,8 @@ static void say_choice(const struct value_choice *choice, const struct profile *
 {
 	if (choice->is_required || !choice->types || !choice->has_others)
 		return;
-	say("this is %s%s; --value chooses from %s", profile->value_type,
+	say("this is %s%s; --value chooses from %s",
+	    profile->heap ? LIVE_BYTES : profile->value_type,
 	    profile->sums.value ? "" : ", which is 0 throughout", choice->types);
 }
 
@@ -212,7 +218,7 @@ static int show_files(struct options *options, size_t earlier)
 	} else if (!outputs_check(&outputs, &error) || !open_maps(&reading, &error) ||
 		   (earlier && !read_files(&reading, 0, earlier, &before, &error)) ||
 		   !read_files(&reading, earlier, options->operands->len, &profile, &error) ||
-		   !are_comparable(before, profile, &error) ||
+		   !are_comparable(&outputs, before, profile, &error) ||
 		   !can_show(options, &outputs, 0, earlier, before, &error) ||
 		   !can_show(options, &outputs, earlier, options->operands->len, profile, &error)) {
 		status = exit_with_failure(error);

@@ -6,6 +6,7 @@
 #include "user/format/input_stream.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/registry.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/sample_times.h"
 
 #define HEADING_SIZE 512
@@ -119,8 +120,8 @@ bool time_span_cut(struct time_span *span, struct profile *profile)
 	uint64_t end = profile_end(profile);
 	bool overlaps = since < until && start < until && (since < end || since <= start);
 
-	if (profile_has_times(profile) || !profile->sums.count) {
-		profile_keep_span(profile, since, until);
+	if (profile->heap || profile_has_times(profile) || !profile->sums.count) {
+		(profile->heap ? heap_keep_births : profile_keep_span)(profile, since, until);
 		if (!overlaps && !profile->sums.count)
 			return false;
 		start = CLAMP(start, since, until);

@@ -33,6 +33,7 @@ struct render_options {
 	struct pattern *callers;      /* whose callers and callees to show, or NULL */
 	bool is_own_only;	      /* the profile has been narrowed to its own frames */
 	const char *narrowing_note;   /* a line on how much of the whole it is, or NULL */
+	const struct profile *heap;   /* the heap profile that the plain one was made of, or NULL */
 };
 
 typedef void render_function(const struct profile *profile, const struct render_options *options,
@@ -59,6 +60,8 @@ struct format_reader {
 
 enum format_need {
 	FORMAT_NEEDS_CODE = 1 << 0, /* the machine code of hot functions */
+	FORMAT_NEEDS_HEAP = 1 << 1,
+	FORMAT_NEEDS_RETAINERS = 1 << 2,
 };
 
 enum format_use {
@@ -76,6 +79,7 @@ struct format {
 	unsigned int uses;
 	unsigned int implied_split; /* what its call tree keeps apart without --split */
 	bool is_binary;
+	bool takes_whole_heap;	/* any other gets a plain profile of one of the heap's values */
 	bool omits_unit;	/* so the command tells the user what the numbers are */
 	render_function *write; /* NULL for a format that is only read */
 

@@ -3,6 +3,7 @@
 #include "resolve/base/text_lines.h"
 #include "user/format/input_stream.h"
 #include "user/format/registry.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/large_arrays.h"
 #include "user/profile/merge.h"
 
@@ -105,6 +106,15 @@ struct profile *input_file_load(const char *path, GError **error)
 	return profile;
 }
 
+/* Beside a file without lifetimes, a heap profile counts only by the value that both have. */
+static struct profile *plain_like(const struct profile *profile, const struct profile *other)
+{
+	if (!profile->heap || other->heap)
+		return NULL;
+	return heap_values(profile,
+			   is_heap_value(other->value_type) ? other->value_type : LIVE_BYTES);
+}
+
 static bool merge(struct profile *loaded, struct profile **profile, GError **error)
 {
 	if (!*profile) {
@@ -112,8 +122,14 @@ static bool merge(struct profile *loaded, struct profile **profile, GError **err
 		return true;
 	}
 
-	bool succeeded = profile_merge(*profile, loaded, error);
+	g_autoptr(profile_t) into = plain_like(*profile, loaded);
+	g_autoptr(profile_t) from = plain_like(loaded, *profile);
+	bool succeeded = profile_merge(into ?: *profile, from ?: loaded, error);
 
+	if (succeeded && into) {
+		profile_free(*profile);
+		*profile = g_steal_pointer(&into);
+	}
 	profile_free(loaded);
 	return succeeded;
 }

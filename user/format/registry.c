@@ -4,6 +4,8 @@
 #include "user/format/cpuprofile/cpuprofile.h"
 #include "user/format/firefox/firefox.h"
 #include "user/format/folded/folded.h"
+#include "user/format/heap/lifetimes.h"
+#include "user/format/heap/retainers.h"
 #include "user/format/html/html.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/speedscope/speedscope.h"
@@ -11,8 +13,9 @@
 #include "user/format/tiers/tiers.h"
 
 static const struct format *const formats[] = {
-	&text_format, &folded_format,  &pprof_format,	   &html_format,       &tiers_format,
-	&asm_format,  &firefox_format, &speedscope_format, &cpuprofile_format,
+	&text_format,	   &folded_format,    &pprof_format,	  &html_format,
+	&tiers_format,	   &asm_format,	      &firefox_format,	  &speedscope_format,
+	&lifetimes_format, &retainers_format, &cpuprofile_format,
 };
 
 const struct format *format_find(const char *name)

@@ -2,8 +2,9 @@
 
 #include "resolve/base/clocks.h"
 
-#define FIRST_TIME_STEP MILLISECOND
-#define LAST_TIME_STEP (UINT64_C(1) << 61)
+#define FIRST_TIME_STEP (10 * MILLISECOND)
+#define LAST_TIME_STEP (3600 * SECOND)
+#define KEPT_COLLECTIONS 16
 
 static void clear_process(void *element)
 {
@@ -89,34 +90,17 @@ void heap_add_collection(struct heap *heap, uint32_t process, struct collection 
 			   collection);
 }
 
-/* An interval only widens, and a birth stays between the same two collections. */
-static void widen(const struct heap *heap, struct cohort *cohort)
+void heap_join_cohort(struct heap *heap, struct cohort cohort)
 {
-	const struct heap_process *process = heap_process(heap, cohort->process);
-	uint32_t next = collections_before(process, cohort->born_by);
-	uint64_t earliest = next ? heap_collection(process, next - 1)->start : 0;
-	uint64_t latest = next < process->collections->len ? heap_collection(process, next)->start
-							   : UINT64_MAX;
-	uint64_t step = heap->time_step;
+	struct cohort key = { .sample = cohort.sample, .process = cohort.process };
 
-	/* A long recording's garbage is only joined if it may cross collections too. */
-	if (cohort->dead_by && !cohort->alive_at) {
-		earliest = 0;
-		latest = UINT64_MAX;
-		cohort->dead_by = rounded_up(cohort->dead_by, step);
-	}
-	cohort->born_from =
-		MIN(MAX(rounded_down(cohort->born_from, step), earliest), cohort->born_from);
-	cohort->born_by = MIN(rounded_up(cohort->born_by, step), latest);
-}
-
-static void join(struct heap *heap, struct cohort cohort)
-{
-	struct cohort key = cohort;
-
-	if (heap->time_step)
-		widen(heap, &key);
-	key.count = key.bytes = key.objects = 0;
+	key.born_from = rounded_down(cohort.born_from, MICROSECOND);
+	key.born_by = MAX(rounded_down(cohort.born_by, MICROSECOND), key.born_from);
+	if (cohort.alive_at)
+		key.alive_at = MAX(rounded_down(cohort.alive_at, MICROSECOND), key.born_by);
+	if (cohort.dead_by)
+		key.dead_by = MAX(rounded_down(cohort.dead_by, MICROSECOND),
+				  MAX(key.alive_at, key.born_by));
 
 	struct cohort *total =
 		intern_table_at(&heap->cohorts, intern_table_add(&heap->cohorts, &key));
@@ -126,30 +110,66 @@ static void join(struct heap *heap, struct cohort cohort)
 	total->objects += cohort.objects;
 }
 
-static void coarsen(struct heap *heap, uint64_t max_count)
+/* Keeps the last full one of each step, and the latest ones, whose deaths may be yet to come. */
+static void thin_collections(struct heap_process *process, uint64_t step)
+{
+	struct collection *all = (struct collection *)process->collections->data;
+	uint32_t old = process->collections->len - MIN(process->collections->len, KEPT_COLLECTIONS);
+	uint32_t kept = 0;
+
+	for (uint32_t i = 0; i < old; i++) {
+		if (all[i].kind != COLLECTION_FULL)
+			continue;
+		if (kept && all[kept - 1].start / step == all[i].start / step)
+			kept--;
+		all[kept++] = all[i];
+	}
+	g_array_remove_range(process->collections, kept, old - kept);
+}
+
+/* An interval only widens, and a birth stays before the collections that it was before. */
+static struct cohort widened(const struct heap *heap, struct cohort cohort)
+{
+	const struct heap_process *process = heap_process(heap, cohort.process);
+	uint32_t next = collections_before(process, cohort.born_by);
+	uint32_t seen = collections_before(process, cohort.alive_at + 1);
+	uint64_t step = heap->time_step;
+
+	cohort.born_from = rounded_down(cohort.born_from, step);
+	if (next < process->collections->len)
+		cohort.born_by = MIN(rounded_up(cohort.born_by, step),
+				     heap_collection(process, next)->start);
+	if (cohort.dead_by) {
+		cohort.alive_at = seen > next ? heap_collection(process, seen - 1)->start : 0;
+		cohort.dead_by = rounded_up(cohort.dead_by, step);
+	}
+	return cohort;
+}
+
+void heap_coarsen(struct heap *heap, uint64_t max_count)
 {
 	while (heap_cohort_count(heap) > max_count && heap->time_step < LAST_TIME_STEP) {
 		struct intern_table old = heap->cohorts;
 
-		heap->time_step = MAX(4 * heap->time_step, FIRST_TIME_STEP);
+		heap->time_step = MAX(2 * heap->time_step, FIRST_TIME_STEP);
+		for (uint32_t i = 0; i < heap->processes->len; i++)
+			thin_collections(heap_process(heap, i), heap->time_step);
 		init_cohorts(heap);
 		for (uint32_t i = 0; i < intern_table_count(&old); i++)
-			join(heap, *(const struct cohort *)intern_table_at(&old, i));
+			heap_join_cohort(
+				heap,
+				widened(heap, *(const struct cohort *)intern_table_at(&old, i)));
 		intern_table_clear(&old);
 	}
 }
 
-void heap_join_cohort(struct heap *heap, struct cohort cohort, uint64_t samples)
+GArray *heap_full_collections(const struct heap_process *process)
 {
-	cohort.born_from = rounded_down(cohort.born_from, MICROSECOND);
-	cohort.born_by = MAX(rounded_down(cohort.born_by, MICROSECOND), cohort.born_from);
-	cohort.alive_at = rounded_down(cohort.alive_at, MICROSECOND);
-	if (cohort.alive_at)
-		cohort.alive_at = MAX(cohort.alive_at, cohort.born_by);
-	if (cohort.dead_by)
-		cohort.dead_by = MAX(rounded_down(cohort.dead_by, MICROSECOND),
-				     MAX(cohort.alive_at, cohort.born_by));
-	join(heap, cohort);
-	if (heap_cohort_count(heap) > samples + MAX_REPEATED_COHORTS)
-		coarsen(heap, samples + MAX_REPEATED_COHORTS / 2);
+	GArray *starts = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+
+	for (uint32_t i = 0; i < process->collections->len; i++) {
+		if (heap_collection(process, i)->kind == COLLECTION_FULL)
+			g_array_append_vals(starts, &heap_collection(process, i)->start, 1);
+	}
+	return starts;
 }

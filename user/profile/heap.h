@@ -16,7 +16,7 @@
 #define LIVE_BYTES "inuse_space"
 #define LIVE_OBJECTS "inuse_objects"
 #define ALLOCATED_OBJECTS "alloc_objects"
-/* Past this many cohorts besides one for each sample, their times get coarser. */
+/* Past this many cohorts besides one for each sample, a recording's times get coarser. */
 #define MAX_REPEATED_COHORTS 400000
 
 enum collection_kind {
@@ -87,6 +87,8 @@ struct heap {
 	uint64_t time_step; /* 0, or by how much an interval may have been widened at each end */
 	struct intern_table references; /* see retainers.h */
 	struct intern_table retainers;
+	bool has_wider_retainers; /* a filter has dropped survivors, but could not drop their paths
+				   */
 	double objects_left_over; /* from rounding */
 };
 
@@ -99,8 +101,13 @@ uint32_t heap_add_process(struct heap *heap, uint32_t pid);
 /* One that starts before the process's last one is put in its place. */
 void heap_add_collection(struct heap *heap, uint32_t process, struct collection collection);
 
-/* Makes the times coarser if that gives too many cohorts for a profile with so many samples. */
-void heap_join_cohort(struct heap *heap, struct cohort cohort, uint64_t samples);
+void heap_join_cohort(struct heap *heap, struct cohort cohort);
+
+/* Widens the intervals, and forgets collections, until there are at most this many cohorts. */
+void heap_coarsen(struct heap *heap, uint64_t max_count);
+
+/* Their starts, as uint64_t. The caller frees the array. */
+GArray *heap_full_collections(const struct heap_process *process);
 
 static inline struct heap_process *heap_process(const struct heap *heap, uint32_t number)
 {

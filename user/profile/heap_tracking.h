@@ -25,7 +25,7 @@ void heap_note_birth(struct profile *profile, uint32_t process, uint64_t id, str
  */
 void heap_note_death(struct profile *profile, uint32_t process, uint64_t id, uint64_t time);
 
-/* Gives the object as it was born, or NULL. It is valid until the object dies. */
+/* Gives the object as it was born, or NULL. It is valid until the profile next changes. */
 const struct cohort *heap_followed(const struct profile *profile, uint32_t process, uint64_t id);
 
 /*

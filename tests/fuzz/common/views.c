@@ -3,6 +3,8 @@
 #include "user/format/asm/listing.h"
 #include "user/format/firefox/firefox.h"
 #include "user/format/folded/folded.h"
+#include "user/format/heap/lifetimes.h"
+#include "user/format/heap/retainers.h"
 #include "user/format/html/html.h"
 #include "user/format/input_file.h"
 #include "user/format/pprof/pprof.h"
@@ -13,6 +15,7 @@
 #include "user/format/tiers/tiers.h"
 #include "user/format/view_limits.h"
 #include "user/profile/call_tree.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/narrowing.h"
 #include "user/profile/sample_times.h"
 #include "user/profile/summary.h"
@@ -82,6 +85,24 @@ static void render_all(const struct profile *profile, size_t variant)
 	render_text(html_view, profile, &options);
 }
 
+static void render_heap(struct profile *profile, size_t variant)
+{
+	static const char *const types[] = { LIVE_BYTES, LIVE_OBJECTS, ALLOCATED_BYTES,
+					     ALLOCATED_OBJECTS };
+	struct render_options options = { .max_rows = variant % 3, .heap = profile };
+
+	if (variant % 5 == 0)
+		heap_keep_births(profile, variant % 30 * MICROSECOND, UINT64_MAX);
+
+	g_autoptr(profile_t) values = heap_values(profile, types[variant % G_N_ELEMENTS(types)]);
+
+	render_text(lifetimes_view, profile, &options);
+	render_text(retainers_view, profile, &options);
+	if (check_tree_size(values, SPLIT_DETAILS, NULL))
+		render_text(html_view, values, &options);
+	render_all(values, variant);
+}
+
 static GString *saved(const struct profile *profile)
 {
 	GString *out = g_string_new(NULL);
@@ -116,6 +137,8 @@ void fuzz_files(const uint8_t *bytes, size_t size)
 	}
 	if (profile && profile_has_times(profile) && size % 2)
 		profile_keep_span(profile, size, profile_end(profile));
+	if (profile && profile->heap)
+		render_heap(profile, size);
 	if (profile)
 		render_all(profile, size);
 }

@@ -96,14 +96,6 @@ void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras)
 		(message)->field[count_] = (value);                                                \
 	} while (0)
 
-static void *new_message(const ProtobufCMessageDescriptor *descriptor)
-{
-	void *message = g_malloc(descriptor->sizeof_message);
-
-	protobuf_c_message_init(descriptor, message);
-	return message;
-}
-
 static void build_timeline(const struct profile *profile, Pprof__Extras *extras)
 {
 	g_autoptr(GHashTable) by_tier = g_hash_table_new(NULL, NULL);
@@ -113,7 +105,7 @@ static void build_timeline(const struct profile *profile, Pprof__Extras *extras)
 		Pprof__TierTimeline *series = g_hash_table_lookup(by_tier, entry->tier);
 
 		if (!series) {
-			series = new_message(&pprof__tier_timeline__descriptor);
+			series = pprof_new_message(&pprof__tier_timeline__descriptor);
 			series->runtime = g_strdup(entry->tier ? entry->tier->runtime : "");
 			series->tier = g_strdup(entry->tier ? entry->tier->name : "");
 			g_hash_table_insert(by_tier, (void *)entry->tier, series);
@@ -127,7 +119,7 @@ static void build_timeline(const struct profile *profile, Pprof__Extras *extras)
 static Pprof__CodeVersion *build_version(const struct profile *profile,
 					 const struct code_version *version)
 {
-	Pprof__CodeVersion *saved = new_message(&pprof__code_version__descriptor);
+	Pprof__CodeVersion *saved = pprof_new_message(&pprof__code_version__descriptor);
 
 	saved->start = version->start;
 	saved->size = version->size;
@@ -139,7 +131,7 @@ static Pprof__CodeVersion *build_version(const struct profile *profile,
 	for (guint i = 0; version->targets && i < version->targets->len; i++) {
 		const struct code_target *source =
 			&g_array_index(version->targets, struct code_target, i);
-		Pprof__CodeTarget *target = new_message(&pprof__code_target__descriptor);
+		Pprof__CodeTarget *target = pprof_new_message(&pprof__code_target__descriptor);
 
 		target->address = source->address;
 		target->name = g_strdup(profile_outer_function(profile, source->location)->name);
@@ -173,7 +165,7 @@ static void build_causes(const struct quality *quality, Pprof__Extras *extras)
 		if (!quality->by_cause[cause])
 			continue;
 
-		Pprof__CauseCount *saved = new_message(&pprof__cause_count__descriptor);
+		Pprof__CauseCount *saved = pprof_new_message(&pprof__cause_count__descriptor);
 
 		saved->name = g_strdup(cause_name(cause));
 		saved->count = quality->by_cause[cause];
@@ -183,7 +175,7 @@ static void build_causes(const struct quality *quality, Pprof__Extras *extras)
 
 Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids)
 {
-	Pprof__Extras *extras = new_message(&pprof__extras__descriptor);
+	Pprof__Extras *extras = pprof_new_message(&pprof__extras__descriptor);
 
 	extras->format_version = PPROF_FORMAT_VERSION;
 	extras->taken = profile->quality.taken;
@@ -194,6 +186,7 @@ Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t 
 	build_causes(&profile->quality, extras);
 	build_timeline(profile, extras);
 	extras->times = pprof_build_times(profile);
+	extras->heap = profile->heap ? pprof_build_heap(profile->heap) : NULL;
 	build_versions(profile, location_ids, extras);
 	return extras;
 }

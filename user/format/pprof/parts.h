@@ -8,6 +8,7 @@
 
 /* Any number of functions and frames can share one string. */
 #define MAX_STRING_SIZE (16 * KIB)
+#define MAX_MICROSECONDS (INT64_MAX / MICROSECOND)
 
 /* The profile's numbers + 1, by the file's ids. Nearly every file counts its ids up from 1. */
 struct id_map {
@@ -33,6 +34,14 @@ static inline bool pprof_spend(struct pprof_parts *parts, uint64_t cost)
 	return !parts->is_corrupt;
 }
 
+static inline void *pprof_new_message(const ProtobufCMessageDescriptor *descriptor)
+{
+	void *message = g_malloc(descriptor->sizeof_message);
+
+	protobuf_c_message_init(descriptor, message);
+	return message;
+}
+
 /* A bad id gives 0, and marks the file as corrupt. */
 uint32_t pprof_number(struct pprof_parts *parts, const struct id_map *numbers, uint64_t id);
 
@@ -42,12 +51,17 @@ void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras);
 void pprof_read_times(struct pprof_parts *parts, const struct sample_types *types,
 		      const Pprof__SampleTimes *saved);
 
+void pprof_read_heap(struct pprof_parts *parts, const Pprof__Heap *saved);
+
 /* Builds that field, given the id in the file of each location. Free it with pprof_free_extras. */
 Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t *location_ids);
 void pprof_free_extras(Pprof__Extras *extras);
 
 /* Gives NULL if there are none. The file must have the profile's samples in their order. */
 Pprof__SampleTimes *pprof_build_times(const struct profile *profile);
+
+/* The file must have the profile's samples in their order. */
+Pprof__Heap *pprof_build_heap(const struct heap *heap);
 
 /* Fails if the file starts as one of the formats that came before the protocol buffer. */
 bool pprof_check_not_legacy(const uint8_t *bytes, size_t size, GError **error);

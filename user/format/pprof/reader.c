@@ -13,6 +13,7 @@
 #include "user/format/pprof/types.h"
 #include "user/format/pprof/usual_sample.h"
 #include "user/format/pprof/wire.h"
+#include "user/profile/heap_values.h"
 
 #define MAX_ELEMENT_SIZE (256 * MIB)
 #define MAX_INLINED_LINES 1024
@@ -55,6 +56,7 @@ struct reader {
 	uint32_t most_lines; /* of any location */
 	uint32_t newer_version;
 	bool has_negative_values;
+	bool reads_heap;
 	const char *program; /* stands in for a process label */
 };
 
@@ -546,6 +548,8 @@ static void add_extras(struct reader *reader, const void *message)
 	pprof_read_extras(&reader->parts, extras);
 	if (extras->times)
 		pprof_read_times(&reader->parts, &reader->types, extras->times);
+	if (extras->heap && reader->reads_heap)
+		pprof_read_heap(&reader->parts, extras->heap);
 }
 
 static const char *string_field(struct reader *reader, const char *name)
@@ -560,6 +564,37 @@ static void read_types(struct reader *reader)
 	read_all(reader, "period_type", add_period_type);
 	reader->types.period = number_field(reader, "period");
 	reader->types.default_name = string_field(reader, "default_sample_type");
+}
+
+static bool has_heap(struct reader *reader)
+{
+	uint32_t wanted = field_named("jitprof")->id;
+	uint32_t inner =
+		protobuf_c_message_descriptor_get_field_by_name(&pprof__extras__descriptor, "heap")
+			->id;
+	struct byte_reader file = fields_numbered(reader, wanted);
+	struct field field;
+
+	if (!next_field(reader, &file, wanted, &field) || !field.bytes)
+		return false;
+
+	struct byte_reader extras = { .bytes = field.bytes, .size = field.value };
+
+	return next_field(reader, &extras, inner, &field);
+}
+
+/* A heap is read whole, as all that was allocated, since each of its types follows from that. */
+static struct profile *choose_type(struct reader *reader, struct value_choice *choice)
+{
+	const char *wanted = choice->wanted;
+
+	reader->reads_heap = has_heap(reader) && (!choice->is_required || is_heap_value(wanted));
+	choice->wanted = reader->reads_heap ? ALLOCATED_BYTES : wanted;
+
+	struct profile *profile = sample_types_choose(&reader->types, choice);
+
+	choice->wanted = wanted;
+	return profile;
 }
 
 static void read_contents(struct reader *reader)
@@ -622,7 +657,7 @@ static struct profile *read_profile(const uint8_t *bytes, size_t size, struct in
 	read_strings(&reader, storage);
 	read_types(&reader);
 	if (!reader.parts.is_corrupt && reader.types.count) {
-		reader.parts.profile = sample_types_choose(&reader.types, choice);
+		reader.parts.profile = choose_type(&reader, choice);
 		if (!reader.parts.profile) {
 			fail(error, "it has no sample type '%s'; choose from %s", choice->wanted,
 			     choice->types);

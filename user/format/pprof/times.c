@@ -3,7 +3,6 @@
 #include "user/profile/sample_times.h"
 
 #define COST_OF_TIME 64
-#define MAX_MICROSECONDS (INT64_MAX / MICROSECOND)
 #define NEXT_SAMPLE 0
 
 struct times_reader {

@@ -4,12 +4,14 @@
 #include "user/format/pprof/parts.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/pprof/wire.h"
+#include "user/profile/heap_summary.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/summary.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
 #define GZIP_MEMORY_LEVEL 8
 #define GZIP_LEVEL 1
-#define MAX_COLUMNS 3
+#define MAX_COLUMNS 5
 #define MAX_NUMBERS_SIZE (8 * MAX_FIELD_SIZE) /* of a message that has only numbers */
 #define CHUNK_SIZE (64 * KIB)
 
@@ -30,6 +32,7 @@ struct column {
 	const char *type;
 	const char *unit;
 	size_t offset; /* in a sample */
+	bool is_live;  /* it is of the part of the sample that is in use */
 };
 
 /*
@@ -252,15 +255,17 @@ static void list_locations(struct writer *writer, uint32_t stack)
 	}
 }
 
-static void write_sample(struct writer *writer, const struct sample *sample)
+static void write_sample(struct writer *writer, const struct sample *sample,
+			 const struct sample *live)
 {
 	uint8_t values[MAX_COLUMNS * MAX_VARINT_SIZE];
 	uint8_t *values_end = values;
 
 	for (size_t i = 0; i < writer->column_count; i++) {
+		const struct sample *source = live && writer->columns[i].is_live ? live : sample;
 		uint64_t value;
 
-		memcpy(&value, (const char *)sample + writer->columns[i].offset, sizeof(value));
+		memcpy(&value, (const char *)source + writer->columns[i].offset, sizeof(value));
 		values_end = put_varint(values_end, value);
 	}
 	list_locations(writer, sample->stack);
@@ -279,10 +284,13 @@ static void write_sample(struct writer *writer, const struct sample *sample)
 	emit_bytes(writer, PROFILE_SAMPLE, start, (size_t)(next - start));
 }
 
-static void add_column(struct writer *writer, const char *type, const char *unit, size_t offset)
+static struct column *add_column(struct writer *writer, const char *type, const char *unit,
+				 size_t offset)
 {
-	writer->columns[writer->column_count++] =
-		(struct column){ .type = type, .unit = unit, .offset = offset };
+	struct column *column = &writer->columns[writer->column_count++];
+
+	*column = (struct column){ .type = type, .unit = unit, .offset = offset };
+	return column;
 }
 
 /* Servers refuse a dash in a type, and file whatever has "samples" under CPU or wall time. */
@@ -299,6 +307,10 @@ static void choose_columns(struct writer *writer)
 		add_column(writer, profile->objects_type, "count",
 			   offsetof(struct sample, objects));
 	add_column(writer, writer->value_type, profile->value_unit, offsetof(struct sample, value));
+	if (!profile->heap || writer->part)
+		return;
+	add_column(writer, LIVE_OBJECTS, "count", offsetof(struct sample, objects))->is_live = true;
+	add_column(writer, LIVE_BYTES, "bytes", offsetof(struct sample, value))->is_live = true;
 }
 
 static Pprof__ValueType value_type(struct writer *writer, const char *type, const char *unit)
@@ -380,13 +392,15 @@ static void finish_writing(struct writer *writer)
 void pprof_write(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	g_autofree char *quality = quality_line(profile);
-	g_autofree char *comment = g_strconcat("jitprof: ", quality, NULL);
+	g_autofree char *heap = profile->heap ? heap_summary(profile) : NULL;
+	g_autofree char *comment = g_strconcat("jitprof: ", quality, heap ? ". " : "", heap, NULL);
+	g_autofree struct sample *live = profile->heap ? heap_live_samples(profile) : NULL;
 	struct writer writer = { .profile = profile, .given_labels = options->labels, .out = out };
 
 	start_writing(&writer);
 	write_main_module(&writer);
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++)
-		write_sample(&writer, profile_sample(profile, i));
+		write_sample(&writer, profile_sample(profile, i), live ? &live[i] : NULL);
 
 	Pprof__Extras *extras = pprof_build_extras(profile, writer.location_ids);
 	int64_t comment_number = string_number(&writer, comment);
@@ -404,7 +418,7 @@ size_t pprof_write_part(const struct profile *profile, const struct pprof_part *
 
 	start_writing(&writer);
 	while (count < part->count && writer.gzip.total_in + writer.packed.size < part->max_size)
-		write_sample(&writer, &part->samples[count++]);
+		write_sample(&writer, &part->samples[count++], NULL);
 	finish_writing(&writer);
 	return count;
 }
@@ -413,6 +427,7 @@ const struct format pprof_format = {
 	.name = "pprof",
 	.extensions = { ".pb.gz", ".pprof" },
 	.is_binary = true,
+	.takes_whole_heap = true,
 	.write = pprof_write,
 	.reader = &pprof_reader,
 };

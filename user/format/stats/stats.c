@@ -41,5 +41,6 @@ void stats_write(const struct profile *profile, const struct render_options *opt
 
 const struct format stats_format = {
 	.name = "stats",
+	.takes_whole_heap = true,
 	.write = stats_write,
 };

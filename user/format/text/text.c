@@ -4,6 +4,7 @@
 #include "user/format/text/diff.h"
 #include "user/format/text/functions.h"
 #include "user/format/text/rows.h"
+#include "user/profile/heap_summary.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 #include "user/profile/weights.h"
@@ -150,8 +151,11 @@ void text_view(const struct profile *profile, const struct render_options *optio
 {
 	if (options->narrowing_note)
 		g_string_append_printf(out, "%s\n\n", options->narrowing_note);
+
+	g_autofree char *heap = options->heap ? heap_summary(options->heap) : NULL;
+
 	if (!profile_sample_count(profile)) {
-		g_string_append(out, "No samples.\n");
+		g_string_append_printf(out, "%s\n", heap ?: "No samples.");
 		return;
 	}
 
@@ -160,7 +164,10 @@ void text_view(const struct profile *profile, const struct render_options *optio
 	mark_namesakes_in_kernel(&tree);
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');
-	write_totals(profile, out);
+	if (heap && !strcmp(profile->value_type, LIVE_BYTES))
+		g_string_append_printf(out, "%s\n\n", heap);
+	else
+		write_totals(profile, out);
 	if (options->split & SPLITS_OF_OWNERS)
 		write_owners(&tree, options, out);
 	if (options->callers)

@@ -1,7 +1,8 @@
-# The man page, the completion and the systemd unit, and a Debian package of all that is installed.
+# The man page, the completion and the systemd unit.
 MAN_PAGE := $(PREFIX)/share/man/man1/jitprof.1
 COMPLETION := $(PREFIX)/share/bash-completion/completions/jitprof
 UNIT := $(PREFIX)/lib/systemd/system/jitprof.service
+FILL_UNIT = sed 's|@PREFIX@|$(PREFIX)|' tools/packaging/jitprof.service.in
 
 EXTRAS := $(BUILD)/jitprof.1 $(BUILD)/completion.bash
 
@@ -18,17 +19,14 @@ $(BUILD)/fill-template: $(BUILD)/tools/packaging/fill_template.o $(filter-out $(
 
 install: install-extras
 uninstall: uninstall-extras
-.PHONY: install-extras uninstall-extras deb
+.PHONY: install-extras uninstall-extras
 
 install-extras: $(EXTRAS)
 	install -D -m 644 $(BUILD)/jitprof.1 $(DESTDIR)$(MAN_PAGE)
-	sed 's|@PREFIX@|$(PREFIX)|' tools/packaging/jitprof.service.in | install -D -m 644 /dev/stdin $(DESTDIR)$(UNIT)
+	$(FILL_UNIT) | install -D -m 644 /dev/stdin $(DESTDIR)$(UNIT)
 	install -D -m 644 $(BUILD)/completion.bash $(DESTDIR)$(COMPLETION)
 
 uninstall-extras:
 	rm -f $(addprefix $(DESTDIR),$(MAN_PAGE) $(COMPLETION) $(UNIT))
 
-deb: all
-	rm -rf $(BUILD)/deb
-	$(MAKE) install PREFIX=/usr LIBDIR=/usr/lib/x86_64-linux-gnu DESTDIR=$(BUILD)/deb/root
-	tools/packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)/jitprof_$(VERSION)_amd64.deb
+include tools/packaging/dist.mk

@@ -1,7 +1,9 @@
 /* jitprof agent: a profile for each interval, into a directory or to a server. */
 #include <inttypes.h>
 #include <malloc.h>
+#include <pwd.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "user/cli/commands.h"
 #include "user/cli/invoker.h"
@@ -62,7 +64,12 @@ static char *default_spool(const struct agent_options *options)
 
 	if (options->directory.path)
 		return g_build_filename(options->directory.path, ".spool", NULL);
-	return g_strdup_printf("%s/jitprof/spool-%.12s", g_get_user_state_dir(), hash);
+
+	/* In a root with no users, GLib would choose the same directory, but with two warnings. */
+	bool has_home = g_getenv("XDG_STATE_HOME") || g_getenv("HOME") || getpwuid(getuid());
+
+	return g_strdup_printf("%s/jitprof/spool-%.12s",
+			       has_home ? g_get_user_state_dir() : "/.local/state", hash);
 }
 
 static bool open_directory(struct agent_options *options, GError **error)

@@ -27,6 +27,7 @@ static const struct tier tiers[] = {
 
 	{ "hotspot", "stub", TIER_STUB, false },
 	{ "hotspot", "compiled", TIER_UNKNOWN, false },
+	{ "hotspot", "unknown", TIER_UNKNOWN, false },
 	{ "hotspot", "jni", TIER_STUB, false },
 	{ "hotspot", "interpreter", TIER_INTERPRETER, true },
 	{ "hotspot", "c1", TIER_BASELINE, false },

@@ -47,7 +47,7 @@ void heap_note_birth(struct profile *profile, uint32_t process, uint64_t id, str
 		owner->followed = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
 
 	uint64_t size = MAX(birth.size, 1);
-	uint64_t bytes = birth.bytes ?: bytes_stood_for(size, profile->period);
+	uint64_t bytes = birth.bytes ?: bytes_stood_for(size, birth.interval ?: profile->period);
 	struct sample sample = { .stack = birth.stack,
 				 .thread = birth.thread,
 				 .count = 1,
@@ -107,6 +107,22 @@ void heap_note_death(struct profile *profile, uint32_t process, uint64_t id, uin
 	}
 	heap_add_cohort(profile, cohort);
 	g_hash_table_remove(owner->followed, &id);
+}
+
+void heap_note_death_between(struct profile *profile, uint32_t process, uint64_t id,
+			     uint64_t alive_at, uint64_t dead_by)
+{
+	const struct followed_object *object = find(profile, process, id);
+
+	if (!object)
+		return;
+
+	struct cohort cohort = object->cohort;
+
+	cohort.dead_by = MAX(dead_by, cohort.born_by);
+	cohort.alive_at = alive_at >= cohort.born_by ? MIN(alive_at, cohort.dead_by) : 0;
+	heap_add_cohort(profile, cohort);
+	g_hash_table_remove(heap_process(profile->heap, process)->followed, &id);
 }
 
 void heap_finish(struct profile *profile)

@@ -12,8 +12,10 @@ struct birth {
 	uint32_t thread;
 	uint64_t from; /* the two are equal if the moment is known */
 	uint64_t by;
-	uint64_t size;	/* of the object itself */
-	uint64_t bytes; /* that it stands for; 0 for what Poisson sampling at the period implies */
+	uint64_t interval; /* the mean by which it was sampled; 0 for the profile's period */
+	uint64_t size;	   /* of the object itself */
+	uint64_t
+		bytes; /* that it stands for; 0 for what Poisson sampling at the interval implies */
 };
 
 /* Adds the object to the profile's samples. An id that is being followed is ignored. */
@@ -24,6 +26,10 @@ void heap_note_birth(struct profile *profile, uint32_t process, uint64_t id, str
  * that is not being followed is ignored.
  */
 void heap_note_death(struct profile *profile, uint32_t process, uint64_t id, uint64_t time);
+
+/* The same, for a runtime that knows when the object was last alive, or 0, and when it was dead. */
+void heap_note_death_between(struct profile *profile, uint32_t process, uint64_t id,
+			     uint64_t alive_at, uint64_t dead_by);
 
 /* Gives the object as it was born, or NULL. It is valid until the profile next changes. */
 const struct cohort *heap_followed(const struct profile *profile, uint32_t process, uint64_t id);

@@ -4,20 +4,39 @@ BUILD ?= build
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpftool) bpftool)
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+OBJCOPY ?= objcopy
+PKG_CONFIG ?= pkg-config
 
-ARCHES := $(notdir $(patsubst %/,%,$(wildcard user/arch/*/)))
-ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
-PACKAGES := glib-2.0 json-c libbpf libdw libelf liblzma libprotobuf-c ncursesw zlib
+# To build across, set ARCH, and SYSROOT to a folder with that processor's headers and libraries.
+ifdef SYSROOT
+CC := $(CLANG) --target=$(ARCH)-linux-gnu --sysroot=$(SYSROOT)
+override LDFLAGS += -fuse-ld=lld
+OBJCOPY := $(ARCH)-linux-gnu-objcopy
+LD := ld.lld
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(ARCH)-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig pkg-config
+endif
+
+ARCHES := $(patsubst user/arch/%/registers.h,%,$(wildcard user/arch/*/registers.h))
+CC_ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+ARCH ?= $(CC_ARCH)
+BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(ARCH)))
+PACKAGES := capstone glib-2.0 json-c libbpf libdw libelf liblzma libprotobuf-c ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
-SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITPROF_VERSION='"$(VERSION)"' -I. \
-	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_x86 -Wall -Wextra $(WERROR) -I. \
-	-idirafter /usr/include/x86_64-linux-gnu
-LIBRARIES := $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis
+SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITPROF_VERSION='"$(VERSION)"' -DARCH_$(ARCH) -I. \
+	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wextra $(WERROR) -I. \
+	-isystem $(SYSROOT)/usr/include/$(CC_ARCH)-linux-gnu
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lZydis
 
-# A folder that is named after a processor is built only for that one.
-SOURCES := $(sort $(shell find resolve user $(foreach other,$(filter-out $(ARCH),$(ARCHES)),-name $(other) -prune -o) \
+# A folder that is named after a processor is built only for that one. A runtime that has such
+# folders, but none for this processor, is left out.
+OTHER_ARCHES := $(filter-out $(ARCH),$(ARCHES))
+runtimes_for = $(sort $(foreach arch,$1,$(patsubst user/runtime/%/$(arch),%,$(wildcard user/runtime/*/$(arch)))))
+UNPORTED := $(patsubst interpreter,cpython,$(filter-out $(call runtimes_for,$(ARCH)),$(call runtimes_for,$(OTHER_ARCHES))))
+SOURCES := $(sort $(shell find resolve user $(foreach other,$(OTHER_ARCHES),-name $(other) -prune -o) \
 	-path resolve/bridge/program -prune -o -name '*.c' -print))
+SOURCES := $(filter-out $(foreach name,$(UNPORTED),user/runtime/$(name)/%),$(SOURCES))
 GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/xterm.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
 
@@ -32,6 +51,9 @@ $(BUILD)/jitprof: $(OBJECTS)
 $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
+
+$(BUILD)/user/runtime/registry.o: SOURCE_FLAGS += $(UNPORTED:%=-D%_runtime=absent_runtime)
+$(BUILD)/user/runtime/registry.o: $(wildcard user/runtime/*/$(ARCH))
 
 $(BUILD)/user/format/html/html.o: $(shell find user/format/html/page -type f)
 

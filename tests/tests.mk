@@ -1,7 +1,13 @@
 # Test programs. tools/test builds and runs them.
-WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -pthread $(WARNINGS)
+WORKLOAD_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -O2 -pthread $(WARNINGS) $(filter -fuse-ld=%,$(LDFLAGS))
+WORKLOAD_FLAGS += $(if $(filter aarch64,$(CC_ARCH)),-mbranch-protection=standard)
 WORKLOADS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/workloads/*.c)) $(BUILD)/workloads/native_fp
-UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(shell find tests/unit -name '*.c')))
+# A test with a processor's name in its path is for that one alone. The others assume x86-64.
+UNIT_SOURCES := $(sort $(shell find tests/unit $(foreach other,$(OTHER_ARCHES),! -path '*$(other)*') -name '*.c'))
+ifneq ($(ARCH),x86_64)
+UNIT_SOURCES := $(wildcard tests/unit/*.c) $(sort $(shell find tests/unit -path '*$(ARCH)*' -name '*.c'))
+endif
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
 
 .PHONY: workloads unit-tests print-flags print-bpf-flags
 

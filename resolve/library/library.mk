@@ -8,12 +8,12 @@ LIBDIR ?= $(PREFIX)/lib
 all: $(BUILD)/libjitresolve.a $(BUILD)/$(SHARED_LIBRARY)
 
 $(BUILD)/$(SHARED_LIBRARY): $(LIBRARY_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--no-undefined -o $@ $^ $(shell pkg-config --libs glib-2.0 zlib)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(@F),--no-undefined -o $@ $^ $(shell $(PKG_CONFIG) --libs glib-2.0 zlib)
 
 # Hidden symbols would still clash in a static link, so they are made local to one object.
 $(BUILD)/libjitresolve.a: $(LIBRARY_OBJECTS)
 	$(LD) -r -o $(@:.a=.o) $^
-	objcopy --localize-hidden $(@:.a=.o)
+	$(OBJCOPY) --localize-hidden $(@:.a=.o)
 	$(AR) rcs $@ $(@:.a=.o)
 
 install: install-library

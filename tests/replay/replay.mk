@@ -20,8 +20,8 @@ $(REPLAY)/renames: tests/replay/calls.h
 $(REPLAY)/product.a: $(filter-out $(REPLAY_CAPTURE) %/main.o,$(OBJECTS)) $(REPLAY)/renames
 	rm -f $@
 	$(AR) qc $@ $(filter %.o,$^)
-	objcopy --redefine-sym __open_2=open --redefine-sym __read_chk=read --redefine-sym __pread_chk=pread $@
-	objcopy --redefine-syms $(REPLAY)/renames --weaken-symbol replay_file_proxy_statfs $@
+	$(OBJCOPY) --redefine-sym __open_2=open --redefine-sym __read_chk=read --redefine-sym __pread_chk=pread $@
+	$(OBJCOPY) --redefine-syms $(REPLAY)/renames --weaken-symbol replay_file_proxy_statfs $@
 
 $(REPLAY)/capture.a: $(filter-out %/capture.o,$(REPLAY_CAPTURE))
 	@mkdir -p $(@D)

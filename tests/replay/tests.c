@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "tests/replay/capture_stand_in.h"
+#include "user/arch/arch.h"
 
 /* Check has a macro with the name of a function in base.h, so it comes last. */
 #include <check.h>
@@ -107,6 +108,32 @@ struct replay_case {
 		}                                                                                  \
 	}
 
+#define NATIVE_CHAINS                                                                              \
+	{                                                                                          \
+		{ "wl_leaf", "main;wl_outer;wl_middle;wl_leaf" },                                  \
+			{ "wl_compare", "main;wl_sort;qsort" },                                    \
+			{ "wl_handler", "main;raise|gsignal" },                                    \
+	}
+
+#define PERF_MAP_CHAINS                                                                            \
+	{                                                                                          \
+		{ ";gen_0", "call_gen_0;gen_0" }, { ";gen_1", "call_gen_1;gen_1" },                \
+			{ ";gen_2", "call_gen_2;gen_2" }, { ";gen_3", "call_gen_3;gen_3" },        \
+	}
+
+#define JITDUMP_CHAINS                                                                             \
+	{                                                                                          \
+		{ "run_loaded", "main;run_loaded" },                                               \
+			{ "described", "main;run_loaded|run_moved;described" },                    \
+			{ "run_moved[^;]*;described", "main;run_moved;described" },                \
+	}
+
+#define WALL_CHAINS                                                                                \
+	{                                                                                          \
+		{ "\\brest\\b", "cycle;rest" }, { "\\bwork\\b", "cycle;work" },                    \
+			{ "slumber", "slumber;pause" },                                            \
+	}
+
 static const struct replay_case cases[] = {
 	{ "node18", NODE_AND_WASM_CHAINS },
 	{ "node20", NODE_AND_WASM_CHAINS },
@@ -158,23 +185,10 @@ static const struct replay_case cases[] = {
 	{ "erlang27", ERLANG_CHAINS },
 	{ "erlang28", ERLANG_CHAINS },
 	{ "erlang29", ERLANG_CHAINS },
-	{ "native",
-	  { { "wl_leaf", "main;wl_outer;wl_middle;wl_leaf" },
-	    { "wl_compare", "main;wl_sort;qsort" },
-	    { "wl_handler", "main;raise|gsignal" } } },
-	{ "perf-map",
-	  { { ";gen_0", "call_gen_0;gen_0" },
-	    { ";gen_1", "call_gen_1;gen_1" },
-	    { ";gen_2", "call_gen_2;gen_2" },
-	    { ";gen_3", "call_gen_3;gen_3" } } },
-	{ "jitdump",
-	  { { "run_loaded", "main;run_loaded" },
-	    { "described", "main;run_loaded|run_moved;described" },
-	    { "run_moved[^;]*;described", "main;run_moved;described" } } },
-	{ "wall",
-	  { { "\\brest\\b", "cycle;rest" },
-	    { "\\bwork\\b", "cycle;work" },
-	    { "slumber", "slumber;pause" } } },
+	{ "native", NATIVE_CHAINS },
+	{ "perf-map", PERF_MAP_CHAINS },
+	{ "jitdump", JITDUMP_CHAINS },
+	{ "wall", WALL_CHAINS },
 	{ "alloc-node", { { ";Point", "wl_main;wl_allocate" } } },
 	{ "alloc-jdk", { { "wl_allocate", "Varied.main;wl_allocate;Point" } } },
 };
@@ -326,6 +340,10 @@ int main(void)
 	tcase_add_test(host, memory_is_that_of_the_batch_and_faults_where_nothing_was_saved);
 	suite_add_tcase(suite, host);
 	for (int i = 0; i < (int)G_N_ELEMENTS(cases); i++) {
+		if (g_str_has_prefix(cases[i].name, "arm64/") !=
+		    (ARCH_PROCESSOR == PROCESSOR_AARCH64))
+			continue;
+
 		TCase *tests = tcase_create(cases[i].name);
 
 		tcase_set_timeout(tests, TIMEOUT_SECONDS);

@@ -18,11 +18,27 @@ enum record_type {
 	UNWIND
 };
 
+#ifdef __aarch64__
+/* mov x9, x30; again: subs x0, x0, #1; b.ne again; br x9 */
+static const uint8_t code[16] = "\xe9\x03\x1e\xaa\x00\x04\x00\xf1\xe1\xff\xff\x54\x20\x01\x1f\xd6";
+#define LOOP_START 4
+#define LOOP_END 12
+/* The CFA is sp, and the return address is in x9. */
+#define RETURN_COLUMN 30
+#define FIRST_ROW 0x0c, 31, 0, 0x09, RETURN_COLUMN, 9
+#else
 /* pop rax; push 0; dec rdi; jnz to the dec; pop rcx; jmp rax */
 static const uint8_t code[16] = "\x58\x6a\x00\x48\xff\xcf\x75\xfb\x59\xff\xe0";
+#define LOOP_START 3
+#define LOOP_END 8
+/* The CFA is rsp + 8, and the return address is in rax. */
+#define RETURN_COLUMN 16
+#define FIRST_ROW 0x0c, 7, 8, 0x09, RETURN_COLUMN, 0
+#endif
+
 static const uint8_t frames[] = {
-	/* CIE: relative addresses; the CFA is rsp + 8, and the return address is in rax */
-	20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, 16, 1, 0x1b, 0x0c, 7, 8, 0x09, 16, 0, 0,
+	/* CIE: relative addresses */
+	20, 0, 0, 0, 0, 0, 0, 0, 1, 'z', 'R', 0, 1, 0x78, RETURN_COLUMN, 1, 0x1b, FIRST_ROW, 0,
 	/* FDE: the code lies right before these bytes */
 	16, 0, 0, 0, 28, 0, 0, 0, 0xd0, 0xff, 0xff, 0xff, sizeof(code), 0, 0, 0, 0, 0, 0, 0,
 	/* The end */
@@ -55,8 +71,8 @@ static void describe(uint64_t address)
 	begin_record(LINES, 16 + 3 * (16 + sizeof(source)));
 	write_words((uint64_t[]){ address, 3 }, 2);
 	write_line(address, 6);
-	write_line(address + 3, 7);
-	write_line(address + 8, 8);
+	write_line(address + LOOP_START, 7);
+	write_line(address + LOOP_END, 8);
 
 	begin_record(UNWIND, 24 + sizeof(frames));
 	write_words((uint64_t[]){ sizeof(frames), 0, 0 }, 3);
@@ -72,6 +88,7 @@ static inline __attribute__((always_inline)) void run_at(void *place)
 {
 	void (*function)(uint64_t) = (void (*)(uint64_t))memcpy(place, code, sizeof(code));
 
+	__builtin___clear_cache(place, (char *)place + sizeof(code));
 	fflush(dump);
 	for (uint64_t end = cpu_time_after(150); cpu_time_after(0) < end;)
 		function(400000);
@@ -100,7 +117,7 @@ int main(void)
 	dump = fopen("any-name", "w+e");
 	if (!dump || memory == MAP_FAILED)
 		return EXIT_FAILURE;
-	fwrite((uint32_t[10]){ 0x4A695444, 1, 40, EM_X86_64 }, 40, 1, dump);
+	fwrite((uint32_t[10]){ 0x4A695444, 1, 40, ELF_MACHINE }, 40, 1, dump);
 	fflush(dump);
 	if (mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(dump), 0) == MAP_FAILED)
 		return EXIT_FAILURE;

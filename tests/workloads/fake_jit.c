@@ -35,6 +35,21 @@ struct shape {
 	{                                                                                          \
 		name, bytes, sizeof(bytes) - 1                                                     \
 	}
+#ifdef __aarch64__
+#define COUNT_DOWN "\x00\x04\x00\xf1\xe1\xff\xff\x54" /* subs x0, x0, #1; b.ne to the subs */
+#define ENTER "\xfd\x7b\xbe\xa9\xfd\x03\x00\x91"      /* stp x29, x30, [sp, #-32]!; mov x29, sp */
+#define LEAVE "\xfd\x7b\xc2\xa8\xc0\x03\x5f\xd6"      /* ldp x29, x30, [sp], #32; ret */
+#define CALL "\x20\x00\x3f\xd6"			      /* blr x1 */
+
+static const struct shape shapes[] = {
+	SHAPE("framed", ENTER COUNT_DOWN LEAVE),
+	SHAPE("framed-caller", ENTER CALL LEAVE),
+	/* stp x29, x30, [sp, #-32]!; mov x29, #0 */
+	SHAPE("frameless-caller", "\xfd\x7b\xbe\xa9\x1d\x00\x80\xd2" CALL LEAVE),
+	/* mov x9, x30; mov x30, #0; count down; br x9: its return address is in no usual place */
+	SHAPE("opaque", "\xe9\x03\x1e\xaa\x1e\x00\x80\xd2" COUNT_DOWN "\x20\x01\x1f\xd6"),
+};
+#else
 #define COUNT_DOWN "\x48\xff\xcf\x75\xfb" /* dec rdi; jnz to the dec */
 
 static const struct shape shapes[] = {
@@ -48,6 +63,7 @@ static const struct shape shapes[] = {
 	/* pop rax; push 0; count down; pop rcx; jmp rax: its return address is not on the stack */
 	SHAPE("opaque", "\x58\x6a\x00" COUNT_DOWN "\x59\xff\xe0"),
 };
+#endif
 
 static const struct shape *shape = &shapes[0];
 static char *executable;
@@ -96,8 +112,9 @@ static void use_file(char **words)
 static void scatter(char **words)
 {
 	for (uint64_t i = 0; i < number(words[0]); i++) {
-		void *page = mmap((char *)SCATTER_ADDRESS - i * 8192, 4096, PROT_READ | PROT_EXEC,
-				  MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		void *page =
+			mmap((char *)SCATTER_ADDRESS - i * 2 * (uint64_t)getpagesize(), 4096,
+			     PROT_READ | PROT_EXEC, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 		require(page != MAP_FAILED && !munmap(page, 4096), "scatter");
 	}
@@ -139,7 +156,7 @@ static void open_dump(char **words)
 	struct {
 		uint32_t magic, version, size, machine, padding, pid;
 		uint64_t time, flags;
-	} header = { 0x4A695444, 1, sizeof(header), EM_X86_64, 0, (uint32_t)getpid(), 0, 0 };
+	} header = { 0x4A695444, 1, sizeof(header), ELF_MACHINE, 0, (uint32_t)getpid(), 0, 0 };
 
 	dump = fopen(words[0], "w+e");
 	require(dump && fwrite(&header, sizeof(header), 1, dump) && !fflush(dump), words[0]);
@@ -152,6 +169,7 @@ static void emit_slot(uint64_t slot)
 	if (!executable)
 		use_memory((char *[]){ "private" });
 	memcpy(writable + slot * SLOT_SIZE, shape->bytes, shape->size);
+	__builtin___clear_cache(executable + slot * SLOT_SIZE, executable + (slot + 1) * SLOT_SIZE);
 }
 
 static void dump_load(uint64_t address, const char *name)

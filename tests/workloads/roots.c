@@ -14,7 +14,7 @@
 #include "tests/workloads/workload.h"
 
 #define STACK_SIZE ((size_t)64 * 1024)
-#define PAGE ((size_t)4096)
+#define PAGE ((size_t)getpagesize())
 
 static uint64_t milliseconds;
 
@@ -24,6 +24,19 @@ void call_with_wrong_cfi(void (*function)(void));
 void call_with_hidden_return(void (*function)(void));
 void finish(void);
 
+#ifdef __aarch64__
+__asm__(".text\n"
+	"enter_with_return: mov sp, x0; mov x30, x2; mov x16, x1; br x16\n"
+	/* What a fiber of Boost.Context returns to. */
+	"finish: mov x0, #0; bl _exit; brk #0\n"
+	"enter_by_trampoline: mov sp, x0; adr x16, 1f; br x16\n"
+	"1: mov x29, #0; blr x1; brk #0\n"
+	"call_with_wrong_cfi: .cfi_startproc; stp xzr, xzr, [sp, #-32]!; .cfi_def_cfa_offset 16\n"
+	".cfi_offset 30, -8; str x30, [sp, #24]; blr x0; ldr x30, [sp, #24]; add sp, sp, #32; ret\n"
+	".cfi_endproc\n"
+	"call_with_hidden_return: .cfi_startproc; stp x30, xzr, [sp, #-16]!; .cfi_def_cfa_offset 16\n"
+	".cfi_offset 30, -8; blr x0; ldr x30, [sp], #16; ret; .cfi_endproc\n");
+#else
 __asm__(".text\n"
 	"enter_with_return: mov %rdi, %rsp; push %rdx; jmp *%rsi\n"
 	/* What a fiber of Boost.Context returns to. */
@@ -35,6 +48,7 @@ __asm__(".text\n"
 	"call_with_hidden_return: .cfi_startproc; push (%rsp); .cfi_adjust_cfa_offset 8\n"
 	"movq $0, 8(%rsp); call *%rdi; pop %rax; .cfi_adjust_cfa_offset -8\n"
 	"mov %rax, (%rsp); ret; .cfi_endproc\n");
+#endif
 
 KEEP_FRAME static void wl_leaf(void)
 {
@@ -91,6 +105,13 @@ static void in_clone(void)
 /* The unwind information here is true only of the parent. */
 static void in_raw_clone(void)
 {
+#ifdef __aarch64__
+	__asm__ volatile("mov x0, %0; mov x1, %1; mov x8, %2; svc #0; cbnz x0, 1f; blr %3\n"
+			 "mov x8, #93; svc #0; 1:"
+			 :
+			 : "i"(SIGCHLD), "r"(new_stack_top()), "i"(SYS_clone), "r"(wl_entry)
+			 : "x0", "x1", "x8", "x30", "memory");
+#else
 	long result = SYS_clone;
 
 	__asm__ volatile("syscall; test %%eax, %%eax; jnz 1f; call *%%rbx\n"
@@ -98,6 +119,7 @@ static void in_raw_clone(void)
 			 : "+a"(result)
 			 : "D"(SIGCHLD), "S"(new_stack_top()), "b"(wl_entry)
 			 : "rcx", "r11", "memory");
+#endif
 	wait(NULL);
 }
 

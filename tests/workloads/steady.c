@@ -15,9 +15,15 @@
 #define MAX_HOT_ENTRIES 500
 #define ROUND 4000000
 
+#ifdef __aarch64__
+/* stp x29, x30, [sp, #-16]!; mov x29, sp; again: subs x0, x0, #1; b.ne again; ldp; ret */
+static const uint32_t counting_down[] = { 0xa9bf7bfd, 0x910003fd, 0xf1000400,
+					  0x54ffffe1, 0xa8c17bfd, 0xd65f03c0 };
+#else
 /* push rbp; mov rbp, rsp; again: dec rdi; jnz again; pop rbp; ret */
 static const uint8_t counting_down[] = { 0x55, 0x48, 0x89, 0xe5, 0x48, 0xff,
 					 0xcf, 0x75, 0xfb, 0x5d, 0xc3 };
+#endif
 
 static uint8_t *code;
 static uint64_t hot_entries;

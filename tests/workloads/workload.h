@@ -4,6 +4,12 @@
 #include <stdint.h>
 #include <time.h>
 
+#ifdef __aarch64__
+#define ELF_MACHINE EM_AARCH64
+#else
+#define ELF_MACHINE EM_X86_64
+#endif
+
 #ifdef __clang__
 #define KEEP_FRAME __attribute__((noinline, disable_tail_calls))
 #else

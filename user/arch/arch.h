@@ -1,18 +1,22 @@
 /*
- * This is all that the rest of jitprof knows of a processor. The compiler's target selects one.
+ * This is all that the rest of jitprof knows of a processor. The Makefile's ARCH selects one. That
+ * need not be the compiler's target, since replays of one processor run on another. So nothing in a
+ * processor's folder may take a number or a layout from the system's headers.
  *
  * A new processor is a folder user/arch/NAME, where NAME starts the output of `cc -dumpmachine`,
  * and one line below. The folder defines all that this file declares. Its registers.h defines what
- * x86_64/registers.h does, but for the registers other than CPU_PC, CPU_SP and CPU_FP. The
- * processor also needs a header in bpf/arch, and a folder NAME in each runtime that has such
- * folders. docs/development.md lists what else still assumes x86-64.
+ * x86_64/registers.h does, but for the registers other than CPU_PC, CPU_SP and CPU_FP.
+ * docs/development.md lists what else a processor needs.
  */
 #pragma once
 
+#include "resolve/base/processor.h"
 #include "user/arch/rule.h"
 
-#if defined(__x86_64__)
+#if defined(ARCH_x86_64)
 #include "user/arch/x86_64/registers.h"
+#elif defined(ARCH_aarch64)
+#include "user/arch/aarch64/registers.h"
 #else
 #error "user/arch has no folder for this processor"
 #endif
@@ -33,16 +37,6 @@ extern const struct rule arch_frame_pointer_rule;
 
 /* Tells whether the frame keeps the stack aligned, as that of a function that calls must. */
 bool arch_rule_is_aligned(const struct rule *rule);
-
-struct listed_instruction {
-	size_t length;
-	uint64_t target; /* where it jumps to or calls, or an address that it loads; else 0 */
-	bool is_jump;
-	char text[128];
-};
-
-/* Bytes that are no instruction give the text "(bad)". The size must not be 0. */
-struct listed_instruction disassemble(const uint8_t *bytes, size_t size, uint64_t address);
 
 /* Returns the instruction's length. *target is where it jumps or branches to, or else 0. */
 size_t arch_jump_at(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *target);

@@ -18,6 +18,8 @@ struct rule_value {
 struct rule {
 	bool is_root;
 	bool is_signal_frame;
+	/* The caller's sp is the CFA or above, so only its frame pointer can lead further. */
+	bool loses_sp;
 	uint64_t kept_registers;
 	struct rule_value cfa;
 	size_t value_count;

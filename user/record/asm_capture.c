@@ -1,6 +1,7 @@
 #include "user/record/asm_capture.h"
 
 #include "user/arch/arch.h"
+#include "user/arch/disassembly/disassembly.h"
 #include "user/process/memory.h"
 #include "user/profile/code_versions.h"
 #include "user/unwind/code_reader.h"
@@ -58,7 +59,8 @@ static GArray *find_targets(struct symbolizer *symbolizer, const struct cursor *
 
 	for (size_t offset = 0; offset < version.size && targets->len < MAX_TARGETS;) {
 		struct listed_instruction instruction =
-			disassemble(bytes + offset, version.size - offset, version.start + offset);
+			disassemble(ARCH_PROCESSOR, bytes + offset, version.size - offset,
+				    version.start + offset);
 
 		offset += instruction.length;
 		if (!instruction.target || instruction.target - version.start < version.size)

@@ -321,13 +321,33 @@ static enum step step_out_of_endless_leaf(struct code_stepper *stepper, struct c
 	return code_stepper_try(stepper, cursor, *rule);
 }
 
+/* Native code may need the exact sp, which only the code of its callee can give. */
+static enum step step_by_frame_pointer(struct code_stepper *stepper, struct cursor *cursor,
+				       const struct frame *frame)
+{
+	struct cursor exact = *cursor;
+	struct place place;
+
+	if (!cursor_follow_frame_pointer(cursor))
+		return STEP_FAILED;
+	if (cursor_knows_sp(cursor) ||
+	    frame_locate(cursor->process, cursor_pc(cursor) - 1, &cursor->snapshot->moment)
+			    .source != FRAME_NATIVE)
+		return STEP_CALLER;
+	place_init(&place, stepper, &exact, frame, cursor_pc(&exact));
+	if (rule_apply(rule_at(&place, BY_PROLOGUE, true), &exact) == STEP_CALLER &&
+	    cursor_pc(&exact) == cursor_pc(cursor))
+		*cursor = exact;
+	return STEP_CALLER;
+}
+
 enum step code_stepper_step(struct code_stepper *stepper, struct cursor *cursor,
 			    const struct frame *frame, bool keeps_frame_pointer)
 {
 	struct place place;
 
 	if (keeps_frame_pointer && !cursor->was_interrupted)
-		return cursor_follow_frame_pointer(cursor) ? STEP_CALLER : STEP_FAILED;
+		return step_by_frame_pointer(stepper, cursor, frame);
 	place_init(&place, stepper, cursor, frame, cursor_pc(cursor));
 	for (enum method method = 0; method < METHOD_COUNT; method++) {
 		if (code_stepper_try(stepper, cursor, rule_at(&place, method, keeps_frame_pointer)))

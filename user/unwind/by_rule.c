@@ -44,6 +44,8 @@ enum step rule_apply(const struct rule *rule, struct cursor *cursor)
 		return STEP_FAILED;
 	values[CPU_PC] = arch_code_address(values[CPU_PC]);
 	cursor->known_registers = (cursor->known_registers & rule->kept_registers) | found;
+	if (rule->loses_sp)
+		cursor->known_registers &= ~REGISTER_BIT(CPU_SP);
 	cursor->was_interrupted = rule->is_signal_frame;
 	for (; found; found &= found - 1)
 		cursor->registers[__builtin_ctzll(found)] = values[__builtin_ctzll(found)];

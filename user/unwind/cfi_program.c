@@ -193,6 +193,9 @@ static struct rule *rule_of_row(const struct row *row, const struct cie *cie)
 		unsigned int source = number == CPU_PC ? CPU_RETURN_COLUMN : number;
 		struct column column = row->registers[source];
 
+		/* The call has overwritten what the caller had in a link register. */
+		if (number == CPU_RETURN_COLUMN && number != CPU_PC && !cie->is_signal_frame)
+			continue;
 		if (!column.has_base && !column.expression.size && !column.is_undefined) {
 			head.kept_registers |= REGISTER_BIT(number) & CALLEE_SAVED_REGISTERS;
 			/* A return address that has not been saved is still in the link register.

@@ -53,9 +53,15 @@ static inline uint64_t cursor_pc(const struct cursor *cursor)
 	return cursor->registers[CPU_PC];
 }
 
+/* Unless cursor_knows_sp, the true one may be higher. */
 static inline uint64_t cursor_sp(const struct cursor *cursor)
 {
 	return cursor->registers[CPU_SP];
+}
+
+static inline bool cursor_knows_sp(const struct cursor *cursor)
+{
+	return cursor->known_registers & REGISTER_BIT(CPU_SP);
 }
 
 /* Returns false if the register's value in this frame is lost. */

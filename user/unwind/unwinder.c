@@ -79,9 +79,10 @@ enum step unwinder_step(struct unwinder *unwinder, struct cursor *cursor, const 
 
 	if (!rule && file && cursor->was_interrupted)
 		rule = rule_of_sigreturn(frame);
-	if (rule)
+	/* CFI may count from sp in a function that also has a frame pointer. Its code tells. */
+	if (rule && (rule->is_root || rule->cfa.base != CPU_SP || cursor_knows_sp(cursor)))
 		return rule_apply(rule, cursor);
-	if (file && cursor_is_at_process_entry(cursor))
+	if (file && !rule && cursor_is_at_process_entry(cursor))
 		return STEP_ROOT;
 	return code_stepper_step(unwinder->code_stepper, cursor, frame, keeps_frame_pointer);
 }

@@ -1,7 +1,7 @@
 /* Derives unwind rules by following paths through a function. */
+#include "user/arch/paths.h"
 #include "user/arch/x86_64/emulator.h"
 
-#define MAX_INSTRUCTIONS 8192
 #define MAX_CALL_LENGTH 8
 #define RETURN_ADDRESS                                                                             \
 	{                                                                                          \
@@ -20,82 +20,6 @@ const struct rule arch_frame_pointer_rule = {
 	.value_count = 2,
 	.values = { RETURN_ADDRESS, { .target = CPU_FP, .base = CPU_FP, .in_memory = true } },
 };
-
-/* A search explores each instruction once. Paths that have made no call go first: a call may not
- * return. */
-struct exploration {
-	struct machine_code *code;
-	uint64_t start; /* paths stay within these, if end is not 0 */
-	uint64_t end;
-	bool may_jump_out;
-	GHashTable *visited;
-	GQueue paths;
-};
-
-/* Gives a rule if the machine has got to where one can be read off. */
-typedef struct rule *goal_function(const struct machine *before, const struct machine *after,
-				   enum flow flow, uint64_t argument);
-
-static bool is_inside(const struct exploration *search, uint64_t pc)
-{
-	return !search->end || (search->start <= pc && pc < search->end);
-}
-
-static struct rule *follow_path(struct exploration *search, struct machine *machine,
-				goal_function *goal, uint64_t argument)
-{
-	while (g_hash_table_size(search->visited) < MAX_INSTRUCTIONS &&
-	       g_hash_table_add(search->visited, GSIZE_TO_POINTER(machine->pc))) {
-		struct machine before = *machine;
-		uint64_t target = 0;
-		enum flow flow = machine_step(machine, search->code, &target);
-		struct rule *rule = goal(&before, machine, flow, argument);
-		bool follows_jump = target && (search->may_jump_out || is_inside(search, target));
-
-		if (rule || flow == FLOW_RETURN || flow == FLOW_UNKNOWN)
-			return rule;
-		if (follows_jump) {
-			struct machine *branch = g_memdup2(machine, sizeof(*machine));
-
-			branch->pc = target;
-			g_queue_push_head(&search->paths, branch);
-		}
-		if (flow == FLOW_JUMP || (machine->pc == search->end && search->may_jump_out) ||
-		    (machine->pc > search->end && !search->may_jump_out))
-			return NULL;
-		if (flow == FLOW_CALL) {
-			g_queue_push_tail(&search->paths, g_memdup2(machine, sizeof(*machine)));
-			return NULL;
-		}
-	}
-	return NULL;
-}
-
-static struct rule *explore(struct exploration *search, uint64_t pc, goal_function *goal,
-			    uint64_t argument)
-{
-	struct machine first = machine_start(pc);
-	struct rule *rule = NULL;
-
-	search->visited = g_hash_table_new(NULL, NULL);
-	g_queue_push_head(&search->paths, g_memdup2(&first, sizeof(first)));
-	while (!rule && search->paths.length) {
-		g_autofree struct machine *machine = g_queue_pop_head(&search->paths);
-
-		rule = follow_path(search, machine, goal, argument);
-	}
-	g_queue_clear_full(&search->paths, g_free);
-	g_hash_table_unref(search->visited);
-	return rule;
-}
-
-static struct rule_value rule_value_of(struct symbolic_value value, unsigned int target)
-{
-	return (struct rule_value){ .target = (uint8_t)target,
-				    .base = value.base,
-				    .in_memory = value.loaded,
-				    .offset = value.offset };
-}
 
 /* The machine is about to return, so its registers are the caller's. */
 static struct rule *rule_at_return(const struct machine *machine)
@@ -162,17 +86,13 @@ struct rule *arch_rule_from_epilogue(struct machine_code *code, uint64_t pc, uin
 	return pc == end ? NULL : explore(&search, pc, find_return, frames_are_chained);
 }
 
-static bool is_on_stack(struct symbolic_value value)
-{
-	return value.known && !value.loaded && value.base == CPU_SP;
-}
-
 /* Values are in terms of the registers at the function's start, where sp is the CFA less 8. */
 static struct rule *find_pc(const struct machine *machine,
 			    const struct machine *after G_GNUC_UNUSED, enum flow flow G_GNUC_UNUSED,
 			    uint64_t pc)
 {
-	bool has_frame = is_on_stack(machine->registers[CPU_FP]) && machine->homes[CPU_FP].known;
+	bool has_frame =
+		value_is_on_stack(machine->registers[CPU_FP]) && machine->homes[CPU_FP].known;
 	unsigned int base = has_frame ? CPU_FP : CPU_SP;
 	struct rule_value values[REGISTER_COUNT] = { RETURN_ADDRESS };
 	struct rule head = { 0 };
@@ -181,10 +101,10 @@ static struct rule *find_pc(const struct machine *machine,
 	/* Code that moves sp by a varying amount may have a copy of it. */
 	for (unsigned int number = 0; number < CPU_PC && !machine->registers[base].known;
 	     number++) {
-		if (is_on_stack(machine->registers[number]))
+		if (value_is_on_stack(machine->registers[number]))
 			base = number;
 	}
-	if (machine->pc != pc || !is_on_stack(machine->registers[base]) ||
+	if (machine->pc != pc || !value_is_on_stack(machine->registers[base]) ||
 	    machine->registers[base].offset > 0)
 		return NULL;
 	head.cfa.base = (uint8_t)base;
@@ -194,7 +114,7 @@ static struct rule *find_pc(const struct machine *machine,
 			continue;
 		if (value_is_original(machine->registers[number], number))
 			head.kept_registers |= REGISTER_BIT(number);
-		else if (is_on_stack(machine->homes[number]))
+		else if (value_is_on_stack(machine->homes[number]))
 			values[count++] = (struct rule_value){
 				.target = (uint8_t)number,
 				.base = BASE_CFA,
@@ -255,4 +175,18 @@ enum call_check arch_call_before(struct machine_code *code, uint64_t address)
 			return CALL_PRESENT;
 	}
 	return result;
+}
+
+size_t arch_jump_at(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *target)
+{
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+
+	*target = 0;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction)))
+		return 1;
+	if (instruction.raw.imm[0].is_relative && instruction.meta.category != ZYDIS_CATEGORY_CALL)
+		*target = address + instruction.length + (uint64_t)instruction.raw.imm[0].value.s;
+	return instruction.length;
 }

@@ -1,7 +1,6 @@
 #include "user/arch/x86_64/emulator.h"
 
 #define NO_REGISTER CPU_PC
-#define MAX_OFFSET (1 << 24)
 
 static const struct symbolic_value unknown = { 0 };
 
@@ -23,40 +22,6 @@ static unsigned int whole_register(const ZydisDecodedOperand *operand)
 							    : NO_REGISTER;
 }
 
-static struct symbolic_value original(unsigned int number)
-{
-	return (struct symbolic_value){ .known = true, .base = (uint8_t)number };
-}
-
-bool value_is_same(struct symbolic_value first, struct symbolic_value second)
-{
-	return first.known && second.known && first.loaded == second.loaded &&
-	       first.base == second.base && first.offset == second.offset;
-}
-
-bool value_is_original(struct symbolic_value value, unsigned int number)
-{
-	return value_is_same(value, original(number));
-}
-
-struct symbolic_value value_plus(struct symbolic_value value, int64_t offset)
-{
-	if (!value.known || value.loaded || offset > MAX_OFFSET || offset < -MAX_OFFSET ||
-	    ABS(value.offset + offset) > MAX_OFFSET)
-		return unknown;
-	value.offset += (int32_t)offset;
-	return value;
-}
-
-struct machine machine_start(uint64_t pc)
-{
-	struct machine machine = { .pc = pc };
-
-	for (unsigned int number = 0; number < NO_REGISTER; number++)
-		machine.registers[number] = original(number);
-	return machine;
-}
-
 bool instruction_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
 {
 	ZydisDecoder decoder;
@@ -76,38 +41,10 @@ static struct symbolic_value address_of(const struct machine *machine,
 			  operand->mem.disp.value);
 }
 
-struct symbolic_value machine_load(const struct machine *machine, struct symbolic_value address)
-{
-	for (unsigned int number = 0; number < NO_REGISTER; number++) {
-		if (value_is_same(machine->homes[number], address))
-			return original(number);
-	}
-	/* Only the stack was copied, and what lies below the first sp was written on the way. */
-	if (!address.known || address.loaded ||
-	    (address.base != CPU_SP && address.base != CPU_FP) ||
-	    (address.base == CPU_SP && address.offset < 0))
-		return unknown;
-	address.loaded = true;
-	return address;
-}
-
-static void store(struct machine *machine, struct symbolic_value address,
-		  struct symbolic_value value)
-{
-	if (!address.known || address.loaded || (address.base != CPU_SP && address.base != CPU_FP))
-		return;
-	for (unsigned int number = 0; number < NO_REGISTER; number++) {
-		if (value_is_same(machine->homes[number], address))
-			machine->homes[number] = unknown;
-		if (!machine->homes[number].known && value_is_original(value, number))
-			machine->homes[number] = address;
-	}
-}
-
 static void push(struct machine *machine, struct symbolic_value value)
 {
 	machine->registers[CPU_SP] = value_plus(machine->registers[CPU_SP], -(int64_t)WORD_SIZE);
-	store(machine, machine->registers[CPU_SP], value);
+	machine_store(machine, machine->registers[CPU_SP], value);
 	machine->pushed_last = value;
 }
 
@@ -148,7 +85,7 @@ static bool apply_move(struct machine *machine, const ZydisDecodedOperand *opera
 	else if (to != NO_REGISTER)
 		machine->registers[to] = machine_load(machine, address_of(machine, &operands[1]));
 	else if (from != NO_REGISTER)
-		store(machine, address_of(machine, &operands[0]), machine->registers[from]);
+		machine_store(machine, address_of(machine, &operands[0]), machine->registers[from]);
 	return to != NO_REGISTER || from != NO_REGISTER;
 }
 
@@ -229,9 +166,7 @@ enum flow machine_step(struct machine *machine, struct machine_code *code, uint6
 		*target = machine->pc + (uint64_t)instruction.operands[0].imm.value.s;
 	if (flow == FLOW_NEXT)
 		apply(machine, &instruction);
-	for (unsigned int number = 0; flow == FLOW_CALL && number < NO_REGISTER; number++) {
-		if (number != CPU_SP && !(CALLEE_SAVED_REGISTERS & REGISTER_BIT(number)))
-			machine->registers[number] = unknown;
-	}
+	if (flow == FLOW_CALL)
+		machine_call(machine);
 	return flow;
 }

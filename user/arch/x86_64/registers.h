@@ -25,6 +25,7 @@ enum cpu_register {
 /* Tells which word of the kernel's struct pt_regs each is. */
 extern const uint8_t arch_saved_registers[REGISTER_COUNT];
 
+#define ARCH_PROCESSOR PROCESSOR_X86_64
 #define CPU_RETURN_COLUMN CPU_PC /* where CFI has the return address */
 #define CPU_SYSCALL_RESULT CPU_AX
 #define USER_ADDRESS_BITS 47

@@ -4,6 +4,7 @@
 
 #include "resolve/base/printable.h"
 #include "user/arch/arch.h"
+#include "user/arch/disassembly/disassembly.h"
 #include "user/profile/summary.h"
 #include "user/profile/weights.h"
 
@@ -162,8 +163,9 @@ static bool *find_jump_targets(const struct code_version *version)
 	bool *is_target = g_new0(bool, version->size);
 
 	for (size_t offset = 0; offset < version->size;) {
-		struct listed_instruction instruction = disassemble(
-			bytes + offset, version->size - offset, version->start + offset);
+		struct listed_instruction instruction =
+			disassemble(ARCH_PROCESSOR, bytes + offset, version->size - offset,
+				    version->start + offset);
 
 		if (instruction.is_jump && instruction.target - version->start < version->size)
 			is_target[instruction.target - version->start] = true;
@@ -226,8 +228,8 @@ void listings_write(const struct listings *listings, const struct version_weight
 	write_heading(listings, hot, out);
 	for (size_t offset = 0; offset < version->size;) {
 		uint64_t address = version->start + offset;
-		struct listed_instruction instruction =
-			disassemble(bytes + offset, version->size - offset, address);
+		struct listed_instruction instruction = disassemble(
+			ARCH_PROCESSOR, bytes + offset, version->size - offset, address);
 		uint64_t weight = 0;
 
 		for (; next < placed->len; next++) {

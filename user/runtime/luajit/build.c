@@ -1,6 +1,7 @@
 #include "user/runtime/luajit/build.h"
 
 #include "resolve/elf/symbols_by_name.h"
+#include "user/arch/disassembly/disassembly.h"
 #include "user/runtime/luajit/processor.h"
 #include "user/unwind/cfi.h"
 
@@ -51,7 +52,7 @@ static struct native_symbol find_interpreter(struct mapped_file *file)
 
 	for (size_t at = 0; at < size;) {
 		struct listed_instruction next =
-			disassemble(code + at, size - at, caller.st_value + at);
+			disassemble(ARCH_PROCESSOR, code + at, size - at, caller.st_value + at);
 
 		if (next.target && next.target - caller.st_value >= size &&
 		    has_cframe(file, next.target))

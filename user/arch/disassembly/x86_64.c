@@ -1,8 +1,8 @@
 #include <Zydis/Zydis.h>
 
-#include "user/arch/arch.h"
+#include "user/arch/disassembly/decoders.h"
 
-struct listed_instruction disassemble(const uint8_t *bytes, size_t size, uint64_t address)
+struct listed_instruction disassemble_x86_64(const uint8_t *bytes, size_t size, uint64_t address)
 {
 	struct listed_instruction listed = { .length = 1, .text = "(bad)" };
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -30,18 +30,4 @@ struct listed_instruction disassemble(const uint8_t *bytes, size_t size, uint64_
 		listed.target = instruction.raw.imm[0].value.u;
 	}
 	return listed;
-}
-
-size_t arch_jump_at(const uint8_t *bytes, size_t size, uint64_t address, uint64_t *target)
-{
-	ZydisDecodedInstruction instruction;
-	ZydisDecoder decoder;
-
-	*target = 0;
-	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction)))
-		return 1;
-	if (instruction.raw.imm[0].is_relative && instruction.meta.category != ZYDIS_CATEGORY_CALL)
-		*target = address + instruction.length + (uint64_t)instruction.raw.imm[0].value.s;
-	return instruction.length;
 }

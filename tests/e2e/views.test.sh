@@ -76,6 +76,35 @@ test_version_1_file_opens_whole() {
 	expect_in listing '10000007:  jnz 0x10000004  ; back'
 }
 
+test_saved_heap_in_every_view() {
+	cp "$ROOT/tests/saved/version-1-heap.pb.gz" heap.pb.gz
+	report heap.pb.gz >text
+	expect_in text '^Alive: about 220.0 KiB in 880 objects'
+	expect_in text '45.5% +45.5% +leak$'
+	expect_in text '^The same bytes by class'
+	expect_not_in text 'churn|late'
+	report heap.pb.gz heap.pb.gz --since +2s --until +6s --focus leak -f folded | cmp - <(echo 'app;main;leak;Entry 81920')
+	report heap.pb.gz --value alloc_objects --focus churn -f folded | cmp - <(echo 'app;main;churn;byte[] 8000')
+	report heap.pb.gz --ignore lasting -o part.pb.gz
+	report part.pb.gz -f lifetimes >lives
+	expect_in lives '\+45.0 KiB .* Entry in leak$'
+	expect_in lives '750 ms to 1.2 s .* Session in brief$'
+	expect_not_in lives 'lasting'
+	report part.pb.gz -f retainers >paths
+	expect_in paths '83.3% +100.0 KiB +400 +\+ Cache.KEPT$'
+	jitprof diff part.pb.gz heap.pb.gz >changes 2>messages
+	expect_in changes '^Total: 120.0 KiB of inuse_space before, 220.0 KiB of inuse_space after$'
+	report heap.pb.gz --since +10.01s -o unjudged.pb.gz
+	expect_said 'nothing can be told of what is alive'
+	! jitprof diff unjudged.pb.gz heap.pb.gz 2>messages || fail "it compared with what is not known"
+	expect_said 'BEFORE has no full collection'
+	! jitprof report "$ROOT/tests/saved/version-1.pb.gz" -f lifetimes 2>messages || fail "CPU time had lifetimes"
+	expect_said 'recorded with -e heap'
+	HOME=/tmp/work go tool pprof -top heap.pb.gz >top
+	expect_in top '^Type: inuse_space$'
+	expect_in top '100kB 45.45% +leak$'
+}
+
 test_bad_inputs() {
 	cp "$ROOT/tests/saved/version-1.pb.gz" whole
 	head -c 300 whole >cut.pb.gz

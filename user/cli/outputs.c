@@ -358,16 +358,13 @@ static bool narrow(const struct outputs *outputs, struct sources *sources)
 }
 
 /* An empty view must not pass for a program that keeps nothing. */
-static void note_unjudged_heap(const struct outputs *outputs, const char *label,
-			       const struct profile *profile)
+static void note_unjudged_heap(const struct outputs *outputs, const struct profile *profile)
 {
-	if (profile && profile->heap && !heap_has_full_collections(profile->heap, 1))
-		g_ptr_array_add(
-			outputs->last_words,
-			g_strconcat(
-				label,
-				"no full collection ran, so nothing can be told of what is alive; report --value alloc_space shows what was allocated",
-				NULL));
+	if (profile->heap && is_live_value(outputs->heap_value) &&
+	    !heap_has_full_collections(profile->heap, 1))
+		say_once_at_the_end(
+			outputs,
+			"no full collection ran, so nothing can be told of what is alive; report --value alloc_space shows what was allocated");
 }
 
 /* The text view starts with the note. */
@@ -412,10 +409,7 @@ bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 	}
 	narrowed_clear(&sources.narrowed);
 	profile_free(sources.narrowed_heap);
-	if (g_str_has_prefix(outputs->heap_value, "inuse")) {
-		note_unjudged_heap(outputs, "before: ", outputs->rendering.before);
-		note_unjudged_heap(outputs, outputs->compares ? "after: " : "", profile);
-	}
+	note_unjudged_heap(outputs, profile);
 	if ((has_failed || is_cut_short) && !has_pprof && outputs->is_of_recording &&
 	    profile_sample_count(profile))
 		rescue(outputs, profile);

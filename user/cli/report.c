@@ -12,6 +12,8 @@
 #include "user/format/registry.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/columns.h"
+#include "user/profile/heap_summary.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 
@@ -147,9 +149,21 @@ static const char *shown_type(const struct outputs *outputs, const struct profil
 	return profile->heap ? outputs->heap_value : profile->value_type;
 }
 
+/* All of the other side would seem to have appeared, or to have gone. */
+static bool is_unknown(const struct outputs *outputs, const struct profile *profile)
+{
+	return profile->heap && is_live_value(outputs->heap_value) &&
+	       !heap_has_full_collections(profile->heap, 1);
+}
+
 static bool are_comparable(const struct outputs *outputs, const struct profile *before,
 			   const struct profile *after, GError **error)
 {
+	if (before && (is_unknown(outputs, before) || is_unknown(outputs, after)))
+		return fail(
+			error,
+			"%s has no full collection, so nothing can be told of what is alive; --value alloc_space compares what was allocated",
+			is_unknown(outputs, before) ? "BEFORE" : "AFTER");
 	if (!before || (has_time_or_events(before) && has_time_or_events(after)) ||
 	    !strcmp(shown_type(outputs, before), shown_type(outputs, after)))
 		return true;
@@ -229,7 +243,8 @@ static int show_files(struct options *options, size_t earlier)
 		if (before)
 			say_quality("before: ", before);
 		say_quality(before ? "after: " : "", profile);
-		say_choice(&reading.choice, profile);
+		if (!outputs_format_needing(options, FORMAT_NEEDS_HEAP))
+			say_choice(&reading.choice, profile);
 	}
 	g_clear_pointer(&reading.maps, map_directory_close);
 	g_free(reading.choice.types);

@@ -250,6 +250,15 @@ void heap_sites_clear(struct heap_sites *sites)
 	g_clear_pointer(&sites->of_sample, g_free);
 }
 
+uint64_t heap_sites_live_bytes(const struct heap_sites *sites)
+{
+	uint64_t live = 0;
+
+	for (guint i = 0; i < sites->sites->len; i++)
+		live += heap_site(sites, i)->by_fate[FATE_ALIVE];
+	return live;
+}
+
 char *site_name(const struct site *site)
 {
 	g_autoptr(GString) name = g_string_new(site->class);

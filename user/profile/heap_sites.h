@@ -37,6 +37,8 @@ struct heap_sites {
 struct heap_sites heap_sites_of(const struct profile *profile);
 void heap_sites_clear(struct heap_sites *sites);
 
+uint64_t heap_sites_live_bytes(const struct heap_sites *sites);
+
 static inline const struct site *heap_site(const struct heap_sites *sites, uint32_t number)
 {
 	return &g_array_index(sites->sites, struct site, number);

@@ -3,7 +3,7 @@
 #include "user/profile/excerpt.h"
 #include "user/profile/sample_times.h"
 
-static bool is_in_use(const char *type)
+bool is_live_value(const char *type)
 {
 	return !strcmp(type, LIVE_BYTES) || !strcmp(type, LIVE_OBJECTS);
 }
@@ -15,7 +15,7 @@ static bool counts_objects(const char *type)
 
 bool is_heap_value(const char *type)
 {
-	return is_in_use(type) || counts_objects(type) || !strcmp(type, ALLOCATED_BYTES);
+	return is_live_value(type) || counts_objects(type) || !strcmp(type, ALLOCATED_BYTES);
 }
 
 /* Each of the cohort's objects is taken to be born in the middle of an equal part of the interval.
@@ -52,7 +52,7 @@ struct profile *heap_values(const struct profile *profile, const char *type)
 {
 	struct excerpt excerpt = excerpt_new(profile);
 	struct profile *values = excerpt.profile;
-	bool is_live_only = is_in_use(type);
+	bool is_live_only = is_live_value(type);
 	bool is_count = counts_objects(type);
 
 	set_columns(values, type);

@@ -6,6 +6,9 @@
 /* Tells whether the type is one of the four of a heap profile. */
 bool is_heap_value(const char *type);
 
+/* The same for the two that count only what is in use. */
+bool is_live_value(const char *type);
+
 /*
  * Gives a profile of one of those types, without a heap. Each sample's times are its objects'
  * births. Only objects that a full collection has proved alive are in use.

@@ -393,6 +393,25 @@ test('names stay text', async () => {
   assert.deepEqual(await browser.run(() => [window.ran ?? 0, document.images.length]), [0, 0]);
 });
 
+test('a heap has live bytes over time, the survivors of a range, lifetimes and retainers', async () => {
+  const cells = (selector) => browser.run((wanted) =>
+    [...document.querySelectorAll(wanted)].map((row) => [...row.children].map((cell) => cell.textContent).join(' ').trim()), selector);
+  await open(['report', 'version-1-heap.pb.gz']);
+  assert.match(await browser.text('#heap-summary'), /^Alive: about 220.0 KiB/);
+  // The leak is the lowest layer, and is this high only late. Nothing reaches the top early.
+  assert.notDeepEqual(await pixel('live', 0.3, 100), await pixel('live', 0.3, 130));
+  assert.deepEqual(await pixel('live', 0.9, 100), await pixel('live', 0.3, 130));
+  assert.notDeepEqual(await pixel('live', 0.1, 40), await pixel('live', 0.9, 40));
+  await browser.drag('#live', 0.2, 0.45);
+  assert.deepEqual(await rows(), ['100.0% 100.0% leak', '0.0% 100.0% main']);
+  await load('page.html#range=2-6');
+  await assertRowsAre(['report', 'version-1-heap.pb.gz', '--own', '--since', '+2s', '--until', '+6s']);
+  assert.equal((await cells('#sites tbody tr'))[0], '100.0 KiB +45.0 KiB 100.0 KiB 0.0% - - Entry in leak');
+  assert.deepEqual((await cells('#retainers tbody tr')).slice(-3), ['45.5% 100.0 KiB 400 Cache.KEPT', '\u2192 Object[] element', '\u2192 Entry in leak']);
+  await open(['report', 'version-1-heap.pb.gz', '--since', '+10.01s']);
+  assert.match(await browser.text('#heap-summary'), /nothing can be told/);
+});
+
 test('100,000 stacks open in a small page', async (context) => {
   const lines = Array.from({ length: 100_000 }, (_, index) => {
     const path = (index * 7919) % 100_000;

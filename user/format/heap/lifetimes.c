@@ -96,10 +96,8 @@ static void write_sites(const struct profile *profile, size_t max_rows, GString 
 {
 	struct heap_sites sites = heap_sites_of(profile);
 	struct row_count count = { .limit = max_rows };
-	uint64_t live = 0;
+	uint64_t live = heap_sites_live_bytes(&sites);
 
-	for (guint i = 0; i < sites.sites->len; i++)
-		live += heap_site(&sites, i)->by_fate[FATE_ALIVE];
 	write_row(lifetime_headings, "Site", out);
 	for (guint i = 0; i < sites.sites->len; i++) {
 		const struct site *site = heap_site(&sites, i);

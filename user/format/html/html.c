@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "user/format/html/heap_tables.h"
 #include "user/format/html/numbers.h"
 #include "user/format/html/packing.h"
 #include "user/format/html/tables.h"
@@ -21,9 +22,9 @@ EMBED(page_css, "page.css");
 EMBED(page_modules,
       "model/unpack.mjs, model/profile.mjs, model/tree.mjs, model/threads.mjs, model/times.mjs, "
       "model/weights.mjs, model/functions.mjs, model/graph.mjs, model/tracks.mjs, model/bursts.mjs, "
-      "model/words.mjs, model/colours.mjs, model/address.mjs, model/scene.mjs, "
-      "ui/dom.mjs, ui/search.mjs, ui/thread_picker.mjs, ui/range_bar.mjs, ui/timeline.mjs, "
-      "ui/flame.mjs, ui/table.mjs, ui/details.mjs, ui/header.mjs, ui/main.mjs");
+      "model/words.mjs, model/colours.mjs, model/address.mjs, model/scene.mjs, model/heap.mjs, "
+      "ui/dom.mjs, ui/search.mjs, ui/thread_picker.mjs, ui/range_bar.mjs, ui/live_plot.mjs, ui/timeline.mjs, "
+      "ui/flame.mjs, ui/table.mjs, ui/details.mjs, ui/header.mjs, ui/heap_tables.mjs, ui/main.mjs");
 
 /* A page cannot import from itself, so its modules become one. Each import is one line. */
 static void write_script(GString *out)
@@ -95,11 +96,21 @@ static void write_samples(const struct profile *profile, const struct render_opt
 	write_packed("numbers", numbers, out);
 }
 
+static void write_heap(const struct profile *profile, const struct profile *heap, GString *out)
+{
+	g_autoptr(GString) tables = g_string_new(NULL);
+
+	write_heap_tables(heap, origin_of_times(profile), tables);
+	write_packed("heap", tables, out);
+}
+
 void html_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	g_string_append_printf(out, "%s<style>\n%s</style>\n", page_html, page_css);
 	write_recordings(profile, options, out);
 	write_samples(profile, options, out);
+	if (options->heap && !options->before)
+		write_heap(profile, options->heap, out);
 	write_script(out);
 }
 

@@ -43,8 +43,9 @@ static const char *level_of(const struct call_label *label)
 		return "process";
 	if (label->kind == MODULE_KERNEL)
 		return "kernel";
+	/* Of the frames that stand for no code, only classes are not in brackets. */
 	if (label->kind == MODULE_MARKER)
-		return "marker";
+		return *label->text == '[' ? "marker" : "class";
 	return label->is_own ? "program" : "native";
 }
 

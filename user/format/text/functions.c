@@ -4,6 +4,7 @@
 #include "user/format/text/rows.h"
 #include "user/profile/engine_entries.h"
 #include "user/profile/function_totals.h"
+#include "user/profile/heap_values.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 
@@ -214,7 +215,7 @@ static void write_both(const struct tables *tables, const struct profile *profil
 {
 	size_t engine_rows = MIN(rows_with_share(tables, tables->engine), max_rows / 3);
 	size_t own_rows = MIN(rows_with_share(tables, tables->own), max_rows - engine_rows);
-	bool has_classes = profile->sums.objects && tables->charging.moved;
+	bool has_classes = is_heap_value(profile->value_type) && tables->charging.moved;
 	GString *out = tables->out;
 
 	g_string_append(out, "Own functions");
@@ -225,7 +226,8 @@ static void write_both(const struct tables *tables, const struct profile *profil
 	g_string_append_c(out, '\n');
 	write_table(tables, tables->own, own_rows);
 	if (has_classes)
-		g_string_append(out, "\nThe same bytes by class, and the engine's functions\n");
+		g_string_append_printf(out, "\nThe same %s by class, and the engine's functions\n",
+				       strcmp(profile->value_unit, "bytes") ? "objects" : "bytes");
 	else
 		g_string_append_printf(out, "\nFunctions of the %s and kernel",
 				       tables->engine_name);

@@ -14,6 +14,7 @@ const LEVELS = {
   stub: [200, 0.08],
   native: [255, 0.05],
   kernel: [298, 0.09],
+  class: [180, 0.09],
   marker: [20, 0.22, 0.12],
   process: [255, 0.01],
 };

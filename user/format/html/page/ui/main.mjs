@@ -1,6 +1,7 @@
 // Every control changes the address, and the whole page is then drawn from the address. So a link, Back and a click
 // cannot disagree.
 import { formatAddress, parseAddress } from '../model/address.mjs';
+import { readHeap } from '../model/heap.mjs';
 import { readProfile } from '../model/profile.mjs';
 import { Model } from '../model/scene.mjs';
 import { isEngineFrame, pathOfNode } from '../model/tree.mjs';
@@ -8,31 +9,37 @@ import { FunctionDetails } from './details.mjs';
 import { byId, Mixes } from './dom.mjs';
 import { Flame } from './flame.mjs';
 import { showLegend, showNotice, showTheme, showTitle } from './header.mjs';
+import { showHeapTables } from './heap_tables.mjs';
 import { Search } from './search.mjs';
 import { FunctionTable } from './table.mjs';
 import { ThreadPicker } from './thread_picker.mjs';
 import { Timeline } from './timeline.mjs';
 /** @import { View } from '../model/address.mjs' */
+/** @import { Heap } from '../model/heap.mjs' */
 /** @import { Profile } from '../model/profile.mjs' */
 /** @import { Go } from './dom.mjs' */
 
 class Page {
   prefersDark = matchMedia('(prefers-color-scheme: dark)');
 
-  /** @param {Profile} profile */
-  constructor(profile) {
+  /**
+   * @param {Profile} profile
+   * @param {Heap | null} heap
+   */
+  constructor(profile, heap) {
     const go = this.go.bind(this);
     this.profile = profile;
     this.model = new Model(profile);
     this.mixes = new Mixes(profile.kinds);
     this.search = new Search(profile, go, () => this.render());
     this.picker = new ThreadPicker(this.model.threads, go);
-    this.timeline = new Timeline(this.model, this.picker, go);
+    this.timeline = new Timeline(this.model, this.picker, heap, go);
     this.flame = new Flame(profile, this.mixes, go);
     this.table = new FunctionTable(profile, this.mixes, go);
     this.details = new FunctionDetails(profile, this.mixes, go);
     byId('engine').hidden = !profile.labels.some((label) => isEngineFrame(profile, label));
     showTitle(this.model);
+    if (heap) showHeapTables(heap, go);
     this.listen();
   }
 
@@ -121,7 +128,7 @@ class Page {
   }
 }
 
-const page = new Page(await readProfile((id) => byId(id).textContent ?? ''));
+const page = new Page(await readProfile((id) => byId(id).textContent ?? ''), await readHeap(document.getElementById('heap')?.textContent));
 byId('loading').hidden = true;
 byId('page').hidden = false;
 page.render();

@@ -2,6 +2,7 @@
 import { clockTime, lengthOfTime, unixTime } from '../model/words.mjs';
 import { byId, inputById } from './dom.mjs';
 /** @import { View } from '../model/address.mjs' */
+/** @import { Heap } from '../model/heap.mjs' */
 /** @import { Profile } from '../model/profile.mjs' */
 /** @import { Go } from './dom.mjs' */
 
@@ -11,9 +12,11 @@ export class RangeBar {
 
   /**
    * @param {Profile} profile
+   * @param {Heap | null} heap
    * @param {Go} go
    */
-  constructor(profile, go) {
+  constructor(profile, heap, go) {
+    this.isHeap = Boolean(heap);
     this.profile = profile;
     this.go = go;
     byId('clear-range').onclick = () => go({ range: null, baseline: null });
@@ -22,12 +25,15 @@ export class RangeBar {
   /** @param {View} view */
   hint({ range }) {
     const { times, recordings: [{ start, timeStep }] } = this.profile;
+    const { type } = this.profile.recordings[0];
+    const meaning = this.isHeap && type.startsWith('inuse') ? ' what was born then and is still alive' : '';
+    if (!times && this.isHeap) return 'Nothing is known to be still alive.';
     if (!times) return 'Tiers over time, in all threads. This file has no time for each sample, so no range can be chosen.';
     if (this.awaitsBaseline) return 'Drag the range to compare with.';
     const coarseness = timeStep ? ` Times are exact to ${lengthOfTime(timeStep)}.` : '';
-    if (!range) return `Drag to choose a range.${coarseness}`;
+    if (!range) return `Drag to choose a range${meaning && `, and see${meaning}`}.${coarseness}`;
     const clock = clockTime(start + range.since).split(' ')[1];
-    return `${lengthOfTime(range.until - range.since)}${clock ? ` from ${clock}` : ''}.${coarseness}`;
+    return `${lengthOfTime(range.until - range.since)}${clock ? ` from ${clock}` : ''}${meaning && `:${meaning}`}.${coarseness}`;
   }
 
   /** @param {View} view */

@@ -1,14 +1,17 @@
 // A track for the chosen threads together and one for each of the busiest, on which a drag chooses a range.
 import { leadingBursts } from '../model/bursts.mjs';
 import { orderOfKinds } from '../model/colours.mjs';
+import { endOfSeries } from '../model/heap.mjs';
 import { Memo } from '../model/scene.mjs';
 import { rangeAround } from '../model/times.mjs';
 import { emptyTrack, fillTracks, heightsOf, layersOfLeaves, trackOfTimeline } from '../model/tracks.mjs';
 import { nodesUnder } from '../model/tree.mjs';
 import { captionsOf, lengthOfTime, partsOfName, ticksBetween } from '../model/words.mjs';
 import { byId, clearedContext, element, palette, refill } from './dom.mjs';
+import { LivePlot } from './live_plot.mjs';
 import { RangeBar } from './range_bar.mjs';
 /** @import { Burst } from '../model/bursts.mjs' */
+/** @import { Heap } from '../model/heap.mjs' */
 /** @import { Model, Scene } from '../model/scene.mjs' */
 /** @import { Thread } from '../model/threads.mjs' */
 /** @import { Range } from '../model/times.mjs' */
@@ -43,20 +46,24 @@ export class Timeline {
   /**
    * @param {Model} model
    * @param {ThreadPicker} picker
+   * @param {Heap | null} heap
    * @param {Go} go
    */
-  constructor({ profile, threads }, picker, go) {
+  constructor({ profile, threads }, picker, heap, go) {
     this.profile = profile;
     this.threads = threads;
     this.picker = picker;
     this.go = go;
-    this.bar = new RangeBar(profile, go);
-    this.isShown = Boolean(profile.times ?? profile.timeline);
+    this.bar = new RangeBar(profile, heap, go);
+    this.plot = heap?.series.length ? new LivePlot(heap, go) : null;
+    this.isShown = Boolean(profile.times ?? profile.timeline ?? this.plot);
     byId('time').hidden = !this.isShown;
     byId('page').classList.toggle('has-timeline', this.isShown);
+    byId('page').classList.toggle('has-heap', Boolean(this.plot));
+    byId('tracks').hidden = byId('track-names').hidden = !profile.times && !profile.timeline;
     this.lanes.classList.toggle('has-times', Boolean(profile.times));
     // The lane keeps its height without bursts, so that the tracks do not move under the pointer.
-    byId('timeline').style.setProperty('--lane', `${profile.times ? BURST_LANE_HEIGHT : 0}px`);
+    byId('timeline').style.setProperty('--lane', `${profile.times && !heap ? BURST_LANE_HEIGHT : 0}px`);
   }
 
   /** @param {number} time */
@@ -202,7 +209,7 @@ export class Timeline {
   showNames(scene, shown) {
     const title = this.profile.times ? byId('threads-chosen').textContent : 'All threads';
     const names = [
-      element('span', { className: 'tick' }, [element('b', { className: 'title' }, [title ?? ''])]),
+      element('span', { className: 'tick' }, [element('b', { className: 'title' }, [`${this.plot ? 'Births: ' : ''}${title}`])]),
       ...shown.map((thread) => this.picker.threadTick(scene, thread)),
     ];
     names.forEach((name, row) => (name.style.height = `${heightOfTrack(row) + TRACK_GAP}px`));
@@ -224,7 +231,7 @@ export class Timeline {
     const { times, timeline } = this.profile;
     const { view, tree, isChosen, isUnderMatch, chosen } = scene;
     const end = times?.end ?? (timeline ? timeline.step * trackOfTimeline(this.profile, timeline.entries).marked.length : 1);
-    this.window = view.window ?? { since: 0, until: end };
+    this.window = view.window ?? { since: 0, until: Math.max(end, this.plot ? endOfSeries(this.plot.heap) : 0) };
     this.bar.show(view);
     this.lanes.onpointerdown = times && ((event) => this.drag(scene, event));
     this.placeSpan('range', view.range);
@@ -233,7 +240,8 @@ export class Timeline {
     const shown = this.memo.get('picture', inputs, () => {
       const bursts = this.labelBursts(leadingBursts(scene.bursts, this.window, isChosen, MAX_BURSTS));
       const threads = this.threadsWithTracks(scene, bursts);
-      this.draw(scene, threads, bursts);
+      if (times ?? timeline) this.draw(scene, threads, bursts);
+      this.plot?.draw(this.window, this.lanes.clientWidth);
       this.showAxis();
       return threads;
     });

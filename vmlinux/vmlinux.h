@@ -136,6 +136,11 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+/* RHEL adds fields here, to keep the size of task_struct. */
+struct task_struct_rh {
+	__u64 self_exec_id;
+};
+
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
@@ -155,7 +160,9 @@ struct task_struct {
 	int pid;
 	struct pid *thread_pid;
 	__u64 start_boottime;
+	__u64 real_start_time; /* its name before Linux 5.5 */
 	__u64 self_exec_id;
+	struct task_struct_rh *task_struct_rh;
 	const struct cred *cred;
 	char comm[16];
 	struct fs_struct *fs;

@@ -79,12 +79,28 @@ static __always_inline __u32 innermost_pid(struct task_struct *task)
 	return upid_at(pid, TASK_READ(pid, level)).nr;
 }
 
+static __always_inline __u64 start_time_of(struct task_struct *task)
+{
+	struct task_struct *leader = TASK_READ(task, group_leader);
+
+	if (bpf_core_field_exists(leader->start_boottime))
+		return TASK_READ(leader, start_boottime);
+	return TASK_READ(leader, real_start_time);
+}
+
+static __always_inline __u64 exec_id_of(struct task_struct *task)
+{
+	if (bpf_core_field_exists(struct task_struct_rh, self_exec_id))
+		return BPF_CORE_READ(task, task_struct_rh, self_exec_id);
+	return TASK_READ(task, self_exec_id);
+}
+
 static __always_inline struct process_key key_of(struct task_struct *task)
 {
 	return (struct process_key){
-		.start_time = TASK_READ(task, group_leader, start_boottime),
+		.start_time = start_time_of(task),
 		.pid = visible_pid(task),
-		.exec_id = TASK_READ(task, self_exec_id),
+		.exec_id = exec_id_of(task),
 	};
 }
 
@@ -105,7 +121,7 @@ static __always_inline bool adopt_missed_child(struct task_struct *task, __u32 p
 {
 	struct task_struct *leader = TASK_READ(task, group_leader);
 
-	if (TASK_READ(leader, start_boottime) < loaded_at)
+	if (start_time_of(task) < loaded_at)
 		return false;
 
 	__u32 parent = visible_pid(TASK_READ(leader, real_parent));
@@ -127,7 +143,7 @@ static __always_inline bool is_listed(struct task_struct *task, __u32 pid)
 
 	__u64 *start_time = bpf_map_lookup_elem(&exiting_targets, &pid);
 
-	return start_time && *start_time == TASK_READ(task, group_leader, start_boottime);
+	return start_time && *start_time == start_time_of(task);
 }
 
 static __always_inline bool is_current_a_target(struct task_struct *task, __u32 pid)
@@ -175,7 +191,7 @@ int follow_exit(void *context __attribute__((unused)))
 	if (TASK_READ(task, signal, live.counter) || !bpf_map_lookup_elem(&targets, &pid))
 		return 0;
 
-	__u64 start_time = TASK_READ(task, group_leader, start_boottime);
+	__u64 start_time = start_time_of(task);
 
 	bpf_map_update_elem(&exiting_targets, &pid, &start_time, BPF_ANY);
 	bpf_map_delete_elem(&targets, &pid);

@@ -94,7 +94,7 @@ __noinline int choose_probes(__u32 draft_index, __u64 parent_start_time)
 static __always_inline void copy_user_stack(struct draft *draft, struct task_struct *task,
 					    struct task_struct *remote)
 {
-	choose_probes(draft->index, TASK_READ(task, real_parent, group_leader, start_boottime));
+	choose_probes(draft->index, start_time_of(TASK_READ(task, real_parent)));
 	plan_stack_copy(&draft->stack, draft->registers.sp,
 			find_stack_top(task, draft->registers.sp));
 	if (frame_pointers_only) {

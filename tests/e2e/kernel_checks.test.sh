@@ -40,6 +40,25 @@ test_seccomp_filter_is_named() {
 	expect_refusal 1 'seccomp filter blocks perf_event_open;' without_call perf_event_open ENOSYS jitprof -- true
 	expect_refusal 1 'seccomp filter blocks bpf and perf_event_open;' \
 		without_call bpf kill without_call perf_event_open kill jitprof -- true
-	without_call swapon kill jitprof -o out.folded -F 499 -- native kernel 100 2>messages
-	expect_some "^native;$FROM_MAIN;read_zeroes"
+}
+
+# As on RHEL 8. The filter itself is no reason to refuse.
+test_recording_ends_with_its_target_without_pidfds() {
+	fake_jit await start compile 0 hot run 0 300 &
+	local target=$!
+	without_call pidfd_open ENOSYS jitprof -o out.folded -F 499 -p "$target" 2>messages &
+	await is_sampling $!
+	touch start
+	wait $!
+	expect_some "^fake_jit;$FROM_MAIN;.*;hot" 50
+	expect_refusal 1 'no such process' without_call pidfd_open ENOSYS jitprof -p 99999
+}
+
+# The longer name takes a byte from the next one, of a field that jitprof does not read.
+test_start_time_is_found_under_its_older_name() {
+	LC_ALL=C sed 's/\x00start_boottime\x00./\x00real_start_time\x00/' /sys/kernel/btf/vmlinux >types
+	expect_in types real_start_time
+	mount --bind types /sys/kernel/btf/vmlinux
+	record -F 499 -- fake_jit compile 0 hot run 0 200
+	expect_share 99 "^fake_jit;$FROM_MAIN;.*;hot" ';hot|\[jit\]'
 }

@@ -1,4 +1,4 @@
-/* without_call bpf|perf_event_open|swapon EPERM|ENOSYS|kill COMMAND...: under a seccomp filter. */
+/* without_call bpf|perf_event_open|pidfd_open EPERM|ENOSYS|kill COMMAND...: by seccomp. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -13,7 +13,7 @@ static unsigned int call_named(const char *name)
 {
 	if (!strcmp(name, "bpf"))
 		return SYS_bpf;
-	return strcmp(name, "perf_event_open") ? SYS_swapon : SYS_perf_event_open;
+	return strcmp(name, "perf_event_open") ? SYS_pidfd_open : SYS_perf_event_open;
 }
 
 static unsigned int action_named(const char *name)

@@ -169,9 +169,13 @@ static bool check_kernel_bugs(struct capture *capture, bool ignores_them, GError
 		.context = capture->programs,
 		.pagefault_disabled_offset = capture->programs->bss->pagefault_disabled_offset,
 	};
+	bool is_safe = check_usercopy(&capture->symbols, &memory,
+				      ignores_them ? &capture->ignored_bug : error);
 
-	return check_usercopy(&memory, ignores_them ? &capture->ignored_bug : error) ||
-	       ignores_them;
+	/* Reading them anew at the first sample would hold up the look at a short-lived process. */
+	if (capture->features.has_snprintf || !capture->may_name_kernel_code)
+		kernel_symbols_clear(&capture->symbols);
+	return is_safe || ignores_them;
 }
 
 static bool select_cgroup(struct capture *capture, const char *path, GError **error)

@@ -60,16 +60,17 @@ enum usercopy_verdict judge_usercopy(const struct kernel_symbols *symbols,
 	return is_check_bypassed(symbols, memory) ? USERCOPY_IS_SAFE : USERCOPY_CAN_DEADLOCK;
 }
 
-bool check_usercopy(const struct kernel_memory *memory, GError **error)
+bool check_usercopy(struct kernel_symbols *symbols, const struct kernel_memory *memory,
+		    GError **error)
 {
 	struct utsname host;
 
 	uname(&host);
 	if (is_released_with_usercopy_fix(host.release, host.version))
 		return true;
+	*symbols = kernel_symbols_read(KALLSYMS_PATH);
 
-	autofree_symbols struct kernel_symbols symbols = kernel_symbols_read(KALLSYMS_PATH);
-	enum usercopy_verdict verdict = judge_usercopy(&symbols, memory);
+	enum usercopy_verdict verdict = judge_usercopy(symbols, memory);
 
 	if (verdict == USERCOPY_CAN_DEADLOCK)
 		return fail(

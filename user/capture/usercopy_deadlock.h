@@ -23,5 +23,7 @@ struct kernel_memory {
 enum usercopy_verdict judge_usercopy(const struct kernel_symbols *symbols,
 				     const struct kernel_memory *memory);
 
-/* Fails, with the cause and the fix, unless the running kernel is safe. */
-bool check_usercopy(const struct kernel_memory *memory, GError **error);
+/* Fails, with the cause and the fix, unless the running kernel is safe. Reads the symbols if it
+ * needs them. */
+bool check_usercopy(struct kernel_symbols *symbols, const struct kernel_memory *memory,
+		    GError **error);

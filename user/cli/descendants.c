@@ -1,5 +1,6 @@
 #include "user/cli/descendants.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/pidfd.h>
@@ -116,8 +117,9 @@ bool descendants_reap(pid_t spared)
 
 static bool send_signal(uint32_t pid, int number)
 {
-	/* The pidfd is opened before the check, so that no later owner of the pid is signalled. */
-	autoclose int pid_fd = pidfd_open((pid_t)pid, 0);
+	/* This serves as a pidfd. Opened before the check, it stands for no later owner of the pid.
+	 */
+	autoclose int pid_fd = proc_open(pid, "", O_RDONLY | O_DIRECTORY);
 
 	if (pid_fd < 0 || !is_descendant(pid) || pidfd_send_signal(pid_fd, number, NULL, 0))
 		return false;

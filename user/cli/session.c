@@ -17,6 +17,9 @@
 #include "user/profile/thread_states.h"
 #include "user/record/source.h"
 
+#define NO_PROCESS_FORMAT "no such process: pid %u; check it with ps, in this PID namespace"
+#define EXITED_FORMAT "pid %u has already exited; give a running process"
+#define EXIT_POLL_INTERVAL (100 * MILLISECOND)
 #define DEFAULT_FREQUENCY 99
 #define DEFAULT_COMMAND_FREQUENCY 999
 #define WAIT_FOR_FILES (30 * SECOND)
@@ -79,25 +82,55 @@ static struct pollfd *watched_at(const struct session *session, size_t index)
 	return &g_array_index(session->watched, struct pollfd, index);
 }
 
+struct polled_target {
+	uint32_t pid;
+	uint64_t start_time;
+};
+
+static bool has_exited(const struct polled_target *target)
+{
+	uint64_t failures = passing_failures();
+	struct proc_stat stat;
+
+	if (!proc_read_stat(target->pid, &stat))
+		return passing_failures() == failures;
+	return stat.start_time != target->start_time ||
+	       (stat.state == 'Z' && stat.thread_count <= 1);
+}
+
+/* RHEL 8 has no pidfd_open. */
+static bool poll_target(struct session *session, uint32_t pid, GError **error)
+{
+	struct proc_stat stat;
+
+	if (!proc_read_stat(pid, &stat))
+		return fail(error, NO_PROCESS_FORMAT, pid);
+
+	struct polled_target target = { .pid = pid, .start_time = stat.start_time };
+
+	g_array_append_val(session->polled, target);
+	session->targets_left++;
+	return !has_exited(&target) || fail(error, EXITED_FORMAT, pid);
+}
+
 static bool watch_target(struct session *session, uint32_t pid, GError **error)
 {
 	struct pollfd target = { .fd = pidfd_open((pid_t)pid, 0), .events = POLLIN };
+	int number = target.fd < 0 ? errno : 0;
 	struct proc_status status;
 
-	if (target.fd < 0 && proc_read_status(pid, &status) && status.pid != pid)
+	if (number && proc_read_status(pid, &status) && status.pid != pid)
 		return fail(error, "%u is a thread; use -p %u, its process", pid, status.pid);
-	if (target.fd < 0 && errno == EMFILE)
+	if (number == ENOSYS)
+		return poll_target(session, pid, error);
+	if (number == EMFILE)
 		return fail(error, "cannot follow pid %u: %s; use --cgroup or -a", pid,
-			    g_strerror(errno));
-	if (target.fd < 0)
-		return fail(error,
-			    "no such process: pid %u; check it with ps, in this PID namespace",
-			    pid);
+			    g_strerror(number));
+	if (number)
+		return fail(error, NO_PROCESS_FORMAT, pid);
 	g_array_append_val(session->watched, target);
 	session->targets_left++;
-	if (poll(&target, 1, 0))
-		return fail(error, "pid %u has already exited; give a running process", pid);
-	return true;
+	return !poll(&target, 1, 0) || fail(error, EXITED_FORMAT, pid);
 }
 
 /* This runs before any thread starts, so that all of them inherit the mask. */
@@ -145,6 +178,7 @@ static void close_watched(struct session *session)
 	for (guint i = 0; i < session->watched->len; i++)
 		close_fd(&watched_at(session, i)->fd);
 	g_clear_pointer(&session->watched, g_array_unref);
+	g_clear_pointer(&session->polled, g_array_unref);
 }
 
 static bool start_recording(struct session *session, struct options *options, GError **error)
@@ -201,6 +235,7 @@ bool session_start(struct session *session, struct options *options, bool stdout
 		return give_up(session, error);
 	raise_descriptor_limit();
 	session->watched = g_array_new(FALSE, TRUE, sizeof(struct pollfd));
+	session->polled = g_array_new(FALSE, FALSE, sizeof(struct polled_target));
 	g_array_set_size(session->watched, WATCHED_TARGETS);
 	*watched_at(session, WATCHED_SIGNALS) =
 		(struct pollfd){ .fd = take_over_signals(), .events = POLLIN };
@@ -261,14 +296,32 @@ static bool note_exits(struct session *session)
 	return true;
 }
 
+/* Likewise. Only the end of the last one matters, so a look stops at one that still runs. */
+static bool note_polled_exits(struct session *session)
+{
+	GArray *polled = session->polled;
+
+	while (polled->len && has_exited(&g_array_index(polled, struct polled_target, 0))) {
+		g_array_remove_index_fast(polled, 0);
+		if (!--session->targets_left)
+			return false;
+	}
+	return true;
+}
+
 bool session_run_for(struct session *session, uint64_t time)
 {
 	uint64_t now = clock_now(CLOCK_MONOTONIC);
 	uint64_t until = MIN(now + time, session->deadline);
 
 	for (; now < until; now = clock_now(CLOCK_MONOTONIC)) {
+		uint64_t wait =
+			session->polled->len ? MIN(until - now, EXIT_POLL_INTERVAL) : until - now;
+
+		if (!note_polled_exits(session))
+			return false;
 		if (poll(watched_at(session, 0), session->watched->len,
-			 (int)((until - now) / MILLISECOND) + 1) <= 0)
+			 (int)(wait / MILLISECOND) + 1) <= 0)
 			continue;
 		if (watched_at(session, WATCHED_SIGNALS)->revents && note_interruption(session))
 			return false;

@@ -13,6 +13,7 @@ struct session {
 	struct leftovers *leftovers; /* NULL if the command gets no switches */
 	GArray *watched; /* pollfds: signals, exits of children, the recorder, and a pidfd for each
 			    target */
+	GArray *polled;	 /* the targets, on a kernel without pidfds */
 	unsigned int targets_left;
 	uint64_t started_at;
 	uint64_t deadline;

@@ -138,7 +138,8 @@ int open_without_hanging(int directory_fd, const char *path, struct open_how how
 {
 	int fd = walk(directory_fd, path, how, RESOLVE_CACHED);
 
-	if (fd >= 0 || errno != EAGAIN)
+	/* RESOLVE_CACHED is invalid before Linux 5.12. */
+	if (fd >= 0 || (errno != EAGAIN && errno != EINVAL))
 		return fd;
 	if (file_system_of(directory_fd) == FILE_SYSTEM_LOCAL) {
 		fd = walk(directory_fd, path, how, RESOLVE_NO_XDEV);

@@ -111,14 +111,23 @@ bool proc_read_status(uint32_t id, struct proc_status *status)
 	return status->pid;
 }
 
-int proc_read_open_flags(uint32_t id, int descriptor)
+static int read_descriptor_field(uint32_t id, int descriptor, const char *label, unsigned int base)
 {
-	static const char label[] = "\nflags:";
 	g_autofree char *name = g_strdup_printf("fdinfo/%d", descriptor);
 	g_autoptr(GString) text = proc_read(proc_open(id, name, O_RDONLY));
 	const char *line = text ? strstr(text->str, label) : NULL;
 
-	return line ? (int)g_ascii_strtoull(line + strlen(label), NULL, 8) : -1;
+	return line ? (int)g_ascii_strtoull(line + strlen(label), NULL, base) : -1;
+}
+
+int proc_read_open_flags(uint32_t id, int descriptor)
+{
+	return read_descriptor_field(id, descriptor, "\nflags:", 8);
+}
+
+int proc_read_mount_id(uint32_t id, int descriptor)
+{
+	return read_descriptor_field(id, descriptor, "\nmnt_id:", 10);
 }
 
 GArray *proc_list(const char *directory)

@@ -35,6 +35,9 @@ bool proc_read_status(uint32_t id, struct proc_status *status);
 /* Returns the flags that a descriptor was opened with, or -1. */
 int proc_read_open_flags(uint32_t id, int descriptor);
 
+/* Returns the id of the mount that a descriptor's file is on, or -1. */
+int proc_read_mount_id(uint32_t id, int descriptor);
+
 /* Returns the numeric entries of a directory, as an array of uint32_t. */
 GArray *proc_list(const char *directory);
 

@@ -5,8 +5,10 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include "user/process/file_systems.h"
+#include "user/process/proc_files.h"
 
 #define TMP_PREFIX "/tmp/"
 #define MAX_OPEN_ATTEMPTS 8
@@ -65,15 +67,29 @@ struct target_root *target_root_find(GHashTable *roots, struct root_identity ide
 	return root;
 }
 
-struct target_root *target_root_adopt(GHashTable *roots, int path_fd)
+static bool identify(int fd, struct root_identity *identity)
 {
-	autoclose int fd = path_fd;
 	struct statx status;
 
 	if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &status))
+		return false;
+
+	/* RHEL 8's statx does not give the mount. */
+	int mount = status.stx_mask & STATX_MNT_ID ? (int)status.stx_mnt_id
+						   : proc_read_mount_id((uint32_t)getpid(), fd);
+
+	*identity = (struct root_identity){ .mount = (uint64_t)mount, .inode = status.stx_ino };
+	return mount >= 0;
+}
+
+struct target_root *target_root_adopt(GHashTable *roots, int path_fd)
+{
+	autoclose int fd = path_fd;
+	struct root_identity identity;
+
+	if (!identify(fd, &identity))
 		return NULL;
 
-	struct root_identity identity = { .mount = status.stx_mnt_id, .inode = status.stx_ino };
 	struct target_root *root = target_root_find(roots, identity);
 
 	if (!root) {
@@ -150,10 +166,9 @@ int open_pinned_file(int pinned_fd)
 
 static bool is_on_root_mount(const struct target_root *root, int fd)
 {
-	struct statx status;
+	struct root_identity identity;
 
-	return !statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, STATX_MNT_ID, &status) &&
-	       status.stx_mnt_id == root->identity.mount;
+	return identify(fd, &identity) && identity.mount == root->identity.mount;
 }
 
 /* There may be another /tmp by now. But the directory that a mount leaves bare is not one. */

@@ -9,11 +9,12 @@ PACKAGING := SYSROOT='$(SYSROOT)' tools/packaging
 
 static: $(STATIC)/NOTICE
 
-# Debian has no static Zydis, so it is built from the source of the version that is installed.
+# Debian has no static Zydis, so it is built from the upstream source of the version that is installed.
 $(STATIC)/zydis:
 	rm -rf $@.download
-	$(PACKAGING)/list-sources $(SYSROOT)/usr/include/Zydis/Zydis.h | $(PACKAGING)/get-sources $@.download
-	dpkg-source -q --no-check --no-copy -x $@.download/*.dsc $@
+	$(PACKAGING)/list-sources $(SYSROOT)/usr/include/Zydis/Zydis.h | $(PACKAGING)/get-sources $@.download --tar-only
+	tar -xf $@.download/*.orig.tar.?z -C $@.download --no-same-owner
+	mv -T $@.download/*/ $@
 
 $(STATIC)/libZydis.a: | $(STATIC)/zydis
 	$(CC) $(CFLAGS) -g0 -w -DNDEBUG -I$(STATIC)/zydis/include -I$(STATIC)/zydis/src -r -nostdlib -o $(@:.a=.o) $(STATIC)/zydis/src/*.c

@@ -4,6 +4,8 @@ STATIC := $(BUILD)/static
 RELEASE := jitprof-$(VERSION)-$(ARCH)
 DEBIAN_ARCH := $(subst x86_64,amd64,$(subst aarch64,arm64,$(ARCH)))
 PACKAGING := SYSROOT='$(SYSROOT)' tools/packaging
+# Only libdwfl, which jitprof does not use, needs bzip2.
+STATIC_LIBRARIES = $(filter-out -lbz2,$(shell $(or $(PKG_CONFIG),pkg-config) --static --libs $(PACKAGES)))
 
 .PHONY: static dist dist-source deb rpm
 
@@ -24,7 +26,7 @@ $(STATIC)/libZydis.a: | $(STATIC)/zydis
 $(STATIC)/jitprof: $(OBJECTS) $(BUILD)/tools/packaging/no_modules.o $(STATIC)/libZydis.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $(filter %.o,$^) -L$(STATIC) \
 		-Wl,--strip-debug,--gc-sections,-z,relro,-z,now,--wrap=__libc_dlopen_mode,-Map=$@.map \
-		-Wl,--start-group $(LIBRARIES) $(shell pkg-config --static --libs $(PACKAGES)) -Wl,--end-group \
+		-Wl,--start-group $(LIBRARIES) $(STATIC_LIBRARIES) -Wl,--end-group \
 		2>$@.log || { cat $@.log >&2; false; }
 
 # The archives that the linker took something from, and the headers that stand for the rest.

@@ -233,7 +233,7 @@ bool outputs_check(const struct outputs *outputs, GError **error)
 /* Gives NULL unless it is a heap profile. */
 static struct profile *values_of(const struct outputs *outputs, const struct profile *profile)
 {
-	return profile && profile->heap ? heap_values(profile, outputs->heap_value) : NULL;
+	return profile->heap ? heap_values(profile, outputs->heap_value) : NULL;
 }
 
 bool outputs_check_size(const struct outputs *outputs, const struct profile *profile,
@@ -379,10 +379,11 @@ static void note_narrowing(const struct outputs *outputs, const struct output *o
 bool outputs_write(const struct outputs *outputs, const struct profile *profile)
 {
 	g_autoptr(profile_t) values = values_of(outputs, profile);
-	g_autoptr(profile_t) values_before = values_of(outputs, outputs->rendering.before);
+	const struct profile *before = outputs->rendering.before;
+	g_autoptr(profile_t) values_before = before ? values_of(outputs, before) : NULL;
 	struct sources sources = { .whole = profile,
 				   .plain = values ?: profile,
-				   .before = values_before ?: outputs->rendering.before };
+				   .before = values_before ?: before };
 	const struct narrowed *narrowed = &sources.narrowed;
 	bool has_failed = !narrow(outputs, &sources);
 	bool is_cut_short = false;

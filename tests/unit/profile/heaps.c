@@ -8,8 +8,8 @@
 struct maker {
 	const char *function;
 	const char *class;
-	unsigned int count;
 	uint64_t life;
+	unsigned int count;
 	uint32_t stack;
 };
 

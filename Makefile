@@ -30,13 +30,15 @@ BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -Wall -We
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lZydis
 
 # A folder that is named after a processor is built only for that one. A runtime that has such
-# folders, but none for this processor, is left out.
+# folders, but none for this processor, has only its table_only.c, with any other table*.c.
 OTHER_ARCHES := $(filter-out $(ARCH),$(ARCHES))
 runtimes_for = $(sort $(foreach arch,$1,$(patsubst user/runtime/%/$(arch),%,$(wildcard user/runtime/*/$(arch)))))
 UNPORTED := $(patsubst interpreter,cpython,$(filter-out $(call runtimes_for,$(ARCH)),$(call runtimes_for,$(OTHER_ARCHES))))
 SOURCES := $(sort $(shell find resolve user $(foreach other,$(OTHER_ARCHES),-name $(other) -prune -o) \
 	-path resolve/bridge/program -prune -o -name '*.c' -print))
-SOURCES := $(filter-out $(foreach name,$(UNPORTED),user/runtime/$(name)/%),$(SOURCES))
+SOURCES := $(filter-out %/table_only.c $(foreach name,$(UNPORTED),user/runtime/$(name)/%),$(SOURCES)) \
+	$(wildcard $(UNPORTED:%=user/runtime/%/table*.c))
+ABSENT := $(foreach name,$(UNPORTED),$(if $(wildcard user/runtime/$(name)/table_only.c),,$(name)))
 GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/xterm.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
 
@@ -52,7 +54,7 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
 
-$(BUILD)/user/runtime/registry.o: SOURCE_FLAGS += $(UNPORTED:%=-D%_runtime=absent_runtime)
+$(BUILD)/user/runtime/registry.o: SOURCE_FLAGS += $(ABSENT:%=-D%_runtime=absent_runtime)
 $(BUILD)/user/runtime/registry.o: $(wildcard user/runtime/*/$(ARCH))
 
 $(BUILD)/user/format/html/html.o: $(shell find user/format/html/page -type f)

@@ -60,7 +60,7 @@ test_vdso_and_plt() {
 
 test_kernel_frames_are_on_top() {
 	record --split kind -- native kernel 400
-	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;entry_SYSCALL_64[^;]*_\[k\];.*;vfs_read_\[k\];read_zero" \
+	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;(entry_SYSCALL_64|el0t?_(64_)?sync)[^;]*_\[k\];.*;vfs_read_\[k\];read_zero" \
 		'read_zero_\[k\]'
 }
 
@@ -72,7 +72,7 @@ test_page_faults_weigh_what_the_kernel_counted() {
 
 test_frame_pointer_walk() {
 	record --unwind fp -- native_fp chain 400
-	expect_share 99 '^native_fp;[^[][^;]*;main;wl_outer;wl_middle;wl_leaf$' 'wl_leaf$'
+	expect_share 99 '^native_fp;(_start;__libc_start_main;)?[^[][^;]*;main;wl_outer;wl_middle;wl_leaf$' 'wl_leaf$'
 	record --unwind fp -- native chain 400
 	expect_share 100 '^native;\[truncated\];' 'wl_leaf$'
 }

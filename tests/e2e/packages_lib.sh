@@ -34,6 +34,6 @@ expect_https_push() {
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out certificate.pem \
 		-subj /CN=test -addext subjectAltName=IP:127.0.0.1 2>/dev/null
 	start_server certificate.pem key.pem
-	"$@" agent -F 499 --interval 0.1 --dir profiles --push "$URL" --ca-file certificate.pem -- native chain 500 2>messages
+	"$@" agent -F 499 --interval 0.1 --dir profiles --push "$URL" --ca-file certificate.pem -- node /tmp/app/chain.js 0.5 2>messages
 	expect "requests over HTTPS" "$(requests ^200) > 0"
 }

@@ -5,7 +5,7 @@ RELEASE := jitprof-$(VERSION)-$(ARCH)
 DEBIAN_ARCH := $(subst x86_64,amd64,$(subst aarch64,arm64,$(ARCH)))
 PACKAGING := SYSROOT='$(SYSROOT)' tools/packaging
 # Only libdwfl, which jitprof does not use, needs bzip2.
-STATIC_LIBRARIES = $(filter-out -lbz2,$(shell $(or $(PKG_CONFIG),pkg-config) --static --libs $(PACKAGES)))
+STATIC_LIBRARIES = $(filter-out -lbz2,$(shell $(PKG_CONFIG) --static --libs $(PACKAGES)))
 
 .PHONY: static dist dist-source deb rpm
 
@@ -31,7 +31,7 @@ $(STATIC)/jitprof: $(OBJECTS) $(BUILD)/tools/packaging/no_modules.o $(STATIC)/li
 
 # The archives that the linker took something from, and the headers that stand for the rest.
 $(STATIC)/linked: $(STATIC)/jitprof
-	$(PACKAGING)/list-sources $$(grep -o '^/[^ (]*\.a(' $<.map | grep -v libZydis | tr -d '(' | sort -u) \
+	$(PACKAGING)/list-sources $$(grep -o '[^ (]*\.a(' $<.map | grep -v libZydis | tr -d '(' | sort -u) \
 		$(addprefix $(SYSROOT)/usr/include/,Zydis/Zydis.h Zycore/Types.h xxhash.h) > $@
 
 $(STATIC)/NOTICE: $(STATIC)/linked NOTICE tools/packaging/make-notice
@@ -68,6 +68,7 @@ endef
 
 deb: all static
 	$(call stage,$(DIST)/deb,install)
+	$(foreach file,libjitresolve.a $(SHARED_LIBRARY),$(OBJCOPY) --strip-debug $(DIST)/deb/root/usr/lib/*/$(file) &&) true
 	tools/packaging/make-deb $(DIST)/deb $(VERSION) $(DEBIAN_ARCH) $(STATIC)/linked $(DIST)/jitprof_$(VERSION)_$(DEBIAN_ARCH).deb
 
 rpm: all static

@@ -8,9 +8,15 @@ EXTRAS := $(BUILD)/jitprof.1 $(BUILD)/completion.bash
 
 all: $(EXTRAS)
 
+# This has to run here, so a build for another processor makes one for this one too.
+FILL_TEMPLATE := $(BUILD)$(if $(SYSROOT),/host)/fill-template
+
 # The options in these come from the table in user/cli/options.c.
-$(EXTRAS): $(BUILD)/%: tools/packaging/%.in $(BUILD)/fill-template
-	$(BUILD)/fill-template < $< > $@
+$(EXTRAS): $(BUILD)/%: tools/packaging/%.in $(FILL_TEMPLATE)
+	$(FILL_TEMPLATE) < $< > $@
+
+$(BUILD)/host/fill-template: $(BUILD)/jitprof
+	$(MAKE) SYSROOT= ARCH=$(shell uname -m) BUILD=$(@D) CFLAGS=-O0 $@
 
 $(BUILD)/fill-template: $(BUILD)/tools/packaging/fill_template.o $(filter-out $(BUILD)/user/cli/main.o,$(OBJECTS))
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)

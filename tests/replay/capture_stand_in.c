@@ -153,4 +153,9 @@ bool capture_uprobes_must_wait(const struct capture *capture)
 	return false;
 }
 
+const char *capture_ignored_bug(const struct capture *capture)
+{
+	return NULL;
+}
+
 /* NOLINTEND(misc-unused-parameters) */

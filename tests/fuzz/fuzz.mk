@@ -3,7 +3,8 @@ FUZZ_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/*.c tests/fuzz
 NOT_FUZZED := $(BUILD)/user/cli/% $(BUILD)/user/capture/% $(BUILD)/user/record/%
 
 # An archive, so that each target takes only what it needs.
-$(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/tests/unit/runtime/jvm_replay.o \
+$(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/user/capture/kernel_symbols.o \
+		$(BUILD)/tests/unit/runtime/jvm_replay.o \
 		$(filter $(BUILD)/tests/fuzz/common/%,$(FUZZ_OBJECTS))
 	rm -f $@
 	$(AR) rcsT $@ $^

@@ -48,7 +48,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              add: [BPF, PERFMON, SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK]
+              # SYS_RESOURCE is for Linux 5.10, which counts BPF maps as locked memory.
+              add: [BPF, PERFMON, SYS_ADMIN, SYS_PTRACE, DAC_READ_SEARCH, SYSLOG, IPC_LOCK, SYS_RESOURCE]
             seccompProfile:
               type: RuntimeDefault
             # The default profiles keep a container from reading other processes.

@@ -29,6 +29,13 @@ TEST(a_body_ends_by_its_length_its_last_chunk_or_the_connection)
 	ck_assert_str_eq(parsed("HTTP/1.1 204 No Content\r\n\r\n"), "204 0 ");
 }
 
+TEST(only_the_start_of_a_long_body_is_kept)
+{
+	g_autofree char *text = g_strdup_printf("HTTP/1.1 400 Bad\r\n\r\n%0100000d", 0);
+
+	ck_assert_uint_eq(strlen(parsed(text)), strlen("400 0 ...") + 64 * KIB);
+}
+
 TEST(there_is_no_status_before_the_headers_of_the_final_reply_end)
 {
 	ck_assert_str_eq(parsed("HTTP/1.1 200 OK\r\nServer: a\r\n"), "0 0 ...");

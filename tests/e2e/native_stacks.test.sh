@@ -85,7 +85,7 @@ expect_paths_right() {
 }
 
 test_many_call_paths() {
-	record -F 1999 -- paths 1000
+	record -F 999 -- paths 1500
 	expect_paths_right
 	expect "most samples to have a path of their own" "$(grep -c ';check_[0-9]' out.folded) > $(count ';check_[0-9]') * 0.6"
 	expect_share 40 ';walk;digit_0' ';check_[0-9]'

@@ -87,8 +87,8 @@ test_saved_heap_in_every_view() {
 	report heap.pb.gz --value alloc_objects --focus churn -f folded | cmp - <(echo 'app;main;churn;byte[] 8000')
 	report heap.pb.gz --ignore lasting -o part.pb.gz
 	report part.pb.gz -f lifetimes >lives
-	expect_in lives '\+45.0 KiB .* Entry in leak$'
-	expect_in lives '750 ms to 1.2 s .* Session in brief$'
+	expect_in lives '\+50.0 KiB .* Entry in leak$'
+	expect_in lives '750 ms to 1.2 s .* 1.0 s +Session in brief$'
 	expect_not_in lives 'lasting'
 	report part.pb.gz -f retainers >paths
 	expect_in paths '83.3% +100.0 KiB +400 +\+ Cache.KEPT$'

@@ -361,7 +361,7 @@ static bool narrow(const struct outputs *outputs, struct sources *sources)
 static void note_unjudged_heap(const struct outputs *outputs, const struct profile *profile)
 {
 	if (profile->heap && is_live_value(outputs->heap_value) &&
-	    !heap_has_full_collections(profile->heap, 1))
+	    !heap_has_full_collection(profile->heap))
 		say_once_at_the_end(
 			outputs,
 			"no full collection ran, so nothing can be told of what is alive; report --value alloc_space shows what was allocated");

@@ -153,7 +153,7 @@ static const char *shown_type(const struct outputs *outputs, const struct profil
 static bool is_unknown(const struct outputs *outputs, const struct profile *profile)
 {
 	return profile->heap && is_live_value(outputs->heap_value) &&
-	       !heap_has_full_collections(profile->heap, 1);
+	       !heap_has_full_collection(profile->heap);
 }
 
 static bool are_comparable(const struct outputs *outputs, const struct profile *before,

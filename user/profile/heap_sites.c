@@ -6,19 +6,25 @@
 
 /* Growth must be this many standard deviations of the sampling's noise. */
 #define GROWTH_DEVIATIONS 2.5
+/* The compared collections must span one part in this many of the recording. */
+#define LEAST_COMPARED_PART 5
+#define MIN_DEATHS_FOR_USUAL_LIFE 10
 
 struct site_sums {
 	struct site site;
 	uint64_t bytes_of_live_stack;
 	uint64_t live[GROWTH_STEPS + 1]; /* at each checkpoint, in all processes */
 	double variance;		 /* of the last of those less the first */
+	uint64_t oldest_alive;		 /* the greatest age at which an object was proved alive */
+	uint64_t youngest_dead;
+	uint64_t deaths; /* of sampled objects */
 	uint32_t first_sample;
 	bool has_several_steps;
 };
 
 /* The full collections of one process at which live bytes are compared. */
 struct checkpoints {
-	uint64_t times[GROWTH_STEPS + 1]; /* all 0 if it had fewer than two */
+	uint64_t times[GROWTH_STEPS + 1]; /* all 0 if no two are far enough apart */
 	bool has_several_steps;
 };
 
@@ -70,6 +76,7 @@ static void add_samples(const struct profile *profile, struct intern_table *all,
 	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
 		struct site_sums key = { .site = site_of(profile,
 							 profile_sample(profile, i)->stack),
+					 .youngest_dead = UINT64_MAX,
 					 .first_sample = i };
 
 		numbers[i] = intern_table_add(all, &key);
@@ -85,31 +92,80 @@ static void add_samples(const struct profile *profile, struct intern_table *all,
 	}
 }
 
+static uint64_t distance(uint64_t first, uint64_t second)
+{
+	return MAX(first, second) - MIN(first, second);
+}
+
 /* Only objects born in the recording are seen, so at first every site grows that keeps any. */
-static struct checkpoints checkpoints_of(const struct heap_process *process)
+static struct checkpoints checkpoints_of(const struct heap_process *process, uint64_t first_birth)
 {
 	g_autoptr(GArray) full = heap_full_collections(process);
 	const uint64_t *starts = (const uint64_t *)full->data;
 	struct checkpoints checkpoints = { 0 };
+	uint64_t longest_step = 0;
 	uint32_t first = 0;
 
 	if (full->len < 2)
 		return checkpoints;
 
 	uint32_t last = full->len - 1;
-	uint64_t halfway = heap_collection(process, 0)->start / 2 + starts[last] / 2;
+	uint64_t length = starts[last] - MIN(first_birth, starts[0]);
+	uint64_t halfway = starts[last] - length / 2;
+	uint64_t latest = starts[last] - length / LEAST_COMPARED_PART;
 
-	while (first + 1 < last && starts[first] < halfway)
-		first++;
+	if (starts[0] > latest)
+		return checkpoints;
+	for (uint32_t i = 1; i < last && starts[i] <= latest; i++)
+		first = distance(starts[i], halfway) <= distance(starts[first], halfway) ? i
+											 : first;
 	for (uint64_t i = 0; i <= GROWTH_STEPS; i++)
 		checkpoints.times[i] = starts[first + i * (last - first) / GROWTH_STEPS];
-	checkpoints.has_several_steps = last - first > 2;
+	for (size_t i = 0; i < GROWTH_STEPS; i++)
+		longest_step = MAX(longest_step, checkpoints.times[i + 1] - checkpoints.times[i]);
+	checkpoints.has_several_steps = longest_step <= (starts[last] - starts[first]) / 2;
 	return checkpoints;
+}
+
+/* By process. The caller frees them. */
+static struct checkpoints *all_checkpoints(const struct heap *heap)
+{
+	uint32_t count = heap->processes->len;
+	struct checkpoints *checkpoints = g_new0(struct checkpoints, count + 1);
+	g_autofree uint64_t *first_births = g_new0(uint64_t, count + 1);
+
+	for (uint32_t i = 0; i < count; i++)
+		first_births[i] = UINT64_MAX;
+	for (uint32_t i = 0; i < heap_cohort_count(heap); i++) {
+		const struct cohort *cohort = heap_cohort(heap, i);
+
+		first_births[cohort->process] =
+			MIN(first_births[cohort->process], cohort->born_from);
+	}
+	for (uint32_t i = 0; i < count; i++)
+		checkpoints[i] = checkpoints_of(heap_process(heap, i), first_births[i]);
+	return checkpoints;
+}
+
+bool heap_tells_growth(const struct heap *heap)
+{
+	g_autofree struct checkpoints *checkpoints = all_checkpoints(heap);
+
+	for (uint32_t i = 0; i < heap->processes->len; i++) {
+		if (checkpoints[i].times[GROWTH_STEPS])
+			return true;
+	}
+	return false;
 }
 
 static bool lives_at(const struct cohort *cohort, uint64_t time)
 {
 	return time && cohort->born_by <= time && time <= cohort->alive_at;
+}
+
+static uint64_t least_life(const struct cohort *cohort)
+{
+	return cohort->alive_at - MIN(cohort->born_by, cohort->alive_at);
 }
 
 static void add_cohort(struct site_sums *sums, const struct cohort *cohort,
@@ -118,6 +174,11 @@ static void add_cohort(struct site_sums *sums, const struct cohort *cohort,
 	const uint64_t *times = checkpoints->times;
 
 	sums->site.by_fate[cohort_fate(cohort)] += cohort->bytes;
+	sums->oldest_alive = MAX(sums->oldest_alive, least_life(cohort));
+	if (cohort_fate(cohort) == FATE_DEAD) {
+		sums->youngest_dead = MIN(sums->youngest_dead, cohort->dead_by - cohort->born_from);
+		sums->deaths += cohort->count;
+	}
 	sums->has_several_steps |= checkpoints->has_several_steps;
 	for (size_t i = 0; i <= GROWTH_STEPS; i++)
 		sums->live[i] += lives_at(cohort, times[i]) ? cohort->bytes : 0;
@@ -148,11 +209,8 @@ static uint64_t growth_of(const struct site_sums *sums)
 
 static void add_cohorts(const struct heap *heap, struct intern_table *all, const uint32_t *numbers)
 {
-	g_autofree struct checkpoints *checkpoints =
-		g_new0(struct checkpoints, heap->processes->len + 1);
+	g_autofree struct checkpoints *checkpoints = all_checkpoints(heap);
 
-	for (uint32_t i = 0; i < heap->processes->len; i++)
-		checkpoints[i] = checkpoints_of(heap_process(heap, i));
 	for (uint32_t i = 0; i < heap_cohort_count(heap); i++) {
 		const struct cohort *cohort = heap_cohort(heap, i);
 
@@ -171,8 +229,7 @@ static GArray *ages_at_death(const struct heap *heap, const uint32_t *numbers, b
 
 		if (cohort_fate(cohort) != FATE_DEAD)
 			continue;
-		age.age = is_most ? cohort->dead_by - cohort->born_from
-				  : cohort->alive_at - MIN(cohort->born_by, cohort->alive_at);
+		age.age = is_most ? cohort->dead_by - cohort->born_from : least_life(cohort);
 		g_array_append_val(ages, age);
 	}
 	g_array_sort(ages, compare_leading_u64);
@@ -197,6 +254,21 @@ static void find_percentiles(const struct heap *heap, struct intern_table *all,
 			*(is_most ? &site->long_life.most : &site->long_life.least) = age->age;
 		passed[age->site] += age->bytes;
 	}
+}
+
+/*
+ * Collections meet objects at all ages. If none was seen alive much older than the youngest that
+ * was seen dead, they all die at about that age, however far apart the collections are.
+ */
+static uint64_t usual_life_of(const struct site_sums *sums)
+{
+	uint64_t low = MIN(sums->oldest_alive, sums->youngest_dead);
+	uint64_t high = MAX(sums->oldest_alive, sums->youngest_dead);
+	struct age_range median = sums->site.median_life;
+
+	if (sums->deaths < MIN_DEATHS_FOR_USUAL_LIFE || high - low > low / 2)
+		return 0;
+	return CLAMP(low + (high - low) / 2, median.least, median.most);
 }
 
 static int compare_sites(const void *left, const void *right)
@@ -224,7 +296,9 @@ struct heap_sites heap_sites_of(const struct profile *profile)
 	for (uint32_t i = 0; i < intern_table_count(&all); i++) {
 		struct site_sums *sums = intern_table_at(&all, i);
 
-		sums->site.growth = growth_of(sums);
+		sums->site.usual_life = usual_life_of(sums);
+		/* Objects that all die at one age only pile up until the first have reached it. */
+		sums->site.growth = sums->site.usual_life ? 0 : growth_of(sums);
 		g_array_append_vals(sorted, sums, 1);
 	}
 	intern_table_clear(&all);

@@ -26,6 +26,7 @@ struct site {
 	/* Half, and nine tenths, of the bytes that died were no older than this. */
 	struct age_range median_life;
 	struct age_range long_life;
+	uint64_t usual_life; /* if all seem to live about equally long; else 0 */
 	uint32_t live_stack; /* the stack with the most live bytes, from the function's frame */
 };
 
@@ -36,6 +37,9 @@ struct heap_sites {
 
 struct heap_sites heap_sites_of(const struct profile *profile);
 void heap_sites_clear(struct heap_sites *sites);
+
+/* Tells whether some process has full collections that are far enough apart. */
+bool heap_tells_growth(const struct heap *heap);
 
 uint64_t heap_sites_live_bytes(const struct heap_sites *sites);
 

@@ -4,17 +4,12 @@
 
 #include "user/profile/weights.h"
 
-static uint32_t count_full(const struct heap_process *process)
-{
-	g_autoptr(GArray) full = heap_full_collections(process);
-
-	return full->len;
-}
-
-bool heap_has_full_collections(const struct heap *heap, uint32_t count)
+bool heap_has_full_collection(const struct heap *heap)
 {
 	for (uint32_t i = 0; i < heap->processes->len; i++) {
-		if (count_full(heap_process(heap, i)) >= count)
+		g_autoptr(GArray) full = heap_full_collections(heap_process(heap, i));
+
+		if (full->len)
 			return true;
 	}
 	return false;
@@ -52,7 +47,7 @@ char *heap_summary(const struct profile *profile)
 	}
 	for (uint32_t i = 0; i < heap->processes->len; i++)
 		collections += heap_process(heap, i)->collections->len;
-	if (!heap_has_full_collections(heap, 1) && !by_fate[FATE_ALIVE]) {
+	if (!heap_has_full_collection(heap) && !by_fate[FATE_ALIVE]) {
 		g_string_printf(
 			text,
 			"There was no %scollection in the recording, so nothing can be told of what is alive",

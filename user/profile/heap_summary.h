@@ -9,8 +9,7 @@ char *heap_summary(const struct profile *profile);
 /* Why the retainers are missing, or how long they took and what they leave out. */
 char *retainers_summary(const struct profile *profile);
 
-/* Tells whether some process had as many full collections. */
-bool heap_has_full_collections(const struct heap *heap, uint32_t count);
+bool heap_has_full_collection(const struct heap *heap);
 
 /* "250 ms" or "1.5 s" */
 char *age_text(uint64_t nanoseconds);

@@ -406,7 +406,7 @@ test('a heap has live bytes over time, the survivors of a range, lifetimes and r
   assert.deepEqual(await rows(), ['100.0% 100.0% leak', '0.0% 100.0% main']);
   await load('page.html#range=2-6');
   await assertRowsAre(['report', 'version-1-heap.pb.gz', '--own', '--since', '+2s', '--until', '+6s']);
-  assert.equal((await cells('#sites tbody tr'))[0], '100.0 KiB +45.0 KiB 100.0 KiB 0.0% - - Entry in leak');
+  assert.equal((await cells('#sites tbody tr'))[0], '100.0 KiB +50.0 KiB 100.0 KiB 0.0% - - - Entry in leak');
   assert.deepEqual((await cells('#retainers tbody tr')).slice(-3), ['45.5% 100.0 KiB 400 Cache.KEPT', '\u2192 Object[] element', '\u2192 Entry in leak']);
   await open(['report', 'version-1-heap.pb.gz', '--since', '+10.01s']);
   assert.match(await browser.text('#heap-summary'), /nothing can be told/);

@@ -55,9 +55,9 @@ TEST(lifetimes_put_the_site_that_grows_first)
 		"Alive: about 220.0 KiB in 880 objects, of 2.5 MiB allocated in the recording. Not known: 10.0 KiB that no full collection has seen.");
 	ck_assert_str_eq(
 		lines[3],
-		" 100.0 KiB   +45.0 KiB  100.0 KiB   0.0%  -                 -                 Entry in leak");
+		" 100.0 KiB   +50.0 KiB  100.0 KiB   0.0%  -                 -                 -           Entry in leak");
 	assert_contains(lines[4], " from main");
-	assert_contains(lines[5], "50.0%  4.8 s to 5.2 s");
+	assert_contains(lines[5], "50.0%  4.8 s to 5.2 s    5.0 s to 5.5 s    5.0 s ");
 	assert_contains(lines[6], "90.0%  750 ms to 1.2 s");
 	assert_contains(lines[7], "100.0%  under 250 ms");
 }

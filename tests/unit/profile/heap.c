@@ -116,11 +116,27 @@ TEST(lives_are_bounded_by_the_collections_around_the_deaths)
 	ck_assert_uint_eq(site_in(profile, "lasting").long_life.most, 5450 * MILLISECOND);
 }
 
+TEST_ROUNDS(rare_collections_tell_one_life_exactly_and_give_a_mixture_none, 2)
+{
+	g_autoptr(profile_t) profile = one_site();
+
+	collect_at(profile, 5 * SECOND, COLLECTION_FULL);
+	collect_at(profile, 10 * SECOND, COLLECTION_FULL);
+	for (uint64_t id = 1; id < 50; id++) {
+		uint64_t birth = id * 100 * MILLISECOND;
+		uint64_t death = birth + (round && id % 2 ? 3 * SECOND : SECOND);
+
+		bear(profile, id, birth, 100);
+		heap_note_death(profile, 0, id, (death <= 5 * SECOND ? 5 : 10) * SECOND);
+	}
+	ck_assert_uint_eq(site_in(profile, "make").usual_life, round ? 0 : 950 * MILLISECOND);
+}
+
 TEST(a_leak_grows_and_a_site_that_has_levelled_off_does_not)
 {
 	g_autoptr(profile_t) profile = leaking_profile(COLLECTION_FULL);
 
-	ck_assert_uint_eq(site_in(profile, "leak").growth, 46080);
+	ck_assert_uint_eq(site_in(profile, "leak").growth, 51200);
 	ck_assert_uint_eq(site_in(profile, "lasting").growth, 0);
 	ck_assert_uint_eq(site_in(profile, "brief").growth, 0);
 }
@@ -136,6 +152,21 @@ TEST_ROUNDS(neither_one_burst_nor_a_few_samples_are_growth, 2)
 	heap_finish(profile);
 	ck_assert_uint_gt(site_in(profile, "make").by_fate[FATE_ALIVE], 0);
 	ck_assert_uint_eq(site_in(profile, "make").growth, 0);
+}
+
+TEST_ROUNDS(growth_needs_two_collections_that_are_well_apart, 2)
+{
+	g_autoptr(profile_t) profile = one_site();
+
+	if (round)
+		collect_at(profile, 3 * SECOND, COLLECTION_FULL);
+	for (uint64_t i = 0; i < 3; i++)
+		collect_at(profile, 9 * SECOND + i * 200 * MILLISECOND, COLLECTION_FULL);
+	for (uint64_t id = 1; id < 90; id++)
+		bear(profile, id, id * 100 * MILLISECOND, GIB);
+	heap_finish(profile);
+	ck_assert_int_eq(heap_tells_growth(profile->heap), round);
+	ck_assert_uint_eq(site_in(profile, "make").growth, round ? 59 * GIB : 0);
 }
 
 TEST(a_span_keeps_what_was_born_in_it_with_its_later_fate)
@@ -177,7 +208,7 @@ TEST(merged_recordings_are_each_judged_by_their_own_collections)
 	ck_assert(profile_merge(profile, same, NULL) && profile_merge(profile, unjudged, NULL));
 	ck_assert_uint_eq(site_in(profile, "leak").by_fate[FATE_ALIVE], 204800);
 	ck_assert_uint_eq(site_in(profile, "leak").by_fate[FATE_UNKNOWN], 102400);
-	ck_assert_uint_eq(site_in(profile, "leak").growth, 92160);
+	ck_assert_uint_eq(site_in(profile, "leak").growth, 102400);
 }
 
 TEST(coarse_times_still_hold_the_truth)
@@ -191,7 +222,7 @@ TEST(coarse_times_still_hold_the_truth)
 	ck_assert_str_eq(folded(profile, LIVE_BYTES), before);
 	ck_assert_uint_le(site_in(profile, "lasting").median_life.least, 5 * SECOND);
 	ck_assert_uint_ge(site_in(profile, "lasting").median_life.most, 5 * SECOND);
-	ck_assert_uint_eq(site_in(profile, "leak").growth, 46080);
+	ck_assert_uint_eq(site_in(profile, "leak").growth, 51200);
 }
 
 TEST(objects_are_followed_through_a_shrink)

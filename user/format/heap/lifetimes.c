@@ -6,14 +6,15 @@
 #include "user/profile/summary.h"
 #include "user/profile/weights.h"
 
-#define ROW_FORMAT "%10s %11s %10s %6s  %-17s %-17s %s\n"
-#define SITE_COLUMN 78
+#define ROW_FORMAT "%10s %11s %10s %6s  %-17s %-17s %-11s %s\n"
+#define SITE_COLUMN 90
 #define SHOWN_CALLERS 4
-#define LIVES_LEGEND                                                                               \
-	"Lives are of the bytes that died, and are ranges because only a collection shows a death."
+#define LIVES_LEGEND                                                                                  \
+	"Lives are of the bytes that died, and are ranges because only a collection shows a death.\n" \
+	"A site has a usual life if all its objects seem to die at one age."
 
 const char *const lifetime_headings[LIFETIME_COLUMNS] = {
-	"Alive", "Growth", "Allocated", "Died", "Median life", "90th percentile",
+	"Alive", "Growth", "Allocated", "Died", "Median life", "90th percentile", "Usual life",
 };
 
 static char *life_text(struct age_range life)
@@ -43,6 +44,7 @@ char **lifetime_cells(const struct site *site)
 		g_strdup_printf("%.1f%%", percent_good(site->allocated - dead, site->allocated)),
 		dead ? life_text(site->median_life) : g_strdup("-"),
 		dead ? life_text(site->long_life) : g_strdup("-"),
+		site->usual_life ? age_text(site->usual_life) : g_strdup("-"),
 	};
 
 	return g_memdup2((const void *)cells, sizeof(cells));
@@ -57,9 +59,9 @@ double site_importance(const struct site *site, uint64_t live, uint64_t allocate
 
 const char *lifetimes_legend(const struct heap *heap)
 {
-	if (!heap_has_full_collections(heap, 2))
-		return "Growth cannot be told without two full collections.\n" LIVES_LEGEND;
-	return "Growth is a steady rise of live bytes over the full collections in the second half of the recording.\n" LIVES_LEGEND;
+	if (!heap_tells_growth(heap))
+		return "Growth cannot be told without two full collections that are well apart; record for longer.\n" LIVES_LEGEND;
+	return "Growth is a steady rise of live bytes since the full collection nearest the middle of the recording.\n" LIVES_LEGEND;
 }
 
 /* The function that allocates is often a library's, and its callers tell whose leak it is. */
@@ -89,7 +91,7 @@ static void write_callers(const struct profile *profile, uint32_t stack, GString
 static void write_row(const char *const *cells, const char *name, GString *out)
 {
 	g_string_append_printf(out, ROW_FORMAT, cells[0], cells[1], cells[2], cells[3], cells[4],
-			       cells[5], name);
+			       cells[5], cells[6], name);
 }
 
 static void write_sites(const struct profile *profile, size_t max_rows, GString *out)
@@ -133,7 +135,7 @@ void lifetimes_view(const struct profile *profile, const struct render_options *
 	if (options->narrowing_note)
 		g_string_append_printf(out, "%s\n\n", options->narrowing_note);
 	g_string_append_printf(out, "%s\n", summary);
-	if (!heap_has_full_collections(profile->heap, 1) && !has_deaths(profile->heap))
+	if (!heap_has_full_collection(profile->heap) && !has_deaths(profile->heap))
 		return;
 	g_string_append_c(out, '\n');
 	write_sites(profile, options->max_rows, out);

@@ -5,7 +5,7 @@
 #include "user/format/format.h"
 #include "user/profile/heap_sites.h"
 
-#define LIFETIME_COLUMNS 6
+#define LIFETIME_COLUMNS 7
 
 extern const struct format lifetimes_format;
 extern const char *const lifetime_headings[LIFETIME_COLUMNS];

@@ -38,7 +38,7 @@ function fillTable(id, headings, last, rows) {
 export function showHeapTables(heap, go) {
   byId('heap-tables').hidden = byId('heap-summary').hidden = false;
   byId('heap-summary').textContent = heap.summary;
-  byId('sites-legend').textContent = (heap.unlistedSites ? `${heap.unlistedSites} smaller sites are not listed. ` : '') + heap.legend;
+  byId('sites-legend').textContent = (heap.unlistedSites ? `Smaller sites that are not listed: ${heap.unlistedSites}. ` : '') + heap.legend;
   byId('retainers-summary').textContent = heap.retainersSummary;
   fillTable('sites', heap.headings, 'Site', heap.sites.map((site) => siteRow(heap, site, go)));
   fillTable('retainers', ['Share', 'Bytes', 'Objects'], 'Path from a root to the objects', heap.retainers.map((row) => retainerRow(heap, row)));

@@ -9,6 +9,7 @@ import { byId, clearedContext, element, palette, refill, swatch } from './dom.mj
 const PLOT_HEIGHT = 140;
 const PLOT_HEADROOM = 16;
 const COLLECTION_MARK = 4;
+const PLACE_BEFORE_LINE = / \S+:\d+(?= \[)/;
 
 /** @type {(heap: Heap, layer: number) => string} */
 export const colourOfLayer = ({ plotted }, layer) => (layer >= 0 && layer < plotted.length ? `site-${layer}` : 'site-other');
@@ -27,7 +28,7 @@ export class LivePlot {
     this.heap = heap;
     const keys = heap.plotted.map((site, layer) =>
       element('button', { className: 'key plain', title: site.name, onclick: () => go({ chosen: site.function }) },
-        [swatch(colourOfLayer(heap, layer)), site.name]));
+        [swatch(colourOfLayer(heap, layer)), site.name.replace(PLACE_BEFORE_LINE, '')]));
     if (heap.series.some((points) => points.some((point) => point.at(-1)))) {
       keys.push(element('button', { className: 'key plain faint', disabled: true }, [swatch('site-other'), 'other sites']));
     }

@@ -58,6 +58,7 @@ $(BUILD)/user/runtime/registry.o: SOURCE_FLAGS += $(ABSENT:%=-D%_runtime=absent_
 $(BUILD)/user/runtime/registry.o: $(wildcard user/runtime/*/$(ARCH))
 
 $(BUILD)/user/format/html/html.o: $(shell find user/format/html/page -type f)
+$(BUILD)/user/runtime/v8/inspector/scripts.o: $(wildcard user/runtime/v8/inspector/script/*.js)
 
 $(BUILD)/generated/sampler.bpf.o: bpf/sampler.bpf.c $(shell find bpf vmlinux -name '*.h')
 	@mkdir -p $(@D)

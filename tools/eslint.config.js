@@ -4,6 +4,7 @@ const globals = require('globals');
 module.exports = [
   js.configs.recommended,
   { ignores: ['user/**'], languageOptions: { globals: globals.node } },
+  { files: ['user/runtime/v8/inspector/script/*.js'], languageOptions: { globals: globals.node }, rules: { eqeqeq: 'error' } },
   // The page's model must not touch the DOM.
   { files: ['user/format/html/page/model/*'], languageOptions: { globals: globals['shared-node-browser'] } },
   { files: ['user/format/html/page/ui/*'], languageOptions: { globals: globals.browser } },

@@ -96,6 +96,19 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct sigaction {
+	void *sa_handler;
+	unsigned long sa_flags;
+};
+
+struct k_sigaction {
+	struct sigaction sa;
+};
+
+struct sighand_struct {
+	struct k_sigaction action[64];
+};
+
 struct thread_info {
 	__u32 cpu;
 };
@@ -168,6 +181,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct files_struct *files;
 	struct signal_struct *signal;
+	struct sighand_struct *sighand;
 	void *stack;
 	int pagefault_disabled;
 	unsigned long sas_ss_sp;

@@ -85,6 +85,7 @@ static void select_programs(struct capture *capture, const struct capture_option
 			bpf_object__find_program_by_name(programs->obj, plan->program);
 		bpf_program__set_autoload(capture->source_program, true);
 	}
+	bpf_program__set_autoload(programs->progs.list_signal_actions, plan->reads_signal_actions);
 	bpf_program__set_autoload(programs->progs.follow_exit, options->scope == SCOPE_PROCESSES);
 	bpf_program__set_autoload(programs->progs.name_kernel_code, capture->features.has_snprintf);
 	/* Only the sources' own programs use task storage, which older kernels lack. */
@@ -372,6 +373,14 @@ struct thread_iterator *capture_iterate_threads(struct capture *capture)
 		capture->source_program,
 		programs->rodata->scope == SCOPE_PROCESSES ? programs->maps.targets : NULL,
 		&programs->bss->target_changes);
+}
+
+struct thread_iterator *capture_iterate_signal_actions(struct capture *capture)
+{
+	struct sampler_bpf *programs = capture->programs;
+
+	return thread_iterator_open(programs->progs.list_signal_actions, NULL,
+				    &programs->bss->target_changes);
 }
 
 struct uprobe *capture_attach_uprobe(struct capture *capture, uint32_t pid, int fd, uint64_t offset,

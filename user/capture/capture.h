@@ -21,7 +21,8 @@ struct capture_options {
 struct capture_plan {
 	struct perf_event_spec perf;
 	struct source_config config;
-	const char *program;		 /* the name of a BPF program of its own, or NULL */
+	const char *program; /* the name of a BPF program of its own, or NULL */
+	bool reads_signal_actions;
 	uint32_t spare_drafts;		 /* how many samples that program may be in the middle of */
 	const struct kernel_need *needs; /* of that program, or NULL */
 	bool (*check_host)(GError **error); /* or NULL */
@@ -85,6 +86,9 @@ struct thread_iterator *capture_iterate_threads(struct capture *capture);
 struct uprobe *capture_attach_uprobe(struct capture *capture, uint32_t pid, int fd, uint64_t offset,
 				     uint64_t cookie, GError **error);
 void capture_detach_uprobe(struct capture *capture, struct uprobe *uprobe);
+
+/* The iterator writes a struct signal_action for each target, if the plan has asked for that. */
+struct thread_iterator *capture_iterate_signal_actions(struct capture *capture);
 
 /* True for a while after a uprobe has failed for want of descriptors or memory, which may pass. */
 bool capture_uprobes_must_wait(const struct capture *capture);

@@ -14,6 +14,8 @@
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
 #include "user/process/target_root.h"
+#include "user/runtime/heap_tracker.h"
+#include "user/runtime/registry.h"
 #include "user/runtime/switches.h"
 
 /* perf-PID.map, jit-PID.dump, and Bun's jit-TID-PID-XXXXXX. */
@@ -35,6 +37,8 @@ struct watched_directory {
 
 struct leftovers {
 	GPtrArray *switches;
+	GPtrArray *heap_trackers; /* that have prepared the command */
+	GPtrArray *heap_variables;
 	GRegex *table_name;
 	char *private_path; /* NULL if it could not be made */
 	int private_fd;
@@ -61,12 +65,34 @@ static void make_private_directory(struct leftovers *leftovers)
 	}
 }
 
-struct leftovers *leftovers_new(char *const *command)
+static void prepare_heap_trackers(struct leftovers *leftovers, char *const *command)
+{
+	for (size_t i = 0; runtime_at(i); i++) {
+		const struct heap_tracker *tracker = runtime_at(i)->heap_tracker;
+		char *variable = tracker && tracker->prepare_command
+					 ? tracker->prepare_command(command)
+					 : NULL;
+
+		if (!variable)
+			continue;
+		g_ptr_array_add(leftovers->heap_trackers, (void *)tracker);
+		g_ptr_array_add(leftovers->heap_variables, variable);
+	}
+}
+
+static const struct heap_tracker *heap_tracker_at(const struct leftovers *leftovers, guint index)
+{
+	return leftovers->heap_trackers->pdata[index];
+}
+
+struct leftovers *leftovers_new(char *const *command, bool follows_heap)
 {
 	struct leftovers *leftovers = g_new(struct leftovers, 1);
 
 	*leftovers = (struct leftovers){
 		.switches = switches_for(command),
+		.heap_trackers = g_ptr_array_new(),
+		.heap_variables = g_ptr_array_new_with_free_func(g_free),
 		.table_name = g_regex_new(TABLE_NAME, G_REGEX_RAW, 0, NULL),
 		.private_fd = -1,
 		.directories = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -74,12 +100,20 @@ struct leftovers *leftovers_new(char *const *command)
 		.stop_fd = -1,
 	};
 	make_private_directory(leftovers);
+	if (follows_heap)
+		prepare_heap_trackers(leftovers, command);
 	return leftovers;
 }
 
 GStrv leftovers_environment(const struct leftovers *leftovers)
 {
-	return switches_environment(leftovers->switches, leftovers->private_path);
+	g_auto(GStrv) switches = switches_environment(leftovers->switches, leftovers->private_path);
+	g_autoptr(GStrvBuilder) list = g_strv_builder_new();
+
+	g_strv_builder_addv(list, (const char **)switches);
+	for (guint i = 0; i < leftovers->heap_variables->len; i++)
+		g_strv_builder_add(list, leftovers->heap_variables->pdata[i]);
+	return g_strv_builder_end(list);
 }
 
 /* Returns 0 if the name is not a table's. */
@@ -164,8 +198,10 @@ static bool add_directory(struct leftovers *leftovers, const char *path)
 	return g_hash_table_insert(leftovers->directories, GINT_TO_POINTER(id), directory);
 }
 
-void leftovers_watch(struct leftovers *leftovers)
+void leftovers_watch(struct leftovers *leftovers, uint32_t command_pid)
 {
+	for (guint i = 0; i < leftovers->heap_trackers->len; i++)
+		heap_tracker_at(leftovers, i)->command_forked(command_pid);
 	if (!leftovers->switches->len)
 		return;
 	leftovers->stop_fd = eventfd(0, EFD_CLOEXEC);
@@ -274,6 +310,8 @@ void leftovers_remove(struct leftovers *leftovers)
 		eventfd_write(leftovers->stop_fd, 1);
 		g_thread_join(leftovers->watcher);
 	}
+	for (guint i = 0; i < leftovers->heap_trackers->len; i++)
+		heap_tracker_at(leftovers, i)->command_ended();
 	g_hash_table_foreach(leftovers->directories, remove_noted, leftovers);
 	if (leftovers->private_path)
 		remove_private_directory(leftovers);
@@ -282,6 +320,8 @@ void leftovers_remove(struct leftovers *leftovers)
 	close_fd(&leftovers->stop_fd);
 	g_hash_table_unref(leftovers->directories);
 	g_ptr_array_unref(leftovers->switches);
+	g_ptr_array_unref(leftovers->heap_trackers);
+	g_ptr_array_unref(leftovers->heap_variables);
 	g_regex_unref(leftovers->table_name);
 	g_free(leftovers->private_path);
 	g_free(leftovers);

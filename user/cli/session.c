@@ -188,7 +188,7 @@ static bool start_recording(struct session *session, struct options *options, GE
 			return false;
 	}
 	if (options->record.finds_retainers)
-		say("--retainers will pause the target when the recording ends, for some seconds in each million of its objects; Node's memory can double meanwhile");
+		say("--retainers will pause the target when the recording ends, for some seconds in each million of its objects; Node's memory can grow by 30 times its heap meanwhile");
 	session->recorder = recorder_start(&options->record, error);
 	if (!session->recorder)
 		return false;
@@ -206,7 +206,8 @@ static bool prepare_command(struct session *session, struct options *options, bo
 {
 	descendants_adopt();
 	if (!options->leaves_environment) {
-		session->leftovers = leftovers_new(options->command);
+		session->leftovers = leftovers_new(options->command,
+						   options->record.event->source->enters_targets);
 		*switches = leftovers_environment(session->leftovers);
 	}
 	if (!child_prepare(&session->child, options->command, *switches, stdout_is_taken, error))
@@ -242,7 +243,7 @@ bool session_start(struct session *session, struct options *options, bool stdout
 	*watched_at(session, WATCHED_CHILDREN) =
 		(struct pollfd){ .fd = options->command ? watch_children() : -1, .events = POLLIN };
 	if (session->leftovers)
-		leftovers_watch(session->leftovers);
+		leftovers_watch(session->leftovers, (uint32_t)session->child.pid);
 	if (!start_recording(session, options, &error)) {
 		close_watched(session);
 		return give_up(session, error);

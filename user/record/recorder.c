@@ -367,14 +367,21 @@ struct profile *recorder_rotate(struct recorder *recorder, GStrv *notes)
 	return profile;
 }
 
+static void take_last_batches(struct recorder *recorder)
+{
+	for (struct capture_batch *batch; (batch = capture_next(recorder->capture));)
+		pipeline_batch(recorder, batch);
+}
+
 void recorder_stop(struct recorder *recorder)
 {
 	capture_stop(recorder->capture);
-	if (recorder_source(recorder)->stop)
+	if (recorder_source(recorder)->stop) {
+		take_last_batches(recorder);
 		recorder_source(recorder)->stop(recorder->source);
+	}
 	recorder->symbolizer->profile->duration = clock_now(CLOCK_MONOTONIC) - recorder->started_at;
-	for (struct capture_batch *batch; (batch = capture_next(recorder->capture));)
-		pipeline_batch(recorder, batch);
+	take_last_batches(recorder);
 
 	struct capture_totals totals = note_totals(recorder, false);
 

@@ -13,6 +13,7 @@
  */
 #pragma once
 
+#include "bpf/abi/heap.h"
 #include "user/profile/heap_tracking.h"
 #include "user/unwind/frame.h"
 
@@ -22,6 +23,9 @@ struct heap_request {
 	struct process *process;
 	uint32_t max_rate; /* in samples a second */
 	bool wants_retainers;
+	const struct mapped_file *file; /* that has the runtime */
+	bool (*read_user_signal)(const struct heap_request *request, struct signal_action *action);
+	void *context;
 };
 
 struct sampled_object {
@@ -55,4 +59,13 @@ struct heap_tracker {
 	/* It waits for the last news, and for the retainers if they are wanted. */
 	bool (*finish)(void *session, struct heap_feed *feed, GError **error);
 	void (*close)(void *session);
+
+	/* The rest is optional. With these two, a uprobe in the runtime gives the births. */
+	const char *sampling_function;
+	void (*note_birth)(void *session, struct heap_feed *feed, uint64_t id, struct birth birth);
+
+	/* The first gives "NAME=value" for a command that jitprof starts, or NULL. */
+	char *(*prepare_command)(char *const *command);
+	void (*command_forked)(uint32_t pid);
+	void (*command_ended)(void);
 };

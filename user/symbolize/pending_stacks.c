@@ -90,8 +90,8 @@ static void count_cause(struct pending_stacks *queue, struct profile *profile, e
 	profile->quality.by_cause[cause] += samples;
 }
 
-static void count_flaws(struct pending_stacks *queue, struct symbolizer *symbolizer,
-			const struct pending_sample *pending)
+void pending_stacks_count_flaws(struct pending_stacks *queue, struct symbolizer *symbolizer,
+				const struct pending_sample *pending)
 {
 	const struct sample *sample = &pending->sample;
 	struct flaws flaws = flaws_of(&symbolizer->flaws, sample);
@@ -117,7 +117,7 @@ static void count(struct pending_stacks *queue, struct symbolizer *symbolizer,
 		profile_repeat_sample(profile, timed);
 	else
 		profile_add_timed_sample(profile, timed);
-	count_flaws(queue, symbolizer, pending);
+	pending_stacks_count_flaws(queue, symbolizer, pending);
 }
 
 struct pending_sample pending_stacks_prepare(struct pending_stacks *queue,

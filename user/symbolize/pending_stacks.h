@@ -64,6 +64,10 @@ struct pending_sample pending_stacks_prepare(struct pending_stacks *queue,
 void pending_stacks_add(struct pending_stacks *queue, struct symbolizer *symbolizer,
 			const struct pending_sample *sample);
 
+/* For a sample without placeholders that the source adds to the profile itself. */
+void pending_stacks_count_flaws(struct pending_stacks *queue, struct symbolizer *symbolizer,
+				const struct pending_sample *pending);
+
 /* Keeps a sample to be added later, or again. Its names are brought up to date with the others'. */
 void pending_stacks_hold(struct pending_stacks *queue, uint64_t key,
 			 const struct pending_sample *sample);

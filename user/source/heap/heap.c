@@ -1,4 +1,4 @@
-/* -e heap: has each target's runtime follow sampled objects. BPF only tells which processes run. */
+/* -e heap: has each target's runtime follow sampled objects. */
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -6,6 +6,7 @@
 #include "user/process/proc_files.h"
 #include "user/record/pipeline.h"
 #include "user/source/heap/feed.h"
+#include "user/source/heap/probes.h"
 
 #define DEFAULT_FREQUENCY 499
 #define DISCOVERY_FREQUENCY 99
@@ -13,6 +14,8 @@
 #define START_UP_TIME (2 * SECOND)
 #define MAX_START_UP_TIME (60 * SECOND)
 #define NO_TRACKER_TEXT "-e heap works on HotSpot and Node"
+
+extern const struct source alloc_source;
 
 struct tracked {
 	const struct heap_tracker *tracker;
@@ -24,10 +27,12 @@ struct heap_source {
 	struct recorder *recorder;
 	int timer_fd;
 	GHashTable *tracked; /* by target */
+	GHashTable *uprobes; /* likewise, from before a session starts until it ends */
 	bool has_searched;   /* for the targets that have not run since the start */
 	bool has_stopped;
 	uint64_t session_count;
 	uint64_t lost;
+	uint64_t passed_over;
 	char *refusal; /* why a process could not be tracked, or NULL */
 };
 
@@ -36,8 +41,13 @@ static const char *why_empty(const struct record_options *options G_GNUC_UNUSED)
 	return "the target allocated too little for a sample; give it work, or record for longer";
 }
 
-static void plan(const struct record_options *options G_GNUC_UNUSED, struct capture_plan *plan)
+/* The uprobe is like that of -e alloc, but only some runtimes need it. */
+static void plan(const struct record_options *options, struct capture_plan *plan)
 {
+	alloc_source.plan(options, plan);
+	plan->check_host = NULL;
+	plan->program = "note_heap_sample";
+	plan->reads_signal_actions = true;
 	plan->perf.frequency = DISCOVERY_FREQUENCY;
 	plan->config.discovery_only = true;
 }
@@ -77,6 +87,7 @@ static void *open_heap(struct recorder *recorder, struct poller *poller)
 	source->recorder = recorder;
 	source->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	source->tracked = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	source->uprobes = g_hash_table_new(NULL, NULL);
 	*poller = (struct poller){ .start = start_timer, .run = make_tick, .context = source };
 	return source;
 }
@@ -87,6 +98,7 @@ static void close_heap(void *state)
 
 	close_fd(&source->timer_fd);
 	g_hash_table_unref(source->tracked);
+	g_hash_table_unref(source->uprobes);
 	g_free(source->refusal);
 	g_free(source);
 }
@@ -99,8 +111,29 @@ static void warn(const struct heap_source *source, struct target *target, const 
 	say_of_target(source->recorder, target, "warning", text);
 }
 
+static void remove_uprobe(const struct heap_source *source, const struct target *target)
+{
+	struct uprobe *uprobe = g_hash_table_lookup(source->uprobes, target);
+
+	if (g_hash_table_remove(source->uprobes, target))
+		capture_detach_uprobe(source->recorder->capture, uprobe);
+}
+
+static bool place_uprobe(const struct heap_source *source, struct target *target,
+			 const struct runtime_instance *instance, GError **error)
+{
+	if (!instance->runtime->heap_tracker->sampling_function ||
+	    g_hash_table_contains(source->uprobes, target))
+		return true;
+
+	struct uprobe *uprobe = probe_sampling_function(source->recorder, target, instance, error);
+
+	return uprobe && g_hash_table_insert(source->uprobes, target, uprobe);
+}
+
 static void refuse(struct heap_source *source, struct target *target, const char *reason)
 {
+	remove_uprobe(source, target);
 	g_free(source->refusal);
 	source->refusal = g_strdup_printf("cannot follow the heap of pid %u: %s",
 					  target->process->pid, reason);
@@ -123,7 +156,9 @@ static void start_tracking(struct heap_source *source, struct target *target)
 	const struct runtime_instance *instance = instance_with_tracker(target);
 	struct heap_request request = { .process = target->process,
 					.max_rate = options->capture.frequency,
-					.wants_retainers = options->finds_retainers };
+					.wants_retainers = options->finds_retainers,
+					.read_user_signal = read_user_signal,
+					.context = source->recorder };
 	g_autoptr(GError) error = NULL;
 
 	if (!instance || target->process->ended_at)
@@ -131,7 +166,9 @@ static void start_tracking(struct heap_source *source, struct target *target)
 
 	struct tracked tracked = { .tracker = instance->runtime->heap_tracker };
 
-	tracked.session = tracked.tracker->start(instance->state, &request, &error);
+	request.file = instance->file;
+	if (place_uprobe(source, target, instance, &error))
+		tracked.session = tracked.tracker->start(instance->state, &request, &error);
 	if (!tracked.session) {
 		if (error || process_age(target->process) > MAX_START_UP_TIME)
 			refuse(source, target,
@@ -149,6 +186,7 @@ static void end_session(struct heap_source *source, struct tracked *tracked, con
 		warn(source, tracked->feed.target, "", error->message);
 	source->lost += tracked->feed.feed.lost;
 	g_clear_pointer(&tracked->session, tracked->tracker->close);
+	remove_uprobe(source, tracked->feed.target);
 }
 
 static void poll_session(struct heap_source *source, struct tracked *tracked)
@@ -237,6 +275,37 @@ static void take_tick(void *state, struct target *target G_GNUC_UNUSED, const st
 		visit_targets(source);
 }
 
+/* A birth's stack is stored at once, so no frame can wait for a table to name it. */
+static void edit_frames(GArray *frames)
+{
+	alloc_source.edit_frames(frames);
+	for (guint i = 0; i < frames->len; i++)
+		g_array_index(frames, struct frame, i).may_change = false;
+}
+
+static void take_sample(void *state, struct target *target,
+			const struct record *record G_GNUC_UNUSED, struct bytes section,
+			struct pending_sample *pending)
+{
+	struct heap_source *source = state;
+	struct symbolizer *symbolizer = source->recorder->symbolizer;
+	struct tracked *tracked = g_hash_table_lookup(source->tracked, target);
+	const struct heap_sample *object = section.data;
+	struct birth birth = { .stack = pending->sample.stack,
+			       .thread = pending->sample.thread,
+			       .from = pending->time + symbolizer->clock_offset,
+			       .by = pending->time + symbolizer->clock_offset,
+			       .size = object->size };
+
+	/* Outside a session, the sampler is another's, or is about to stop. */
+	if (!tracked || !tracked->session || !tracked->tracker->note_birth || !object->id) {
+		source->passed_over++;
+		return;
+	}
+	tracked->tracker->note_birth(tracked->session, &tracked->feed.feed, object->id, birth);
+	pending_stacks_count_flaws(&target->samples, symbolizer, pending);
+}
+
 static void target_reset(void *state, struct target *target, bool has_gone)
 {
 	struct heap_source *source = state;
@@ -245,6 +314,7 @@ static void target_reset(void *state, struct target *target, bool has_gone)
 		return;
 	finish_session(source, g_hash_table_lookup(source->tracked, target));
 	g_hash_table_remove(source->tracked, target);
+	remove_uprobe(source, target);
 }
 
 static void stop(void *state)
@@ -261,8 +331,8 @@ static void report(void *state, struct capture_totals *totals)
 {
 	const struct heap_source *source = state;
 
-	totals->lost = source->lost;
-	totals->taken = source->recorder->sample_count + source->lost;
+	totals->lost += source->lost;
+	totals->taken = source->recorder->sample_count - source->passed_over + totals->lost;
 }
 
 static bool check_result(void *state, GError **error)
@@ -286,6 +356,8 @@ const struct source heap_source = {
 	.open = open_heap,
 	.check_targets = check_targets,
 	.target_reset = target_reset,
+	.edit_frames = edit_frames,
+	.take_sample = take_sample,
 	.take_record = take_tick,
 	.stop = stop,
 	.report = report,

@@ -1,0 +1,75 @@
+#include "user/source/heap/probes.h"
+
+#include "resolve/elf/symbols_by_name.h"
+#include "user/capture/host_checks.h"
+
+struct search {
+	const char *name;
+	uint64_t address;
+};
+
+/* A compiler names the cold part of a function after it. */
+static void note_function(const char *name, const GElf_Sym *symbol, void *context)
+{
+	struct search *search = context;
+
+	if (!strcmp(name, search->name) && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
+		search->address = symbol->st_value;
+}
+
+static uint64_t offset_of(const struct elf_file *file, const char *function)
+{
+	struct search search = { .name = function };
+
+	elf_symbols_visit(
+		file, elf_file_section_of_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM,
+		CODE_SYMBOLS, (const char *const[]){ function, NULL }, note_function, &search);
+
+	uint64_t offset = elf_file_rest_of_segment(file, search.address).sh_offset;
+	const struct elf_segment *segment = elf_file_segment_at_offset(file, offset);
+
+	return search.address && segment && segment->executable ? offset : 0;
+}
+
+struct uprobe *probe_sampling_function(struct recorder *recorder, struct target *target,
+				       const struct runtime_instance *instance, GError **error)
+{
+	const struct elf_file *file = instance->file->elf;
+	uint64_t offset = offset_of(file, instance->runtime->heap_tracker->sampling_function);
+
+	if (!offset) {
+		fail(error,
+		     "%s lacks the symbol of its heap sampler; use a build that is not stripped",
+		     mapped_file_short_name(instance->file));
+		return NULL;
+	}
+	if (!has_capability(CAP_SYS_ADMIN)) {
+		fail(error, "a uprobe takes CAP_SYS_ADMIN; run with sudo");
+		return NULL;
+	}
+	/* BPF must know the runtime's layout before the first hit, also in a process that is idle.
+	 */
+	if (!target->is_configured)
+		target_detect(target, recorder->capture);
+	return capture_attach_uprobe(recorder->capture, target->process->pid, file->fd, offset, 0,
+				     error);
+}
+
+bool read_user_signal(const struct heap_request *request, struct signal_action *action)
+{
+	const struct recorder *recorder = request->context;
+	struct thread_iterator *iterator = capture_iterate_signal_actions(recorder->capture);
+	g_autoptr(GByteArray) output = g_byte_array_new();
+	uint32_t visited;
+
+	thread_iterator_start(iterator);
+	while (!thread_iterator_is_done(iterator))
+		thread_iterator_run(iterator, &visited, output);
+	thread_iterator_close(iterator);
+	for (size_t at = 0; at + sizeof(*action) <= output->len; at += sizeof(*action)) {
+		memcpy(action, output->data + at, sizeof(*action));
+		if (action->pid == request->process->pid)
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,12 @@
+/* What BPF does for a runtime's heap tracker. */
+#pragma once
+
+#include "user/record/source.h"
+#include "user/runtime/heap_tracker.h"
+
+/* Has each call of the runtime's sampling function make a sample. */
+struct uprobe *probe_sampling_function(struct recorder *recorder, struct target *target,
+				       const struct runtime_instance *instance, GError **error);
+
+/* The request's context is the recorder. */
+bool read_user_signal(const struct heap_request *request, struct signal_action *action);

@@ -35,7 +35,7 @@ OTHER_ARCHES := $(filter-out $(ARCH),$(ARCHES))
 runtimes_for = $(sort $(foreach arch,$1,$(patsubst user/runtime/%/$(arch),%,$(wildcard user/runtime/*/$(arch)))))
 UNPORTED := $(patsubst interpreter,cpython,$(filter-out $(call runtimes_for,$(ARCH)),$(call runtimes_for,$(OTHER_ARCHES))))
 SOURCES := $(sort $(shell find resolve user $(foreach other,$(OTHER_ARCHES),-name $(other) -prune -o) \
-	-path resolve/bridge/program -prune -o -name '*.c' -print))
+	-path resolve/bridge/program -prune -o -path user/runtime/hotspot/jvmti -prune -o -name '*.c' -print))
 SOURCES := $(filter-out %/table_only.c $(foreach name,$(UNPORTED),user/runtime/$(name)/%),$(SOURCES)) \
 	$(wildcard $(UNPORTED:%=user/runtime/%/table*.c))
 ABSENT := $(foreach name,$(UNPORTED),$(if $(wildcard user/runtime/$(name)/table_only.c),,$(name)))
@@ -91,5 +91,5 @@ uninstall:
 clean:
 	rm -rf $(BUILD)
 
-include resolve/bridge/bridge.mk resolve/library/library.mk tools/packaging/packaging.mk
+include resolve/bridge/bridge.mk resolve/library/library.mk user/runtime/hotspot/jvmti/jvmti.mk tools/packaging/packaging.mk
 -include tests/tests.mk tests/replay/replay.mk $(OBJECTS:.o=.d)

@@ -6,13 +6,21 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Random;
 
-/** Updates and queries an H2 database in memory, until the file "stop" exists. */
+/** Updates and queries an H2 database in memory, until the file "stop" exists. With -Dleak=true, it leaks. */
 public class H2 {
     private static final int CUSTOMERS = 2000;
     private static final int ORDERS = 40000;
     private static final Random RANDOM = new Random(1);
+    private static final boolean LEAKS = Boolean.getBoolean("leak");
+    private static final Map<Integer, long[]> AUDIT = new HashMap<>();
+
+    private static void audit() {
+        AUDIT.put(AUDIT.size(), new long[32]);
+    }
 
     private static void fill(Statement statement) throws SQLException {
         statement.execute("create table customers (id int primary key, name varchar, city varchar) as"
@@ -44,6 +52,9 @@ public class H2 {
                     update.setInt(1, RANDOM.nextInt(1000));
                     update.setInt(2, 1 + RANDOM.nextInt(ORDERS));
                     update.executeUpdate();
+                    if (LEAKS) {
+                        audit();
+                    }
                     read(history, 1 + RANDOM.nextInt(CUSTOMERS));
                 }
                 read(report, RANDOM.nextInt(500));

@@ -24,6 +24,7 @@ BPF_ARCH := $(patsubst aarch64,arm64,$(patsubst x86_64,x86,$(ARCH)))
 PACKAGES := capstone glib-2.0 json-c libbpf libdw libelf liblzma libprotobuf-c ncursesw zlib
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR)
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -DJITPROF_VERSION='"$(VERSION)"' -DARCH_$(ARCH) -I. \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72 \
 	-isystem $(BUILD)/generated $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 BPF_FLAGS := -std=gnu11 -O2 -g -target bpf -D__TARGET_ARCH_$(BPF_ARCH) -Wall -Wextra $(WERROR) -I. \
 	-isystem $(SYSROOT)/usr/include/$(CC_ARCH)-linux-gnu

@@ -3,7 +3,7 @@
 #include "resolve/base/clocks.h"
 
 #define FIRST_TIME_STEP (10 * MILLISECOND)
-#define LAST_TIME_STEP (3600 * SECOND)
+#define LAST_TIME_STEP (UINT64_C(1) << 56)
 #define KEPT_COLLECTIONS 16
 
 static void clear_process(void *element)
@@ -148,10 +148,12 @@ static struct cohort widened(const struct heap *heap, struct cohort cohort)
 
 void heap_coarsen(struct heap *heap, uint64_t max_count)
 {
-	while (heap_cohort_count(heap) > max_count && heap->time_step < LAST_TIME_STEP) {
+	/* The cohorts that came since the last call are still exact, so the same step may do. */
+	for (uint64_t step = MAX(heap->time_step, FIRST_TIME_STEP);
+	     heap_cohort_count(heap) > max_count && step <= LAST_TIME_STEP; step *= 2) {
 		struct intern_table old = heap->cohorts;
 
-		heap->time_step = MAX(2 * heap->time_step, FIRST_TIME_STEP);
+		heap->time_step = step;
 		for (uint32_t i = 0; i < heap->processes->len; i++)
 			thin_collections(heap_process(heap, i), heap->time_step);
 		init_cohorts(heap);

@@ -225,6 +225,19 @@ TEST(coarse_times_still_hold_the_truth)
 	ck_assert_uint_eq(site_in(profile, "leak").growth, 51200);
 }
 
+TEST(times_get_no_coarser_than_they_must)
+{
+	g_autoptr(profile_t) profile = one_site();
+
+	collect_at(profile, 100 * SECOND, COLLECTION_FULL);
+	for (uint64_t id = 1; id <= 1000; id++) {
+		bear(profile, id, SECOND + id * MICROSECOND, 100);
+		heap_note_death(profile, 0, id, 100 * SECOND);
+		heap_coarsen(profile->heap, 10);
+	}
+	ck_assert_uint_eq(profile->heap->time_step, 10 * MILLISECOND);
+}
+
 TEST(objects_are_followed_through_a_shrink)
 {
 	g_autoptr(profile_t) profile = one_site();

@@ -40,8 +40,9 @@ SOURCES := $(sort $(shell find resolve user $(foreach other,$(OTHER_ARCHES),-nam
 SOURCES := $(filter-out %/table_only.c $(foreach name,$(UNPORTED),user/runtime/$(name)/%),$(SOURCES)) \
 	$(wildcard $(UNPORTED:%=user/runtime/%/table*.c))
 ABSENT := $(foreach name,$(UNPORTED),$(if $(wildcard user/runtime/$(name)/table_only.c),,$(name)))
-GENERATED := $(BUILD)/generated/sampler.skel.h $(BUILD)/generated/profile.pb-c.h $(BUILD)/generated/xterm.h
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/generated/profile.pb-c.o
+SCHEMAS := $(BUILD)/generated/profile.pb-c $(BUILD)/generated/otlp.pb-c
+GENERATED := $(BUILD)/generated/sampler.skel.h $(SCHEMAS:=.h) $(BUILD)/generated/xterm.h
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(SCHEMAS:=.o)
 
 .PHONY: all install uninstall clean
 .DELETE_ON_ERROR:
@@ -73,11 +74,13 @@ $(BUILD)/generated/xterm.h:
 	@mkdir -p $(@D)
 	entry=$$(infocmp -0 -q -Q2 xterm) && echo "#define XTERM_TERMINFO \"b64:$${entry##*b64:}\"" > $@
 
-$(BUILD)/generated/profile.pb-c.h: user/format/pprof/profile.proto
+vpath %.proto user/format/pprof user/push/otlp
+
+$(BUILD)/generated/%.pb-c.h: %.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(BUILD)/generated/profile.pb-c.o: $(BUILD)/generated/profile.pb-c.h
+$(SCHEMAS:=.o): %.o: %.h
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -c -o $@ $(<:.h=.c)
 
 install: all

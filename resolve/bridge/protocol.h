@@ -6,7 +6,8 @@
 #pragma once
 
 /*
- * Takes a URL, a file of certificates or nothing, header lines, and a body to post. Answers with
+ * Takes a URL; the files of the certificates to trust, the client's and its key, or nothing for
+ * each; a timeout in milliseconds or 0; header lines; and a body to post. Answers with
  * the status or 0, the value of Retry-After, the start of the body, and why there was no status.
  */
 #define BRIDGE_POST "post"

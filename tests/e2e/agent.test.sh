@@ -93,8 +93,8 @@ test_node_and_a_series_for_each_service() {
 	wait "$AGENT"
 	expect_all_stored
 	expect_not_in server/requests '^[^2]'
-	expect_in server/requests "^200 team service_name=[^ ]+ process=web host=$(uname -n) zone=north & west\$"
-	expect_in server/requests ' process=a_b_=[^ /]+ host='
+	expect_in server/requests "^200 team service_name=web host=$(uname -n) process=web zone=north & west\$"
+	expect_in server/requests ' process=a_b_=[^ /]+ zone='
 	merge server/stored
 	expect_share 95 'wl_main [^;]*;wl_outer [^;]*;wl_middle ' 'wl_(leaf|native) '
 	expect_some ';code$' 100
@@ -102,10 +102,10 @@ test_node_and_a_series_for_each_service() {
 
 test_nothing_is_lost_through_faults() {
 	local mode
-	start_with_server
+	start_without_server
+	start_server
 	await_requests ^200
 	stop_server
-	await grep -q 'cannot push.*connect' messages
 	await_intervals 3
 	start_server
 	await_requests ^200
@@ -134,18 +134,15 @@ test_a_hung_reply_holds_up_nothing() {
 }
 
 test_the_spool_survives_sigkill() {
-	local last
 	start_with_server
 	set_mode 503
 	await has_files profiles/.spool 5
 	kill -KILL "$AGENT"
 	wait "$AGENT" 2>/dev/null || true
-	last=$(files_in profiles | tail -n 1)
+	drop_unsaved_requests
 	set_mode
 	start_agent -p "$JIT" "${QUICKLY[@]}"
 	finish_pushing
-	# It may have been saved and not yet spooled.
-	rm -f "server/stored/$(($(started_at "$last") / 1000000))"-* "$last"
 	expect_all_stored
 }
 

@@ -2,13 +2,14 @@
 # What the agent's tests share with tools/soak. The server's files are in ./server.
 
 export no_proxy='*'
-unset JITPROF_TOKEN JITPROF_BASIC_AUTH
+unset JITPROF_TOKEN JITPROF_BASIC_AUTH "${!OTEL_@}"
+STAND_IN=pyroscope PUSH=--push
 
 # start_server [CERTIFICATE KEY]: sets SERVER and URL.
 # shellcheck disable=SC2120 # Only some suites give arguments.
 start_server() {
 	rm -f server.out
-	node "$ROOT/tests/e2e/pyroscope.js" server "$@" >server.out &
+	node "$ROOT/tests/e2e/$STAND_IN.js" server "$@" >server.out &
 	SERVER=$!
 	await grep -q listening server.out
 	URL=http${1:+s}://127.0.0.1:$(<server/port)
@@ -21,7 +22,7 @@ stop_server() {
 
 # Saves into ./profiles and pushes too. What it says is added to the file "messages".
 start_agent() {
-	jitprof agent --dir profiles --push "$URL" "$@" 2>>messages &
+	jitprof agent --dir profiles "$PUSH" "$URL" "$@" 2>>messages &
 	AGENT=$!
 	await is_sampling "$AGENT"
 }
@@ -78,6 +79,15 @@ start_with_server() {
 	start_agent -p "$JIT" "${QUICKLY[@]}" "$@"
 }
 
+# shellcheck disable=SC2120 # Only some suites give arguments.
+start_without_server() {
+	start_server
+	stop_server
+	start_jit app
+	start_agent -p "$JIT" "${QUICKLY[@]}" "$@"
+	await grep -q 'cannot push.*connect' messages
+}
+
 files_in() {
 	[[ ! -d $1 ]] || find "$1" -maxdepth 1 \( -name 'jitprof-*.pb.gz' -o -name '*.request' \) | sort
 }
@@ -118,4 +128,9 @@ finish_pushing() {
 	await_intervals 2
 	await is_spool_empty
 	stop_agent
+}
+
+# A killed agent may have spooled an interval and not saved it.
+drop_unsaved_requests() {
+	find profiles/.spool -name '*.request' -newer "$(files_in profiles | tail -n 1)" -delete
 }

@@ -1,71 +1,22 @@
-// A stand-in for Pyroscope's /ingest on loopback, with that server's default limits and answers:
-//   node pyroscope.js DIRECTORY [CERTIFICATE KEY]
-// It reads these files in the directory, for each request:
-//   mode           hang, or a key of FAULTS, followed by a process's name if it is only for that one
-//   authorization  the header that it demands
-//   max-body       the size above which it answers 413, as a proxy would
-//   retry-after    that header, for each refusal; "date N" is the date N seconds ahead
-// and writes these:
-//   times          a line for each request: when it came, in milliseconds
-//   port           which it takes again after a restart
-//   requests       a line for each: status, tenant, labels
-//   stored/        a folded file for each series and millisecond, with the service as the process
+// A stand-in for Pyroscope's /ingest on loopback, with that server's default limits and answers.
+// See stand_in.js for how to run it. It writes into stored/ a folded file for each series and
+// millisecond, with the service as the process
 const crypto = require('crypto');
 const fs = require('fs');
 const zlib = require('zlib');
+const { decode, unpack, scalar } = require('./protobuf');
+const { directory, Refusal, serve } = require('./stand_in');
 
 const MIB = 1 << 20;
 const HOUR = 3600e3;
 const LIMITS = { size: 4 * MIB, burst: 2 * MIB, rate: 4 * MIB, samples: 16000, depth: 1000, labels: 30 };
 const PRIVATE_FIELD = 70800;
 
-const [directory, certificate, key] = process.argv.slice(2);
-const read = (name) => (fs.existsSync(`${directory}/${name}`) ? fs.readFileSync(`${directory}/${name}`, 'utf8').trim() : '');
-
-class Refusal extends Error {
-  constructor(status, message) {
-    super(message);
-    this.status = status;
-  }
-}
-
 const pushFailure = (status, text) => new Refusal(status, `pushing IngestInput-pprof failed ${text}`);
 
 function demand(condition, text) {
   if (!condition) throw pushFailure(422, `invalid_argument: ${text}`);
 }
-
-// A BigInt only where a number would be rounded.
-function takeVarint(input) {
-  for (let value = 0n, shift = 0n; ; shift += 7n) {
-    const byte = input.bytes.readUInt8(input.at++);
-    value |= BigInt(byte & 127) << shift;
-    if (byte < 128) return value > Number.MAX_SAFE_INTEGER ? value : Number(value);
-  }
-}
-
-// Gives a function from a field's number to its values, which are numbers or buffers.
-function decode(bytes) {
-  const fields = {};
-  for (const input = { bytes, at: 0 }; input.at < bytes.length; ) {
-    const tag = takeVarint(input);
-    const value = takeVarint(input);
-    if (tag & 5 || (tag & 2 && input.at + value > bytes.length)) throw new Error('not a protocol buffer');
-    (fields[tag >> 3] ??= []).push(tag & 2 ? bytes.subarray(input.at, (input.at += value)) : value);
-  }
-  return (number) => fields[number] ?? [];
-}
-
-function unpack(values) {
-  return values.flatMap((bytes) => {
-    if (typeof bytes === 'number') return bytes;
-    const numbers = [];
-    for (const input = { bytes, at: 0 }; input.at < bytes.length; ) numbers.push(takeVarint(input));
-    return numbers;
-  });
-}
-
-const scalar = (message, number) => message(number).at(-1) ?? 0;
 
 // There is no escaping: a comma or a closing brace ends a value.
 function parseName(name) {
@@ -153,7 +104,6 @@ function ingest(labels, query, body) {
 }
 
 const FAULTS = {
-  401: new Refusal(401, 'authentication error'),
   429: pushFailure(429, 'resource_exhausted: Maximum active series limit exceeded'),
   'old-429': pushFailure(422, 'resource_exhausted: push rate limit exceeded'), // before Pyroscope 2.2
   internal: pushFailure(422, 'internal: something broke'),
@@ -162,53 +112,10 @@ const FAULTS = {
   reject: pushFailure(422, 'invalid_argument: not to my taste'),
 };
 
-function headersFor(status) {
-  const [value, ahead] = read('retry-after').split(' ');
-  if (status === 200 || !value) return {};
-  return { 'Retry-After': value === 'date' ? new Date(Date.now() + ahead * 1000).toUTCString() : value };
-}
-
-function answer(request, body, response) {
-  const url = new URL(request.url, 'http://localhost');
-  const [mode, only] = read('mode').split(' ');
-  let [status, text, labels] = [200, '', {}];
-
-  try {
-    if (request.method !== 'POST' || url.pathname !== '/ingest') throw new Refusal(404, '404 page not found');
-    if (request.url.includes('#')) throw new Refusal(400, 'a fragment');
-    labels = parseName(url.searchParams.get('name') ?? '');
-    if ((request.headers.authorization ?? '') !== read('authorization')) throw FAULTS[401];
-    if (body.length > Number(read('max-body') || Infinity)) throw new Refusal(413, 'Request Entity Too Large');
-    if (FAULTS[mode] && (!only || only === labels.process)) throw FAULTS[mode];
-    ingest(labels, url.searchParams, body);
-  } catch (error) {
-    [status, text] = [error.status ?? 422, error.message];
-  }
-
-  const pairs = Object.entries(labels).map((pair) => pair.join('='));
-  const tenant = request.headers['x-scope-orgid'] ?? '-';
-  const headers = headersFor(status);
-
-  fs.appendFileSync(`${directory}/times`, `${Date.now()}\n`);
-  fs.appendFileSync(`${directory}/requests`, `${mode === 'hang' ? mode : status} ${tenant} ${pairs.join(' ')}\n`);
-  // A reply that hangs is of a profile that was stored, which is the harder case.
-  if (mode !== 'hang') response.writeHead(status, headers).end(text);
-}
-
-function serve(request, response) {
-  const chunks = [];
-  request.on('data', (chunk) => chunks.push(chunk)).on('end', () => answer(request, Buffer.concat(chunks), response));
-}
-
-const server = certificate
-  ? require('https').createServer({ cert: fs.readFileSync(certificate), key: fs.readFileSync(key) }, serve)
-  : require('http').createServer(serve);
-
-fs.mkdirSync(`${directory}/stored`, { recursive: true });
-fs.appendFileSync(`${directory}/requests`, '');
-server.listen(Number(read('port')), '127.0.0.1', () => {
-  fs.writeFileSync(`${directory}/port`, `${server.address().port}\n`);
-  console.log('listening');
+serve({
+  path: '/ingest',
+  faults: FAULTS,
+  labelsOf: (url) => parseName(url.searchParams.get('name') ?? ''),
+  take: ({ labels, url, body }) => ingest(labels, url.searchParams, body),
+  bodyOf: (refusal) => refusal.message,
 });
-// Between requests, so that no file is left half written.
-process.on('SIGTERM', () => process.exit());

@@ -16,7 +16,7 @@ $(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/resolve/jit_names.c te
 		$(wildcard tests/replay/fixtures/*.xz)
 	rm -rf $@ $@.new
 	tests/fuzz/seeds/make $@.new
-	mkdir $@.new/replay
+	mkdir -p $@.new/replay
 	number=0; for fixture in tests/replay/fixtures/*.xz; do \
 		printf "\\$$(printf %o $$number)%s" "$$fixture" > $@.new/replay/$$number; number=$$((number + 1)); \
 	done

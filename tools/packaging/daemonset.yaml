@@ -1,4 +1,5 @@
 # Set the image and the server, and apply it in a namespace that allows privileged pods.
+# It needs Kubernetes 1.30 or later, for appArmorProfile.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -11,6 +12,9 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: jitprof
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9464"
     spec:
       hostPID: true
       automountServiceAccountToken: false
@@ -25,7 +29,8 @@ spec:
           args:
             - agent
             - --all
-            - --push=http://pyroscope:4040
+            - --otlp=http://otel-collector:4318 # or --push=http://pyroscope:4040
+            - --metrics=[$(POD_IP)]:9464
             - --spool=/var/lib/jitprof/spool
             - --label=host=$(NODE_NAME)
           env:
@@ -33,11 +38,30 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: spec.nodeName
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
           # With the key JITPROF_TOKEN or JITPROF_BASIC_AUTH.
           envFrom:
             - secretRef:
                 name: jitprof
                 optional: true
+          ports:
+            - name: metrics
+              containerPort: 9464
+          livenessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            initialDelaySeconds: 30
+            periodSeconds: 30
+            timeoutSeconds: 10
+          readinessProbe:
+            httpGet:
+              path: /healthz
+              port: metrics
+            timeoutSeconds: 10
           resources:
             requests:
               cpu: 20m
@@ -60,7 +84,14 @@ spec:
           volumeMounts:
             - name: state
               mountPath: /var/lib/jitprof
+            # Only the names of these links are read. The logs that they lead to are not mounted.
+            - name: container-names
+              mountPath: /var/log/containers
+              readOnly: true
       volumes:
+        - name: container-names
+          hostPath:
+            path: /var/log/containers
         - name: state
           hostPath:
             path: /var/lib/jitprof

@@ -10,6 +10,9 @@
 #include "user/cli/messages.h"
 #include "user/cli/session.h"
 #include "user/format/pprof/pprof.h"
+#include "user/metrics/metrics.h"
+#include "user/push/otlp/otlp.h"
+#include "user/push/otlp/variables.h"
 #include "user/record/source.h"
 
 #define AGENT_FREQUENCY 19
@@ -21,11 +24,49 @@
 struct agent {
 	struct agent_options *options;
 	struct pusher *pusher;
+	struct metrics *metrics;
 	bool last_save_failed;
 	GError *refusal; /* why the last interval has no profile, or NULL */
 	uint64_t unreported_losses;
 	uint64_t losses_reported_at;
 };
+
+/* The variable for all signals may be meant for a program's traces, so --dir alone ignores it. */
+static bool choose_server(struct options *options, GError **error)
+{
+	struct push_options *push = &options->agent.push;
+
+	if (options_has(options, "push") && options_has(options, "otlp"))
+		return fail(error, "an agent sends to one server; give --push or --otlp");
+	if (!push->target.url &&
+	    (otlp_variable(OTLP_PROFILES_ENDPOINT_VARIABLE) ||
+	     (otlp_variable(OTLP_ENDPOINT_VARIABLE) && !options->agent.directory.path))) {
+		push->target.protocol = &otlp_protocol;
+		push->target.url = URL_FROM_VARIABLES;
+	}
+	if (!push->target.url && otlp_variable(OTLP_ENDPOINT_VARIABLE))
+		say("hint: to send profiles to " OTLP_ENDPOINT_VARIABLE
+		    " too, add --otlp " URL_FROM_VARIABLES);
+	if (push->target.protocol != &otlp_protocol)
+		return true;
+	if (!otlp_read_variables(push, error))
+		return false;
+	options->record.default_service = otlp_default_service(push);
+	return true;
+}
+
+static bool check_push_options(const struct options *options, GError **error)
+{
+	static const char *const names[] = { "tenant",	"token-file", "basic-auth-file",
+					     "ca-file", "spool",      "spool-size" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+		if (!options->agent.push.target.url && options_has(options, names[i]))
+			return fail(error, "--%s is for pushing; give --otlp URL or --push URL too",
+				    names[i]);
+	}
+	return true;
+}
 
 static bool check_options(struct options *options, GError **error)
 {
@@ -43,11 +84,13 @@ static bool check_options(struct options *options, GError **error)
 	capture->wakeup_interval = AGENT_WAKEUP_INTERVAL;
 	/* libdw keeps all that it has read, which is tens of megabytes for a few libraries. */
 	options->record.dwarf = DWARF_OF_NONE;
-	if (!session_check_options(options, error))
+	if (!choose_server(options, error) || !check_push_options(options, error) ||
+	    !session_check_options(options, error))
 		return false;
 	if (!directory->path && !push->target.url)
-		return fail(error,
-			    "the profiles would go nowhere; give --dir DIR, --push URL or both");
+		return fail(
+			error,
+			"the profiles would go nowhere; give --dir DIR, --otlp URL or --push URL");
 	if (!directory->path && (directory->max_age || directory->max_size))
 		return fail(error, "--keep bounds a directory; give --dir DIR too");
 	if (!directory->max_age && !directory->max_size)
@@ -100,16 +143,21 @@ static bool open_pusher(struct agent *agent, struct push_client *client, GError 
 	return agent->pusher;
 }
 
-static void save(struct agent *agent, const struct profile *profile)
+static bool open_metrics(struct agent *agent, GError **error)
+{
+	const struct agent_options *options = agent->options;
+
+	return !options->metrics_address ||
+	       (agent->metrics = metrics_new(options->metrics_address, options->interval, error));
+}
+
+static void save(struct agent *agent, uint64_t started_at, const GString *contents)
 {
 	struct profile_directory *directory = &agent->options->directory;
 	bool had_evicted = directory->evicted;
-	g_autoptr(GString) contents = g_string_new(NULL);
 	g_autoptr(GError) error = NULL;
 
-	pprof_write(profile, &(struct render_options){ .labels = agent->options->labels },
-		    contents);
-	if (!profile_directory_save(directory, profile->started_at, contents, &error) &&
+	if (!profile_directory_save(directory, started_at, contents, &error) &&
 	    !agent->last_save_failed)
 		say("warning: profiles are being lost: %s", error->message);
 	agent->last_save_failed = error;
@@ -138,13 +186,34 @@ static void report_losses(struct agent *agent, uint64_t interval)
 	agent->losses_reported_at = now;
 }
 
+/* The spool comes first, so that a saved sample is sent even if the agent is killed in between. */
+static void push_and_save(struct agent *agent, struct profile *profile)
+{
+	const struct agent_options *options = agent->options;
+	g_autoptr(GString) contents = g_string_new(NULL);
+
+	if (options->directory.path)
+		pprof_write(profile, &(struct render_options){ .labels = options->labels },
+			    contents);
+	if (agent->pusher)
+		pusher_add(agent->pusher, profile, options->labels);
+	if (options->directory.path)
+		save(agent, profile->started_at, contents);
+}
+
 /* Frees the profile and the notes. */
 static void deliver(struct agent *agent, struct profile *profile, GStrv notes)
 {
-	if (agent->options->directory.path && !agent->refusal)
-		save(agent, profile);
-	if (agent->pusher && !agent->refusal)
-		pusher_add(agent->pusher, profile, agent->options->labels);
+	if (!agent->refusal)
+		push_and_save(agent, profile);
+	if (agent->metrics)
+		metrics_add_interval(
+			agent->metrics,
+			&(struct interval_outcome){
+				.profile = profile,
+				.problem = agent->refusal ? agent->refusal->message : NULL,
+				.is_unsaved = agent->last_save_failed,
+			});
 	agent->unreported_losses += profile->quality.lost;
 	report_losses(agent, LOSS_REPORT_INTERVAL);
 	say_each(notes);
@@ -164,9 +233,11 @@ static int run(struct agent *agent, struct options *options)
 	mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK_SIZE);
 	if (!session_start(&session, options, false))
 		return session.failure_status;
-	/* The thread starts only now, so that it has the session's signal mask. */
+	/* The threads start only now, so that they have the session's signal mask. */
 	if (agent->pusher)
 		pusher_start(agent->pusher);
+	if (agent->metrics)
+		metrics_start(agent->metrics, agent->pusher);
 	while (session_run_for(&session,
 			       interval - (clock_now(CLOCK_MONOTONIC) - session.started_at) %
 						  interval)) {
@@ -200,11 +271,13 @@ int agent_command(struct options *options)
 		return exit_with_usage(error);
 
 	bool is_ready = (!directory->path || open_directory(&options->agent, &error)) &&
-			(!client || open_pusher(&agent, g_steal_pointer(&client), &error));
+			(!client || open_pusher(&agent, g_steal_pointer(&client), &error)) &&
+			open_metrics(&agent, &error);
 	int status = is_ready ? run(&agent, options) : exit_with_failure(error);
 
 	g_clear_error(&agent.refusal);
 	g_clear_pointer(&client, push_client_free);
+	g_clear_pointer(&agent.metrics, metrics_free);
 	g_clear_pointer(&agent.pusher, pusher_free);
 	profile_directory_close(directory);
 	return status;

@@ -26,6 +26,7 @@ static char *note_of(const struct narrowed *narrowed, const struct narrowing *na
 	append_option(text, "--focus", narrowing->focus);
 	append_option(text, "--ignore", narrowing->ignore);
 	append_option(text, "--thread", narrowing->thread);
+	g_string_append(text, narrowing->labels ? label_filter_text(narrowing->labels) : "");
 	g_string_append(text, "kept ");
 	if (before) {
 		append_kept(text, narrowed->before, before);
@@ -47,7 +48,11 @@ static void add_all_functions(struct profile *part, const struct profile *whole)
 bool narrowed_init(struct narrowed *narrowed, const struct narrowing *narrowing,
 		   const struct profile *profile, const struct profile *before, GError **error)
 {
-	*narrowed = (struct narrowed){ .profile = profile_narrowed(profile, narrowing, error) };
+	*narrowed = (struct narrowed){ 0 };
+	if (narrowing->labels &&
+	    !label_filter_check_keys(narrowing->labels, profile, before, error))
+		return false;
+	narrowed->profile = profile_narrowed(profile, narrowing, error);
 	if (narrowed->profile && before)
 		narrowed->before = profile_narrowed(before, narrowing, error);
 	if (!narrowed->profile || (before && !narrowed->before)) {

@@ -29,20 +29,7 @@ static bool check_sampling(const struct options *options, GError **error)
 	return true;
 }
 
-static bool check_agent(const struct options *options, GError **error)
-{
-	static const char *const names[] = { "tenant",	"token-file", "basic-auth-file",
-					     "ca-file", "spool",      "spool-size" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-		if (!options->agent.push.target.url && options_has(options, names[i]))
-			return fail(error, "--%s is for pushing; give --push URL too", names[i]);
-	}
-	return true;
-}
-
 bool options_check_effect(const struct options *options, unsigned int groups, GError **error)
 {
-	return (!(groups & OPTIONS_SAMPLING) || check_sampling(options, error)) &&
-	       check_agent(options, error);
+	return !(groups & OPTIONS_SAMPLING) || check_sampling(options, error);
 }

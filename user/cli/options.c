@@ -7,6 +7,7 @@
 #include "user/format/registry.h"
 #include "user/profile/call_tree.h"
 #include "user/profile/thread_states.h"
+#include "user/push/otlp/otlp.h"
 #include "user/push/pyroscope.h"
 #include "user/source/events.h"
 
@@ -22,7 +23,9 @@
 #define AGENT_RING_SIZE (2 * MIB)
 #define DEFAULT_DEPTH 1
 #define WAKEUP_INTERVAL (50 * MILLISECOND)
-#define SPLIT_KEYS "pid, thread, tier, line, kind, state" /* in the order of enum split */
+#define SPLIT_KEYS                                                                                 \
+	"pid, thread, tier, line, kind, state, service, container" /* in the order of enum split   \
+								    */
 #define STATES "running, runnable, sleeping, io, off-cpu"
 
 static bool parse_duration(struct options *options, const char *text, GError **error)
@@ -84,7 +87,8 @@ static bool parse_label(struct options *options, const char *text, GError **erro
 		return fail(error, "'%s' is not a label; give KEY=VALUE", text);
 	/* A label must suit every protocol, so that saved profiles and any server agree. */
 	for (const struct option_kind *kind = option_kinds; kind->name; kind++) {
-		if (kind->protocol && !kind->protocol->check_label(parts[0], parts[1], error))
+		if (kind->protocol && kind->protocol->check_label &&
+		    !kind->protocol->check_label(parts[0], parts[1], error))
 			return false;
 	}
 	for (guint i = 0; i < labels->len; i += 2) {
@@ -251,6 +255,11 @@ static bool parse_thread(struct options *options, const char *text, GError **err
 	return pattern_add(&options->narrowing.thread, "--thread", text, error);
 }
 
+static bool parse_label_filter(struct options *options, const char *text, GError **error)
+{
+	return label_filter_add(&options->narrowing.labels, text, error);
+}
+
 static bool parse_callers(struct options *options, const char *text, GError **error)
 {
 	return pattern_add(&options->rendering.callers, "--callers", text, error);
@@ -304,7 +313,7 @@ const struct option_kind option_kinds[] = {
 	       .list = list_formats, .help = "{formats}: for stdout and for other extensions"),
 	OPTION("split", 0, OPTIONS_OUTPUT, .value = "KEY[,KEY]", .parse = parse_split,
 	       .choices = SPLIT_KEYS,
-	       .help = "keep apart by pid, thread, tier, line, kind or state"),
+	       .help = "keep apart by pid, thread, tier, line, kind, state, service or container"),
 	OPTION("own", 0, OPTIONS_OUTPUT, SWITCH(narrowing.is_own_only),
 	       .help = "only the program's own language; other frames count for their caller"),
 	OPTION("focus", 0, OPTIONS_OUTPUT, .value = "REGEX", .parse = parse_focus,
@@ -358,6 +367,12 @@ const struct option_kind option_kinds[] = {
 	OPTION("push", 0, OPTIONS_AGENT, .value = "URL", TEXT(agent.push.target.url),
 	       .protocol = &pyroscope_protocol, .help = "send each interval to a Pyroscope server",
 	       .more = "The URL is HTTP or HTTPS."),
+	OPTION("otlp", 0, OPTIONS_AGENT, .value = "URL|env", TEXT(agent.push.target.url),
+	       .protocol = &otlp_protocol, .choices = "env",
+	       .help = "send each interval to an OpenTelemetry Collector, over HTTP",
+	       .more = "With env, the address is in OTEL_EXPORTER_OTLP_ENDPOINT."),
+	OPTION("metrics", 0, OPTIONS_AGENT, .value = "[HOST:]PORT", TEXT(agent.metrics_address),
+	       .help = "serve /metrics and /healthz; without a host, on loopback"),
 	OPTION("label", 0, OPTIONS_AGENT, .value = "KEY=VALUE", .parse = parse_label,
 	       .help = "repeatable",
 	       .more = "The label host is the host's name, unless it is given."),
@@ -368,8 +383,8 @@ const struct option_kind option_kinds[] = {
 	OPTION("basic-auth-file", 0, OPTIONS_AGENT, .value = "FILE",
 	       TEXT(agent.push.target.basic_auth_file),
 	       .help = "USER:PASSWORD; or set JITPROF_BASIC_AUTH"),
-	OPTION("ca-file", 0, OPTIONS_AGENT, .value = "FILE", TEXT(agent.push.target.ca_file),
-	       .help = "the certificates to trust"),
+	OPTION("ca-file", 0, OPTIONS_AGENT, .value = "FILE",
+	       TEXT(agent.push.target.connection.ca_file), .help = "the certificates to trust"),
 	OPTION("spool", 0, OPTIONS_AGENT, .value = "DIR", TEXT(agent.push.spool),
 	       .help = "where profiles wait for the server",
 	       .more = "The default is .spool in the directory, or else under ~/.local/state/jitprof."),
@@ -378,6 +393,9 @@ const struct option_kind option_kinds[] = {
 	OPTION("value", 0, OPTIONS_INPUT, .value = "TYPE", TEXT(value_type),
 	       .help = "which of a pprof file's sample types to show, such as alloc_space",
 	       .more = "It is for report and diff. The default is the one that pprof shows."),
+	OPTION("label", 0, OPTIONS_INPUT, .value = "KEY=VALUE", .parse = parse_label_filter,
+	       .help = "only samples with that label; also KEY!=VALUE and KEY=~REGEX",
+	       .more = "It is for report and diff, and repeatable."),
 	OPTION("source-maps", 0, OPTIONS_INPUT, .value = "DIR", TEXT(source_maps),
 	       .help = "apply the JavaScript source maps in DIR that were not deployed",
 	       .more = "It is for report and diff."),
@@ -491,6 +509,8 @@ void options_clear(struct options *options)
 	g_array_unref(options->pids);
 	g_ptr_array_unref(options->process_names);
 	g_ptr_array_unref(options->agent.labels);
+	g_clear_pointer(&options->agent.push.attributes, g_ptr_array_unref);
+	g_clear_pointer(&options->agent.push.target.headers, g_ptr_array_unref);
 	g_ptr_array_unref(options->output_paths);
 	g_ptr_array_unref(options->given);
 	g_ptr_array_unref(options->operands);

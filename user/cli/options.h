@@ -24,6 +24,7 @@ struct agent_options {
 	uint64_t interval;
 	struct profile_directory directory;
 	struct push_options push;
+	const char *metrics_address;
 	GPtrArray *labels; /* keys and values in turn */
 };
 

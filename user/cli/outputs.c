@@ -179,7 +179,7 @@ static bool check_options_are_used(const struct outputs *outputs, const struct o
 				   " and ", error);
 	if (outputs->compares && (split & SPLITS_OF_OWNERS) && !(uses & FORMAT_USES_OWNERS_IN_DIFF))
 		return fail_unused(
-			"a diff's table cannot be split by pid, thread or state; choose %s",
+			"a diff's table cannot be split by pid, thread, state, service or container; choose %s",
 			FORMAT_USES_OWNERS_IN_DIFF, " or ", error);
 	return true;
 }

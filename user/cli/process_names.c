@@ -6,83 +6,9 @@
 #include "user/cli/messages.h"
 #include "user/process/proc_files.h"
 #include "user/process/program_name.h"
+#include "user/service/command_line.h"
 
-#define MAX_COMMAND_LINE (256 * KIB)
 #define MAX_LISTED_PIDS 10
-
-/* Gives "python" for "python3.11". */
-static char *without_version(const char *program)
-{
-	size_t length = strlen(program);
-
-	while (length && strchr("0123456789.", program[length - 1]))
-		length--;
-	return g_strndup(program, length);
-}
-
-/* These run the program that their first operand names. */
-static bool is_launcher(const char *program)
-{
-	static const char *const launchers[] = { "node",   "nodejs", "java", "python", "pypy",
-						 "ruby",   "php",    "bun",  "deno",   "dotnet",
-						 "luajit", "julia",  "mono", "perl",   NULL };
-	g_autofree char *bare = without_version(program);
-
-	return g_strv_contains(launchers, bare);
-}
-
-static bool takes_next_argument(const char *option)
-{
-	static const char *const options[] = {
-		"-cp",
-		"-classpath",
-		"--class-path",
-		"-p",
-		"--module-path",
-		"--add-opens",
-		"--add-modules",
-		"--add-exports",
-		"-r",
-		"--require",
-		"--import",
-		"--loader",
-		"-e",
-		"-c",
-		"-d",
-		"-I",
-		"-W",
-		"-X",
-		NULL,
-	};
-
-	return g_strv_contains(options, option);
-}
-
-/* Reading it waits for the process's memory, so only that of a likely process is read. */
-static GPtrArray *arguments_of(uint32_t pid)
-{
-	autoclose int fd = proc_open(pid, "cmdline", O_RDONLY);
-	g_autofree char *text = g_malloc0(MAX_COMMAND_LINE + 1);
-	ssize_t size = read(fd, text, MAX_COMMAND_LINE);
-	GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
-
-	for (ssize_t at = 0; at < size; at += (ssize_t)strlen(text + at) + 1)
-		g_ptr_array_add(arguments, g_strdup(text + at));
-	return arguments;
-}
-
-static const char *script_in(const GPtrArray *arguments)
-{
-	for (guint i = 1; i < arguments->len; i++) {
-		const char *argument = arguments->pdata[i];
-
-		if (takes_next_argument(argument))
-			i++;
-		else if (!strchr("-@", *argument) && strcmp(argument, "run") != 0)
-			return argument;
-	}
-	return NULL;
-}
 
 /* A script goes with or without its extension, and a class with or without its package. */
 static bool script_is_called(const char *script, const char *name)
@@ -125,14 +51,14 @@ static bool is_called(uint32_t pid, const struct proc_stat *stat, const char *na
 	if (!may_differ && !is_launcher(file) && !is_launcher(stat->name))
 		return false;
 
-	g_autoptr(GPtrArray) arguments = arguments_of(pid);
+	/* Reading it waits for the process's memory, so only that of a likely process is read. */
+	g_autoptr(GPtrArray) arguments = command_line_read(proc_open(pid, "cmdline", O_RDONLY));
 	g_autofree char *first = g_path_get_basename(arguments->len ? arguments->pdata[0] : "");
-	const char *script = script_in(arguments);
+	const char *script = command_line_script(is_launcher(file) ? file : first, arguments).text;
 
 	if (arguments->len && !strcmp(first, name))
 		return true;
-	return script && (is_launcher(file) || is_launcher(first)) &&
-	       script_is_called(script, name);
+	return script && script_is_called(script, name);
 }
 
 static GHashTable *own_ancestry(void)

@@ -1,5 +1,6 @@
 #include "user/profile/call_tree.h"
 
+#include "user/profile/labels.h"
 #include "user/profile/large_arrays.h"
 #include "user/profile/own_frames.h"
 #include "user/profile/weights.h"
@@ -185,9 +186,24 @@ static uint32_t add_location(struct tree_builder *builder, uint32_t node, uint32
 	return node;
 }
 
+/* A service or a container takes the place of its processes. */
+static char *owner_of(const struct thread *thread, unsigned int split)
+{
+	const char *name = split & SPLIT_SERVICE ? thread_service(thread) : thread->process;
+
+	if (!(split & SPLIT_CONTAINER))
+		return g_strdup(name);
+
+	g_autofree char *container = thread_container_name(thread) ?: g_strdup("[no container]");
+
+	return split & SPLIT_SERVICE ? g_strconcat(name, " ", container, NULL)
+				     : g_steal_pointer(&container);
+}
+
 static uint32_t add_process(struct tree_builder *builder, const struct thread *thread)
 {
-	g_autoptr(GString) text = g_string_new(*thread->process ? thread->process : "[unknown]");
+	g_autofree char *owner = owner_of(thread, builder->split);
+	g_autoptr(GString) text = g_string_new(*owner ? owner : "[unknown]");
 
 	if ((builder->split & SPLIT_PID) && thread->pid)
 		g_string_append_printf(text, "-%u", thread->pid);
@@ -200,7 +216,7 @@ static uint32_t add_process(struct tree_builder *builder, const struct thread *t
 				    .is_process = true,
 				    .pid = thread->pid,
 				    .tid = thread->tid,
-				    .process = thread->process,
+				    .process = owner,
 				    .thread = thread->name,
 				    .state = thread->state };
 

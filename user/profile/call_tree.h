@@ -16,13 +16,15 @@ enum split {
 	SPLIT_LINE = 1 << 3,
 	SPLIT_KIND = 1 << 4,
 	SPLIT_STATE = 1 << 5,
-	SPLIT_DETAILS = 1 << 6, /* by what is in a label besides its text */
-	SPLIT_INLINED = 1 << 7, /* [inlined] by its caller, for tables of functions */
-	SPLIT_OWN = 1 << 8,	/* by only is_own and kind, of the details */
+	SPLIT_SERVICE = 1 << 6,
+	SPLIT_CONTAINER = 1 << 7,
+	SPLIT_DETAILS = 1 << 8, /* by what is in a label besides its text */
+	SPLIT_INLINED = 1 << 9, /* [inlined] by its caller, for tables of functions */
+	SPLIT_OWN = 1 << 10,	/* by only is_own and kind, of the details */
 };
 
-/* The keys that divide a process, and not its frames. */
-#define SPLITS_OF_OWNERS (SPLIT_PID | SPLIT_THREAD | SPLIT_STATE)
+/* The keys that say whose a stack is, and do not divide its frames. */
+#define SPLITS_OF_OWNERS (SPLIT_PID | SPLIT_THREAD | SPLIT_STATE | SPLIT_SERVICE | SPLIT_CONTAINER)
 
 struct call_label {
 	const char *text; /* safe to print */

@@ -29,7 +29,8 @@ struct narrower {
 bool narrowing_check(const struct narrowing *narrowing, GError **error)
 {
 	return pattern_check(narrowing->focus, error) && pattern_check(narrowing->ignore, error) &&
-	       pattern_check(narrowing->thread, error);
+	       pattern_check(narrowing->thread, error) &&
+	       label_filter_check(narrowing->labels, error);
 }
 
 void narrowing_clear(struct narrowing *narrowing)
@@ -37,6 +38,7 @@ void narrowing_clear(struct narrowing *narrowing)
 	g_clear_pointer(&narrowing->focus, pattern_free);
 	g_clear_pointer(&narrowing->ignore, pattern_free);
 	g_clear_pointer(&narrowing->thread, pattern_free);
+	g_clear_pointer(&narrowing->labels, label_filter_free);
 }
 
 /* There is one copy of each name, so `known` goes by its address. */
@@ -116,12 +118,18 @@ static bool thread_matches(struct pattern *pattern, const struct thread *thread)
 	       g_strv_contains(given, label) || pattern_matches(pattern, thread->name);
 }
 
-static bool *kept_threads_of(const struct profile *profile, struct pattern *pattern)
+static bool keeps_thread(const struct narrowing *narrowing, const struct thread *thread)
+{
+	return (!narrowing->thread || thread_matches(narrowing->thread, thread)) &&
+	       (!narrowing->labels || label_filter_keeps(narrowing->labels, thread));
+}
+
+static bool *kept_threads_of(const struct profile *profile, const struct narrowing *narrowing)
 {
 	bool *is_kept = g_new0(bool, intern_table_count(&profile->threads) + 1);
 
 	for (uint32_t i = 0; i < intern_table_count(&profile->threads); i++)
-		is_kept[i] = !pattern || thread_matches(pattern, profile_thread(profile, i));
+		is_kept[i] = keeps_thread(narrowing, profile_thread(profile, i));
 	return is_kept;
 }
 
@@ -153,7 +161,7 @@ struct narrower *narrower_new(const struct profile *profile, const struct narrow
 	narrower->narrowing = narrowing;
 	narrower->from = profile;
 	narrower->excerpt = excerpt_new(profile);
-	narrower->kept_threads = kept_threads_of(profile, narrowing->thread);
+	narrower->kept_threads = kept_threads_of(profile, narrowing);
 	if (narrowing->focus || narrowing->ignore)
 		narrower->stack_marks = marks_of_stacks(profile, narrowing);
 	if (narrowing->is_own_only)

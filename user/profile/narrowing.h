@@ -1,6 +1,7 @@
 /* Makes a profile of only some samples of another, or of only its own frames. */
 #pragma once
 
+#include "user/profile/label_filter.h"
 #include "user/profile/pattern.h"
 #include "user/profile/profile.h"
 
@@ -9,12 +10,13 @@ struct narrowing {
 	struct pattern *focus;	/* keeps the samples with a frame that matches */
 	struct pattern *ignore; /* drops them */
 	struct pattern *thread;
+	struct label_filter *labels; /* or NULL */
 	bool is_own_only;
 };
 
 static inline bool narrowing_drops_samples(const struct narrowing *narrowing)
 {
-	return narrowing->focus || narrowing->ignore || narrowing->thread;
+	return narrowing->focus || narrowing->ignore || narrowing->thread || narrowing->labels;
 }
 
 static inline bool narrowing_is_set(const struct narrowing *narrowing)

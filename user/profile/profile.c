@@ -196,6 +196,8 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 	thread.container = profile_string(profile, thread.container);
 	thread.cgroup = profile_string(profile, thread.cgroup);
 	thread.state = profile_string(profile, thread.state);
+	thread.service = profile_string(profile, thread.service);
+	thread.labels = profile_string(profile, thread.labels);
 	thread.runtime = profile_string(profile, thread.runtime);
 
 	uint32_t number = intern_table_add(&profile->threads, &thread);

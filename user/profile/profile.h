@@ -71,6 +71,8 @@ struct thread {
 	const char *container;
 	const char *cgroup;
 	const char *state; /* in a wall profile */
+	const char *service;
+	const char *labels; /* all others; see labels.h */
 	const char *runtime;
 };
 

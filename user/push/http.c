@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "user/push/gzip.h"
 #include "user/push/transport.h"
 
 #define MAX_SECRET_SIZE (16 * KIB)
@@ -89,7 +90,7 @@ static bool take_url(struct push_client *client, const char *url, GError **error
 			"every user can see a password in a URL; use --basic-auth-file or " BASIC_AUTH_VARIABLE);
 	if ((!client->is_encrypted && strcmp(scheme, "http") != 0) || !g_uri_get_host(parts) ||
 	    !*g_uri_get_host(parts) || strpbrk(url, "?# ") || !fits_in_header(url))
-		return fail(error, "--push takes a server's address, such as %s",
+		return fail(error, "%s takes a server's address, such as %s", protocol->option,
 			    protocol->example_url);
 
 	g_autoptr(GString) base = g_string_new(url);
@@ -98,8 +99,28 @@ static bool take_url(struct push_client *client, const char *url, GError **error
 		g_string_truncate(base, base->len - 1);
 	if (!*g_uri_get_path(parts) || !g_str_has_suffix(base->str, protocol->path))
 		g_string_append(base, protocol->path);
-	client->url = g_strdup(base->str);
+	client->url = g_strdup(client->target.is_whole_url ? url : base->str);
 	return true;
+}
+
+static bool check_headers(const GPtrArray *headers, GError **error)
+{
+	for (guint i = 0; headers && i < headers->len; i += 2) {
+		const char *name = headers->pdata[i];
+
+		if (name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_.")] ||
+		    !fits_in_header(headers->pdata[i + 1]))
+			return fail(error,
+				    "header %u needs a plain name, and one line as its value",
+				    i / 2 + 1);
+	}
+	return true;
+}
+
+static bool is_readable(const char *path, GError **error)
+{
+	return !path || !access(path, R_OK) ||
+	       fail(error, "cannot read %s: %s", path, g_strerror(errno));
 }
 
 static bool check_target(const struct push_target *target, GError **error)
@@ -108,9 +129,10 @@ static bool check_target(const struct push_target *target, GError **error)
 		return fail(error, "give --token-file or --basic-auth-file, but not both");
 	if (target->tenant && !fits_in_header(target->tenant))
 		return fail(error, "a tenant is one line of text");
-	if (target->ca_file && access(target->ca_file, R_OK))
-		return fail(error, "cannot read %s: %s", target->ca_file, g_strerror(errno));
-	return true;
+	return check_headers(target->headers, error) &&
+	       is_readable(target->connection.ca_file, error) &&
+	       is_readable(target->connection.certificate_file, error) &&
+	       is_readable(target->connection.key_file, error);
 }
 
 struct push_client *push_client_new(const struct push_target *target, GError **error)
@@ -120,7 +142,7 @@ struct push_client *push_client_new(const struct push_target *target, GError **e
 	client->target = *target;
 	if (!check_target(target, error) || !take_url(client, target->url, error) ||
 	    !take_credentials(client, error) ||
-	    !(client->transport = transport_new(client->is_encrypted, target->ca_file, error)))
+	    !(client->transport = transport_new(client->is_encrypted, error)))
 		g_clear_pointer(&client, push_client_free);
 	return client;
 }
@@ -133,52 +155,91 @@ void push_client_free(struct push_client *client)
 	g_free(client);
 }
 
-bool push_client_is_exposed(const struct push_client *client)
+static bool has_header(char *const *lines, size_t count, const char *name)
 {
-	return client->authorization && !client->is_encrypted;
+	for (size_t i = 0; i < count; i++) {
+		if (!g_ascii_strncasecmp(lines[i], name, strlen(name)) &&
+		    lines[i][strlen(name)] == ':')
+			return true;
+	}
+	return false;
 }
 
-static char **headers_of(const struct push_client *client)
+/* Those of the options come before those of a variable. */
+static char **headers_of(const struct push_client *client, bool is_compressed)
 {
+	const struct push_target *target = &client->target;
 	GPtrArray *headers = g_ptr_array_new();
 
 	g_ptr_array_add(headers, g_strdup("User-Agent: jitprof/" JITPROF_VERSION));
 	g_ptr_array_add(headers,
-			g_strconcat("Content-Type: ", client->target.protocol->content_type, NULL));
-	if (client->target.tenant)
-		g_ptr_array_add(headers,
-				g_strconcat("X-Scope-OrgID: ", client->target.tenant, NULL));
+			g_strconcat("Content-Type: ", target->protocol->content_type, NULL));
+	if (is_compressed && target->protocol->declares_gzip)
+		g_ptr_array_add(headers, g_strdup("Content-Encoding: gzip"));
+	if (target->tenant)
+		g_ptr_array_add(headers, g_strconcat("X-Scope-OrgID: ", target->tenant, NULL));
 	if (client->authorization)
 		g_ptr_array_add(headers, g_strdup(client->authorization));
+	for (guint i = 0; target->headers && i < target->headers->len; i += 2) {
+		const char *name = target->headers->pdata[i];
+
+		if (!has_header((char **)headers->pdata, headers->len, name))
+			g_ptr_array_add(headers, g_strconcat(name, ": ",
+							     target->headers->pdata[i + 1], NULL));
+	}
 	g_ptr_array_add(headers, NULL);
 	return (char **)g_ptr_array_free(headers, FALSE);
+}
+
+bool push_client_is_exposed(const struct push_client *client)
+{
+	g_auto(GStrv) headers = headers_of(client, false);
+
+	return !client->is_encrypted &&
+	       has_header(headers, g_strv_length(headers), "Authorization");
+}
+
+static bool has_new_secret(struct push_client *client)
+{
+	g_autofree char *old = g_strdup(client->authorization);
+
+	read_secret_file(client, NULL);
+	return g_strcmp0(old, client->authorization);
+}
+
+static struct push_answer judge(struct push_client *client, const struct http_reply *reply)
+{
+	g_autofree char *message = NULL;
+	struct push_answer answer = { .verdict = client->target.protocol->judge(
+					      reply->status, reply->body, &message) };
+	g_autofree char *start = g_strndup(message ?: reply->body->str, MAX_REASON_SIZE);
+
+	if (reply->status / 100 == 2) {
+		answer.reason = message ? g_steal_pointer(&start) : NULL;
+		return answer;
+	}
+	answer.retry_after = reply->retry_after;
+	answer.reason = g_strdup_printf("status %ld: %s", reply->status, g_strstrip(start));
+	/* With a secret that has been rotated, it is another request. */
+	if ((reply->status == 401 || reply->status == 403) && has_new_secret(client))
+		answer.verdict = PUSH_BUSY;
+	return answer;
 }
 
 struct push_answer push_client_send(struct push_client *client, const char *query, const void *body,
 				    size_t size, const _Atomic uint64_t *deadline)
 {
 	g_autofree char *url = g_strconcat(client->url, *query ? "?" : "", query, NULL);
-	g_auto(GStrv) headers = headers_of(client);
-	struct http_request request = {
-		.url = url, .headers = headers, .body = body, .size = size, .deadline = deadline
-	};
+	g_auto(GStrv) headers = headers_of(client, is_gzip(body, size));
+	struct http_request request = { .connection = &client->target.connection,
+					.url = url,
+					.headers = headers,
+					.body = body,
+					.size = size,
+					.deadline = deadline };
 	g_auto(http_reply_t) reply = transport_post(client->transport, &request);
 
-	if (!reply.status)
-		return (struct push_answer){ .verdict = PUSH_BUSY,
-					     .reason = g_strdup(reply.failure) };
-
-	g_autofree char *answer = g_strndup(reply.body->str, MAX_REASON_SIZE);
-	struct push_answer outcome = { .verdict = client->target.protocol->judge(reply.status,
-										 answer) };
-
-	if (outcome.verdict != PUSH_ACCEPTED) {
-		outcome.retry_after = reply.retry_after;
-		outcome.reason =
-			g_strdup_printf("status %ld: %s", reply.status, g_strstrip(answer));
-	}
-	/* The secret may have been rotated. */
-	if (reply.status == 401 || reply.status == 403)
-		read_secret_file(client, NULL);
-	return outcome;
+	if (reply.status)
+		return judge(client, &reply);
+	return (struct push_answer){ .verdict = PUSH_BUSY, .reason = g_strdup(reply.failure) };
 }

@@ -10,15 +10,17 @@
 struct push_target {
 	const struct push_protocol *protocol;
 	const char *url;
-	const char *tenant; /* these may be NULL */
-	const char *ca_file;
+	bool is_whole_url; /* so the protocol's path is not added */
+	struct connection_options connection;
+	GPtrArray *headers; /* names and values in turn; this and the rest may be NULL */
+	const char *tenant;
 	const char *token_file;
 	const char *basic_auth_file;
 };
 
 struct push_answer {
 	enum push_verdict verdict;
-	char *reason;	      /* to be freed; NULL if it was accepted */
+	char *reason;	      /* to be freed; NULL if all is well */
 	uint64_t retry_after; /* how long the server wants to be left alone, or 0 */
 };
 

@@ -11,7 +11,16 @@
 /* Of a reply as it is sent, with its headers. */
 #define MAX_REPLY_SIZE (256 * KIB)
 
+/* Any of these may be NULL or 0. */
+struct connection_options {
+	const char *ca_file;
+	const char *certificate_file; /* the client's */
+	const char *key_file;
+	uint64_t timeout; /* for a whole request, however long the server is silent */
+};
+
 struct http_request {
+	const struct connection_options *connection;
 	const char *url;
 	char **headers; /* each is "Name: value"; at least one, and then NULL */
 	const void *body;

@@ -159,7 +159,8 @@ static const char *converse(const struct exchange *exchange, int fd, struct http
 		struct pollfd socket = { .fd = fd,
 					 .events = sent < output->len ? POLLIN | POLLOUT : POLLIN };
 
-		if (!await_socket(exchange, &socket, SILENCE))
+		if (!await_socket(exchange, &socket,
+				  exchange->request->connection->timeout ?: SILENCE))
 			return g_strerror(ETIMEDOUT);
 		/* A server may answer, as with 413, and hang up before it has read the body. */
 		if (socket.revents == POLLOUT) {
@@ -187,7 +188,8 @@ void plain_http_post(const struct http_request *request, struct http_reply *repl
 	g_autoptr(GUri) uri = g_uri_parse(request->url, G_URI_FLAGS_ENCODED, NULL);
 	struct exchange exchange = {
 		.request = request,
-		.ends_at = clock_now(CLOCK_MONOTONIC) + HTTP_REQUEST_SECONDS * SECOND,
+		.ends_at = clock_now(CLOCK_MONOTONIC) +
+			   (request->connection->timeout ?: HTTP_REQUEST_SECONDS * SECOND),
 	};
 
 	/* The query comes from a spool file, and must not add lines to the request. */

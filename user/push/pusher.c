@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "user/push/series_limit.h"
 #include "user/push/spool.h"
 
 #define FIRST_BACK_OFF (250 * MILLISECOND)
@@ -16,12 +17,14 @@ struct pusher {
 	const struct push_protocol *protocol;
 	struct push_client *client;
 	log_function *log;
+	struct encoding encoding;
+	struct series_limit *series;
 	GThread *thread;
 	GMutex lock; /* over all that follows */
 	GCond changed;
 	_Atomic uint64_t deadline;
 	struct spool spool;
-	uint64_t accepted;
+	struct push_counters counters;
 	uint64_t accepted_at;
 	uint64_t back_off;
 	uint64_t retry_at;
@@ -30,6 +33,7 @@ struct pusher {
 	uint64_t drop_logged_at;
 	uint64_t drops_logged;
 	uint64_t memory_logged_at;
+	uint64_t remark_logged_at;
 	bool is_in_memory;
 };
 
@@ -41,12 +45,19 @@ struct pusher *pusher_new(struct push_client *client, const struct push_options 
 	pusher->protocol = options->target.protocol;
 	pusher->client = client;
 	pusher->log = log;
+	pusher->encoding = (struct encoding){ .attributes = options->attributes,
+					      .is_uncompressed = options->is_uncompressed };
+	pusher->series = series_limit_new();
 	pusher->deadline = UINT64_MAX;
 	g_mutex_init(&pusher->lock);
 	g_cond_init(&pusher->changed);
 	if (!spool_open(&pusher->spool, pusher->protocol, options->spool, options->max_spool_size,
 			error))
 		g_clear_pointer(&pusher, pusher_free);
+	else if (pusher->spool.left_alone)
+		log("warning: %" PRIu64
+		    " profiles in the spool are for another kind of server than that of %s, and wait for an agent that pushes to it",
+		    pusher->spool.left_alone, pusher->protocol->option);
 	return pusher;
 }
 
@@ -73,8 +84,8 @@ static void back_off(struct pusher *pusher, const char *reason)
 /* A request is at fault only if it keeps failing while others pass. */
 static bool is_at_fault(struct pusher *pusher, struct spooled *request)
 {
-	request->strikes += request->accepted_before != pusher->accepted;
-	request->accepted_before = pusher->accepted;
+	request->strikes += request->accepted_before != pusher->counters.accepted;
+	request->accepted_before = pusher->counters.accepted;
 	return request->strikes >= MAX_STRIKES;
 }
 
@@ -90,11 +101,27 @@ static bool is_hopeless(struct pusher *pusher, struct spooled *request, enum pus
 
 static void reject(struct pusher *pusher, GList *link, const char *query, const char *reason)
 {
-	g_autofree char *name = pusher->protocol->describe(query);
+	g_autofree char *name =
+		pusher->protocol->describe ? pusher->protocol->describe(query) : NULL;
 
-	pusher->log("warning: the server rejected a profile with %s: %s", name ?: "no name",
-		    reason);
+	pusher->log("warning: the server rejected a profile%s%s: %s", name ? " with " : "",
+		    name ?: "", reason);
+	pusher->counters.rejected++;
 	spool_remove(&pusher->spool, link);
+}
+
+static void note_success(struct pusher *pusher, enum push_verdict verdict, const char *remark)
+{
+	if (pusher->failure_logged_at && pusher->back_off > 4 * FIRST_BACK_OFF) {
+		pusher->log("pushing works again");
+		pusher->failure_logged_at = 0;
+	}
+	if (remark && is_time_to_log(&pusher->remark_logged_at))
+		pusher->log("warning: the server says: %s", remark);
+	pusher->counters.accepted += verdict == PUSH_ACCEPTED;
+	pusher->counters.partly_accepted += verdict == PUSH_PARTLY_ACCEPTED;
+	pusher->accepted_at = clock_now(CLOCK_MONOTONIC);
+	pusher->back_off = 0;
 }
 
 static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict, const char *query,
@@ -102,14 +129,8 @@ static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict
 {
 	struct spooled *request = link->data;
 
-	if (verdict == PUSH_ACCEPTED) {
-		if (pusher->failure_logged_at && pusher->back_off > 4 * FIRST_BACK_OFF) {
-			pusher->log("pushing works again");
-			pusher->failure_logged_at = 0;
-		}
-		pusher->accepted++;
-		pusher->accepted_at = clock_now(CLOCK_MONOTONIC);
-		pusher->back_off = 0;
+	if (verdict == PUSH_ACCEPTED || verdict == PUSH_PARTLY_ACCEPTED) {
+		note_success(pusher, verdict, reason);
 		spool_remove(&pusher->spool, link);
 	} else if (verdict == PUSH_TOO_LARGE) {
 		reject(pusher, link, query, reason);
@@ -119,11 +140,12 @@ static void act_on(struct pusher *pusher, GList *link, enum push_verdict verdict
 		reject(pusher, link, query, reason);
 	} else {
 		/* While others pass, a row of refused series must not hold up those behind it. */
-		if (!request->failed_at && pusher->accepted &&
+		if (!request->failed_at && pusher->counters.accepted &&
 		    clock_now(CLOCK_MONOTONIC) - pusher->accepted_at < 4 * MAX_BACK_OFF)
 			pusher->back_off = 0;
 		back_off(pusher, reason);
 		request->failed_at = clock_now(CLOCK_MONOTONIC);
+		pusher->counters.retried++;
 	}
 }
 
@@ -158,6 +180,7 @@ static void send_request(struct pusher *pusher, GList *link)
 
 	if (!request && (error->code == G_FILE_ERROR_NOENT || error->code == G_FILE_ERROR_INVAL)) {
 		pusher->log("warning: a file in the spool has gone, or is damaged");
+		pusher->counters.dropped++;
 		spool_remove(&pusher->spool, link);
 		return;
 	}
@@ -234,6 +257,7 @@ static void log_vanished(struct pusher *pusher)
 	if (pusher->spool.vanished)
 		pusher->log("warning: the spool was removed, with %" PRIu64 " profiles in it",
 			    pusher->spool.vanished);
+	pusher->counters.dropped += pusher->spool.vanished;
 	pusher->spool.vanished = 0;
 }
 
@@ -255,7 +279,30 @@ static void add_request(const char *query, const GString *body, void *context)
 
 void pusher_add(struct pusher *pusher, struct profile *profile, const GPtrArray *labels)
 {
-	pusher->protocol->encode(profile, labels, add_request, pusher);
+	uint64_t relabelled =
+		series_limit_apply(pusher->series, profile, clock_now(CLOCK_MONOTONIC));
+
+	if (relabelled && !pusher->counters.relabelled)
+		pusher->log(
+			"warning: there are too many services or process names, so some samples are sent under \"" OTHER_SERIES
+			"\" or \"renamed\"; name services with OTEL_SERVICE_NAME");
+	g_mutex_lock(&pusher->lock);
+	pusher->counters.relabelled += relabelled;
+	g_mutex_unlock(&pusher->lock);
+	pusher->encoding.labels = labels;
+	pusher->protocol->encode(profile, &pusher->encoding, add_request, pusher);
+}
+
+struct push_counters pusher_counters(struct pusher *pusher)
+{
+	G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&pusher->lock);
+	struct push_counters counters = pusher->counters;
+
+	counters.dropped += pusher->spool.dropped;
+	counters.waiting = pusher->spool.requests.length;
+	counters.spool_size = pusher->spool.size;
+	counters.max_spool_size = pusher->spool.max_size;
+	return counters;
 }
 
 void pusher_free(struct pusher *pusher)
@@ -275,6 +322,7 @@ void pusher_free(struct pusher *pusher)
 			    pusher->spool.requests.length);
 	spool_close(&pusher->spool);
 	push_client_free(pusher->client);
+	series_limit_free(pusher->series);
 	g_mutex_clear(&pusher->lock);
 	g_cond_clear(&pusher->changed);
 	g_free(pusher);

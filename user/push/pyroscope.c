@@ -1,21 +1,17 @@
 #include "user/push/pyroscope.h"
 
 #include <inttypes.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include "user/format/input_file.h"
 #include "user/format/pprof/pprof.h"
+#include "user/profile/labels.h"
+#include "user/push/gzip.h"
 
 /* Pyroscope's default limits. Its rate limiter never passes more than 2 MiB at once. */
 #define MAX_PART_SAMPLES 16000
 #define MAX_PART_SIZE MIB
 #define MAX_DEPTH 1000
 #define MAX_LABEL_SIZE 1024
-
-#define MAX_NEW_SERIES_OF_PROCESS 8
-#define MAX_UNPACKED_SIZE (16 * MIB)
-#define GZIP_WINDOW_BITS (15 + 16)
 
 /*
  * Of a series' profiles with the same millisecond, Pyroscope keeps only one. So each request owns
@@ -30,40 +26,7 @@
 #define SHORTEST_INTERVAL (100 * MILLISECOND)
 #define PIECES_WITHOUT_STRIDE 128
 
-#define UNIT_SUFFIX ".service"
 #define NAME_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_"
-
-/* The innermost one, but not the manager of a user's sessions. */
-static char *unit_in(const char *cgroup)
-{
-	g_auto(GStrv) parts = g_strsplit(cgroup, "/", -1);
-
-	for (guint i = g_strv_length(parts); i-- > 0;) {
-		if (g_str_has_suffix(parts[i], UNIT_SUFFIX) && !g_str_has_prefix(parts[i], "user@"))
-			return g_strndup(parts[i], strlen(parts[i]) - strlen(UNIT_SUFFIX));
-	}
-	return NULL;
-}
-
-/* Kernel threads have a CPU's number after a slash. The rest would end a label's value. */
-static char *short_process_name(const struct thread *thread)
-{
-	char *name = g_strndup(thread->process, strcspn(thread->process, "/"));
-
-	return g_strdelimit(name, ",{}", '_');
-}
-
-char *service_name_of(const struct thread *thread)
-{
-	g_autofree char *process = short_process_name(thread);
-	g_autofree char *name =
-		*thread->container
-			? g_strdup_printf("%s-%.*s", process, SHORT_CONTAINER_ID, thread->container)
-			: unit_in(thread->cgroup);
-	const char *chosen = name ? name : process;
-
-	return g_strcanon(g_strdup(*chosen ? chosen : "unknown"), NAME_CHARACTERS "-.", '_');
-}
 
 static bool check_label(const char *key, const char *value, GError **error)
 {
@@ -87,19 +50,37 @@ static bool check_label(const char *key, const char *value, GError **error)
 	return true;
 }
 
-static char *series_of(const struct thread *thread, const GPtrArray *labels)
+/* The executable would tell nothing that the process does not. */
+static GTree *series_labels(const struct thread *thread, const GPtrArray *given)
 {
-	g_autofree char *service = service_name_of(thread);
-	g_autofree char *process = short_process_name(thread);
-	GString *name = g_string_new(service);
+	/* Kernel threads have a CPU's number after a slash. */
+	g_autofree char *process = g_strndup(thread->process, strcspn(thread->process, "/"));
+	GTree *labels = labels_split(thread->labels);
 
-	g_string_append_printf(name, "{process=%s", process);
-	if (*thread->container)
-		g_string_append_printf(name, ",container_id=%s", thread->container);
-	for (guint i = 0; i < labels->len; i += 2)
-		g_string_append_printf(name, ",%s=%s", (const char *)labels->pdata[i],
-				       (const char *)labels->pdata[i + 1]);
-	return g_string_free(g_string_append_c(name, '}'), FALSE);
+	labels_set(labels, LABEL_EXECUTABLE, NULL);
+	labels_set(labels, "process", process);
+	labels_set(labels, LABEL_CONTAINER_ID, thread->container);
+	labels_set(labels, LABEL_SERVICE, thread_service(thread));
+	labels_set_all(labels, given);
+	return labels;
+}
+
+/* There is no escaping, and a comma or a brace would end a value. */
+static char *series_of(const struct thread *thread, const GPtrArray *given)
+{
+	g_autoptr(GTree) labels = series_labels(thread, given);
+	GString *name = g_string_new(g_tree_lookup(labels, LABEL_SERVICE) ?: "unknown");
+	char separator = '{';
+
+	g_strcanon(name->str, NAME_CHARACTERS "-./", '_');
+	labels_set(labels, LABEL_SERVICE, NULL);
+	FOR_EACH_LABEL (label, labels) {
+		g_string_append_printf(name, "%c%s=%s", separator,
+				       (const char *)g_tree_node_key(label),
+				       g_strdelimit(g_tree_node_value(label), ",{}", '_'));
+		separator = ',';
+	}
+	return g_string_free(g_string_append(name, separator == '{' ? "{}" : "}"), FALSE);
 }
 
 static void free_samples(void *samples)
@@ -108,20 +89,10 @@ static void free_samples(void *samples)
 	g_free(samples);
 }
 
-/* A process that keeps changing its name would otherwise use up the series of a whole tenant. */
-static struct intern_table *samples_of(GHashTable *all, GHashTable *series_counts,
-				       struct thread thread, const GPtrArray *labels)
+static struct intern_table *samples_of(GHashTable *all, const struct thread *thread,
+				       const GPtrArray *labels)
 {
-	void *pid = GUINT_TO_POINTER(thread.pid);
-	guint count = GPOINTER_TO_UINT(g_hash_table_lookup(series_counts, pid));
-	g_autofree char *series = series_of(&thread, labels);
-
-	if (count >= MAX_NEW_SERIES_OF_PROCESS && !g_hash_table_contains(all, series)) {
-		thread.process = "renamed";
-		g_free(series);
-		series = series_of(&thread, labels);
-	}
-
+	g_autofree char *series = series_of(thread, labels);
 	struct intern_table *samples = g_hash_table_lookup(all, series);
 
 	if (samples)
@@ -129,7 +100,6 @@ static struct intern_table *samples_of(GHashTable *all, GHashTable *series_count
 	samples = g_new(struct intern_table, 1);
 	intern_table_init(samples, sizeof(struct sample), offsetof(struct sample, count));
 	g_hash_table_insert(all, g_steal_pointer(&series), samples);
-	g_hash_table_insert(series_counts, pid, GUINT_TO_POINTER(count + 1));
 	return samples;
 }
 
@@ -137,7 +107,6 @@ static struct intern_table *samples_of(GHashTable *all, GHashTable *series_count
 static GHashTable *group_samples(struct profile *profile, const GPtrArray *labels)
 {
 	GHashTable *all = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_samples);
-	g_autoptr(GHashTable) series_counts = g_hash_table_new(NULL, NULL);
 	g_autofree struct intern_table **by_thread =
 		g_new0(struct intern_table *, intern_table_count(&profile->threads) + 1);
 
@@ -147,7 +116,7 @@ static GHashTable *group_samples(struct profile *profile, const GPtrArray *label
 		struct intern_table **samples = &by_thread[sample.thread];
 
 		if (!*samples)
-			*samples = samples_of(all, series_counts, *thread, labels);
+			*samples = samples_of(all, thread, labels);
 		sample.thread =
 			profile_add_thread(profile, (struct thread){ .state = thread->state });
 		samples_add(*samples, sample);
@@ -182,10 +151,10 @@ static GPtrArray *write_parts(const struct profile *profile, const struct intern
 	return bodies;
 }
 
-static void encode(struct profile *profile, const GPtrArray *labels, request_visitor *visit,
+static void encode(struct profile *profile, const struct encoding *encoding, request_visitor *visit,
 		   void *context)
 {
-	g_autoptr(GHashTable) all = group_samples(profile, labels);
+	g_autoptr(GHashTable) all = group_samples(profile, encoding->labels);
 	uint32_t truncated = profile_add_marker(profile, TRUNCATED_NAME);
 	GHashTableIter iterator;
 	struct intern_table *samples;
@@ -237,17 +206,11 @@ static void add_to_piece_label(GString *query, uint64_t stride)
 /* The body may be all that is left of its profile. Returns NULL if it is damaged. */
 static struct profile *read_body(const void *body, size_t size)
 {
-	g_autofree uint8_t *bytes = g_malloc(MAX_UNPACKED_SIZE);
-	z_stream stream = { .next_in = body,
-			    .avail_in = (uInt)size,
-			    .next_out = bytes,
-			    .avail_out = MAX_UNPACKED_SIZE };
+	g_autoptr(GBytes) bytes = gzip_unpack(body, size);
 	struct profile *profile = NULL;
 
-	inflateInit2(&stream, GZIP_WINDOW_BITS);
-	if (inflate(&stream, Z_FINISH) == Z_STREAM_END)
-		input_parse(bytes, stream.total_out, &profile, NULL);
-	inflateEnd(&stream);
+	if (bytes)
+		input_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), &profile, NULL);
 	return profile;
 }
 
@@ -291,8 +254,10 @@ static bool split(const char *query, const void *body, size_t size, request_visi
 }
 
 /* Pyroscope answers 422 to its own failures too, and before 2.2 to a rate limit. */
-static enum push_verdict judge(long status, const char *answer)
+static enum push_verdict judge(long status, const GString *body, char **message G_GNUC_UNUSED)
 {
+	const char *answer = body->str;
+
 	if (status / 100 == 2)
 		return PUSH_ACCEPTED;
 	if (status == 422 && strstr(answer, "invalid_argument"))
@@ -318,6 +283,7 @@ static char *describe(const char *query)
 
 const struct push_protocol pyroscope_protocol = {
 	.name = "pyroscope",
+	.option = "--push",
 	.path = "/ingest",
 	.content_type = "application/octet-stream",
 	.example_url = "https://pyroscope:4040",

@@ -80,7 +80,9 @@ static void take_up_files(struct spool *spool)
 		if (!id || fstatat(spool->directory_fd, name, &status, AT_SYMLINK_NOFOLLOW) ||
 		    !S_ISREG(status.st_mode))
 			continue;
-		if (!strcmp(rest, SUFFIX) && !is_for_another_protocol(spool, name))
+		if (!strcmp(rest, SUFFIX) && is_for_another_protocol(spool, name))
+			spool->left_alone++;
+		else if (!strcmp(rest, SUFFIX))
 			enlist(spool, id, (uint64_t)status.st_size, NULL);
 		else if (g_str_has_prefix(rest, SUFFIX ".")) /* half written by 0.1.0 */
 			unlinkat(spool->directory_fd, name, 0);

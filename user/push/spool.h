@@ -29,8 +29,9 @@ struct spool {
 	uint64_t unsaved_size;
 	uint64_t max_size;
 	uint64_t last_id;
-	uint64_t dropped;  /* to make room */
-	uint64_t vanished; /* with their directory */
+	uint64_t dropped;    /* to make room */
+	uint64_t vanished;   /* with their directory */
+	uint64_t left_alone; /* since they are of another protocol */
 	struct eviction_pause pause;
 };
 

@@ -1,10 +1,11 @@
 #include "user/push/transport.h"
 
+#include <inttypes.h>
+
 #include "resolve/bridge/bridge.h"
 #include "user/push/plain_http.h"
 
 struct transport {
-	const char *ca_file;
 	const char *needs_libcurl; /* what does, or NULL */
 	struct bridge *bridge;
 };
@@ -31,11 +32,10 @@ static bool open_bridge(struct transport *transport, GError **error)
 	return transport->bridge;
 }
 
-struct transport *transport_new(bool is_encrypted, const char *ca_file, GError **error)
+struct transport *transport_new(bool is_encrypted, GError **error)
 {
 	struct transport *transport = g_new0(struct transport, 1);
 
-	transport->ca_file = ca_file;
 	transport->needs_libcurl = is_encrypted ? "HTTPS" : proxy_variable();
 	if (transport->needs_libcurl && !open_bridge(transport, error))
 		g_clear_pointer(&transport, transport_free);
@@ -48,14 +48,18 @@ void transport_free(struct transport *transport)
 	g_free(transport);
 }
 
-static void write_request(struct bridge *bridge, const struct http_request *request,
-			  const char *ca_file)
+static void write_request(struct bridge *bridge, const struct http_request *request)
 {
+	const struct connection_options *connection = request->connection;
+	g_autofree char *timeout = g_strdup_printf("%" PRIu64, connection->timeout / MILLISECOND);
 	g_autofree char *headers = g_strjoinv("\n", request->headers);
 
 	bridge_set_deadline(bridge, request->deadline);
 	bridge_write_text(bridge, request->url);
-	bridge_write_text(bridge, ca_file);
+	bridge_write_text(bridge, connection->ca_file);
+	bridge_write_text(bridge, connection->certificate_file);
+	bridge_write_text(bridge, connection->key_file);
+	bridge_write_text(bridge, timeout);
 	bridge_write_text(bridge, headers);
 	bridge_write(bridge, request->body, request->size);
 }
@@ -84,7 +88,7 @@ struct http_reply transport_post(struct transport *transport, const struct http_
 	} else if (!open_bridge(transport, &error)) {
 		reply.failure = g_strdup(error->message);
 	} else {
-		write_request(transport->bridge, request, transport->ca_file);
+		write_request(transport->bridge, request);
 		read_reply(transport->bridge, &reply);
 		if (bridge_has_failed(transport->bridge))
 			g_clear_pointer(&transport->bridge, bridge_close);

@@ -6,8 +6,8 @@
 
 struct transport;
 
-/* The file of certificates may be NULL, and must last. Fails if libcurl is needed and missing. */
-struct transport *transport_new(bool is_encrypted, const char *ca_file, GError **error);
+/* Fails if libcurl is needed and missing. */
+struct transport *transport_new(bool is_encrypted, GError **error);
 void transport_free(struct transport *transport);
 
 /* The caller clears the reply. */

@@ -19,5 +19,6 @@ struct record_options {
 	bool asks_debuginfod;
 	enum dwarf_use dwarf;
 	bool keeps_code;
-	const char *table; /* another JIT table, or NULL */
+	const char *default_service; /* of processes that name none themselves, or NULL */
+	const char *table;	     /* another JIT table, or NULL */
 };

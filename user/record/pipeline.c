@@ -179,6 +179,8 @@ static void take_sample(struct recorder *recorder, struct target *target,
 
 	unwound.truncation =
 		unwind(recorder, target, record, &snapshot, sections->of[SECTION_CHAIN]);
+	target_update_service(target, &recorder->options, record->time,
+			      record_may_be_in_exec(record));
 	unwound.thread = target_thread(target, recorder->symbolizer, record, &snapshot, frames,
 				       source->state_of ? source->state_of(own) : NULL);
 	if (source->edit_frames)

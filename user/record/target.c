@@ -4,7 +4,6 @@
 
 #include "resolve/names/jit_names.h"
 #include "user/process/attach.h"
-#include "user/process/cgroup.h"
 #include "user/process/mappings.h"
 #include "user/process/program_name.h"
 
@@ -28,7 +27,7 @@ void target_free(struct target *target, struct capture *capture)
 		capture_forget(capture, &target->key);
 	runtime_set_clear(&target->runtimes);
 	pending_stacks_clear(&target->samples);
-	g_free(target->container);
+	service_clear(&target->service);
 	g_free(target);
 }
 
@@ -164,35 +163,49 @@ static const char *runtime_name(struct target *target, const GArray *frames)
 	return target->table_runtime;
 }
 
+void target_update_service(struct target *target, const struct record_options *options,
+			   uint64_t time, bool is_in_exec)
+{
+	/* What was read during an exec lacks the arguments and the environment. */
+	if (target->service_is_early && !is_in_exec)
+		service_clear(&target->service);
+	if (!target->service.labels)
+		target->service_is_early = is_in_exec;
+	service_update(&target->service, target->process, options->default_service, time);
+}
+
+uint32_t target_add_thread(const struct target *target, struct symbolizer *symbolizer,
+			   struct thread thread)
+{
+	const struct service *service = &target->service;
+
+	thread.process = target->name;
+	thread.container = service->container;
+	thread.cgroup = target->process->cgroup;
+	thread.service = thread.service ?: service->name ?: target->name;
+	thread.labels = service->labels;
+	return symbolizer_thread(symbolizer, hash_pair(target->id, service->version), &thread);
+}
+
 uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
 		       const struct record *record, const struct snapshot *snapshot,
 		       const GArray *frames, const char *state)
 {
-	const char *cgroup = target->process->cgroup;
 	struct thread thread = {
 		.pid = record->process.pid,
 		.tid = record->tid,
 		.name = runtime_set_name_thread(&target->runtimes, snapshot, record->thread_name),
-		.process = target->name,
-		.cgroup = cgroup,
 		.state = state,
+		.service = record->flags & RECORD_KERNEL_THREAD ? "kernel" : NULL,
 		.runtime = runtime_name(target, frames),
 	};
 
-	if (cgroup && !target->container) {
-		char *container = container_id_in(cgroup);
-
-		target->container = container ? container : g_strdup("");
-	}
-	thread.container = target->container;
 	program_name_update(target->process, record->process_name, target->name);
 
-	uint32_t number = symbolizer_thread(symbolizer, target->id, &thread);
+	uint32_t number = target_add_thread(target, symbolizer, thread);
 
 	/* Inside exec, the process may still have the name of the program before. */
-	if ((record->flags & (RECORD_NO_USER_STACK | RECORD_KERNEL_THREAD)) ==
-		    RECORD_NO_USER_STACK &&
-	    !target->is_configured)
+	if (record_may_be_in_exec(record) && !target->is_configured)
 		*target->name = '\0';
 	return number;
 }

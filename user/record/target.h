@@ -4,6 +4,7 @@
 #include "user/record/hints.h"
 #include "user/record/options.h"
 #include "user/runtime/runtime_set.h"
+#include "user/service/service.h"
 #include "user/symbolize/pending_stacks.h"
 
 struct target {
@@ -14,7 +15,8 @@ struct target {
 	const char *table_runtime; /* as the names in its tables suggest */
 	struct pending_stacks samples;
 	char name[TASK_NAME_SIZE];
-	char *container;
+	struct service service;
+	bool service_is_early;
 	bool is_included;
 	uint64_t prepared_for; /* the time of a batch */
 
@@ -45,6 +47,20 @@ void target_retry(struct target *target, struct capture *capture);
 
 /* Has the process sampled again if it was being ignored, so that it is classified again. */
 void target_unignore(struct target *target, struct capture *capture);
+
+static inline bool record_may_be_in_exec(const struct record *record)
+{
+	return (record->flags & (RECORD_NO_USER_STACK | RECORD_KERNEL_THREAD)) ==
+	       RECORD_NO_USER_STACK;
+}
+
+/* Call this before either of the next two. */
+void target_update_service(struct target *target, const struct record_options *options,
+			   uint64_t time, bool is_in_exec);
+
+/* Gives the thread the labels of its process, and adds it to the profile. */
+uint32_t target_add_thread(const struct target *target, struct symbolizer *symbolizer,
+			   struct thread thread);
 
 uint32_t target_thread(struct target *target, struct symbolizer *symbolizer,
 		       const struct record *record, const struct snapshot *snapshot,

@@ -63,7 +63,7 @@ static struct curl_slist *read_headers(void)
 	return headers;
 }
 
-static void perform(CURL *curl)
+static void perform(CURL *curl, long timeout)
 {
 	struct reply reply = { 0 };
 	char status_text[24];
@@ -77,8 +77,8 @@ static void perform(CURL *curl)
 	libcurl.easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
 	libcurl.easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, HTTP_SILENCE_SECONDS);
 	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, HTTP_SILENCE_SECONDS);
-	libcurl.easy_setopt(curl, CURLOPT_TIMEOUT, HTTP_REQUEST_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, timeout ? 0L : HTTP_SILENCE_SECONDS);
+	libcurl.easy_setopt(curl, CURLOPT_TIMEOUT_MS, timeout ?: HTTP_REQUEST_SECONDS * 1000);
 
 	CURLcode result = libcurl.easy_perform(curl);
 
@@ -95,6 +95,9 @@ static void post(CURL *curl)
 {
 	char *url = read_field(NULL);
 	char *ca_file = read_field(NULL);
+	char *certificate_file = read_field(NULL);
+	char *key_file = read_field(NULL);
+	char *timeout = read_field(NULL);
 	struct curl_slist *headers = read_headers();
 	size_t size;
 	char *body = read_field(&size);
@@ -105,10 +108,17 @@ static void post(CURL *curl)
 	libcurl.easy_setopt(curl, CURLOPT_POSTFIELDS, body);
 	if (*ca_file)
 		libcurl.easy_setopt(curl, CURLOPT_CAINFO, ca_file);
-	perform(curl);
+	if (*certificate_file)
+		libcurl.easy_setopt(curl, CURLOPT_SSLCERT, certificate_file);
+	if (*key_file)
+		libcurl.easy_setopt(curl, CURLOPT_SSLKEY, key_file);
+	perform(curl, strtol(timeout, NULL, 10));
 	libcurl.slist_free_all(headers);
 	free(url);
 	free(ca_file);
+	free(certificate_file);
+	free(key_file);
+	free(timeout);
 	free(body);
 }
 

@@ -2,26 +2,8 @@
 
 #include "tests/unit/profile/profiles.h"
 #include "user/format/input_file.h"
+#include "user/profile/labels.h"
 #include "user/push/pyroscope.h"
-
-static const char *service(const char *process, const char *cgroup, const char *container)
-{
-	g_autofree char *name = service_name_of(
-		&(struct thread){ .process = process, .cgroup = cgroup, .container = container });
-
-	return kept(name);
-}
-
-TEST(a_service_is_named_by_its_container_unit_or_process)
-{
-	ck_assert_str_eq(service("node", "/system.slice/docker.service", "0123456789abcdef"),
-			 "node-0123456789ab");
-	ck_assert_str_eq(service("java", "/system.slice/shop@1.service/inner", ""), "shop_1");
-	ck_assert_str_eq(service("node", "/user.slice/user@7.service/app.scope", ""), "node");
-	ck_assert_str_eq(service("kworker/0:1", "/", ""), "kworker");
-	ck_assert_str_eq(service("a {b},c", "", ""), "a__b__c");
-	ck_assert_str_eq(service("", "", ""), "unknown");
-}
 
 static void count_request(const char *query G_GNUC_UNUSED, const GString *body G_GNUC_UNUSED,
 			  void *count)
@@ -41,23 +23,37 @@ TEST(long_names_make_more_parts)
 
 		add_stack(profile, thread, 1, FRAMES(name));
 	}
-	pyroscope_protocol.encode(profile, labels, count_request, &count);
+	pyroscope_protocol.encode(profile, &(struct encoding){ .labels = labels }, count_request,
+				  &count);
 	ck_assert_uint_eq(count, 3);
 }
 
-TEST(a_process_with_many_names_makes_few_series)
+static void keep_name(const char *query, const GString *body G_GNUC_UNUSED, void *name)
+{
+	g_autofree char *text = pyroscope_protocol.describe(query);
+
+	*(const char **)name = kept(text);
+}
+
+TEST(a_series_has_the_labels_of_its_pod_and_those_that_were_given)
 {
 	g_autoptr(profile_t) profile = cpu_profile_new();
-	g_autoptr(GPtrArray) labels = g_ptr_array_new();
-	unsigned int count = 0;
+	g_autoptr(GPtrArray) given = g_ptr_array_new();
+	g_autoptr(GTree) labels = labels_new();
+	const char *name = NULL;
 
-	for (int i = 0; i < 100; i++) {
-		g_autofree char *name = g_strdup_printf("title%d", i);
+	labels_set(labels, "pod", "a,b}");
+	labels_set(labels, "node", "found");
+	labels_set(labels, "executable", "java");
+	g_ptr_array_add(given, "node");
+	g_ptr_array_add(given, "given");
 
-		add_stack(profile, add_process(profile, 1, name), 1, FRAMES("main"));
-	}
-	pyroscope_protocol.encode(profile, labels, count_request, &count);
-	ck_assert_uint_eq(count, 9);
+	g_autofree char *joined = labels_joined(labels);
+	struct thread thread = { .process = "java", .service = "shop/a {b}", .labels = joined };
+
+	add_stack(profile, profile_add_thread(profile, thread), 1, FRAMES("main"));
+	pyroscope_protocol.encode(profile, &(struct encoding){ .labels = given }, keep_name, &name);
+	ck_assert_str_eq(name, "name=shop/a__b_{node=given,pod=a_b_,process=java}");
 }
 
 /* Refuses what is too large, and fails if Pyroscope would take a request for a repeat. */
@@ -146,7 +142,8 @@ TEST_ROUNDS(halves_have_each_sample_once_and_look_like_no_repeat, 3)
 
 		add_stack(profile, thread, i, FRAMES("main", name));
 	}
-	pyroscope_protocol.encode(profile, labels, receive_from_spool, &server);
+	pyroscope_protocol.encode(profile, &(struct encoding){ .labels = labels },
+				  receive_from_spool, &server);
 	ck_assert_uint_eq(g_hash_table_size(counts), STACKS);
 	for (unsigned int i = 1; i <= STACKS; i++) {
 		g_autofree char *name = g_strdup_printf("%01000u", i);
@@ -200,7 +197,8 @@ TEST(halves_keep_every_column_and_state)
 						    .value = 100 * i,
 						    .objects = 7 * i });
 	}
-	pyroscope_protocol.encode(profile, labels, split_once, &merged);
+	pyroscope_protocol.encode(profile, &(struct encoding){ .labels = labels }, split_once,
+				  &merged);
 	ck_assert_str_eq(merged->value_type, "alloc_space");
 	ck_assert_uint_eq(merged->sums.value, 300);
 	ck_assert_uint_eq(merged->sums.objects, 21);

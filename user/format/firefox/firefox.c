@@ -13,7 +13,7 @@
 #include "user/profile/call_tree.h"
 #include "user/profile/weights.h"
 
-#define SPLIT_OF_TABLES (SPLITS_OF_OWNERS | SPLIT_TIER | SPLIT_LINE)
+#define SPLIT_OF_TABLES (SPLIT_PID | SPLIT_THREAD | SPLIT_STATE | SPLIT_TIER | SPLIT_LINE)
 
 struct row {
 	uint64_t time;

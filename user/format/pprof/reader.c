@@ -14,6 +14,7 @@
 #include "user/format/pprof/usual_sample.h"
 #include "user/format/pprof/wire.h"
 #include "user/profile/heap_values.h"
+#include "user/profile/labels.h"
 
 #define MAX_ELEMENT_SIZE (256 * MIB)
 #define MAX_INLINED_LINES 1024
@@ -23,6 +24,7 @@
 #define OTHER_FIELDS 15 /* than pprof's own */
 #define SNIFFED_SIZE 4096
 #define COST_OF_ALLOCATION 32
+#define COST_OF_LABEL 256
 #define COST_OF_REFUSED_SYMBOL (64 * KIB)
 #define NOT_PPROF "it is cut short or corrupt, or is neither pprof nor folded stacks"
 
@@ -38,9 +40,8 @@ struct extent {
 	size_t end;
 };
 
-/* A sample's labels, whose strings are still the file's. */
 struct known_thread {
-	struct thread labels;
+	uint64_t hash;	 /* of a sample's labels */
 	uint32_t number; /* in the profile, + 1 */
 };
 
@@ -427,39 +428,54 @@ static void add_location(struct reader *reader, const void *message)
 	note_number(parts, &parts->locations, saved->id, number);
 }
 
-static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
+static bool is_id(const char *key)
 {
-	struct thread thread = { .process = reader->program };
-	const struct {
-		const char *key;
-		const char **text;
-	} labels[] = { { "thread", &thread.name },     { "process", &thread.process },
-		       { "runtime", &thread.runtime }, { "container_id", &thread.container },
-		       { "cgroup", &thread.cgroup },   { "state", &thread.state } };
+	return !strcmp(key, "pid") || !strcmp(key, "tid");
+}
+
+static uint32_t new_thread(struct reader *reader, const Pprof__Sample *sample)
+{
+	struct thread thread = { .process = paid_for(&reader->parts, reader->program) };
+	g_autoptr(GTree) others = labels_new();
 
 	for (size_t i = 0; i < sample->n_label; i++) {
-		const char *key = pprof_string(&reader->parts, sample->label[i]->key);
+		const char *key = used_string(&reader->parts, sample->label[i]->key);
+		const char *text = used_string(&reader->parts, sample->label[i]->str);
+		const char **member = thread_label_member(&thread, key);
 
-		if (!strcmp(key, "pid"))
-			thread.pid = (uint32_t)sample->label[i]->num;
-		if (!strcmp(key, "tid"))
-			thread.tid = (uint32_t)sample->label[i]->num;
-		for (size_t j = 0; j < G_N_ELEMENTS(labels); j++) {
-			if (*key == *labels[j].key && !strcmp(key, labels[j].key))
-				*labels[j].text =
-					pprof_string(&reader->parts, sample->label[i]->str);
-		}
+		if (is_id(key))
+			*(*key == 'p' ? &thread.pid : &thread.tid) =
+				(uint32_t)sample->label[i]->num;
+		else if (member)
+			*member = text;
+		else if (pprof_spend(&reader->parts, COST_OF_LABEL))
+			labels_set(others, key, text);
 	}
 
-	struct known_thread *known = intern_table_at(
-		&reader->threads,
-		intern_table_add(&reader->threads, &(struct known_thread){ .labels = thread }));
+	g_autofree char *joined = labels_joined(others);
 
-	if (known->number)
-		return known->number - 1;
-	for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-		paid_for(&reader->parts, *labels[i].text);
-	known->number = profile_add_thread(reader->parts.profile, thread) + 1;
+	thread.labels = joined;
+	return profile_add_thread(reader->parts.profile, thread);
+}
+
+/* Other numbers, such as times and sizes, would make a thread of each sample. */
+static uint32_t add_thread(struct reader *reader, const Pprof__Sample *sample)
+{
+	struct known_thread key = { 0 };
+
+	for (size_t i = 0; i < sample->n_label; i++) {
+		const Pprof__Label *label = sample->label[i];
+
+		if (label->str || is_id(pprof_string(&reader->parts, label->key)))
+			key.hash = hash_pair(hash_pair(key.hash + 1, (uint64_t)label->key),
+					     hash_pair((uint64_t)label->str, (uint64_t)label->num));
+	}
+
+	struct known_thread *known =
+		intern_table_at(&reader->threads, intern_table_add(&reader->threads, &key));
+
+	if (!known->number)
+		known->number = new_thread(reader, sample) + 1;
 	return known->number - 1;
 }
 
@@ -605,7 +621,7 @@ static void read_contents(struct reader *reader)
 	parts->profile->duration = number_field(reader, "duration_nanos");
 	pruning_init(&reader->pruning, string_field(reader, "drop_frames"),
 		     string_field(reader, "keep_frames"));
-	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(struct thread));
+	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(uint64_t));
 	parts->modules = id_map_new();
 	parts->functions = id_map_new();
 	parts->locations = id_map_new();

@@ -6,6 +6,7 @@
 #include "user/format/pprof/wire.h"
 #include "user/profile/heap_summary.h"
 #include "user/profile/heap_values.h"
+#include "user/profile/labels.h"
 #include "user/profile/summary.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
@@ -55,6 +56,7 @@ struct writer {
 	struct buffer packed;
 	struct buffer labels;
 	struct thread_labels *threads;
+	struct string_pool label_texts;
 	struct intern_table strings; /* by address, since a profile has one copy of each */
 	uint32_t *location_ids;	     /* 0 until it is written */
 	uint32_t *function_ids;
@@ -208,19 +210,20 @@ static void add_label(struct writer *writer, const char *key, const char *text, 
 
 static void add_labels(struct writer *writer, const struct thread *thread)
 {
-	add_label(writer, "state", thread->state, 0);
-	if (writer->part)
+	if (writer->part) {
+		add_label(writer, "state", thread->state, 0);
 		return;
+	}
+
+	g_autoptr(GTree) labels = thread_labels(thread);
+
+	labels_set_all(labels, writer->given_labels);
 	add_label(writer, "pid", "", thread->pid);
 	add_label(writer, "tid", "", thread->tid);
-	add_label(writer, "thread", thread->name, 0);
-	add_label(writer, "process", thread->process, 0);
-	add_label(writer, "runtime", thread->runtime, 0);
-	add_label(writer, "container_id", thread->container, 0);
-	add_label(writer, "cgroup", thread->cgroup, 0);
-	for (guint i = 0; writer->given_labels && i < writer->given_labels->len; i += 2)
-		add_label(writer, writer->given_labels->pdata[i],
-			  writer->given_labels->pdata[i + 1], 0);
+	/* Strings are told apart by their addresses, so these have to last. */
+	FOR_EACH_LABEL (label, labels)
+		add_label(writer, string_pool_add(&writer->label_texts, g_tree_node_key(label)),
+			  string_pool_add(&writer->label_texts, g_tree_node_value(label)), 0);
 }
 
 static struct thread_labels labels_of(struct writer *writer, uint32_t thread)
@@ -361,6 +364,7 @@ static void start_writing(struct writer *writer)
 	const struct profile *profile = writer->profile;
 
 	intern_table_init(&writer->strings, sizeof(const char *), sizeof(const char *));
+	writer->label_texts = string_pool_new();
 	writer->threads = g_new0(struct thread_labels, intern_table_count(&profile->threads) + 1);
 	writer->location_ids = g_new0(uint32_t, profile->locations->len + 1);
 	writer->function_ids = g_new0(uint32_t, intern_table_count(&profile->functions) + 1);
@@ -381,6 +385,7 @@ static void finish_writing(struct writer *writer)
 	g_free(writer->packed.bytes);
 	g_free(writer->labels.bytes);
 	g_free(writer->threads);
+	string_pool_clear(&writer->label_texts);
 	intern_table_clear(&writer->strings);
 	g_free(writer->location_ids);
 	g_free(writer->function_ids);

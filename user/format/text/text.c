@@ -5,6 +5,7 @@
 #include "user/format/text/functions.h"
 #include "user/format/text/rows.h"
 #include "user/profile/heap_summary.h"
+#include "user/profile/labels.h"
 #include "user/profile/summary.h"
 #include "user/profile/thread_states.h"
 #include "user/profile/weights.h"
@@ -38,8 +39,8 @@ static void write_processes(const struct profile *profile, size_t max_rows, GStr
 		g_autofree char *name = printable(row->thread->process);
 		g_autofree char *runtime =
 			printable(*row->thread->runtime ? row->thread->runtime : "-");
-		g_autofree char *short_id = g_strndup(row->thread->container, SHORT_CONTAINER_ID);
-		g_autofree char *container = printable(short_id);
+		g_autofree char *place = thread_container_name(row->thread);
+		g_autofree char *container = printable(place ?: "");
 
 		g_string_append_printf(out, "%6.1f%% %6.1f%% %6.1f%% %8u  %-12s %s",
 				       percent(tally->value, summary.total.value),
@@ -52,6 +53,15 @@ static void write_processes(const struct profile *profile, size_t max_rows, GStr
 	}
 	note_rest(out, summary.processes, shown);
 	summary_clear(&summary);
+}
+
+static const char *owners_heading(unsigned int split)
+{
+	if (split & SPLIT_THREAD)
+		return "Thread";
+	if (split & SPLIT_SERVICE)
+		return "Service";
+	return split & SPLIT_CONTAINER ? "Container" : "Process";
 }
 
 static void write_owners(const struct call_tree *tree, const struct render_options *options,
@@ -78,8 +88,7 @@ static void write_owners(const struct call_tree *tree, const struct render_optio
 
 	size_t shown = rows_to_show(rows, options->max_rows / 3);
 
-	g_string_append_printf(out, "%7s  %s\n", "Share",
-			       options->split & SPLIT_THREAD ? "Thread" : "Process");
+	g_string_append_printf(out, "%7s  %s\n", "Share", owners_heading(options->split));
 	for (size_t i = 0; i < shown; i++) {
 		const struct owner_row *row = &g_array_index(rows, struct owner_row, i);
 

@@ -1,6 +1,5 @@
 #include "user/source/heap/feed.h"
 
-#include "user/process/cgroup.h"
 #include "user/process/program_name.h"
 
 static const char *name_of(struct target *target)
@@ -28,18 +27,15 @@ static uint32_t add_thread(const struct target_feed *feed, const struct sampled_
 	struct target *target = feed->target;
 	const struct process *process = target->process;
 	const struct runtime *runtime = runtime_set_main(&target->runtimes);
-	g_autofree char *container = process->cgroup ? container_id_in(process->cgroup) : NULL;
 	struct thread thread = {
 		.pid = process->pid,
 		.tid = object->tid ?: process->pid,
 		.name = object->thread_name ?: target->name,
-		.process = target->name,
-		.container = container,
-		.cgroup = process->cgroup,
 		.runtime = runtime ? runtime->name : NULL,
 	};
 
-	return symbolizer_thread(feed->recorder->symbolizer, target->id, &thread);
+	target_update_service(target, &feed->recorder->options, clock_now(CLOCK_MONOTONIC), false);
+	return target_add_thread(target, feed->recorder->symbolizer, thread);
 }
 
 static uint32_t add_stack(const struct target_feed *feed, const struct sampled_object *object)

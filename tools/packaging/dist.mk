@@ -23,11 +23,11 @@ $(STATIC)/libZydis.a: | $(STATIC)/zydis
 	$(AR) rcs $@ $(@:.a=.o)
 
 # glibc warns of the functions that load modules, which no_modules.c prevents.
-$(STATIC)/jitprof: $(OBJECTS) $(BUILD)/tools/packaging/no_modules.o $(STATIC)/libZydis.a
+$(STATIC)/jitprof: $(OBJECTS) $(addprefix $(BUILD)/tools/packaging/,no_modules.o search_trees.o) $(STATIC)/libZydis.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -static-pie -o $@ $(filter %.o,$^) -L$(STATIC) \
 		-Wl,--strip-debug,--gc-sections,-z,relro,-z,now,--wrap=__libc_dlopen_mode,-Map=$@.map \
 		-Wl,--start-group $(LIBRARIES) $(STATIC_LIBRARIES) -Wl,--end-group \
-		2>$@.log || { cat $@.log >&2; false; }
+		>$@.log 2>&1 || { cat $@.log >&2; false; }
 
 # The archives that the linker took something from, and the headers that stand for the rest.
 $(STATIC)/linked: $(STATIC)/jitprof

@@ -10,7 +10,7 @@ Name: jitprof
 Version: %{jitprof_version}
 Release: 1
 Summary: Sampling profiler for JIT runtimes
-License: MIT AND LGPL-2.0-or-later AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-2-Clause AND BSD-3-Clause AND X11 AND Zlib AND NCSA AND GPL-3.0-or-later WITH GCC-exception-3.1
+License: MIT AND LGPL-2.0-or-later AND LGPL-2.1-or-later AND LGPL-3.0-or-later AND BSD-2-Clause AND BSD-2-Clause-Patent AND BSD-3-Clause AND X11 AND Zlib AND NCSA AND GPL-3.0-or-later WITH GCC-exception-3.1
 AutoReqProv: no
 Recommends: libcurl.so.4()(64bit)
 Recommends: ca-certificates

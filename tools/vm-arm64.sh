@@ -31,8 +31,20 @@ fetch_kernel() {
 	[[ -v ARM64_KERNELS[$1] ]] && folder=$(tools/arm64-root "${ARM64_KERNELS[$1]}") && ln -s "$folder" "$work/$1"
 }
 
+# build_go FOLDER: compiling Go under emulation would take many minutes.
+build_go() (
+	export GOARCH=arm64 GOTOOLCHAIN=local GOFLAGS=-buildvcs=false GOCACHE=$CACHE/go-cache CGO_ENABLED=1
+	CC="clang --target=aarch64-linux-gnu --sysroot=$(tools/arm64-root build) -fuse-ld=lld -Qunused-arguments"
+	export CC
+	cd tests/workloads/cgo || exit
+	/usr/bin/go build -o "$1/switches-old" .
+	"$CACHE/go/bin/go" build -o "$1/switches-new" -buildmode=pie -ldflags='-s -w' .
+	CGO_ENABLED=0 "$CACHE/go/bin/go" build -o "$1/pure" -ldflags='-s -w' ../pure.go
+)
+
 add_programs() {
 	local name
+	[[ ${selected[*]} != *vm/go* ]] || build_go "$1/usr/bin"
 	for name in base "${extra_programs[@]}"; do
 		roots+=("$(tools/arm64-root "${ARM64_PACKAGES[$name]-$name}")")
 	done

@@ -37,7 +37,9 @@ static __always_inline bool has_interrupted_kernel(const struct bpf_perf_event_d
 /* A process sets its first thread's by itself, and the kernel learns of it at the next switch. */
 static __always_inline __u64 thread_pointer(const struct task_struct *task)
 {
-	return ((const struct thread_struct___aarch64 *)&task->thread)->uw.tp_value;
+	const struct thread_struct___aarch64 *thread = (const void *)&task->thread;
+
+	return TASK_READ(thread, uw.tp_value);
 }
 
 #define SIGNAL_FRAME_PLACES 256 /* wide vectors make the frame longer */

@@ -205,8 +205,10 @@ struct elf_file *open_mini_debug_info(const struct elf_file *file)
 
 bool wants_dwarf_of(const struct elf_file *file, enum dwarf_use use)
 {
-	static const char *const libc[] = { "libc.so.6", "ld-linux-x86-64.so.2", "libm.so.6",
-					    "libstdc++.so.6", NULL };
+	static const char *const libc[] = {
+		"libc.so.6", "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1",
+		"libm.so.6", "libstdc++.so.6",	     NULL
+	};
 
 	return use == DWARF_BUT_FOR_LIBC ? !file->soname || !g_strv_contains(libc, file->soname)
 					 : use == DWARF_OF_ALL;

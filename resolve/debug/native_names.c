@@ -10,10 +10,24 @@
 #define VDSO_PREFIX "__vdso_"
 #define JUMP_OPCODE 0xe9
 #define JUMP_SIZE 5
-#define ENDBR_SIZE 4
+#define MAX_ROOT_START 16
 #define MAX_VDSO_WRAPPER_SIZE 16
 
 static const uint32_t table_types[] = { SHT_SYMTAB, SHT_DYNSYM };
+
+/* The code may follow an endbr64 or a bti. */
+static const struct {
+	const char *name;
+	const char *code;
+	uint64_t max_size;
+} glibc_roots[] = {
+	/* mov rsp, rbx; mov rdi, [rsp] */
+	{ "__start_context", "\x48\x89\xdc\x48\x8b\x3c\x24", 64 },
+	/* mov x0, x19, and then only a cbnz and a b */
+	{ "__startcontext", "\xe0\x03\x13\xaa", 16 },
+	/* mov x0, x12; blr x10 */
+	{ "thread_start", "\xe0\x03\x0c\xaa\x40\x01\x3f\xd6", 32 },
+};
 
 struct native_names {
 	const struct elf_file *file;
@@ -138,11 +152,10 @@ static void name_from_vdso_wrapper(const struct elf_file *file, struct native_sy
 				  &search);
 }
 
-/* The vDSO has each function under its own name and under libc's. */
+/* The vDSO may have a function under its own name and under libc's. */
 static void tell_from_libc_wrapper(const struct elf_file *file, struct native_symbol *function)
 {
-	if (g_strcmp0(file->soname, VDSO_SONAME) != 0 ||
-	    g_str_has_prefix(function->name, VDSO_PREFIX))
+	if (g_strcmp0(file->soname, VDSO_SONAME) != 0 || g_str_has_prefix(function->name, "__"))
 		return;
 
 	g_autofree char *alias = function->name;
@@ -151,25 +164,25 @@ static void tell_from_libc_wrapper(const struct elf_file *file, struct native_sy
 }
 
 /*
- * glibc does not export the root of makecontext's fibers. Its first byte is their return address,
- * so the byte before that goes by its name too.
+ * glibc does not export the roots of fibers and threads. The first byte of a fiber's is its return
+ * address, so the byte before that goes by its name too.
  */
-static void name_fiber_root(struct native_names *names, uint64_t address,
+static void name_glibc_root(struct native_names *names, uint64_t address,
 			    struct native_symbol *function)
 {
-	/* mov rsp, rbx; mov rdi, [rsp]; perhaps after an endbr64 */
-	static const char start_code[] = "\x48\x89\xdc\x48\x8b\x3c\x24";
-	char code[sizeof(start_code) - 1 + ENDBR_SIZE];
-
 	if (g_strcmp0(names->file->soname, "libc.so.6") != 0)
 		return;
 
 	uint64_t start = function->start ?: native_names_bounds(names, address + 1).start;
+	char code[MAX_ROOT_START];
+	size_t size = start ? elf_file_read(names->file, start, code, sizeof(code)) : 0;
 
-	if (start && memmem(code, elf_file_read(names->file, start, code, sizeof(code)), start_code,
-			    sizeof(start_code) - 1))
-		*function = (struct native_symbol){ .start = start,
-						    .name = g_strdup("__start_context") };
+	for (size_t i = 0; i < G_N_ELEMENTS(glibc_roots); i++) {
+		if (memmem(code, size, glibc_roots[i].code, strlen(glibc_roots[i].code)) &&
+		    native_names_bounds(names, start).size <= glibc_roots[i].max_size)
+			*function = (struct native_symbol){ .start = start,
+							    .name = g_strdup(glibc_roots[i].name) };
+	}
 }
 
 void native_names_find(struct native_names *names, uint64_t address, struct native_symbol *found)
@@ -199,7 +212,7 @@ void native_names_find(struct native_names *names, uint64_t address, struct nati
 	}
 	*found = (struct native_symbol){ .start = start };
 	name_from_vdso_wrapper(names->file, found);
-	name_fiber_root(names, address, found);
+	name_glibc_root(names, address, found);
 }
 
 char *native_display_name(const struct native_symbol *symbol, const char *module, uint64_t address)

@@ -12,7 +12,9 @@
 
 struct table_header {
 	uint32_t magic;
-	uint8_t padding[4];
+	uint8_t padding[2];
+	uint8_t instruction_unit;
+	uint8_t pointer_size;
 	uint64_t function_count;
 	uint64_t file_count;
 	uint64_t text_start;
@@ -105,7 +107,7 @@ static GElf_Shdr find_merged_table(const struct elf_file *file)
 	for (uint64_t i = 0; section && text && bytes && i + sizeof(header) <= section->sh_size;
 	     i += sizeof(uint64_t)) {
 		memcpy(&header, bytes + i, sizeof(header));
-		if (!has_magic(&header) || header.padding[3] != sizeof(uint64_t))
+		if (!has_magic(&header) || header.pointer_size != sizeof(uint64_t))
 			continue;
 		if (find_text_start(file, section->sh_addr + i) - text->sh_addr < text->sh_size)
 			return (GElf_Shdr){ .sh_addr = section->sh_addr + i,
@@ -169,7 +171,7 @@ static const char *string_at(const struct go_table *table, uint64_t offset)
 	return byte_reader_string(&reader);
 }
 
-/* Pairs of a change in the value and the bytes for which it holds. -1 if there is none. */
+/* Pairs of a change in the value and the length of code for which it holds. -1 if there is none. */
 static int32_t value_at(const struct go_table *table, uint32_t values, uint64_t offset)
 {
 	struct byte_reader reader = reader_at(table, table->header.value_tables + values);
@@ -181,7 +183,7 @@ static int32_t value_at(const struct go_table *table, uint32_t values, uint64_t 
 		if (!change && end)
 			break;
 		value += (uint32_t)zigzag_decode(change);
-		end += byte_reader_leb128(&reader);
+		end += byte_reader_leb128(&reader) * table->header.instruction_unit;
 		if (offset < end)
 			return (int32_t)value;
 	}

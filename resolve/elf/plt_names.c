@@ -1,12 +1,8 @@
 /* Linkers order stubs in many ways, but each jumps through a slot that a relocation names. */
 #include "resolve/elf/plt_names.h"
 
+#include "resolve/elf/plt_stubs.h"
 #include "resolve/elf/symtab_reader.h"
-
-#define STUB_SIZE 16
-#define SMALL_STUB_SIZE 8
-#define JUMP_THROUGH_SLOT "\xff\x25" /* jmp [rip + disp32] */
-#define JUMP_SIZE 6
 
 static const char *const section_names[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
 
@@ -41,7 +37,8 @@ static void load_relocations(struct plt_names *names, const char *section_name)
 		uint64_t type = ELF64_R_TYPE(all[i].r_info);
 
 		if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT ||
-		    type == R_X86_64_IRELATIVE)
+		    type == R_X86_64_IRELATIVE || type == R_AARCH64_JUMP_SLOT ||
+		    type == R_AARCH64_GLOB_DAT || type == R_AARCH64_IRELATIVE)
 			g_array_append_val(names->relocations, all[i]);
 	}
 }
@@ -75,33 +72,19 @@ bool plt_names_find(struct plt_names *names, uint64_t address, struct native_sym
 		    uint64_t *resolver)
 {
 	const GElf_Shdr *section = stub_section_at(names, address);
-	uint8_t stub[STUB_SIZE];
-	int32_t distance;
 
 	if (!section)
 		return false;
-	*resolver = 0;
-	*found = (struct native_symbol){ .size = STUB_SIZE };
-	if (elf_file_read(names->file, section->sh_addr, stub, sizeof(stub)) == sizeof(stub) &&
-	    !memcmp(stub, JUMP_THROUGH_SLOT, 2) &&
-	    !memcmp(stub + SMALL_STUB_SIZE, JUMP_THROUGH_SLOT, 2))
-		found->size = SMALL_STUB_SIZE;
-	found->start = address - (address - section->sh_addr) % found->size;
 
-	size_t size = elf_file_read(names->file, found->start, stub, found->size);
-	const uint8_t *jump = memmem(stub, size, JUMP_THROUGH_SLOT, 2);
-
-	if (!jump || jump + JUMP_SIZE > stub + size)
-		return true;
-	memcpy(&distance, jump + 2, sizeof(distance));
-
-	const Elf64_Rela *relocation = relocation_of(names, found->start + (uint64_t)(jump - stub) +
-								    JUMP_SIZE + (uint64_t)distance);
+	struct plt_stub stub = plt_stub_at(names->file, section, address);
+	const Elf64_Rela *relocation = stub.slot ? relocation_of(names, stub.slot) : NULL;
 	g_autofree char *name =
 		relocation ? elf_dynamic_symbol(names->file, ELF64_R_SYM(relocation->r_info),
 						&(Elf64_Sym){ 0 })
 			   : NULL;
 
+	*resolver = 0;
+	*found = (struct native_symbol){ .start = stub.start, .size = stub.size };
 	if (name)
 		found->name = g_strconcat(name, PLT_SUFFIX, NULL);
 	else if (relocation)

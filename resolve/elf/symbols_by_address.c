@@ -125,7 +125,8 @@ bool elf_symbols_find(const struct elf_symbols *symbols, uint64_t address,
 
 		const char *name = name_at(symbols, function->name);
 
-		if (!name || obscurity(function, name) >= best)
+		/* On arm64, $x and $d only mark where code and data start. */
+		if (!name || (*name == '$' && !function->size) || obscurity(function, name) >= best)
 			continue;
 		best = obscurity(function, name);
 		g_free(found->name);

@@ -6,6 +6,7 @@ export GOCACHE=${GOCACHE:-$RUNTIMES/go-cache}
 export HOME=/tmp/work GOTOOLCHAIN=local GOFLAGS=-buildvcs=false CC=gcc CGO_ENABLED=1
 
 WORK='runtime.goexit;runtime.main;main.main;main.wl_work'
+VDSO='(vdso|__kernel_)'
 TO_C='runtime.cgocall;runtime.asmcgocall(;_cgo_[^;]*)?'
 TO_GO='wl_callback;crosscall2;runtime.cgocallback(;runtime.cgocallbackg1?)+;_cgoexp_[^;]*(;main.wl_callback)?'
 
@@ -31,7 +32,7 @@ record_way() {
 
 # Only the scheduler and the start of a thread or goroutine are roots.
 expect_true_roots() {
-	expect_none '^[^;]*;(runtime\.(systemstack|asmcgocall|cgocallback|sigtramp|nanotime1)|time\.now)(;|$)'
+	expect_none '^[^;]*;(runtime\.(systemstack|asmcgocall|cgocallback|sigtramp|nanotime1|walltime)|time\.now)(;|$)'
 	expect_none '^[^;]*;runtime.morestack;.*runtime.copystack'
 }
 
@@ -45,7 +46,7 @@ expect_runtime_switches() {
 	record_way 150 ./switches mcall
 	expect_share 95 '^switches;runtime.mcall;runtime.gosched_m;' gosched_m
 	record_way 150 ./switches vdso
-	expect_share 90 "^switches;$WORK;time.Now;(.*;)?time.now;.*vdso" 'time.now;.*vdso'
+	expect_share 90 "^switches;$WORK;time.Now;(.*;)?time.now;.*$VDSO" "time.now;.*$VDSO"
 	expect_true_roots
 	record_way 600 ./switches signal
 	expect_some "^switches;$WORK;.*;runtime.sigtramp;runtime.sigtrampgo" 5
@@ -61,7 +62,8 @@ expect_cgo_switches() {
 	record_way 100 ./switches thread
 	expect_share 95 "^switches;[^;[]+;[^;]+;wl_c_thread;wl_c_call_back;$TO_GO;main.wl_leaf" wl_leaf
 	./switches sleep &
-	await grep -q '^34 ' "/proc/$!/syscall"
+	# The system call is pause, or ppoll on arm64.
+	await grep -qE '^(34|73) ' "/proc/$!/syscall"
 	record -e wall -p $! -d 0.5
 	expect_some "^switches;$WORK;main._Cfunc_wl_c_sleep;$TO_C;wl_c_sleep" 5
 }
@@ -102,19 +104,13 @@ test_go_1_26_is_named_however_it_is_linked() {
 
 # Without the C library, Go links by itself and has its own way back from a signal handler.
 expect_pure_go() {
-	cat >pure.go <<-'END'
-		package main
-		import ("runtime"; "syscall")
-		func main() {
-			runtime.LockOSThread()
-			for pid, tid := syscall.Getpid(), syscall.Gettid(); ; {
-				syscall.Tgkill(pid, tid, syscall.SIGURG)
-			}
-		}
-	END
-	CGO_ENABLED=0 go build -buildmode="$1" -ldflags='-s -w' -o pure pure.go
+	CGO_ENABLED=0 go build -buildmode="$1" -ldflags='-s -w' -o pure /tmp/app/pure.go
+	expect_signals_in_pure_go
+}
+
+expect_signals_in_pure_go() {
 	record_way 600 ./pure
-	expect_some '^pure;runtime.goexit;runtime.main;main.main;.*;runtime.sigreturn[^;]*;runtime.sigtramp;runtime.sigtrampgo' 5
+	expect_some '^pure;runtime.goexit;runtime.main;main.main;.*;(runtime.sigreturn|.vdso)[^;]*;runtime.sigtramp;runtime.sigtrampgo' 5
 	expect_true_roots
 }
 

@@ -31,15 +31,15 @@ expect_frames() {
 
 test_threads_and_processes() {
 	record_kinds thread clone raw-clone vfork
-	expect_share 95 '^thread;[_a-z]*clone3?;[^;]*;wl_thread;wl_entry;wl_leaf' '^thread;.*wl_leaf'
-	expect_share 95 '^clone;[_a-z]*clone;wl_cloned;wl_entry;wl_leaf' '^clone;.*wl_leaf'
+	expect_share 95 '^thread;([_a-z]*clone3?|thread_start);[^;]*;wl_thread;wl_entry;wl_leaf' '^thread;.*wl_leaf'
+	expect_share 95 '^clone;([_a-z]*clone|thread_start);wl_cloned;wl_entry;wl_leaf' '^clone;.*wl_leaf'
 	expect_share 95 '^raw-clone;in_raw_clone;wl_entry;wl_leaf' '^raw-clone;.*wl_leaf'
 	expect_share 95 "^vfork;$FROM_MAIN;in_vfork;wl_entry;wl_leaf" '^vfork;.*wl_leaf'
 }
 
 test_fibers() {
 	record_kinds context boost null guard trampoline
-	expect_share 95 '^context;__start_context;wl_entry;wl_leaf' '^context;.*wl_leaf'
+	expect_share 95 '^context;__start_?context;wl_entry;wl_leaf' '^context;.*wl_leaf'
 	expect_share 95 '^boost;finish;wl_entry;wl_leaf' '^boost;.*wl_leaf'
 	expect_share 95 '^null;wl_entry;wl_leaf' '^null;.*wl_leaf'
 	expect_share 95 '^guard;wl_entry;wl_leaf' '^guard;.*wl_leaf'

@@ -300,7 +300,8 @@ static void prune_relocations(struct pruning *pruning)
 		Elf64_Rela *relocation = (void *)(pruning->image + table->sh_offset + at);
 		uint64_t type = ELF64_R_TYPE(relocation->r_info);
 
-		if (type == R_X86_64_RELATIVE || type == R_X86_64_64)
+		if (type == R_X86_64_RELATIVE || type == R_X86_64_64 ||
+		    type == R_AARCH64_RELATIVE || type == R_AARCH64_ABS64)
 			*relocation = (Elf64_Rela){ 0 };
 	}
 }

@@ -28,7 +28,7 @@ void finish(void);
 __asm__(".text\n"
 	"enter_with_return: mov sp, x0; mov x30, x2; mov x16, x1; br x16\n"
 	/* What a fiber of Boost.Context returns to. */
-	"finish: mov x0, #0; bl _exit; brk #0\n"
+	".globl finish; finish: mov x0, #0; bl _exit; brk #0\n"
 	"enter_by_trampoline: mov sp, x0; adr x16, 1f; br x16\n"
 	"1: mov x29, #0; blr x1; brk #0\n"
 	"call_with_wrong_cfi: .cfi_startproc; stp xzr, xzr, [sp, #-32]!; .cfi_def_cfa_offset 16\n"

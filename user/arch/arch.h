@@ -35,6 +35,12 @@ uint64_t arch_awaited_futex(const void *kernel_registers);
 extern const struct rule arch_frameless_rule;
 extern const struct rule arch_frame_pointer_rule;
 
+/* Tells whether fp links the frame into the chain of frame pointers. sp is 0 if it is not known. */
+bool arch_frame_is_chained(const struct rule *rule, uint64_t sp, uint64_t fp);
+
+/* Tells whether CFI might be describing the parent of this thread, which has just been made. */
+bool arch_may_be_new_thread(const uint64_t registers[REGISTER_COUNT]);
+
 /* Tells whether the frame keeps the stack aligned, as that of a function that calls must. */
 bool arch_rule_is_aligned(const struct rule *rule);
 

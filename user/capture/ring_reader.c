@@ -14,16 +14,13 @@
 #define MAX_QUEUED_SIZE (64 * MIB)
 #define MAX_DRAIN_SIZE (4 * MIB)
 #define FULL_QUEUE_PAUSE_US 2000
-
-/* The first two pages of a ring's mapping. */
-struct ring_positions {
-	_Alignas(STACK_PAGE_SIZE) _Atomic uint64_t consumer;
-	_Alignas(STACK_PAGE_SIZE) _Atomic uint64_t producer;
-};
+/* A ring's mapping starts with a page for the consumer's position, and one for the producer's. */
+#define POSITIONS_SIZE (2 * (size_t)getpagesize())
 
 struct ring {
 	int fd;
-	struct ring_positions *positions;
+	_Atomic uint64_t *consumer;
+	_Atomic uint64_t *producer;
 	struct ring_buffer *buffer;
 };
 
@@ -73,11 +70,12 @@ static bool open_ring(struct ring_reader *reader, struct ring *ring, uint32_t si
 	if (ring->fd < 0)
 		return false;
 
-	void *positions = mmap(NULL, sizeof(*ring->positions), PROT_READ, MAP_SHARED, ring->fd, 0);
+	void *positions = mmap(NULL, POSITIONS_SIZE, PROT_READ, MAP_SHARED, ring->fd, 0);
 
 	if (positions == MAP_FAILED)
 		return false;
-	ring->positions = positions;
+	ring->consumer = positions;
+	ring->producer = (void *)((char *)positions + getpagesize());
 	ring->buffer = ring_buffer__new(ring->fd, take_record, reader, NULL);
 	return ring->buffer;
 }
@@ -122,8 +120,8 @@ void ring_reader_close(struct ring_reader *reader)
 	ring_reader_stop(reader);
 	for (uint32_t i = 0; i < reader->ring_count; i++) {
 		ring_buffer__free(reader->rings[i].buffer);
-		if (reader->rings[i].positions)
-			munmap(reader->rings[i].positions, sizeof(struct ring_positions));
+		if (reader->rings[i].consumer)
+			munmap(reader->rings[i].consumer, POSITIONS_SIZE);
 		close_fd(&reader->rings[i].fd);
 	}
 	close_fd(&reader->epoll_fd);
@@ -160,12 +158,12 @@ static bool drain(struct ring_reader *reader)
 	reader->filling = batch;
 	for (uint32_t i = 0; i < reader->ring_count; i++) {
 		const struct ring *ring = &reader->rings[i];
-		uint64_t produced = ring->positions->producer;
+		uint64_t produced = *ring->producer;
 
 		reader->drain_limit = batch->size + MAX_DRAIN_SIZE / reader->ring_count;
 		more |= ring_buffer__consume(ring->buffer) < 0;
 		/* A program that is preempted in the middle of a record holds up all behind it. */
-		batch->is_partial |= ring->positions->consumer < produced;
+		batch->is_partial |= *ring->consumer < produced;
 	}
 	if (polled)
 		add_record(batch, polled);

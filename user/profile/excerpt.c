@@ -36,6 +36,7 @@ struct excerpt excerpt_new(const struct profile *from)
 	intern_table_init(&excerpt.bare_locations, sizeof(struct bare_location),
 			  offsetof(struct bare_location, location));
 	excerpt.stacks[EMPTY_STACK] = EMPTY_STACK + 1;
+	profile->processors = from->processors;
 	profile->period = from->period;
 	profile->started_at = from->started_at;
 	profile->duration = from->duration;
@@ -231,6 +232,7 @@ void excerpt_add_code(struct excerpt *excerpt)
 
 		code_version_clear(copy);
 		copy->bytes = g_bytes_ref(version->bytes);
+		copy->processor = version->processor;
 		copy->targets = copy_targets(excerpt, version->targets);
 	}
 }

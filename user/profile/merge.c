@@ -111,6 +111,7 @@ static void copy_code(const struct merger *merger, struct code_version *into,
 	if (into->bytes || !from->bytes)
 		return;
 	into->bytes = g_bytes_ref(from->bytes);
+	into->processor = from->processor;
 	into->targets = from->targets ? g_array_copy(from->targets) : NULL;
 	for (guint i = 0; into->targets && i < into->targets->len; i++) {
 		struct code_target *target = &g_array_index(into->targets, struct code_target, i);
@@ -218,6 +219,7 @@ static void merge_times_and_counters(struct profile *into, const struct profile 
 		profile_drop_timeline(into);
 	if (from->started_at && (!into->started_at || from->started_at < into->started_at))
 		into->started_at = from->started_at;
+	into->processors |= from->processors;
 	into->period = MAX(into->period, from->period);
 	into->file_size += from->file_size;
 	quality_add(&into->quality, &from->quality);

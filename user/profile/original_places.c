@@ -169,6 +169,7 @@ static void move_version(struct profile *profile, uint32_t location, uint32_t fu
 	if (version->bytes || !old.bytes)
 		return;
 	version->bytes = g_bytes_ref(old.bytes);
+	version->processor = old.processor;
 	version->targets = old.targets ? g_array_copy(old.targets) : NULL;
 }
 

@@ -1,6 +1,7 @@
 /* The model that every output is made from: named locations, a tree of stacks, and counts. */
 #pragma once
 
+#include "resolve/base/processor.h"
 #include "resolve/names/tiers.h"
 #include "user/profile/causes.h"
 #include "user/profile/heap.h"
@@ -99,8 +100,9 @@ struct code_version {
 	uint64_t size;
 	uint32_t module;
 	uint32_t function;
-	GBytes *bytes;	 /* or NULL */
-	GArray *targets; /* of code_target, by address; or NULL */
+	GBytes *bytes;		  /* or NULL */
+	GArray *targets;	  /* of code_target, by address; or NULL */
+	enum processor processor; /* of the bytes */
 };
 
 void code_version_clear(struct code_version *version);
@@ -179,6 +181,7 @@ struct profile {
 	const char *share_heading;
 	bool is_thread_time;
 
+	uint32_t processors; /* a bit for each that it was recorded on; 0 if it does not tell */
 	uint64_t period;
 	uint64_t started_at; /* CLOCK_REALTIME */
 	uint64_t duration;

@@ -94,6 +94,7 @@ void keep_code_of_leaf(struct symbolizer *symbolizer, const struct cursor *leaf,
 	version->bytes = read_code(leaf, frame, version);
 	if (!version->bytes)
 		return;
+	version->processor = ARCH_PROCESSOR;
 	symbolizer->kept_code_size += version->size;
 
 	/* Naming the targets adds versions, which moves this one. */

@@ -66,6 +66,7 @@ struct symbolizer *symbolizer_new(struct profile *profile, struct kernel_namer k
 {
 	struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
 
+	profile->processors = 1U << ARCH_PROCESSOR;
 	symbolizer->profile = profile;
 	symbolizer->clock_offset = clock_now(CLOCK_REALTIME) - clock_now(CLOCK_MONOTONIC);
 	symbolizer->kernel = kernel;

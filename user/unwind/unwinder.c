@@ -172,7 +172,10 @@ static enum cause walk(struct unwinder *unwinder, struct cursor *cursor, struct 
 		is_native = is_unclaimed && frame.source == FRAME_NATIVE;
 		if (is_native)
 			last = (struct native_frame){ .frame = frame, .cursor = *cursor };
-		if (is_unclaimed)
+		if (is_native && !depth && arch_may_be_new_thread(cursor->registers) &&
+		    root_is_at(unwinder->code_stepper, cursor, &frame))
+			step = STEP_ROOT;
+		else if (is_unclaimed)
 			step = unwinder_step(unwinder, cursor, &frame);
 		if (is_native && step == STEP_FAILED &&
 		    root_is_at(unwinder->code_stepper, &last.cursor, &frame))

@@ -32,7 +32,7 @@ static __always_inline bool read_go_stacks(struct draft *draft, struct task_stru
 	__u64 g0 = read_target_word(draft, remote, m);
 
 	*is_on_g0 = g == g0;
-	if (!g0 || !read_target(draft, remote, copy, sizeof(*copy), g0))
+	if (!g0 || !read_target(draft, remote, copy, sizeof(*copy), g0) || copy->m != m)
 		return false;
 	go->system_sp = copy->saved_sp;
 	g = read_target_word(draft, remote, m + probe->curg_in_m);
@@ -42,7 +42,22 @@ static __always_inline bool read_go_stacks(struct draft *draft, struct task_stru
 	go->high = copy->high;
 	go->saved_sp = copy->saved_sp;
 	go->saved_pc = copy->saved_pc;
+	if (probe->link_in_g)
+		go->saved_link = read_target_word(draft, remote, g + probe->link_in_g);
 	return true;
+}
+
+static __always_inline __u64 current_g(struct draft *draft, struct task_struct *task,
+				       struct task_struct *remote, const struct go_probe *probe)
+{
+	__u64 g = read_target_word(draft, remote, thread_pointer(task) + probe->g_in_tls);
+
+#ifdef __TARGET_ARCH_arm64
+	/* Without C code, which might change x28, the runtime keeps it nowhere else. */
+	if (!g)
+		g = draft->registers.x[28];
+#endif
+	return g;
 }
 
 static __always_inline void probe_go(struct draft *draft, struct task_struct *task,
@@ -50,7 +65,7 @@ static __always_inline void probe_go(struct draft *draft, struct task_struct *ta
 {
 	struct go_stacks *go = add_section(draft, SECTION_FIRST_PROBE + PROBE_GO, sizeof(*go));
 	struct stack_plan *plan = &draft->stack;
-	__u64 g = read_target_word(draft, remote, thread_pointer(task) + probe->g_in_tls);
+	__u64 g = current_g(draft, task, remote, probe);
 	bool is_on_g0 = false;
 
 	*go = (struct go_stacks){ 0 };

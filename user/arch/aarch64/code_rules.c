@@ -184,3 +184,20 @@ size_t arch_jump_at(const uint8_t *bytes, size_t size, uint64_t address, uint64_
 	*target = is_call(word) ? 0 : branch_target(word, address);
 	return INSTRUCTION_SIZE;
 }
+
+/* A function may save x29 and x30 side by side and yet not point x29 at them. */
+bool arch_frame_is_chained(const struct rule *rule, uint64_t sp, uint64_t fp)
+{
+	for (size_t i = 0; i < rule->value_count && !rule->cfa.expression; i++) {
+		const struct rule_value *saved = &rule->values[i];
+		bool is_from_cfa = saved->base == BASE_CFA;
+		unsigned int base = is_from_cfa ? rule->cfa.base : saved->base;
+		int64_t offset = (int64_t)saved->offset + (is_from_cfa ? rule->cfa.offset : 0);
+
+		if (saved->target != CPU_FP || !saved->in_memory || saved->expression)
+			continue;
+		return base == CPU_FP ? !offset
+				      : base == CPU_SP && (!sp || sp + (uint64_t)offset == fp);
+	}
+	return false;
+}

@@ -7,6 +7,7 @@
 #define MAX_FUNCTION_SIZE (16 * KIB)
 #define MAX_STUB_INSTRUCTIONS 24
 #define STACK_ALIGNMENT 16
+#define WORD_BTI_C 0xd503245fU
 /* A signal's frame has the siginfo, and then a ucontext with x0 to x30, sp and pc. */
 #define SIGNAL_FRAME_REGISTERS (128 + 184)
 
@@ -148,6 +149,26 @@ static uint64_t find_clone(struct machine_code *code, uint64_t pc)
 	return 0;
 }
 
+/* A child of fork has no stack of its own in x1. Only threads are made with clone3. */
+bool arch_may_be_new_thread(const uint64_t registers[REGISTER_COUNT])
+{
+	return !registers[CPU_SYSCALL_RESULT] &&
+	       (registers[CPU_X8] == CALL_CLONE3 ||
+		(registers[CPU_X8] == CALL_CLONE && registers[CPU_X1] == registers[CPU_SP]));
+}
+
+/* glibc's fibers return to this: mov x0, x19; cbnz x0, setcontext; b exit */
+static bool ends_fiber(struct machine_code *code, uint64_t pc)
+{
+	uint32_t first = instruction_at(code, pc);
+
+	if (first == WORD_NOP || first == WORD_BTI_C)
+		pc += INSTRUCTION_SIZE;
+	return instruction_at(code, pc) == 0xaa1303e0 &&
+	       (instruction_at(code, pc + INSTRUCTION_SIZE) & 0xff00001f) == 0xb5000000 &&
+	       is_direct_jump(instruction_at(code, pc + 2 * INSTRUCTION_SIZE));
+}
+
 /* Tells whether a function starts shortly before pc, takes no stack, and ends there with a call. */
 static bool is_trampoline(struct machine_code *code, uint64_t pc, bool may_be_direct)
 {
@@ -169,7 +190,8 @@ static bool is_trampoline(struct machine_code *code, uint64_t pc, bool may_be_di
 
 unsigned int arch_code_traits(struct machine_code *code, uint64_t pc)
 {
-	unsigned int traits = runs_into_end(code, pc, false) ? CODE_ENDS_IN_TRAP : 0;
+	unsigned int traits =
+		runs_into_end(code, pc, false) || ends_fiber(code, pc) ? CODE_ENDS_IN_TRAP : 0;
 
 	if (arch_call_before(code, pc) == CALL_ABSENT && follows_function(code, pc) &&
 	    !arch_is_sigreturn(code, pc))

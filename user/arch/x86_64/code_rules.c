@@ -190,3 +190,9 @@ size_t arch_jump_at(const uint8_t *bytes, size_t size, uint64_t address, uint64_
 		*target = address + instruction.length + (uint64_t)instruction.raw.imm[0].value.s;
 	return instruction.length;
 }
+
+bool arch_frame_is_chained(const struct rule *rule, uint64_t sp G_GNUC_UNUSED,
+			   uint64_t fp G_GNUC_UNUSED)
+{
+	return rule_has_same_cfa(rule, &arch_frame_pointer_rule);
+}

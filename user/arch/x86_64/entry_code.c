@@ -249,6 +249,12 @@ static uint64_t find_clone(struct machine_code *code, uint64_t pc)
 	return 0;
 }
 
+/* The C libraries end their CFI before the system call. */
+bool arch_may_be_new_thread(const uint64_t registers[REGISTER_COUNT] G_GNUC_UNUSED)
+{
+	return false;
+}
+
 /* Tells whether the code from start on has no branch and no push, and ends at pc with a call. */
 static bool only_calls(struct machine_code *code, uint64_t start, uint64_t pc, bool may_be_direct)
 {

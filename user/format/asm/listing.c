@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "resolve/base/printable.h"
-#include "user/arch/arch.h"
 #include "user/arch/disassembly/disassembly.h"
 #include "user/profile/summary.h"
 #include "user/profile/weights.h"
@@ -164,7 +163,7 @@ static bool *find_jump_targets(const struct code_version *version)
 
 	for (size_t offset = 0; offset < version->size;) {
 		struct listed_instruction instruction =
-			disassemble(ARCH_PROCESSOR, bytes + offset, version->size - offset,
+			disassemble(version->processor, bytes + offset, version->size - offset,
 				    version->start + offset);
 
 		if (instruction.is_jump && instruction.target - version->start < version->size)
@@ -229,7 +228,7 @@ void listings_write(const struct listings *listings, const struct version_weight
 	for (size_t offset = 0; offset < version->size;) {
 		uint64_t address = version->start + offset;
 		struct listed_instruction instruction = disassemble(
-			ARCH_PROCESSOR, bytes + offset, version->size - offset, address);
+			version->processor, bytes + offset, version->size - offset, address);
 		uint64_t weight = 0;
 
 		for (; next < placed->len; next++) {

@@ -17,6 +17,8 @@ static void read_code(struct pprof_parts *parts, const Pprof__CodeVersion *saved
 					saved->n_target * COST_OF_ELEMENT))
 		return;
 	version->bytes = g_bytes_new(saved->code.data, saved->code.len);
+	version->processor =
+		*saved->processor ? processor_named(saved->processor) : PROCESSOR_X86_64;
 	version->targets = g_array_new(FALSE, FALSE, sizeof(struct code_target));
 	for (size_t i = 0; i < saved->n_target; i++) {
 		const char *whole = saved->target[i]->name;
@@ -79,6 +81,8 @@ void pprof_read_extras(struct pprof_parts *parts, const Pprof__Extras *extras)
 	for (size_t i = 0; i < extras->n_cause; i++)
 		saved.by_cause[cause_find(extras->cause[i]->name)] = extras->cause[i]->count;
 	quality_add(&parts->profile->quality, &saved);
+	for (size_t i = 0; i < extras->n_processor; i++)
+		parts->profile->processors |= 1U << processor_named(extras->processor[i]);
 	for (size_t i = 0; i < extras->n_timeline && !parts->is_corrupt; i++)
 		read_timeline(parts, extras->timeline[i]);
 	for (size_t i = 0; i < extras->n_version && !parts->is_corrupt; i++)
@@ -123,11 +127,13 @@ static Pprof__CodeVersion *build_version(const struct profile *profile,
 
 	saved->start = version->start;
 	saved->size = version->size;
-	if (version->bytes)
+	if (version->bytes) {
+		saved->processor = g_strdup(processor_name(version->processor));
 		saved->code =
 			(ProtobufCBinaryData){ version->size,
 					       g_memdup2(g_bytes_get_data(version->bytes, NULL),
 							 version->size) };
+	}
 	for (guint i = 0; version->targets && i < version->targets->len; i++) {
 		const struct code_target *source =
 			&g_array_index(version->targets, struct code_target, i);
@@ -183,6 +189,10 @@ Pprof__Extras *pprof_build_extras(const struct profile *profile, const uint32_t 
 	extras->degraded = profile->quality.degraded;
 	extras->ambiguous = profile->quality.ambiguous;
 	extras->skipped_entries = profile->quality.skipped_entries;
+	for (enum processor processor = 0; processor < PROCESSOR_COUNT; processor++) {
+		if (profile->processors >> processor & 1)
+			APPEND(extras, processor, g_strdup(processor_name(processor)));
+	}
 	build_causes(&profile->quality, extras);
 	build_timeline(profile, extras);
 	extras->times = pprof_build_times(profile);

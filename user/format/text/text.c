@@ -156,6 +156,22 @@ static void mark_namesakes_in_kernel(struct call_tree *tree)
 	}
 }
 
+/* Kernel functions and instructions differ by processor. The usual one goes without saying. */
+static void write_processors(uint32_t processors, GString *out)
+{
+	const char *separator = "Recorded on ";
+
+	if (processors <= 1U << PROCESSOR_X86_64)
+		return;
+	for (enum processor processor = 0; processor < PROCESSOR_COUNT; processor++) {
+		if (!(processors >> processor & 1))
+			continue;
+		g_string_append_printf(out, "%s%s", separator, processor_name(processor));
+		separator = " and ";
+	}
+	g_string_append(out, ".\n\n");
+}
+
 void text_view(const struct profile *profile, const struct render_options *options, GString *out)
 {
 	if (options->narrowing_note)
@@ -171,6 +187,7 @@ void text_view(const struct profile *profile, const struct render_options *optio
 	struct call_tree tree = call_tree_of(profile, options->split | SPLIT_INLINED | SPLIT_OWN);
 
 	mark_namesakes_in_kernel(&tree);
+	write_processors(profile->processors, out);
 	write_processes(profile, options->max_rows, out);
 	g_string_append_c(out, '\n');
 	if (heap && !strcmp(profile->value_type, LIVE_BYTES))

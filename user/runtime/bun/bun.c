@@ -1,8 +1,6 @@
 /* Bun: JavaScriptCore in a program that keeps frame pointers and has no unwind information. */
-#include <fcntl.h>
-
 #include "user/runtime/bun/processor.h"
-#include "user/runtime/runtime.h"
+#include "user/runtime/bun/table.h"
 #include "user/unwind/cfi.h"
 
 #define CODE_BLOCK_SLOT (2 * WORD_SIZE)
@@ -73,17 +71,6 @@ static void mark_if_interpreted(void *state, const struct cursor *cursor, struct
 	frame->site = code->site;
 }
 
-/* Bun exports only what Node does, but under a symbol version of its own. */
-static bool recognises(const struct mapped_file *file)
-{
-	static const char version[] = "\0BUN_";
-	const GElf_Shdr *section =
-		file->elf->soname ? NULL : elf_file_section(file->elf, ".dynstr");
-	g_autofree char *names = elf_file_read_section(file->elf, section);
-
-	return section && names && memmem(names, section->sh_size, version, sizeof(version) - 1);
-}
-
 /*
  * Optimised code calls native code through a stub with a frame of its own, which would pass for
  * recursion. The dump may be behind, so the code's bytes tell where its entry cannot.
@@ -128,26 +115,8 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	return true;
 }
 
-/* Bun refuses to start with an option that it does not know. */
-static bool knows_switch(char *const *command)
-{
-	g_autofree char *name = g_path_get_basename(command[0]);
-	bool is_bun = !strcmp(name, "bun") || !strcmp(name, "bunx");
-	g_autofree char *path = g_find_program_in_path(is_bun ? command[0] : "bun");
-
-	return path && file_contains(open(path, O_PATH | O_CLOEXEC), "useJITDump");
-}
-
 const struct runtime bun_runtime = {
-	.name = "jsc",
-	.recognises = recognises,
-	.naming_switch = "start Bun with BUN_JSC_useJITDump=1, which names the functions that it compiles",
-	.environment = {
-		.variables = { { "BUN_JSC_useJITDump", "1" } },
-		.suits = knows_switch,
-		.directory_variable = "TMPDIR",
-		.file_pattern = "^jit-[0-9]+-[0-9]",
-	},
+	BUN_TABLE_FIELDS,
 	.attach = attach,
 	.detach = detach,
 	.step = step_frame,

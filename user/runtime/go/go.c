@@ -19,7 +19,7 @@ struct go {
 
 struct go_step {
 	struct go *go;
-	const struct unwinder *unwinder;
+	struct unwinder *unwinder;
 	struct cursor *cursor;
 	const struct frame *frame;
 	const struct go_function *function;
@@ -83,8 +83,7 @@ static enum step return_from(const struct go_step *at, uint64_t sp)
 {
 	struct cursor *cursor = at->cursor;
 
-	if (at->function->frame_size < 0 ||
-	    !cursor_return_from(cursor, sp + (uint64_t)at->function->frame_size))
+	if (at->function->frame_size < 0 || !go_return_from(cursor, at->frame, at->function, sp))
 		return STEP_FAILED;
 	/* Go code saves no register for its caller. */
 	cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
@@ -113,11 +112,33 @@ static enum step step_systemstack(const struct go_step *at)
 	return return_on_goroutine(at, at->stacks->saved_sp);
 }
 
+/* Moves to where the goroutine will go on. */
+static enum step resume_goroutine(const struct go_step *at)
+{
+	struct cursor *cursor = at->cursor;
+
+	cursor->known_registers = 0;
+	cursor->was_interrupted = false;
+	/* A function that has asked for more stack has no frame yet. */
+	cursor_set(cursor, CPU_RETURN_COLUMN, at->stacks->saved_link);
+	cursor_set(cursor, CPU_SP, at->stacks->saved_sp);
+	cursor_set(cursor, CPU_PC, at->stacks->saved_pc);
+	return STEP_CALLER;
+}
+
+/* mcall and morestack have no frame, and overwrite a link register once the g has its value. */
+static enum step step_before_switch(const struct go_step *at)
+{
+	if (step_plainly(at) == STEP_CALLER)
+		return STEP_CALLER;
+	return cursor_sp(at->cursor) == at->stacks->saved_sp ? resume_goroutine(at) : STEP_FAILED;
+}
+
 /* The goroutine has given the thread up and may be running on another: the scheduler is a root. */
 static enum step step_mcall(const struct go_step *at)
 {
 	if (is_on_goroutine(at, cursor_sp(at->cursor)))
-		return step_plainly(at);
+		return step_before_switch(at);
 	return at->stacks->system_sp || !at->cursor->was_interrupted ? STEP_ROOT : STEP_FAILED;
 }
 
@@ -143,26 +164,20 @@ static bool has_passed_scheduler(const struct go_step *at)
  */
 static enum step step_morestack(const struct go_step *at)
 {
-	struct cursor *cursor = at->cursor;
-
-	if (is_on_goroutine(at, cursor_sp(cursor)))
-		return step_plainly(at);
+	if (is_on_goroutine(at, cursor_sp(at->cursor)))
+		return step_before_switch(at);
 	if (has_passed_scheduler(at))
 		return STEP_ROOT;
 	if (!is_on_goroutine(at, at->stacks->saved_sp))
 		return STEP_FAILED;
-	cursor->known_registers = 0;
-	cursor->was_interrupted = false;
-	cursor_set(cursor, CPU_SP, at->stacks->saved_sp);
-	cursor_set(cursor, CPU_PC, at->stacks->saved_pc);
-	return STEP_CALLER;
+	return resume_goroutine(at);
 }
 
 /* asmcgocall saves its depth in the goroutine's stack and the g, or else its sp and 0. */
 static enum step step_asmcgocall(const struct go_step *at)
 {
 	uint64_t sp = cursor_sp(at->cursor);
-	uint64_t slot = sp + at->go->layout.cgo_call_slot;
+	const struct go_layout *layout = &at->go->layout;
 	uint64_t saved;
 	uint64_t g;
 
@@ -172,8 +187,9 @@ static enum step step_asmcgocall(const struct go_step *at)
 		return at->stacks->system_sp - sp <= MAX_CGO_FRAME_SIZE
 			       ? return_on_goroutine(at, at->stacks->saved_sp)
 			       : STEP_FAILED;
-	if (!at->go->layout.knows_cgo_call || !cursor_read(at->cursor, slot, &saved) ||
-	    !cursor_read(at->cursor, slot + WORD_SIZE, &g))
+	if (!layout->knows_cgo_call ||
+	    !cursor_read(at->cursor, sp + layout->cgo_call_slot, &saved) ||
+	    !cursor_read(at->cursor, sp + layout->cgo_call_g_slot, &g))
 		return STEP_FAILED;
 	if (g)
 		return return_on_goroutine(at, at->stacks->high - saved);
@@ -195,7 +211,9 @@ static enum step step_cgocallback(const struct go_step *at)
 
 	uint64_t sp = go->callback_sp;
 
-	return cursor_read(at->cursor, sp, &go->callback_sp) ? return_from(at, sp) : STEP_FAILED;
+	return cursor_read(at->cursor, sp + go->layout.callback_slot, &go->callback_sp)
+		       ? return_from(at, sp)
+		       : STEP_FAILED;
 }
 
 static enum step step_vdso_call(const struct go_step *at)
@@ -211,15 +229,8 @@ static enum step step_vdso_call(const struct go_step *at)
 /* A function that C calls saves C's registers, which the C frames above may need. */
 static enum step step_c_entry(const struct go_step *at)
 {
-	struct cursor *cursor = at->cursor;
-	uint64_t sp = cursor_sp(cursor);
-
-	if (!at->function->frame_size)
-		return cursor_return_from(cursor, sp) ? STEP_CALLER : STEP_FAILED;
-	if (step_plainly(at) != STEP_CALLER)
-		return STEP_FAILED;
-	go_restore_c_registers(cursor, sp, at->function->frame_size);
-	return STEP_CALLER;
+	return go_return_to_c(at->unwinder, at->cursor, at->frame, at->function) ? STEP_CALLER
+										 : STEP_FAILED;
 }
 
 /* Without the C library, the handler returns to the first byte of Go's own sigreturn. */
@@ -248,7 +259,7 @@ static enum step step_injected_call(const struct go_step *at)
 	enum step step = step_plainly(at);
 
 	at->cursor->was_interrupted = true;
-	return step;
+	return step == STEP_CALLER && go_leave_injected_call(at->cursor) ? step : STEP_FAILED;
 }
 
 static const struct special_function {
@@ -262,6 +273,7 @@ static const struct special_function {
 	{ "runtime.cgocallback", step_cgocallback },
 	{ "runtime.nanotime1", step_vdso_call },
 	{ "runtime.vgetrandom1", step_vdso_call },
+	{ "runtime.walltime", step_vdso_call },
 	{ "time.now", step_vdso_call },
 	{ "crosscall2", step_c_entry },
 	{ "runtime.sigtramp", step_sigtramp },
@@ -274,6 +286,11 @@ static const struct special_function {
 /* A wrapper for the other calling convention has the same name, but is no assembly. */
 static const struct special_function *find_special(const struct go_function *function)
 {
+	static const struct special_function sigpanic = { "runtime.sigpanic", step_injected_call };
+
+	/* Without a link register, its forged call looks like any other. */
+	if (CPU_RETURN_COLUMN != CPU_PC && !strcmp(function->name, sigpanic.name))
+		return &sigpanic;
 	for (size_t i = 0; function->is_assembly && i < G_N_ELEMENTS(special_functions); i++) {
 		if (!strcmp(function->name, special_functions[i].name))
 			return &special_functions[i];

@@ -59,6 +59,7 @@ struct go_layout go_layout_read(struct mapped_file *file)
 	code = code_of(file, "runtime.asmcgocall");
 	if (find_operand(&code, SAVE_DEPTH_HIGH, &operand))
 		layout.cgo_call_slot = HIGH_SLOT;
+	layout.cgo_call_g_slot = layout.cgo_call_slot + WORD_SIZE;
 	layout.knows_cgo_call =
 		layout.cgo_call_slot || find_operand(&code, SAVE_DEPTH_LOW, &operand);
 	return layout;

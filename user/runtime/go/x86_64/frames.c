@@ -27,7 +27,7 @@ static bool restore(struct cursor *cursor, const enum cpu_register *registers, s
 	return true;
 }
 
-void go_restore_c_registers(struct cursor *cursor, uint64_t sp, int64_t frame_size)
+static void restore_c_registers(struct cursor *cursor, uint64_t sp, int64_t frame_size)
 {
 	static const enum cpu_register saved[] = { CPU_BX, CPU_12, CPU_13, CPU_14, CPU_15 };
 	uint64_t pointer;
@@ -37,6 +37,32 @@ void go_restore_c_registers(struct cursor *cursor, uint64_t sp, int64_t frame_si
 	restore(cursor, saved, G_N_ELEMENTS(saved), sp + C_ENTRY_ARGUMENTS_SIZE);
 	if (cursor_read(cursor, cursor_sp(cursor) - 2 * WORD_SIZE, &pointer))
 		cursor_set(cursor, CPU_FP, pointer);
+}
+
+bool go_return_from(struct cursor *cursor, const struct frame *frame G_GNUC_UNUSED,
+		    const struct go_function *function, uint64_t sp)
+{
+	return cursor_return_from(cursor, sp + (uint64_t)function->frame_size);
+}
+
+bool go_return_to_c(struct unwinder *unwinder G_GNUC_UNUSED, struct cursor *cursor,
+		    const struct frame *frame, const struct go_function *function)
+{
+	uint64_t sp = cursor_sp(cursor);
+
+	if (function->frame_size < 0 || !go_return_from(cursor, frame, function, sp))
+		return false;
+	if (function->frame_size) {
+		cursor->known_registers &= ~CALLEE_SAVED_REGISTERS;
+		restore_c_registers(cursor, sp, function->frame_size);
+	}
+	return true;
+}
+
+/* The handler has only pushed a return address. */
+bool go_leave_injected_call(struct cursor *cursor G_GNUC_UNUSED)
+{
+	return true;
 }
 
 bool go_restore_signal_context(struct cursor *cursor)

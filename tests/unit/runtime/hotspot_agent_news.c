@@ -108,7 +108,7 @@ TEST_ROUNDS(what_the_agent_cannot_have_sent_is_refused, 6)
 		{ MESSAGE_DEATH, { 2 } },
 		{ MESSAGE_STEP, { 1 } },
 		{ MESSAGE_HELD, { 1, 1 } },
-		{ MESSAGE_END + 1, { 0 } },
+		{ MESSAGE_VERSION + 1, { 0 } },
 	};
 	struct listener listener;
 

@@ -59,16 +59,16 @@ static void find_retainers(struct session *session, struct jni *jni)
 	/* The collector's threads have ended by the time that the JVM tells of its exit. */
 	bool has_collected = !agent.is_exiting && collector_force(&session->collector, agent.jvmti);
 	uint64_t start = time_on(CLOCK_REALTIME);
-	struct graph graph;
+	struct graph graph = { .jni = jni, .channel = &session->channel };
 
 	channel_flush(&session->channel);
-	if (session->channel.is_closed || CALL(jni, PushLocalFrame, LOCAL_REFERENCES)) {
+	if (channel_has_closed(&session->channel) || CALL(jni, PushLocalFrame, LOCAL_REFERENCES)) {
 		has_thrown(jni);
 		return;
 	}
 
 	struct walk_message walk =
-		graph_walk(&graph, agent.vm, jni, &session->survivors, session->order.max_nodes);
+		graph_walk(&graph, agent.vm, &session->survivors, session->order.max_nodes);
 
 	if (walk.result == WALK_DONE && !has_collected)
 		bury_unreached(session, &graph, start);
@@ -94,7 +94,9 @@ static void finish(struct session *session, struct jni *jni)
 static void record(struct session *session, struct jni *jni)
 {
 	struct channel *channel = &session->channel;
+	struct version_message version = { .jdk = jdk_version(agent.jvmti) };
 
+	channel_send(channel, MESSAGE_VERSION, &version, sizeof(version));
 	while (!channel->is_closed && !session->order.finishes && !agent.is_exiting) {
 		collector_look(&session->collector);
 		collector_ask_if_due(&session->collector, false);

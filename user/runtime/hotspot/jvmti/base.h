@@ -42,6 +42,14 @@ static inline void *map_zeros(size_t size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+static inline uint32_t jdk_version(struct jvmti *jvmti)
+{
+	int32_t version = 0;
+
+	CALL(jvmti, GetVersionNumber, &version);
+	return (uint32_t)version >> 16 & 0xfff;
+}
+
 /* No exception may stay pending on the agent's thread. */
 static inline bool has_thrown(struct jni *jni)
 {

@@ -27,6 +27,11 @@ bool channel_receive(struct channel *channel, void *bytes, size_t size, uint64_t
 	return !channel->is_closed;
 }
 
+bool channel_has_closed(const struct channel *channel)
+{
+	return channel->is_closed || poll(&(struct pollfd){ .fd = channel->fd }, 1, 0) > 0;
+}
+
 void channel_flush(struct channel *channel)
 {
 	for (size_t done = 0; done < channel->used && !channel->is_closed;) {

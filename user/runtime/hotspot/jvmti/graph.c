@@ -84,7 +84,7 @@ static int32_t on_reference(enum reference_kind kind, const union reference_info
 	bool is_class = *tag && *tag <= graph->class_count;
 
 	if (!(++graph->visits % VISITS_PER_TIME_CHECK) &&
-	    time_on(CLOCK_MONOTONIC) > graph->deadline)
+	    (time_on(CLOCK_MONOTONIC) > graph->deadline || channel_has_closed(graph->channel)))
 		graph->result = WALK_TOOK_TOO_LONG;
 	if (graph->result != WALK_DONE)
 		return ABORT_WALK;
@@ -177,12 +177,12 @@ static bool prepare(struct graph *graph, struct java_vm *vm)
 	       !CALL(graph->jvmti, AddCapabilities, &wanted) && tag_classes(graph);
 }
 
-struct walk_message graph_walk(struct graph *graph, struct java_vm *vm, struct jni *jni,
-			       struct survivors *survivors, uint64_t max_nodes)
+struct walk_message graph_walk(struct graph *graph, struct java_vm *vm, struct survivors *survivors,
+			       uint64_t max_nodes)
 {
 	static const struct heap_callbacks callbacks = { .on_reference = on_reference };
 
-	*graph = (struct graph){ .jni = jni, .max_nodes = (uint32_t)MIN(max_nodes, MAX_NODES) };
+	graph->max_nodes = (uint32_t)MIN(max_nodes, MAX_NODES);
 	if (!prepare(graph, vm))
 		return (struct walk_message){ .result = graph->result ?: WALK_FAILED };
 	tag_survivors(graph, survivors);

@@ -30,8 +30,9 @@ struct graph_class {
 
 struct graph {
 	struct jni *jni;
-	struct jvmti *jvmti;	 /* of its own, so that all tags go with it */
-	struct handle **handles; /* of the classes; the first is node 1 */
+	const struct channel *channel; /* the pause ends if jitprof has gone */
+	struct jvmti *jvmti;	       /* of its own, so that all tags go with it */
+	struct handle **handles;       /* of the classes; the first is node 1 */
 	struct graph_class *classes;
 	uint32_t class_count;
 	struct node *nodes;
@@ -44,7 +45,10 @@ struct graph {
 	enum walk_result result;
 };
 
-/* Gives each survivor its node. The graph must be cleared even if the walk has failed. */
-struct walk_message graph_walk(struct graph *graph, struct java_vm *vm, struct jni *jni,
-			       struct survivors *survivors, uint64_t max_nodes);
+/*
+ * Gives each survivor its node. The graph starts with its first two members, and must be cleared
+ * even if the walk has failed.
+ */
+struct walk_message graph_walk(struct graph *graph, struct java_vm *vm, struct survivors *survivors,
+			       uint64_t max_nodes);
 void graph_clear(struct graph *graph);

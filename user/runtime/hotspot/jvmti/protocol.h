@@ -64,6 +64,7 @@ enum message_type {
 	MESSAGE_STEP,
 	MESSAGE_HELD,
 	MESSAGE_END,
+	MESSAGE_VERSION,
 };
 
 struct message_header {
@@ -109,6 +110,10 @@ struct collection_message {
 struct death_message {
 	uint64_t id;
 	uint64_t alive_at; /* or 0 */
+};
+
+struct version_message {
+	uint32_t jdk;
 };
 
 struct loss_message {

@@ -9,7 +9,6 @@
 #include "user/runtime/hotspot/jvmti/channel.h"
 
 #define FIRST_EXACT_JDK 25
-#define FIRST_JDK_WITHOUT_CARRY 17 /* earlier ones also shorten the gap after a large object */
 #define JVM_DEFAULT_INTERVAL (512 * KIB)
 #define FIRST_INTERVAL (128 * KIB)
 #define MAX_INTERVAL GIB
@@ -266,13 +265,10 @@ void sampler_on_allocation(struct jvmti *jvmti, struct jni *jni,
 static uint32_t choose_jvm_interval(struct jvmti *jvmti, enum collector_kind collector)
 {
 	bool has_large_buffers = collector == COLLECTOR_G1 || collector == COLLECTOR_STOPPING;
-	int32_t version = 0;
 
-	CALL(jvmti, GetVersionNumber, &version);
-	if (JDK_OF_VERSION(version) >= FIRST_EXACT_JDK)
+	if (jdk_version(jvmti) >= FIRST_EXACT_JDK)
 		return 64 * KIB;
-	return has_large_buffers && JDK_OF_VERSION(version) >= FIRST_JDK_WITHOUT_CARRY ? 32 * KIB
-										       : 16 * KIB;
+	return has_large_buffers ? 32 * KIB : 16 * KIB;
 }
 
 bool sampler_start(struct jvmti *jvmti, struct jni *jni, const struct agent_settings *settings)

@@ -31,7 +31,6 @@ struct field_id;
 #define JNI_VERSION 0x00010008
 #define JNI_NO_SUCH_VERSION (-3)
 #define JVMTI_VERSION_11 0x300b0000
-#define JDK_OF_VERSION(version) ((version) >> 16 & 0xfff)
 #define NORMAL_PRIORITY 5
 #define VISIT_OBJECT 0x100
 #define ABORT_WALK 0x8000

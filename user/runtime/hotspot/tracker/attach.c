@@ -184,7 +184,7 @@ static int attach_to_started(struct jvm *jvm, GError **error)
 	return -1;
 }
 
-static bool has_ended(const struct process *process)
+bool jvm_has_ended(const struct process *process)
 {
 	struct proc_stat stat;
 
@@ -195,7 +195,7 @@ int attach_agent(struct jvm *jvm, GError **error)
 {
 	int fd = has_started(jvm->process) ? attach_to_started(jvm, error) : -1;
 
-	if (fd < 0 && has_ended(jvm->process))
+	if (fd < 0 && jvm_has_ended(jvm->process))
 		g_clear_error(error);
 	return fd;
 }

@@ -347,6 +347,9 @@ static bool take_message(struct agent_news *news, struct heap_feed *feed, uint32
 		return take_held(news, feed, reader);
 	case MESSAGE_WALK:
 		return take_walk(news, reader);
+	case MESSAGE_VERSION:
+		news->jdk = byte_reader_u32(reader);
+		return true;
 	case MESSAGE_END:
 		news->has_ended = true;
 		return true;

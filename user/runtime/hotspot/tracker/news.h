@@ -19,6 +19,7 @@ struct agent_news {
 	uint32_t (*outer_tid)(void *context, uint32_t tid);
 	void *context;
 
+	uint32_t jdk; /* or 0 */
 	uint64_t collections;
 	uint64_t last_full_at; /* its end, or 0 */
 	uint64_t asked_collections;

@@ -19,6 +19,7 @@
 #define MAX_FINISH_TIME_WITH_WALK (MAX_FINISH_TIME + 2 * AGENT_MAX_WALK_SECONDS * SECOND)
 #define ORDER_INTERVAL SECOND
 #define MIN_WALK_MEMORY (32 * MIB)
+#define FIRST_EVEN_JDK 17
 #define STALE_TIME (5 * SECOND)
 #define NO_MEMORY_TEXT "--retainers needs more memory than its host or its cgroup has to spare"
 
@@ -206,10 +207,18 @@ static bool tell_of_walk(const struct session *session, struct heap_feed *feed, 
 
 static bool conclude(const struct session *session, struct heap_feed *feed, GError **error)
 {
+	if (session->news.jdk && session->news.jdk < FIRST_EVEN_JDK)
+		feed->say(
+			feed, "warning",
+			"before JDK 17 the JVM samples unevenly, so a site's bytes can be off by a third");
 	tell_of_collections(session, feed);
 	if (!session->is_closed && !session->news.has_ended)
 		return fail(error,
 			    "the end of its heap profile is missing, as it did not answer in time");
+	if (!session->news.has_ended && !jvm_has_ended(session->process))
+		return fail(
+			error,
+			"the rest of its heap profile is missing, as the agent in it has stopped");
 	return !session->settings.wants_retainers || tell_of_walk(session, feed, error);
 }
 

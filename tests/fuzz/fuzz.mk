@@ -12,6 +12,10 @@ $(BUILD)/fuzzed.a: $(filter-out $(NOT_FUZZED),$(OBJECTS)) $(BUILD)/user/capture/
 $(BUILD)/fuzz-%: $(BUILD)/tests/fuzz/%.o $(BUILD)/fuzzed.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
+# Its own processor's folder takes the place of that in the archive.
+$(BUILD)/fuzz-aarch64_code: tests/fuzz/aarch64_code.c $(wildcard user/arch/*.c user/arch/aarch64/*.c) $(BUILD)/fuzzed.a
+	$(CC) $(SOURCE_FLAGS) -UARCH_$(ARCH) -DARCH_aarch64 $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
 $(BUILD)/seeds: $(wildcard tests/fuzz/seeds/*) tests/unit/resolve/jit_names.c tests/unit/resolve/demangle.c \
 		$(wildcard tests/replay/fixtures/*.xz)
 	rm -rf $@ $@.new

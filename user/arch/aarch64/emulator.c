@@ -159,6 +159,12 @@ static struct transfer single_transfer(uint32_t word)
 	};
 }
 
+static bool has_register(const struct transfer *transfer, unsigned int number)
+{
+	return transfer->count && (transfer->registers[0] == number ||
+				   transfer->registers[transfer->count - 1] == number);
+}
+
 static void apply_transfer(struct machine *machine, unsigned int base, struct transfer transfer)
 {
 	struct symbolic_value moved =
@@ -179,6 +185,10 @@ static void apply_transfer(struct machine *machine, unsigned int base, struct tr
 	}
 	if (transfer.moves_base)
 		machine->registers[base] = moved;
+	/* A tail call has led to a new frame, whose slots overlay those that were sampled. */
+	if (!transfer.is_load && has_register(&transfer, CPU_LR) &&
+	    machine->registers[CPU_LR].loaded)
+		machine->registers[CPU_SP] = unknown;
 }
 
 static void apply_memory(struct machine *machine, uint32_t word)

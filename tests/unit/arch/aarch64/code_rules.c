@@ -157,6 +157,14 @@ TEST(the_link_register_is_used_only_while_nothing_has_written_it)
 	}
 }
 
+TEST(the_frame_of_a_tail_callee_is_not_taken_for_the_sampled_one)
+{
+	/* ldp x29, x30, [sp], #48; and then stp x29, x30, [sp, #-16]!; ldp x29, x30, [sp], #16 */
+	struct listing listing = LISTING(0xa8c37bfd, 0xa9bf7bfd, 0xa8c17bfd, RET);
+
+	ck_assert_ptr_null(arch_rule_from_epilogue(&listing.code, START, 0, false));
+}
+
 TEST(dropping_a_varying_number_of_arguments_loses_sp)
 {
 	/* mov sp, x29; ldp x29, x30, [sp], #16; add sp, sp, x3, lsl #3 */

@@ -110,7 +110,7 @@ test_map_that_grew_after_its_last_sample_is_warned_of() {
 	with_pid 500 fake_jit rename appends compile 0 new_code sh "kill -CONT $RECORDER" run 0 120
 	finish_recording
 	expect_named appends new_code
-	expect_said 'appends, pid .*: /tmp/perf-500.map is older than the process, and old lines'
+	expect_said 'appends, pid .*: /tmp/perf-500.map may be older than the process, and old lines'
 }
 
 test_forked_child_has_its_parents_names_as_of_the_fork() {

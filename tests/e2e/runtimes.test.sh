@@ -102,7 +102,7 @@ test_old_map_of_an_idle_parent_is_warned_of() {
 	await test -e ready
 	record -F 999 -d 0.5 -p "$TARGET"
 	expect_some '^child;.*;new_code'
-	expect_said "/tmp/perf-$TARGET.map is older than the process, and old lines"
+	expect_said "/tmp/perf-$TARGET.map may be older than the process, and old lines"
 }
 
 test_node_emptying_an_old_map_is_not_warned_of() {

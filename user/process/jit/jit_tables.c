@@ -546,7 +546,7 @@ void jit_tables_warn(struct process *process)
 		if (live->doubtful_size)
 			process_warn(
 				process,
-				"%s is older than the process, and old lines in it cannot be told from new ones, so code that only they cover is [jit]; delete it before the next start",
+				"%s may be older than the process, and old lines in it cannot be told from new ones, so code that only they cover is [jit]; delete it before the next start",
 				live->path);
 		if (use_at(process, i)->is_inherited)
 			continue;

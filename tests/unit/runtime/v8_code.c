@@ -5,6 +5,7 @@
 #include "user/runtime/v8/code.h"
 
 #define MEMORY_SIZE (64 * MIB)
+#define CODE_ALIGNMENT UINT64_C(64)
 #define SMALL(value) ((uint64_t)(value) << 32)
 #define WORDS(...) (const uint64_t[]){ __VA_ARGS__ }, sizeof((const uint64_t[]){ __VA_ARGS__ })
 

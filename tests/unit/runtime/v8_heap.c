@@ -5,6 +5,7 @@
 #include "user/runtime/v8/code.h"
 
 #define MEMORY_SIZE (256 * MIB)
+#define CODE_ALIGNMENT UINT64_C(64)
 #define MAPS 0x1000
 #define OBJECT 0x100001
 #define SMALL(value) ((uint64_t)(value) << 32)

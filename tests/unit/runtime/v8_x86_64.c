@@ -2,7 +2,7 @@
 #include "tests/unit/unit.h"
 #include "user/arch/x86_64/emulator.h"
 #include "user/runtime/v8/processor.h"
-#include "user/runtime/v8/x86_64/shapes.h"
+#include "user/runtime/v8/shapes.h"
 
 #define CODE 0x10000
 #define STACK 0x7000

@@ -13,7 +13,7 @@ GArray *interpreter_read(struct process *process, const struct hotspot_layout *l
 	uint64_t buffer = (uint64_t)vm_read(process, queue, layout->queue_buffer);
 	size_t size = MIN((size_t)vm_read(process, queue, layout->queue_end), MAX_INTERPRETER_SIZE);
 	g_autofree uint8_t *bytes = g_malloc(size + 1);
-	g_autoptr(GArray) transitions = transitions_new();
+	g_autoptr(GArray) transitions = g_array_new(FALSE, FALSE, sizeof(struct transition));
 	bool has_bytecodes = false;
 	char description[64];
 

@@ -26,7 +26,8 @@ struct heap_reader {
 };
 
 struct threads {
-	uint32_t slot; /* where a thread has its record, from the thread pointer; 0 until known */
+	int32_t slot; /* where a thread has its record, from the thread pointer; 0 until known */
+	uint64_t sampled_pointer; /* the thread pointer of a recent sample, or 0 */
 	/* This part of the record is copied. */
 	uint32_t first_field;
 	uint32_t size;

@@ -35,6 +35,8 @@ void objects_plan_reads(void *state, struct plan_builder *plan)
 
 void objects_open(struct jvm *jvm, const struct snapshot *snapshot)
 {
+	if (snapshot->stack_top && snapshot->stack_top != jvm->process->facts.start_stack)
+		jvm->threads.sampled_pointer = snapshot->stack_top;
 	copies_clear(&jvm->objects.copies);
 	jvm->objects = (struct heap_reader){ 0 };
 	if (snapshot->probed[PROBE_PLAN].size && jvm->threads.size)

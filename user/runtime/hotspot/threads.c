@@ -1,5 +1,7 @@
 #include "user/runtime/hotspot/threads.h"
 
+#include "user/runtime/hotspot/processor.h"
+
 #define SEARCHED_WORDS 512
 
 /* The second to start is the reference handler. By then, the JVM has loaded its own classes. */
@@ -18,19 +20,42 @@ static uint64_t find_a_later_thread(const struct jvm *jvm)
 			    (uint64_t)vm_read(process, list, layout->thread_array) + WORD_SIZE);
 }
 
-/* Each thread's record is kept with pthread_setspecific, so it lies near the thread pointer. */
-static uint32_t find_slot(const struct jvm *jvm, uint64_t thread)
+static uint64_t pthread_of(const struct jvm *jvm, uint64_t thread)
 {
 	uint64_t native = (uint64_t)vm_read(jvm->process, thread, jvm->layout.native_thread);
-	uint64_t pointer = (uint64_t)vm_read(jvm->process, native, jvm->layout.pthread);
+
+	return (uint64_t)vm_read(jvm->process, native, jvm->layout.pthread);
+}
+
+/* Each thread's record is kept with pthread_setspecific, so it lies a little above the pthread. */
+static uint64_t find_slot(const struct jvm *jvm, uint64_t thread)
+{
 	uint64_t words[SEARCHED_WORDS];
-	size_t size = process_read_some(jvm->process, pointer, words, sizeof(words));
-	uint32_t slot = 0;
+	size_t size =
+		process_read_some(jvm->process, pthread_of(jvm, thread), words, sizeof(words));
 
 	/* In glibc, a later match is the thread's argument, which attached threads lack. */
-	for (size_t i = 0; i < size / WORD_SIZE && !slot; i++)
-		slot = words[i] == thread ? (uint32_t)(i * WORD_SIZE) : 0;
-	return slot;
+	for (size_t i = 1; i < size / WORD_SIZE; i++) {
+		if (words[i] == thread)
+			return i * WORD_SIZE;
+	}
+	return 0;
+}
+
+/* Only a sample tells a thread pointer. Its thread is the one whose pthread is just below it. */
+static uint64_t find_pthread_size(const struct jvm *jvm, uint64_t slot)
+{
+	uint64_t pointer = jvm->threads.sampled_pointer;
+	uint64_t words[SEARCHED_WORDS];
+	uint64_t first = pointer - sizeof(words);
+	size_t size =
+		pointer ? process_read_some(jvm->process, first + slot, words, sizeof(words)) : 0;
+
+	for (size_t i = size / WORD_SIZE; i-- > 0;) {
+		if (words[i] && pthread_of(jvm, words[i]) == first + i * WORD_SIZE)
+			return sizeof(words) - i * WORD_SIZE;
+	}
+	return 0;
 }
 
 bool threads_find_fields(struct jvm *jvm)
@@ -57,8 +82,11 @@ bool threads_find_fields(struct jvm *jvm)
 bool threads_find_slot(struct jvm *jvm)
 {
 	uint64_t thread = find_a_later_thread(jvm);
+	uint64_t slot = thread ? find_slot(jvm, thread) : 0;
+	uint64_t below = slot && !thread_pointer_is_pthread ? find_pthread_size(jvm, slot) : 0;
 
-	jvm->threads.slot = thread ? find_slot(jvm, thread) : 0;
+	jvm->threads.sampled_pointer = 0;
+	jvm->threads.slot = below || thread_pointer_is_pthread ? (int32_t)(slot - below) : 0;
 	return jvm->threads.slot;
 }
 
@@ -72,7 +100,7 @@ void threads_plan(const struct jvm *jvm, struct plan_builder *plan)
 {
 	const struct threads *threads = &jvm->threads;
 
-	plan_load(plan, VARIABLE_THREAD, PLAN_THREAD_POINTER, (int32_t)threads->slot);
+	plan_load(plan, VARIABLE_THREAD, PLAN_THREAD_POINTER, threads->slot);
 	plan_copy(plan, VARIABLE_THREAD, (int32_t)threads->first_field, (uint16_t)threads->size);
 	plan_field(plan, VARIABLE_STATE, in_copy(jvm, jvm->layout.thread_activity.offset));
 	plan_low_half(plan, VARIABLE_STATE);

@@ -2,6 +2,7 @@
 
 #include "user/runtime/hotspot/methods.h"
 #include "user/runtime/hotspot/processor.h"
+#include "user/runtime/hotspot/threads.h"
 #include "user/unwind/code_reader.h"
 
 #define COMPARED_CODE_SIZE 64
@@ -55,7 +56,7 @@ bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_j
 }
 
 /* What an earlier callee left behind leads on too, but its call is bound to another method. */
-bool walk_called_another_method(const struct walk *walk, uint64_t pc)
+static bool called_another_method(const struct walk *walk, uint64_t pc)
 {
 	struct blob *caller = blob_find(walk->jvm, pc);
 
@@ -73,6 +74,69 @@ bool walk_called_another_method(const struct walk *walk, uint64_t pc)
 	const struct blob *callee = blob_find(walk->jvm, site->call_target);
 
 	return callee && callee->kind == BLOB_COMPILED && callee->method != walk->blob->method;
+}
+
+/* An old return address can lie where a wrong guess looks, but its caller's will not fit too. */
+static bool leads_on(const struct walk *walk, const struct cursor *caller)
+{
+	const struct blob *blob = blob_find(walk->jvm, cursor_pc(caller));
+	struct cursor next = *caller;
+
+	if (blob && blob->kind == BLOB_COMPILED)
+		return exit_rule_apply(exit_above(CPU_SP, blob->frame_size - WORD_SIZE, true),
+				       &next)
+			       ? walk_is_return_address(walk, cursor_pc(&next), true)
+			       : true;
+	if (blob && blob->method && blob->method == walk->jvm->continuations.enter_method)
+		return cursor_sp(caller) == thread_word(walk->jvm, walk->jvm->continuations.entry);
+	if (blob && blob->kind == BLOB_INTERPRETER)
+		return exit_rule_apply(exit_by_frame_pointer(), &next) &&
+		       walk_is_return_address(walk, cursor_pc(&next), true);
+	return true;
+}
+
+bool walk_try_rule(const struct walk *walk, struct exit_rule rule, bool is_a_guess)
+{
+	bool is_java = walk->blob->kind <= BLOB_INTERPRETER;
+	struct cursor caller = *walk->cursor;
+
+	if (!exit_rule_apply(rule, &caller) ||
+	    !walk_is_return_address(walk, cursor_pc(&caller), is_java) ||
+	    (is_a_guess &&
+	     (!leads_on(walk, &caller) || called_another_method(walk, cursor_pc(&caller)))))
+		return false;
+	*walk->cursor = caller;
+	return true;
+}
+
+bool walk_leave_by_reading_code(const struct walk *walk)
+{
+	struct cursor caller = *walk->cursor;
+	struct frame code = { .process = caller.process,
+			      .address = cursor_pc(&caller),
+			      .mapping = walk->frame->mapping };
+
+	if (code_stepper_step(unwinder_code_stepper(walk->unwinder), &caller, &code, false) !=
+		    STEP_CALLER ||
+	    !walk_is_return_address(walk, cursor_pc(&caller), false))
+		return false;
+	*walk->cursor = caller;
+	return true;
+}
+
+bool walk_leave_by_size(const struct walk *walk, uint64_t pushed, bool is_a_guess)
+{
+	uint64_t size = walk->blob->frame_size;
+
+	return size &&
+	       walk_try_rule(walk, exit_above(CPU_SP, pushed + size - WORD_SIZE, true), is_a_guess);
+}
+
+bool walk_has_frame_within(const struct walk *walk, uint64_t size)
+{
+	uint64_t fp;
+
+	return cursor_get(walk->cursor, CPU_FP, &fp) && fp - cursor_sp(walk->cursor) <= size;
 }
 
 void walk_give_name(const struct walk *walk, const struct inline_chain *site)

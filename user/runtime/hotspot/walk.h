@@ -1,8 +1,11 @@
 /* Naming a frame in the code cache and checking a step out of it, for any processor. */
 #pragma once
 
+#include "user/runtime/hotspot/exit_rule.h"
 #include "user/runtime/hotspot/pc_info.h"
 #include "user/unwind/code_reader.h"
+
+#define MAX_STUB_FRAME_SIZE (8 * KIB)
 
 struct walk {
 	struct jvm *jvm;
@@ -20,9 +23,28 @@ struct bytecode_pointer {
 	bool is_in_frame;
 };
 
+struct chunk;
+
+/* Names the frame, and moves the cursor to its caller. */
+bool walk_step_blob(struct walk *walk);
+
+/*
+ * Does the same for a run of known frames, and adds all but the last to the stack. Returns false if
+ * there is none.
+ */
+bool walk_step_known_frames(struct walk *walk);
+
+/* Adds the frames of a stack chunk to the stack. Returns false at one that it cannot verify. */
+bool walk_add_chunk(const struct walk *walk, const struct chunk *chunk);
+
 bool walk_was_there_at_sample(const struct walk *walk);
 bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java);
-bool walk_called_another_method(const struct walk *walk, uint64_t pc);
+bool walk_has_frame_within(const struct walk *walk, uint64_t size);
+
+/* These move the cursor only if that leads to a return address. A guess gets further checks. */
+bool walk_try_rule(const struct walk *walk, struct exit_rule rule, bool is_a_guess);
+bool walk_leave_by_size(const struct walk *walk, uint64_t pushed, bool is_a_guess);
+bool walk_leave_by_reading_code(const struct walk *walk);
 
 /* A NULL site marks the frame as ambiguous. */
 void walk_give_name(const struct walk *walk, const struct inline_chain *site);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "user/runtime/v8/functions.h"
-#include "user/runtime/v8/processor.h"
+#include "user/runtime/v8/maglev.h"
 
 struct known_regexp {
 	char *name;

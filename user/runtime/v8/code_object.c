@@ -1,6 +1,7 @@
 #include "user/runtime/v8/code_object.h"
 
 #include "resolve/base/byte_reader.h"
+#include "user/runtime/v8/processor.h"
 
 #define SEARCH_CHUNK_SIZE UINT64_C(4096)
 #define MAX_CODE_SIZE MIB
@@ -94,8 +95,8 @@ bool code_holding(const struct v8_heap *heap, const struct mapping *mapping, uin
 	uint64_t chunk[SEARCH_CHUNK_SIZE / TAGGED_WORD];
 	uint64_t chunk_address = address + 1; /* above every header, until one is read */
 
-	for (uint64_t start = address & ~(CODE_ALIGNMENT - 1); address - start < MAX_CODE_SIZE;
-	     start -= CODE_ALIGNMENT) {
+	for (uint64_t start = address & ~(v8_conventions.alignment - 1);
+	     address - start < MAX_CODE_SIZE; start -= v8_conventions.alignment) {
 		uint64_t header = header_of(heap, start);
 
 		if (header < mapping->start)

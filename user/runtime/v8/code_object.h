@@ -4,7 +4,6 @@
 #include "resolve/names/tiers.h"
 #include "user/runtime/v8/heap.h"
 
-#define CODE_ALIGNMENT UINT64_C(64)
 #define INLINED_COUNT_INDEX 1 /* in deoptimisation data */
 
 struct v8_code {

@@ -2,6 +2,7 @@
 
 #include "resolve/names/jit_names.h"
 #include "user/runtime/v8/bytecode.h"
+#include "user/runtime/v8/processor.h"
 #include "user/runtime/v8/regexps.h"
 #include "user/unwind/code_reader.h"
 
@@ -157,7 +158,7 @@ static struct js_function *function_without_frame(struct v8 *v8, const struct cu
 
 	if (!known)
 		return NULL;
-	if (frame->address - known->code.start < v8_prologue_size &&
+	if (frame->address - known->code.start < v8_conventions.prologue_size &&
 	    snapshot->probed[PROBE_V8].size &&
 	    (cursor->was_interrupted || known->code.tier->level == TIER_BASELINE))
 		return v8_function_in(v8, v8_probed_at(v8, snapshot, 0));
@@ -289,11 +290,11 @@ static const struct inline_chain *pattern_site(struct v8 *v8, struct known_code 
 					       const struct cursor *caller)
 {
 	uint64_t sp = cursor_sp(caller);
-	const struct v8_frame *note =
-		v8_probed_at(v8, caller->snapshot, sp - 2 * WORD_SIZE + V8_NOTE_REGEXP);
+	const struct v8_frame *note = v8_probed_at(
+		v8, caller->snapshot, sp - v8_conventions.regexp_frame_pointer + V8_NOTE_REGEXP);
 	uint64_t argument = 0;
 
-	cursor_read(caller, sp + REGEXP_ARGUMENT, &argument);
+	cursor_read(caller, sp + v8_conventions.regexp_argument, &argument);
 	return regexp_site(&v8->code, known,
 			   note ? note->shared : regexp_data(&v8->heap, argument));
 }

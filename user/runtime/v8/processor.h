@@ -1,15 +1,33 @@
 /* What V8 needs from the folder of each processor. */
 #pragma once
 
-#include "user/runtime/v8/code_object.h"
-#include "user/unwind/cursor.h"
+#include "user/unwind/by_code.h"
 
-#define MAX_INLINING_DEPTH 32
+struct code_conventions {
+	uint64_t alignment;
+	/* For this long after its start, code has the function that it is entering in a register.
+	 */
+	uint64_t prologue_size;
+	/* Sparkplug code starts to build its frame at this offset at the latest. */
+	uint64_t sparkplug_frame_offset;
+	/* These lie below and above the sp of the caller of a regular expression's code. */
+	uint64_t regexp_frame_pointer;
+	uint64_t regexp_argument;
+	/* In larger code, a check may reach its exit by way of a jump that lies elsewhere. */
+	uint64_t max_maglev_size;
+};
 
-/* For this long after its start, code has the function that it is entering in a register. */
-extern const uint64_t v8_prologue_size;
-/* Sparkplug code calls a builtin to build its frame, at this offset at the latest. */
-extern const uint64_t v8_sparkplug_call_offset;
+extern const struct code_conventions v8_conventions;
+
+/* Steps out of generated code or a builtin. */
+enum step v8_leave_frame(struct code_stepper *stepper, struct cursor *cursor,
+			 const struct frame *frame, bool is_regexp);
+
+/* Tells that a prologue has yet to put its function below this frame pointer, which is its own. */
+bool v8_is_filling_frame(const struct cursor *cursor, uint64_t fp);
+
+/* Finds the caller's sp where the deoptimiser's builtin has removed a frame, and has called C. */
+bool v8_sp_above_deoptimizer(const struct cursor *cursor, uint64_t *sp);
 
 /*
  * Tells that the frame pointer at the sampled pc, which is in a JavaScript function's code, is
@@ -22,30 +40,3 @@ bool v8_is_past_frame_setup(const struct cursor *cursor, uint64_t start);
 
 /* Returns the address of the variable that a function only loads and returns, or 0. */
 uint64_t v8_variable_of_getter(const struct elf_file *file, uint64_t getter);
-
-/* These are offsets + 1, since a function's entry is at -1. */
-struct bytecode_range {
-	uint32_t first;
-	uint32_t end; /* 0 if nothing is known */
-};
-
-/* This tells what Maglev has inlined at a pc, for the V8 in which it records no positions. */
-struct inlining_chain {
-	uint32_t literals[MAX_INLINING_DEPTH]; /* of the functions, the outermost first */
-	/* The bytecode that each is running is at one of these offsets, or between them. */
-	struct bytecode_range bytecodes[MAX_INLINING_DEPTH];
-	size_t depth;
-	bool is_open; /* the pc may be in something that was inlined into the last of them */
-};
-
-typedef struct inlining_map inlining_map;
-
-/* `data` is the code's deoptimisation data. Returns NULL if the code cannot be understood. */
-struct inlining_map *inlining_map_read(const struct v8_heap *heap, const struct v8_code *code,
-				       uint64_t data);
-void inlining_map_free(struct inlining_map *map);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(inlining_map, inlining_map_free)
-size_t inlining_map_size(const struct inlining_map *map);
-
-/* The chain is open and empty if nothing can be told, as when the map is NULL. */
-struct inlining_chain inlining_map_chain(const struct inlining_map *map, uint64_t code_offset);

@@ -3,10 +3,7 @@
 
 #include "user/runtime/v8/code_cache.h"
 
-/* The argument that a regular expression's code is called with, above its caller's sp. */
-#define REGEXP_ARGUMENT 16
-
-/* Returns the object that has the pattern and the code, given that argument. */
+/* Returns the object that has the pattern and the code, given the code's last argument. */
 uint64_t regexp_data(const struct v8_heap *heap, uint64_t argument);
 
 /* Returns NULL unless it is certain that the code had this pattern at the sample. */

@@ -1,7 +1,9 @@
 /* V8, as Node embeds it. BPF notes each frame's function, and its name is read soon after. */
+#include "resolve/names/jit_names.h"
 #include "user/runtime/runtime.h"
 #include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/frame_names.h"
+#include "user/runtime/v8/processor.h"
 #include "user/runtime/v8/workers.h"
 #include "user/unwind/code_reader.h"
 
@@ -93,10 +95,10 @@ static bool is_generated(struct v8 *v8, const struct frame *frame)
 
 static bool is_entering_sparkplug(struct v8 *v8, const struct frame *frame)
 {
-	uint64_t offset = frame->address % CODE_ALIGNMENT;
+	uint64_t offset = frame->address % v8_conventions.alignment;
 	struct v8_code code;
 
-	if (offset > v8_sparkplug_call_offset)
+	if (offset > v8_conventions.sparkplug_frame_offset)
 		return false;
 
 	struct compiled_pc *site = site_table_find(&v8->sites, frame->address);
@@ -116,7 +118,7 @@ static bool owns_frame(struct v8 *v8, const struct cursor *cursor, const struct 
 		v8_function_with_frame(v8, cursor, frame, snapshot->registers[CPU_FP]);
 	struct known_code *known = function ? code_cache_find(&v8->code, frame) : NULL;
 
-	return known && frame->address - known->code.start >= v8_prologue_size &&
+	return known && frame->address - known->code.start >= v8_conventions.prologue_size &&
 	       function_is_same(code_function(&v8->code, known), function);
 }
 
@@ -134,7 +136,7 @@ static bool is_in_body(struct v8 *v8, const struct cursor *cursor, const struct 
 	if (!known)
 		return false;
 	if (known->code.tier->level == TIER_BASELINE)
-		return frame->address - known->code.start >= v8_prologue_size;
+		return frame->address - known->code.start >= v8_conventions.prologue_size;
 
 	const struct js_function *function = code_function(&v8->code, known);
 
@@ -152,6 +154,22 @@ static bool is_resuming(struct v8 *v8, const struct cursor *cursor, const struct
 	       builtin_family_at(&v8->builtins, frame) == BUILTIN_BASELINE;
 }
 
+/* Its frame is of another form on some processors. A frame that has a function is not one. */
+static bool is_regexp(struct v8 *v8, const struct cursor *cursor, const struct frame *frame)
+{
+	if (v8_conventions.regexp_frame_pointer == 2 * WORD_SIZE || frame_file(frame))
+		return false;
+	if (v8->why_unsupported)
+		return frame->code && jit_name_tier(frame->code)->level == TIER_REGEXP;
+	if (!cursor->was_interrupted &&
+	    v8_probed_at(v8, cursor->snapshot, cursor->registers[CPU_FP]))
+		return false;
+
+	const struct known_code *known = code_cache_find(&v8->code, frame);
+
+	return known && known->code.tier->level == TIER_REGEXP;
+}
+
 static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct cursor *cursor,
 			  const struct frame *frame)
 {
@@ -164,7 +182,8 @@ static enum step step_out(struct v8 *v8, struct unwinder *unwinder, struct curso
 	if (is_compiled_leaf && is_entering_sparkplug(v8, frame))
 		return cursor_step_frameless(cursor) ? STEP_CALLER : STEP_FAILED;
 
-	enum step step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
+	enum step step = v8_leave_frame(unwinder_code_stepper(unwinder), cursor, frame,
+					is_regexp(v8, cursor, frame));
 
 	/* Reading the code fails in an endless loop when a stale return address lies at sp. */
 	if (step == STEP_FAILED && is_compiled_leaf && owns_frame(v8, cursor, frame) &&
@@ -186,7 +205,7 @@ static bool step_in_wasm(struct v8 *v8, struct unwinder *unwinder, const struct 
 	if (site)
 		v8_give_site(frame, site);
 	*cursor = *callee;
-	*step = code_stepper_step(unwinder_code_stepper(unwinder), cursor, frame, true);
+	*step = v8_leave_frame(unwinder_code_stepper(unwinder), cursor, frame, false);
 	/* Reading the code finds its way out of an epilogue, but not always out of a large switch.
 	 */
 	if (*step == STEP_FAILED && site && site->code_start &&
@@ -204,9 +223,9 @@ static bool step_in_deoptimizer(struct v8 *v8, struct unwinder *unwinder, struct
 	const struct v8_frame *fp = v8_probed_at(v8, snapshot, callee + V8_NOTE_CALLERS_FP);
 	const struct v8_frame *pc =
 		fp ? v8_probed_at(v8, snapshot, callee + V8_NOTE_CALLERS_PC) : NULL;
-	uint64_t saved_sp;
+	uint64_t sp;
 
-	if (!pc || !cursor_read(cursor, cursor_sp(cursor), &saved_sp))
+	if (!pc || !v8_sp_above_deoptimizer(cursor, &sp))
 		return false;
 
 	struct js_function *function =
@@ -218,9 +237,9 @@ static bool step_in_deoptimizer(struct v8 *v8, struct unwinder *unwinder, struct
 	else
 		frame->source = FRAME_AMBIGUOUS;
 	cursor->known_registers = 0;
-	cursor_set(cursor, CPU_PC, pc->shared);
+	cursor_set(cursor, CPU_PC, arch_code_address(pc->shared));
 	cursor_set(cursor, CPU_FP, fp->shared);
-	cursor_set(cursor, CPU_SP, saved_sp + WORD_SIZE);
+	cursor_set(cursor, CPU_SP, sp);
 	return true;
 }
 
@@ -241,7 +260,8 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 	*step = step_out(v8, unwinder, cursor, frame);
 	/* The frame pointer is this code's own only if the step went through it. */
 	if (!cursor_get(&callee, CPU_FP, &fp) ||
-	    (*step == STEP_CALLER ? cursor->registers[CPU_FP] == fp : callee.was_interrupted))
+	    (*step == STEP_CALLER ? cursor->registers[CPU_FP] == fp : callee.was_interrupted) ||
+	    v8_is_filling_frame(&callee, fp))
 		fp = 0;
 	if (frame_file(frame))
 		v8_name_in_builtin(v8, &callee, frame, fp);

@@ -1,6 +1,7 @@
 #include "user/runtime/v8/wasm.h"
 
 #include "resolve/elf/symbols_by_name.h"
+#include "user/runtime/v8/processor.h"
 #include "user/runtime/v8/wasm_module.h"
 
 #define MANAGER_GETTER "_ZN2v88internal4wasm18GetWasmCodeManagerEv"

@@ -1,7 +1,7 @@
 #include "user/runtime/v8/wasm_module.h"
 
+#include "user/runtime/v8/maglev.h"
 #include "user/runtime/v8/positions.h"
-#include "user/runtime/v8/processor.h"
 #include "user/runtime/v8/wasm_names.h"
 
 #define MAX_TABLE_SIZE (4 * MIB)

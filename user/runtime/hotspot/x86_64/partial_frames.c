@@ -1,7 +1,6 @@
 #include "user/runtime/hotspot/x86_64/partial_frames.h"
 
 #include "user/process/memory.h"
-#include "user/runtime/hotspot/processor.h"
 
 #define MAX_PROLOGUE_SIZE 96
 #define MAX_WRAPPER_EXIT_SIZE 48
@@ -18,6 +17,8 @@
 #define SP_TO_R13 "4c 8b ec"
 #define R13_TO_SP "49 8b e5"
 #define CALLERS_SP_TO_R13 "4c 8d 6c 24 08" /* lea r13, [rsp + 8] */
+#define ENTRY_TO_SP "49 8b a7 ?? ?? 00 00" /* mov rsp, [r15 + d32] */
+#define ENTRY_TO_SP_OFFSET 3
 #define MAX_RESTORE_SIZE 32
 #define REX_B 0x41
 #define SEARCH_BLOCK_SIZE 1024
@@ -68,6 +69,31 @@ static const struct shape {
 	{ IN_STUB_SECTION, NO_FRAME, 10, "48 bb " ANY_4 " " ANY_4 " e9" },
 };
 
+static inline unsigned int hex_digit(char digit)
+{
+	return (unsigned int)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+}
+
+size_t match_code(const uint8_t *code, size_t size, const char *pattern)
+{
+	size_t length = 0;
+
+	for (; *pattern; pattern += pattern[2] ? 3 : 2, length++) {
+		if (length == size ||
+		    (*pattern != '?' &&
+		     code[length] != (hex_digit(pattern[0]) << 4 | hex_digit(pattern[1]))))
+			return 0;
+	}
+	return length;
+}
+
+size_t search_code(const uint8_t *code, size_t size, size_t from, const char *pattern)
+{
+	while (from < size && !match_code(code + from, size - from, pattern))
+		from++;
+	return MIN(from, size);
+}
+
 bool code_matches(struct code_reader *code, uint64_t pc, size_t before, const char *pattern)
 {
 	size_t size;
@@ -85,6 +111,34 @@ uint64_t direct_call_target(struct process *process, uint64_t pc)
 		return 0;
 	memcpy(&distance, call + 1, sizeof(distance));
 	return pc + (uint64_t)distance;
+}
+
+uint32_t continuation_entry_field(const uint8_t *stubs, size_t size)
+{
+	size_t found = search_code(stubs, size, 0, ENTRY_TO_SP);
+	uint32_t offset = 0;
+
+	if (found < size)
+		memcpy(&offset, stubs + found + ENTRY_TO_SP_OFFSET, sizeof(offset));
+	return offset;
+}
+
+/* mov rsp, [r15 + d32] */
+bool starts_return_barrier(struct code_reader *code, uint64_t pc)
+{
+	return code_matches(code, pc, 0, "49 8b a7");
+}
+
+/* add rsp, d; pop rbp */
+bool starts_epilogue(struct code_reader *code, const struct blob *blob G_GNUC_UNUSED, uint64_t pc)
+{
+	return code_matches(code, pc, 0, "48 83 c4 ?? 5d") ||
+	       code_matches(code, pc, 0, "48 81 c4 " ANY_4 " 5d");
+}
+
+struct exit_rule frameless_exit_rule(void)
+{
+	return exit_above(CPU_SP, 0, false);
 }
 
 static bool is_in(enum place place, const struct blob *blob, uint64_t pc)

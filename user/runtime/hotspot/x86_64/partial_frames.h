@@ -2,26 +2,17 @@
 #pragma once
 
 #include "user/runtime/hotspot/pc_info.h"
-#include "user/runtime/hotspot/x86_64/exit_rule.h"
+#include "user/runtime/hotspot/processor.h"
 #include "user/unwind/code_reader.h"
 
-/* In these places of the interpreter, rbp is not the running method's frame. */
-struct transition {
-	uint64_t start;
-	uint64_t end;
-	struct exit_rule rule;
-	bool has_method_in_rbx;
-};
-
-/* These return false where the frame is whole. */
-bool compiled_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc,
-			struct exit_rule *rule);
-bool wrapper_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc,
-		       struct exit_rule *rule);
+/* Returns false where the frame is whole. */
 bool stub_exit_rule(struct code_reader *code, uint64_t pc, struct exit_rule *rule);
 
-/* Adapters never have a frame. */
-struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc);
+/* A pattern is lower-case hex bytes, with "??" for any byte. Returns how many matched, or 0. */
+size_t match_code(const uint8_t *code, size_t size, const char *pattern);
+
+/* Returns the offset of the first match at or after `from`, or size. */
+size_t search_code(const uint8_t *code, size_t size, size_t from, const char *pattern);
 
 /* Matches the code at the pc. The pattern starts `before` bytes earlier. */
 bool code_matches(struct code_reader *code, uint64_t pc, size_t before, const char *pattern);

@@ -29,7 +29,7 @@ static void add(const struct codelet *codelet, size_t start, size_t end, struct 
 	struct transition transition = { .start = codelet->address + start,
 					 .end = codelet->address + end,
 					 .rule = rule,
-					 .has_method_in_rbx = has_method };
+					 .has_method = has_method };
 
 	if (start < end)
 		g_array_append_val(codelet->transitions, transition);
@@ -85,11 +85,6 @@ static void add_exit(const struct codelet *codelet, size_t after_leave)
 		add(codelet, pop + form->pop_size, search_code(code, limit, pop, form->jump) + 2,
 		    exit_in_registers(form->pc, form->sp), false);
 	}
-}
-
-GArray *transitions_new(void)
-{
-	return g_array_new(FALSE, FALSE, sizeof(struct transition));
 }
 
 void transitions_find(const struct codelet *codelet, const char *description)

@@ -2,7 +2,7 @@
  * An instruction's head is what comes before its displacement and its immediates. The head decides
  * the shape, and no head is the start of another, so the decoder's answers are kept by head.
  */
-#include "user/runtime/v8/x86_64/shapes.h"
+#include "user/runtime/v8/shapes.h"
 
 #include "resolve/base/byte_reader.h"
 #include "user/arch/x86_64/emulator.h"

@@ -3,12 +3,12 @@
  * Those places are the landmarks. Maglev emits an inlined function in one piece, so what lies
  * between two landmarks of the same call belongs to that call. The numbers are V8 13.6's.
  */
-#include "user/runtime/v8/processor.h"
+#include "user/runtime/v8/maglev.h"
 
 #include "resolve/base/byte_reader.h"
-#include "user/runtime/v8/x86_64/shapes.h"
+#include "user/runtime/v8/processor.h"
+#include "user/runtime/v8/shapes.h"
 
-#define MAX_MAPPED_SIZE (256 * KIB)
 #define MAX_EXITS 8192
 #define MAX_RECORDS 16384
 #define MAX_OPERATIONS 2000000
@@ -21,8 +21,6 @@
 #define LAZY_COUNT_INDEX 11
 #define FIRST_EXIT_INDEX 12
 #define WORDS_PER_EXIT 3
-
-#define TRAP 0xcc
 
 enum opcode {
 	LAST_FUNCTION_FRAME = 1,
@@ -286,6 +284,13 @@ static uint64_t skip_jump_table(const struct v8_code *code, const uint8_t *bytes
 	return offset;
 }
 
+static bool is_trap(const uint8_t *bytes, size_t size)
+{
+	struct shape shape;
+
+	return shape_decode(bytes, size, &shape) && shape.kind == SHAPE_TRAP;
+}
+
 /* Finds the checks, which branch to an exit; the returns, the detours and the loops. */
 static bool sweep(struct survey *survey, const struct v8_code *code, const uint8_t *bytes)
 {
@@ -313,7 +318,8 @@ static bool sweep(struct survey *survey, const struct v8_code *code, const uint8
 			add_landmark(map, offset - shape.length, 0);
 		} else if (is_jump && !is_direct) {
 			offset = skip_jump_table(code, bytes, offset);
-		} else if (is_jump && target - 1 < block && offset < end && bytes[offset] == TRAP) {
+		} else if (is_jump && target - 1 < block && offset < end &&
+			   is_trap(bytes + offset, code->size - offset)) {
 			struct detour detour = { .start = block,
 						 .end = (uint32_t)offset,
 						 .origin = (uint32_t)target - 1 };
@@ -383,7 +389,8 @@ static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
 		heap_bytes(heap, heap_element(heap, data, TRANSLATIONS_INDEX));
 	g_autoptr(GArray) exits = g_array_new(FALSE, FALSE, sizeof(struct landmark));
 	g_autoptr(GArray) loops = g_array_new(FALSE, FALSE, sizeof(struct loop));
-	g_autofree uint8_t *bytes = code->size <= MAX_MAPPED_SIZE ? g_malloc(code->size) : NULL;
+	g_autofree uint8_t *bytes =
+		code->size <= v8_conventions.max_maglev_size ? g_malloc(code->size) : NULL;
 	struct survey survey = { .map = map, .exits = exits, .loops = loops };
 
 	if (!translations || !bytes || !process_read(heap->process, code->start, bytes, code->size))

@@ -3,6 +3,23 @@
 
 #include "user/unwind/cursor.h"
 
+/* An interpreter frame has these slots below its frame pointer, on every processor. */
+#define CALLER_SP_SLOT (1 * WORD_SIZE)
+#define METHOD_SLOT (3 * WORD_SIZE)
+
+struct frame_conventions {
+	uint64_t locals_slot;
+	uint64_t bytecode_slot;
+	uint64_t bytecode_slot_of_jdk_8;
+	enum cpu_register method_register; /* at a method's entry */
+	enum cpu_register bytecode_register;
+	/* Stubs keep these, which the interpreter's frameless entries need. */
+	uint64_t kept_registers;
+};
+
+/* The processor's folder defines this. */
+extern const struct frame_conventions hotspot_frames;
+
 struct exit_rule {
 	uint8_t pc_base; /* a register */
 	bool pc_is_in_memory;
@@ -44,9 +61,3 @@ static inline struct exit_rule exit_by_frame_pointer(void)
 
 /* On failure the cursor stays as it was. */
 bool exit_rule_apply(struct exit_rule rule, struct cursor *cursor);
-
-/* A pattern is lower-case hex bytes, with "??" for any byte. Returns how many matched, or 0. */
-size_t match_code(const uint8_t *code, size_t size, const char *pattern);
-
-/* Returns the offset of the first match at or after `from`, or size. */
-size_t search_code(const uint8_t *code, size_t size, size_t from, const char *pattern);

@@ -1,10 +1,38 @@
+#include "user/process/memory.h"
 #include "user/runtime/v8/processor.h"
 
 /* No more code than this runs between the end of a frame and the return. */
 #define MAX_EPILOGUE_SIZE 48
 
-const uint64_t v8_prologue_size = 32;
-const uint64_t v8_sparkplug_call_offset = 15;
+const struct code_conventions v8_conventions = {
+	.alignment = 64,
+	.prologue_size = 32,
+	.sparkplug_frame_offset = 15,
+	.regexp_frame_pointer = 2 * WORD_SIZE,
+	.regexp_argument = 2 * WORD_SIZE,
+	.max_maglev_size = 256 * KIB,
+};
+
+enum step v8_leave_frame(struct code_stepper *stepper, struct cursor *cursor,
+			 const struct frame *frame, bool is_regexp G_GNUC_UNUSED)
+{
+	return code_stepper_step(stepper, cursor, frame, true);
+}
+
+/* Each slot is pushed, so what lies above sp is filled. */
+bool v8_is_filling_frame(const struct cursor *cursor G_GNUC_UNUSED, uint64_t fp G_GNUC_UNUSED)
+{
+	return false;
+}
+
+/* Before it calls C, generated code aligns sp, and saves the old one there. */
+bool v8_sp_above_deoptimizer(const struct cursor *cursor, uint64_t *sp)
+{
+	if (!cursor_read(cursor, cursor_sp(cursor), sp))
+		return false;
+	*sp += WORD_SIZE;
+	return true;
+}
 
 static bool may_hold_return_address(const struct cursor *cursor, uint64_t slot)
 {

@@ -3,11 +3,7 @@
 #include "user/runtime/hotspot/continuations.h"
 #include "user/runtime/hotspot/processor.h"
 #include "user/runtime/hotspot/walk.h"
-#include "user/runtime/hotspot/x86_64/exit_rule.h"
-#include "user/runtime/hotspot/x86_64/interpreter_frame.h"
 
-#define ENTRY_TO_SP "49 8b a7 ?? ?? 00 00" /* mov rsp, [r15 + d32] */
-#define ENTRY_TO_SP_OFFSET 3
 #define LINK_SIZE (2 * WORD_SIZE)
 
 /* An interpreted callee extends its caller's frame, so the two differ after one. */
@@ -15,16 +11,6 @@ struct position {
 	uint64_t sp;
 	uint64_t own_sp;
 };
-
-uint32_t continuation_entry_field(const uint8_t *stubs, size_t size)
-{
-	size_t found = search_code(stubs, size, 0, ENTRY_TO_SP);
-	uint32_t offset = 0;
-
-	if (found < size)
-		memcpy(&offset, stubs + found + ENTRY_TO_SP_OFFSET, sizeof(offset));
-	return offset;
-}
 
 static bool read_pointer(const struct chunk *chunk, uint64_t slot, uint64_t base, uint64_t *pointer)
 {
@@ -45,8 +31,8 @@ static bool step_interpreted(const struct walk *walk, const struct chunk *chunk,
 
 	if (!read_pointer(chunk, link, link, &fp) || fp < position->sp ||
 	    !chunk_read(chunk, fp - METHOD_SLOT, &method) ||
-	    !chunk_read(chunk, fp - BYTECODE_SLOT, &pointer.in_frame) ||
-	    !read_pointer(chunk, fp - LOCALS_SLOT, fp, &locals) ||
+	    !chunk_read(chunk, fp - hotspot_frames.bytecode_slot, &pointer.in_frame) ||
+	    !read_pointer(chunk, fp - hotspot_frames.locals_slot, fp, &locals) ||
 	    !read_pointer(chunk, fp - CALLER_SP_SLOT, fp, &position->own_sp))
 		return false;
 	position->sp = locals + WORD_SIZE >= chunk->bottom ? chunk->bottom : fp + LINK_SIZE;
@@ -79,6 +65,7 @@ static bool step(struct walk *walk, const struct chunk *chunk, struct position *
 
 	if (!chunk_read(chunk, position->sp - WORD_SIZE, &pc))
 		return false;
+	pc = arch_code_address(pc);
 	walk->frame->address = pc - 1;
 
 	const struct known_frame *known = walk_find_known(walk->jvm, pc);

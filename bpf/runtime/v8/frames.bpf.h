@@ -7,6 +7,12 @@
 #include "bpf/core/stack_copy.bpf.h"
 #include "bpf/runtime/v8/functions.bpf.h"
 
+#ifdef __TARGET_ARCH_arm64
+#include "bpf/runtime/v8/aarch64.bpf.h"
+#else
+#include "bpf/runtime/v8/x86_64.bpf.h"
+#endif
+
 #define MAX_FRAME_MARKER 128
 #define MAX_V8_FRAME_SIZE 65536
 #define MAX_V8_FRAMES 1024
@@ -21,7 +27,7 @@ struct v8_slots {
 	__u64 context;
 	__u64 caller; /* the one that the frame pointer points to */
 	__u64 return_address;
-	__u64 arguments[3];
+	__u64 arguments[REGEXP_ARGUMENT + 1];
 };
 
 /* Deep stacks repeat a few functions. An entry holds for one sample only. */
@@ -58,18 +64,12 @@ static __always_inline void add_note(struct draft *draft, __u64 address, __u64 v
 	LOOP_STATE(draft, struct v8_walk)->count++;
 }
 
-/* Before it calls C, generated code aligns sp, and saves the old one there. */
-static __always_inline bool is_saved_sp(__u64 word, __u64 address)
-{
-	return word - address - WORD <= WORD;
-}
-
 /*
  * The deoptimiser's builtin moves a frame into a C++ object, pushes that object and calls C. The
  * object has the top of the frame, and then the caller's frame pointer and pc. The thread is
  * running.
  */
-__noinline int leave_deoptimizer(__u32 draft_index, __u64 frame, __u64 saved_sp)
+__noinline int leave_deoptimizer(__u32 draft_index, __u64 frame, __u64 slot)
 {
 	struct draft *draft = find_draft(draft_index);
 
@@ -77,15 +77,16 @@ __noinline int leave_deoptimizer(__u32 draft_index, __u64 frame, __u64 saved_sp)
 		return false;
 
 	struct v8_walk *walk = LOOP_STATE(draft, struct v8_walk);
-	const __u64 *object = copied_stack_at(draft, saved_sp, WORD);
+	const __u64 *object = copied_stack_at(draft, slot, WORD);
 	__u64 *words = walk->reader.object;
 
-	if (!object || *object % (2 * WORD) || *object >> 47 ||
+	if (!object || *object % (2 * WORD) || *object >> USER_ADDRESS_BITS ||
 	    bpf_probe_read_user(words, MAX_OBJECT_SIZE, (const void *)*object))
 		return false;
 #pragma unroll /* as in DEFINE_LOOP */
 	for (__u64 i = DEOPTIMIZER_FIRST_TOP; i + 2 < MAX_OBJECT_SIZE / WORD; i++) {
-		if (words[i] != saved_sp + WORD || words[i + 1] < words[i] || !words[i + 2])
+		if ((words[i] & -DEOPTIMIZER_PUSH_SIZE) != slot + DEOPTIMIZER_PUSH_SIZE ||
+		    words[i + 1] < words[i] || !words[i + 2])
 			continue;
 		add_note(draft, frame + V8_NOTE_CALLERS_FP, words[i + 1]);
 		add_note(draft, frame + V8_NOTE_CALLERS_PC, words[i + 2]);
@@ -143,9 +144,12 @@ __noinline int search_for_v8_frame(__u32 draft_index)
 			address += WORD;
 			break;
 		}
-		if (is_saved_sp(words[i], address) && !walk->has_passed_frame) {
+
+		__u64 slot = deoptimizer_slot(&words[i], address);
+
+		if (slot && !walk->has_passed_frame) {
 			walk->search_from = address + WORD;
-			leave_deoptimizer(draft->index, address - 2 * WORD, words[i]);
+			leave_deoptimizer(draft->index, address - 2 * WORD, slot);
 			return true;
 		}
 	}
@@ -167,10 +171,14 @@ static __always_inline __u64 leave_v8_frame(struct draft *draft, struct v8_walk 
 		return 0;
 	/* What lies past the end of the copy can only suggest an object that is then not found. */
 	if (!remote && !walk->has_passed_frame) {
-		if (is_saved_sp(slots->arguments[0], frame + 2 * WORD) &&
-		    leave_deoptimizer(draft->index, frame, slots->arguments[0]))
-			return 0;
-		walk->regexp = slots->arguments[2];
+#pragma unroll
+		for (__u64 i = 0; i < 2 * DEOPTIMIZER_PLACES; i += 2) {
+			__u64 slot = deoptimizer_slot(&slots->arguments[i], frame + (i + 2) * WORD);
+
+			if (slot && leave_deoptimizer(draft->index, frame + i * WORD, slot))
+				return 0;
+		}
+		walk->regexp = slots->arguments[REGEXP_ARGUMENT];
 	}
 	if (slots->caller > frame)
 		walk->frame = slots->caller;
@@ -229,7 +237,7 @@ static __always_inline void probe_v8(struct draft *draft,
 {
 	struct v8_walk *walk = LOOP_STATE(draft, struct v8_walk);
 	struct function_reader *reader = &walk->reader;
-	__u64 argument = arguments_in(&draft->registers).at[0];
+	__u64 argument = arguments_in(&draft->registers).at[FUNCTION_ARGUMENT];
 
 	reader->layout = *layout;
 	reader->function_map = reader->script_map = reader->script = reader->script_id = 0;

@@ -16,7 +16,7 @@ bool wrapper_exit_rule(struct code_reader *code, const struct blob *blob, uint64
 struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc);
 struct exit_rule frameless_exit_rule(void);
 
-bool starts_epilogue(struct code_reader *code, const struct blob *blob, uint64_t pc);
+bool starts_epilogue(struct code_reader *code, uint64_t pc);
 bool starts_return_barrier(struct code_reader *code, uint64_t pc);
 
 /* These move the cursor to the caller. The pc is the method's own, as before deoptimization. */
@@ -38,7 +38,8 @@ struct transition {
 	uint64_t start;
 	uint64_t end;
 	struct exit_rule rule;
-	bool has_method; /* in its register */
+	bool has_method;      /* in its register */
+	bool has_inner_frame; /* There is no rule: the frame pointer points to the method's. */
 };
 
 /* One piece of the template interpreter. */

@@ -8,7 +8,7 @@ static enum pc_kind kind_of_pc(struct walk *walk, uint64_t pc, bool is_outside_f
 	/* Deoptimization has replaced a return address, if the two differ. */
 	if (!walk->cursor->was_interrupted || pc != cursor_pc(walk->cursor))
 		return PC_RETURN_ADDRESS;
-	if (is_outside_frame || starts_epilogue(&walk->code, walk->blob, pc))
+	if (is_outside_frame || starts_epilogue(&walk->code, pc))
 		return PC_IN_PROLOGUE_OR_EPILOGUE;
 	return PC_IN_BODY;
 }
@@ -103,12 +103,18 @@ static bool step_interpreted(const struct walk *walk)
 		walk->jvm->transitions
 			? last_in_array_at_or_below(walk->jvm->transitions, cursor_pc(cursor))
 			: NULL;
+	bool is_in_transition = transition && cursor_pc(cursor) < transition->end;
 	uint64_t fp;
 	uint64_t method;
 	uint64_t callers_sp;
 
-	if (transition && cursor_pc(cursor) < transition->end)
-		return step_transition(walk, transition);
+	if (is_in_transition) {
+		if (!transition->has_inner_frame)
+			return step_transition(walk, transition);
+		if (!cursor_get(cursor, CPU_FP, &fp) || !cursor_read(cursor, fp, &fp))
+			return false;
+		cursor_set(cursor, CPU_FP, fp);
+	}
 	if (!cursor_get(cursor, CPU_FP, &fp) ||
 	    !cursor_read(cursor, fp - CALLER_SP_SLOT, &callers_sp))
 		return false;
@@ -124,7 +130,7 @@ static bool step_interpreted(const struct walk *walk)
 		return false;
 	/* The callee's locals and an adapter's copied arguments lie above the return address. */
 	cursor_set(cursor, CPU_SP, callers_sp);
-	if (return_address && pointer.is_in_frame)
+	if (return_address && pointer.is_in_frame && !is_in_transition)
 		walk_remember_interpreted(walk, return_address, method, pointer.in_frame);
 	return true;
 }

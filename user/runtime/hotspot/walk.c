@@ -97,7 +97,9 @@ static bool leads_on(const struct walk *walk, const struct cursor *caller)
 
 bool walk_try_rule(const struct walk *walk, struct exit_rule rule, bool is_a_guess)
 {
-	bool is_java = walk->blob->kind <= BLOB_INTERPRETER;
+	/* A method's calls of the VM may pass through its stubs too. */
+	bool is_java = walk->blob->kind <= BLOB_INTERPRETER &&
+		       !(walk->frame->source == FRAME_HIDDEN && walk->blob->kind == BLOB_COMPILED);
 	struct cursor caller = *walk->cursor;
 
 	if (!exit_rule_apply(rule, &caller) ||
@@ -118,7 +120,7 @@ bool walk_leave_by_reading_code(const struct walk *walk)
 
 	if (code_stepper_step(unwinder_code_stepper(walk->unwinder), &caller, &code, false) !=
 		    STEP_CALLER ||
-	    !walk_is_return_address(walk, cursor_pc(&caller), false))
+	    !cursor_knows_sp(&caller) || !walk_is_return_address(walk, cursor_pc(&caller), false))
 		return false;
 	*walk->cursor = caller;
 	return true;

@@ -130,7 +130,7 @@ bool starts_return_barrier(struct code_reader *code, uint64_t pc)
 }
 
 /* add rsp, d; pop rbp */
-bool starts_epilogue(struct code_reader *code, const struct blob *blob G_GNUC_UNUSED, uint64_t pc)
+bool starts_epilogue(struct code_reader *code, uint64_t pc)
 {
 	return code_matches(code, pc, 0, "48 83 c4 ?? 5d") ||
 	       code_matches(code, pc, 0, "48 81 c4 " ANY_4 " 5d");

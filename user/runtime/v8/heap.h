@@ -1,6 +1,7 @@
 /* Reads V8's objects from a running process. Any of them may have moved or died. */
 #pragma once
 
+#include "user/arch/arch.h"
 #include "user/process/memory.h"
 #include "user/runtime/v8/layout.h"
 
@@ -25,7 +26,7 @@ struct v8_heap {
 
 static inline bool is_heap_object(uint64_t value)
 {
-	return (value & 1) && !(value >> 47);
+	return (value & 1) && !(value >> USER_ADDRESS_BITS);
 }
 
 static inline int32_t small_integer(uint64_t value)

@@ -35,7 +35,7 @@ struct vector {
 
 static bool may_be_pointer(uint64_t word)
 {
-	return word >= UINT16_MAX && !(word % TAGGED_WORD) && !(word >> 47);
+	return word >= UINT16_MAX && !(word % TAGGED_WORD) && !(word >> USER_ADDRESS_BITS);
 }
 
 static bool read_through(const struct v8_heap *heap, uint64_t pointer, void *buffer, size_t size)

@@ -4,7 +4,7 @@
 #include "bpf/core/target_memory.bpf.h"
 
 #define FUNCTION_ARGUMENT 1
-#define REGEXP_ARGUMENT 11 /* in words above the return address */
+#define REGEXP_ARGUMENT 10 /* in words above the return address */
 #define DEOPTIMIZER_PUSH_SIZE (2 * WORD)
 /* x29 still points to the frame that was removed, and the push is where its arguments ended. */
 #define DEOPTIMIZER_PLACES 3

@@ -25,7 +25,7 @@ const struct code_conventions v8_conventions = {
 	.prologue_size = 48,
 	.sparkplug_frame_offset = 0,
 	.regexp_frame_pointer = REGEXP_FRAME_TOP,
-	.regexp_argument = WORD_SIZE,
+	.regexp_argument = 0,
 	.max_maglev_size = 28 * KIB, /* tbz reaches 32 KiB */
 };
 

@@ -59,6 +59,7 @@ $(BUILD)/%.o: %.c | $(GENERATED)
 $(BUILD)/user/runtime/registry.o: SOURCE_FLAGS += $(ABSENT:%=-D%_runtime=absent_runtime)
 $(BUILD)/user/runtime/registry.o: $(wildcard user/runtime/*/$(ARCH))
 
+$(BUILD)/user/cli/help.o: docs/troubleshooting.md
 $(BUILD)/user/format/html/html.o: $(shell find user/format/html/page -type f)
 $(BUILD)/user/runtime/v8/inspector/scripts.o: $(wildcard user/runtime/v8/inspector/script/*.js)
 

@@ -13,6 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "resolve/base/embed.h"
+
 #define NAME "jitprof-bridge"
 #define DEADLINE_CHECK_MS 100
 
@@ -20,10 +22,7 @@
 #define MFD_EXEC 0x10U
 #endif
 
-__asm__(".pushsection .rodata\nbridge_program:\n.incbin \"" NAME "\"\n"
-	"bridge_program_end:\n.popsection");
-extern const char bridge_program[] __attribute__((visibility("hidden")));
-extern const char bridge_program_end[] __attribute__((visibility("hidden")));
+EMBED(bridge_program, "", NAME);
 
 struct bridge {
 	pid_t keeper;

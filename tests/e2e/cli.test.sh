@@ -22,6 +22,24 @@ test_wrong_usage() {
 	expect_in version '^jitprof [0-9]'
 }
 
+test_each_command_has_help_and_a_typo_gets_a_suggestion() {
+	local command
+	for command in top agent report diff resolve doctor help; do
+		jitprof $command --help >"$command"
+		expect_in "$command" "^Usage: jitprof $command "
+		sed -n '/^Examples:/,$p' "$command" >examples
+		expect_in examples "jitprof $command"
+		jitprof help $command | cmp - "$command"
+	done
+	expect_in agent ' --otlp'
+	expect_not_in report ' --(otlp|frequency)'
+	jitprof help troubleshooting | cmp - "$ROOT/docs/troubleshooting.md"
+	expect_refusal 2 "did you mean 'report'" jitprof reprot a.pb.gz --since 1h
+	expect_refusal 2 "did you mean 'doctor'" jitprof docter
+	expect_refusal 2 "leave out 'record'" jitprof record -p 1
+	expect_refusal 2 'did you mean --since. See jitprof report --help' jitprof report a --snice 1h
+}
+
 test_failures_name_cause_and_fix() {
 	expect_refusal 1 'no such process: pid 99999; check' jitprof -p 99999
 	expect_refusal 1 'no privilege.*sudo' as_nobody jitprof -p 1

@@ -216,7 +216,7 @@ static void deliver(struct agent *agent, struct profile *profile, GStrv notes)
 			});
 	agent->unreported_losses += profile->quality.lost;
 	report_losses(agent, LOSS_REPORT_INTERVAL);
-	say_each(notes);
+	say_notes(notes);
 	g_strfreev(notes);
 	profile_free(profile);
 }

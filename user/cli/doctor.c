@@ -157,7 +157,7 @@ static bool examine_process(struct process *process)
 int doctor_command(struct options *options)
 {
 	if (options->operands->len || options->command) {
-		say("doctor takes only -p PID; see jitprof --help");
+		say("doctor takes only -p PID; see jitprof doctor --help");
 		return EXIT_USAGE;
 	}
 

@@ -9,23 +9,22 @@
 
 int main(int argc, char **argv)
 {
-	const struct command *command = commands;
+	const struct command *command = command_find(argv[1]);
+	int skipped = command->name ? 1 : 0;
 	struct options options;
 	GError *error = NULL;
 	int status = EXIT_SUCCESS;
 
-	while (command->name && g_strcmp0(command->name, argv[1]) != 0)
-		command++;
-
-	int skipped = command->name ? 1 : 0;
-
+	set_command_name(command->name);
+	if (!command->name && argc > 1 && *argv[1] != '-' && !check_not_a_typo(argv[1], &error))
+		return exit_with_usage(error);
 	if (!options_parse(&options, command->option_groups, argc - skipped, argv + skipped,
 			   &error) ||
 	    (!options.wants_help &&
 	     !options_check_effect(&options, command->option_groups, &error)))
 		status = exit_with_usage(error);
 	else if (options.wants_help)
-		print_help();
+		print_help(command);
 	else if (options.wants_version)
 		puts("jitprof " JITPROF_VERSION);
 	else if (!add_pids_of_names(options.pids, options.process_names, &error))

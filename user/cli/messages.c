@@ -9,6 +9,7 @@
 #define ERASE_LINE "\r\033[K"
 
 static bool progress_is_shown;
+static const char *command_name;
 
 void say(const char *format, ...)
 {
@@ -23,10 +24,21 @@ void say(const char *format, ...)
 	fprintf(stderr, "jitprof: %s\n", safe);
 }
 
-void say_each(GStrv lines)
+void say_notes(GStrv notes)
 {
-	for (; *lines; lines++)
-		say("%s", *lines);
+	bool has_hint = false;
+
+	for (; *notes; notes++) {
+		say("%s", *notes);
+		has_hint |= g_str_has_prefix(*notes, "hint");
+	}
+	if (has_hint)
+		say("for more on this, run: jitprof help troubleshooting");
+}
+
+void set_command_name(const char *name)
+{
+	command_name = name;
 }
 
 int exit_with_failure(GError *error)
@@ -38,7 +50,9 @@ int exit_with_failure(GError *error)
 
 int exit_with_usage(GError *error)
 {
-	say("%s; see jitprof --help", error->message);
+	say("%s%s jitprof %s%s--help", error->message,
+	    g_str_has_suffix(error->message, "?") ? " See" : "; see", command_name ?: "",
+	    command_name ? " " : "");
 	g_error_free(error);
 	return EXIT_USAGE;
 }

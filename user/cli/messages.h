@@ -7,7 +7,12 @@
 
 /* One line, with anything that a terminal would act on taken out. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-void say_each(GStrv lines);
+
+/* After any hint, this also says where to read more. */
+void say_notes(GStrv notes);
+
+/* Wrong usage points to this command's help. NULL is the default command. */
+void set_command_name(const char *name);
 
 /* Each says why, frees the error, and gives the exit status. */
 int exit_with_failure(GError *error);

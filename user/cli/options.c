@@ -3,6 +3,7 @@
 #include <getopt.h>
 
 #include "user/cli/quantities.h"
+#include "user/cli/suggestions.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/registry.h"
 #include "user/profile/call_tree.h"
@@ -404,8 +405,8 @@ const struct option_kind option_kinds[] = {
 	       .more = "It is for report and diff."),
 	OPTION("until", 0, OPTIONS_INPUT, .value = "TIME", .parse = parse_until,
 	       .help = "only samples before then", .more = "It is for report and diff."),
-	OPTION("json", 0, OPTIONS_JSON, SWITCH(json), .is_in_usage = true,
-	       .help = "for resolve: print JSON"),
+	OPTION("json", 0, OPTIONS_JSON, SWITCH(json), .is_in_usage = true, .help = "print JSON",
+	       .more = "It is for resolve."),
 	OPTION("help", 'h', ANY_COMMAND, SWITCH(wants_help),
 	       .more = "Print a summary of the options."),
 	OPTION("version", 'V', ANY_COMMAND, SWITCH(wants_version), .more = "Print the version."),
@@ -431,7 +432,28 @@ static void describe_to_getopt(unsigned int groups, GString *letters, struct opt
 	}
 }
 
-static bool apply(struct options *options, int code, const char *argument, GError **error)
+static bool refuse_option(const struct options *options, unsigned int groups, const char *argument,
+			  GError **error)
+{
+	g_autofree char *name = g_strndup(argument, strcspn(argument, "="));
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+	for (const struct option_kind *kind = option_kinds; kind->name; kind++) {
+		if (kind->groups & groups)
+			g_ptr_array_add(names, (char *)kind->name);
+	}
+
+	const char *nearest = nearest_word(name + strspn(name, "-"), names);
+
+	if (options->operands->len && (groups & OPTIONS_SAMPLING))
+		return fail(error, "unknown option %s; put -- before a command", argument);
+	if (nearest)
+		return fail(error, "unknown option %s; did you mean --%s?", argument, nearest);
+	return fail(error, "unknown option %s", argument);
+}
+
+static bool apply(struct options *options, unsigned int groups, int code, const char *argument,
+		  GError **error)
 {
 	if (code == OPERAND) {
 		g_ptr_array_add(options->operands, optarg);
@@ -454,9 +476,7 @@ static bool apply(struct options *options, int code, const char *argument, GErro
 		*(bool *)((char *)options + kind->flag) = true;
 		return true;
 	}
-	if (options->operands->len)
-		return fail(error, "unknown option %s; put -- before a command", argument);
-	return fail(error, "unknown option %s", argument);
+	return refuse_option(options, groups, argument, error);
 }
 
 bool options_parse(struct options *options, unsigned int groups, int argc, char **argv,
@@ -494,7 +514,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 
 		if (code == -1)
 			break;
-		if (!apply(options, code, argument, error))
+		if (!apply(options, groups, code, argument, error))
 			return false;
 	}
 	options->command = optind < argc ? &argv[optind] : NULL;

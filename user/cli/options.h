@@ -16,6 +16,7 @@ enum option_group {
 	OPTIONS_JSON = 1 << 3,
 	OPTIONS_INPUT = 1 << 4,
 	OPTIONS_AGENT = 1 << 5,
+	OPTIONS_HELP = 1 << 6, /* has only the options of every command */
 };
 
 #define ANY_COMMAND UINT_MAX

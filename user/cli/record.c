@@ -62,7 +62,7 @@ static int record(struct options *options, const struct outputs *outputs)
 	g_autofree char *quality = quality_line(profile);
 
 	say("%s", quality);
-	say_each(notes);
+	say_notes(notes);
 	if (!profile->quality.taken)
 		say("hint: %s", why_empty(&options->record));
 	return was_written ? status : EXIT_FAILURE;

@@ -257,7 +257,7 @@ int report_command(struct options *options)
 	gather_files(options);
 	if (options->operands->len)
 		return show_files(options, 0);
-	say("report needs a pprof, folded or .cpuprofile file; see jitprof --help");
+	say("report needs a pprof, folded or .cpuprofile file; see jitprof report --help");
 	return EXIT_USAGE;
 }
 
@@ -266,6 +266,6 @@ int diff_command(struct options *options)
 	gather_files(options);
 	if (options->operands->len == 2)
 		return show_files(options, 1);
-	say("diff needs two files, BEFORE and AFTER; see jitprof --help");
+	say("diff needs two files, BEFORE and AFTER; see jitprof diff --help");
 	return EXIT_USAGE;
 }

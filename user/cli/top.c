@@ -62,7 +62,7 @@ static int run_top(struct options *options, const struct outputs *outputs)
 		recorder_check(session.recorder, &error);
 	profile_free(recorder_finish(session.recorder, &notes));
 	session_close(&session);
-	say_each(notes);
+	say_notes(notes);
 	return error ? exit_with_failure(error) : status;
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "resolve/base/embed.h"
 #include "user/format/html/heap_tables.h"
 #include "user/format/html/numbers.h"
 #include "user/format/html/packing.h"
@@ -11,15 +12,11 @@
 #include "user/profile/summary.h"
 #include "user/profile/weights.h"
 
-/* Joins the files of a list into one string. */
-#define EMBED(name, files)                                                                         \
-	__asm__(".pushsection .rodata\n" #name ":\n.irp file, " files "\n"                         \
-		".incbin \"user/format/html/page/\\file\"\n.endr\n.byte 0\n.popsection");          \
-	extern const char(name)[] __attribute__((visibility("hidden")))
+#define PAGE "user/format/html/page/"
 
-EMBED(page_html, "page.html");
-EMBED(page_css, "page.css");
-EMBED(page_modules,
+EMBED(page_html, PAGE, "page.html");
+EMBED(page_css, PAGE, "page.css");
+EMBED(page_modules, PAGE,
       "model/unpack.mjs, model/profile.mjs, model/tree.mjs, model/threads.mjs, model/times.mjs, "
       "model/weights.mjs, model/functions.mjs, model/graph.mjs, model/tracks.mjs, model/bursts.mjs, "
       "model/words.mjs, model/colours.mjs, model/address.mjs, model/scene.mjs, model/heap.mjs, "

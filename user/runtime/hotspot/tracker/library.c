@@ -1,9 +1,8 @@
 #include "user/runtime/hotspot/tracker/library.h"
 
-__asm__(".pushsection .rodata\njvmti_agent:\n.incbin \"jvmti-agent.so\"\n"
-	"jvmti_agent_end:\n.popsection");
-extern const char jvmti_agent[] __attribute__((visibility("hidden")));
-extern const char jvmti_agent_end[] __attribute__((visibility("hidden")));
+#include "resolve/base/embed.h"
+
+EMBED(jvmti_agent, "", "jvmti-agent.so");
 
 GBytes *agent_library(void)
 {

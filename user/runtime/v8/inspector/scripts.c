@@ -2,14 +2,13 @@
 
 #include <json.h>
 
-#define EMBED(name, file)                                                                          \
-	__asm__(".pushsection .rodata\n" #name ":\n"                                               \
-		".incbin \"user/runtime/v8/inspector/script/" file "\"\n.byte 0\n.popsection");    \
-	extern const char(name)[] __attribute__((visibility("hidden")))
+#include "resolve/base/embed.h"
 
-EMBED(node_main_script, "main.js");
-EMBED(node_worker_script, "worker.js");
-EMBED(node_closing_script, "close_port.js");
+#define SCRIPTS "user/runtime/v8/inspector/script/"
+
+EMBED(node_main_script, SCRIPTS, "main.js");
+EMBED(node_worker_script, SCRIPTS, "worker.js");
+EMBED(node_closing_script, SCRIPTS, "close_port.js");
 
 /* The inspector offers `require` only during a request, and not at all while Node is starting. */
 static char *call_module(const char *source, const char *argument)

@@ -32,6 +32,6 @@ struct scan {
 	__u64 own_weight;  /* the same for a thread that has had to give its CPU to the scan */
 	__u64 epoch;	   /* no sample from another is repeated */
 	__u32 pid;	   /* the process that is being visited, or 0 for all */
-	__u32 has_drained; /* since the ring was last found too full */
-	__u64 pause;
+	__u16 has_drained; /* since the ring was last found too full */
+	__u16 pause;
 };

@@ -127,6 +127,10 @@ static void take_scan(void *state, struct target *target, const struct record *r
 {
 	struct wall *wall = state;
 	const struct scan_result *result = section.data;
+
+	if (section.size < sizeof(*result))
+		return;
+
 	size_t count = (section.size - sizeof(*result)) / sizeof(struct repeat);
 
 	for (size_t i = 0; i < count; i++) {

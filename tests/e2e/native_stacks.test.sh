@@ -60,8 +60,8 @@ test_vdso_and_plt() {
 
 test_kernel_frames_are_on_top() {
 	record --split kind -- native kernel 400
-	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;(entry_SYSCALL_64|el0t?_(64_)?sync)[^;]*_\[k\];.*;vfs_read_\[k\];read_zero" \
-		'read_zero_\[k\]'
+	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;(entry_SYSCALL_64|el0t?_(64_)?sync)[^;]*_\[k\];.*;vfs_read_\[k\];(read_zero|__arch_clear_user)" \
+		'(read_zero|__arch_clear_user)_\[k\]'
 }
 
 test_page_faults_weigh_what_the_kernel_counted() {

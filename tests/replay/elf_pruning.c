@@ -4,6 +4,8 @@
 #include <elf.h>
 #include <fcntl.h>
 
+#include "user/arch/arch.h"
+
 #define BLOCK_SIZE 256
 #define SMALL_FILE_SIZE (64 * KIB)
 #define SMALL_READ_SIZE KIB
@@ -155,11 +157,13 @@ static void collect_addresses(struct pruning *pruning, const struct item *batch,
 	const uint64_t *words = (const void *)batch->bytes;
 
 	for (size_t i = 0; i < batch->size / sizeof(*words); i++) {
-		if (words[i] < mapping->start || words[i] >= mapping->end)
+		uint64_t word = arch_code_address(words[i]);
+
+		if (word < mapping->start || word >= mapping->end)
 			continue;
-		add_address(pruning, words[i] - mapping->start + mapping->offset);
+		add_address(pruning, word - mapping->start + mapping->offset);
 		/* A return address can lie just past its function. */
-		add_address(pruning, words[i] - mapping->start + mapping->offset - 1);
+		add_address(pruning, word - mapping->start + mapping->offset - 1);
 	}
 }
 

@@ -95,11 +95,12 @@ static struct chain_frame first_of_chain(struct unwinder *unwinder, const struct
 				  .is_leaf = true,
 				  .sp = cursor_sp(leaf),
 				  .fp = leaf->registers[CPU_FP] };
+	bool has_link_register = !arch_frameless_rule.values[0].in_memory;
 	struct cursor caller = *leaf;
 	uint64_t fp;
 
-	if (CPU_RETURN_COLUMN == CPU_PC || !at.frame.mapping || snapshot->is_32_bit ||
-	    snapshot->has_woken || unwinder_step(unwinder, &caller, &at.frame) != STEP_CALLER ||
+	if (!has_link_register || !at.frame.mapping || snapshot->is_32_bit || snapshot->has_woken ||
+	    unwinder_step(unwinder, &caller, &at.frame) != STEP_CALLER ||
 	    !cursor_get(&caller, CPU_FP, &fp) || fp != at.fp)
 		return at;
 	unwinder_add_frame(unwinder, &at.frame);

@@ -287,9 +287,10 @@ static const struct special_function {
 static const struct special_function *find_special(const struct go_function *function)
 {
 	static const struct special_function sigpanic = { "runtime.sigpanic", step_injected_call };
+	bool has_link_register = !arch_frameless_rule.values[0].in_memory;
 
 	/* Without a link register, its forged call looks like any other. */
-	if (CPU_RETURN_COLUMN != CPU_PC && !strcmp(function->name, sigpanic.name))
+	if (has_link_register && !strcmp(function->name, sigpanic.name))
 		return &sigpanic;
 	for (size_t i = 0; function->is_assembly && i < G_N_ELEMENTS(special_functions); i++) {
 		if (!strcmp(function->name, special_functions[i].name))

@@ -1,9 +1,9 @@
 // leaks.js [busy]: one object in a hundred is kept for ever, and two more for 1 s and for 5 s.
-// With "busy", the program never returns to its event loop.
+// With "busy", the program never returns to its event loop. It prints a line for each 2 MB kept.
 const { writeSync } = require('fs');
 
 const OBJECTS_IN_ROUND = 100;
-const ROUNDS_IN_MS = 2;
+const ROUNDS_IN_MS = Number(process.env.ROUNDS_IN_MS ?? 2);
 const MAX_KEPT = 40000;
 
 class Registry {
@@ -22,8 +22,11 @@ function makeGarbage() {
 function makeLeak() {
   const session = new Array(250);
   session[0] = 'contents of a session';
-  if (registry.sessions.length < MAX_KEPT) registry.sessions.push(session);
-  if (registry.sessions.length % 500 === 0) byToken[`token${registry.sessions.length}`] = new Array(100000);
+  if (registry.sessions.length === MAX_KEPT) return;
+  registry.sessions.push(session);
+  if (registry.sessions.length % 1000) return;
+  byToken[`token${registry.sessions.length}`] = new Array(100000);
+  writeSync(1, 'grown\n');
 }
 
 function makeBrief() {

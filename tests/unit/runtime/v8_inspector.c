@@ -197,6 +197,14 @@ TEST(with_weak_handles_of_an_addon_only_what_is_certain_gets_a_path)
 			 "global.kept Item x2 of 32\n[unknown class] x1 of 32\n");
 }
 
+TEST(objects_of_other_sizes_cost_the_samples_nothing)
+{
+	add_roots();
+	hold_weakly(add_field(GLOBAL, "kept", "Item", 32));
+	hold_weakly(add_field(GLOBAL, "statistics", "Float64Array", 24));
+	ck_assert_str_eq(RETAINERS(32), "global.kept Item x1 of 32\n");
+}
+
 TEST(a_long_list_is_one_repeated_step)
 {
 	add_roots();

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,6 +31,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(DIR, closedir)
 enum outcome {
 	OUTCOME_DONE,
 	OUTCOME_NO_NETWORK,
+	OUTCOME_IN_CALL,
 	OUTCOME_NO_SIGNAL,
 	OUTCOME_NO_PORT,
 	OUTCOME_NOT_INSPECTOR,
@@ -41,6 +43,7 @@ enum outcome {
 static const char *const explanations[OUTCOME_COUNT] = {
 	[OUTCOME_NO_NETWORK] =
 		"the loopback interface of its network cannot be used; that takes CAP_SYS_ADMIN, and the interface must be up",
+	[OUTCOME_IN_CALL] = IN_CALL_TEXT,
 	[OUTCOME_NO_SIGNAL] = "it may not be signalled; run with sudo",
 	[OUTCOME_NO_PORT] =
 		"it opened no inspector port; its standard error may say why, or it has one open that its options do not name",
@@ -108,6 +111,26 @@ static bool may_yet_open(const struct port_plan *plan)
 	return false;
 }
 
+/* Node's handler does not restart system calls, and libuv itself retries only some. */
+bool main_thread_is_calm(int proc_fd)
+{
+	autoclose int fd = openat(proc_fd, "syscall", O_RDONLY | O_CLOEXEC);
+	char text[16] = "";
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+		return false;
+	if (!g_ascii_isdigit(*text))
+		return true;
+
+	long call = strtol(text, NULL, 10);
+
+#ifdef SYS_epoll_wait
+	if (call == SYS_epoll_wait)
+		return true;
+#endif
+	return call == SYS_epoll_pwait || call == SYS_futex || call == SYS_restart_syscall;
+}
+
 static bool is_among(const struct tcp_socket *sockets, size_t count, uint64_t inode)
 {
 	for (size_t i = 0; i < count; i++) {
@@ -147,7 +170,7 @@ static int try_new_ports(const struct port_plan *plan, struct search *search, bo
 }
 
 /* A blocked program opens the port when it runs again, so this waits for as long as that takes. */
-static enum outcome open_inspector(const struct port_plan *plan, int *fd)
+static enum outcome await_inspector(const struct port_plan *plan, int *fd)
 {
 	struct search search = {
 		.passed = g_memdup2(plan->earlier, plan->earlier_count * sizeof(*plan->earlier)),
@@ -157,8 +180,6 @@ static enum outcome open_inspector(const struct port_plan *plan, int *fd)
 	uint64_t checked_at = start;
 	bool is_last_round = false;
 
-	if (pidfd_send_signal(plan->pid_fd, SIGUSR1, NULL, 0))
-		return OUTCOME_NO_SIGNAL;
 	for (uint64_t now = start;; now = clock_now(CLOCK_MONOTONIC)) {
 		*fd = try_new_ports(plan, &search, !plan->port || now - start > OTHER_PORT_DELAY);
 		if (*fd >= 0 ||
@@ -175,6 +196,15 @@ static enum outcome open_inspector(const struct port_plan *plan, int *fd)
 	if (*fd >= 0)
 		return OUTCOME_DONE;
 	return search.has_found_port ? OUTCOME_LEFT_OPEN : OUTCOME_NO_PORT;
+}
+
+static enum outcome open_inspector(const struct port_plan *plan, int *fd)
+{
+	if (!main_thread_is_calm(plan->proc_fd))
+		return OUTCOME_IN_CALL;
+	if (pidfd_send_signal(plan->pid_fd, SIGUSR1, NULL, 0))
+		return OUTCOME_NO_SIGNAL;
+	return await_inspector(plan, fd);
 }
 
 static enum outcome hand_over_worker(const struct port_plan *plan, int listener, int parent_fd)

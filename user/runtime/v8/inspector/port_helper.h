@@ -6,6 +6,8 @@
 
 #include "user/process/tcp_sockets.h"
 
+#define IN_CALL_TEXT "its main thread waits in a call such as readSync, which a signal would make fail"
+
 struct port_plan {
 	int pid_fd;
 	int proc_fd;
@@ -15,6 +17,9 @@ struct port_plan {
 	size_t earlier_count;
 	const char *secret;
 };
+
+/* Tells whether a signal at this moment would make no system call fail. */
+bool main_thread_is_calm(int proc_fd);
 
 /* Returns the worker's connection, or -1. It waits for some seconds at most. */
 int port_helper_run(const struct port_plan *plan, GError **error);

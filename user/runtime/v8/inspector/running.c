@@ -9,6 +9,9 @@
 #include "user/runtime/v8/inspector/port_helper.h"
 
 #define DEFAULT_PORT 9229
+#define CALM_LOOKS 50
+#define MAX_LOOKS 500
+#define LOOK_INTERVAL_US 1000
 #define NODE_HANDLER "StartIoThreadWakeup"
 #define START_INSTEAD "; start it with jitprof -e heap -- COMMAND instead"
 
@@ -116,7 +119,19 @@ static bool is_inspectors(const struct heap_request *request, struct signal_acti
 	return !name || strstr(name, NODE_HANDLER);
 }
 
-static const char *why_not_signal(const struct heap_request *request,
+/* One look would not do for a program that goes in and out of such a call. */
+static bool await_calm(int proc_fd)
+{
+	int calm_looks = 0;
+
+	for (int i = 0; i < MAX_LOOKS && calm_looks < CALM_LOOKS; i++) {
+		g_usleep(LOOK_INTERVAL_US);
+		calm_looks = main_thread_is_calm(proc_fd) ? calm_looks + 1 : 0;
+	}
+	return calm_looks == CALM_LOOKS;
+}
+
+static const char *why_not_signal(const struct heap_request *request, int proc_fd,
 				  struct inspector_options options)
 {
 	struct signal_action action;
@@ -127,7 +142,9 @@ static const char *why_not_signal(const struct heap_request *request,
 	if (!proc_read_stat(request->process->pid, &stat) || g_ascii_tolower(stat.state) == 't')
 		return "it is stopped";
 	if (has_cluster_workers(request->process->pid))
-		return "it is a cluster's primary, which would open a port in each worker; give the workers' pids";
+		return "it is a cluster's primary, which would pass SIGUSR1 on to all of its workers" START_INSTEAD;
+	if (!await_calm(proc_fd))
+		return IN_CALL_TEXT START_INSTEAD;
 	if (!request->read_user_signal(request, &action))
 		return "the kernel did not tell what SIGUSR1 would do to it" START_INSTEAD;
 	if (action.handler == (uintptr_t)SIG_DFL || action.handler == (uintptr_t)SIG_IGN)
@@ -160,7 +177,7 @@ static const char *complete_plan(const struct heap_request *request, struct port
 		return NULL;
 	if (is_port_taken)
 		return "another process has the port that its inspector would listen on; close that, or give this Node --inspect-port=0";
-	return why_not_signal(request, options);
+	return why_not_signal(request, plan->proc_fd, options);
 }
 
 int connect_to_running(const struct heap_request *request, const char *secret, GError **error)

@@ -55,8 +55,8 @@ test_leak_of_another_user_leads_and_has_its_field_on_node() {
 
 	expect_share 30 ';makeLeak [^;]*$'
 	expect "no garbage among the living" "$(count ';makeGarbage ') <= $(count '') / 20"
-	jitprof report -f retainers heap.pb.gz >retainers
-	expect_in retainers 'Registry\.sessions'
+	jitprof report -f retainers heap.pb.gz >paths
+	expect_in paths 'Registry\.sessions'
 	gzip -dc heap.pb.gz >stored
 	expect_not_in stored 'contents of a session|token[0-9]'
 

@@ -1,5 +1,5 @@
 // An Express server on loopback, which starts its own load and runs until the file "stop" exists.
-// It prints a line after each thousand requests.
+// It prints a line after each thousand requests. With LEAK set, it keeps something of every request.
 const { spawn } = require('child_process');
 const fs = require('fs');
 const net = require('net');
@@ -14,6 +14,13 @@ function serve() {
 
   app.set('query parser', 'extended');
   app.use(express.json());
+  if (process.env.LEAK) {
+    app.locals.audit = new Map();
+    app.use(function remember(request, response, next) {
+      app.locals.audit.set(requests, { url: request.url, body: request.body, at: new Date() });
+      next();
+    });
+  }
   for (let i = 0; i < 30; i++) app.get(`/unused${i}/:id`, (request, response) => response.end());
   app.post('/shops/:shop/items', function list(request, response) {
     const limit = Number(request.query.filter.price);

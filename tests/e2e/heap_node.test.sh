@@ -42,7 +42,7 @@ await_growth() {
 }
 
 test_leak_of_another_user_leads_and_has_its_field_on_node() {
-	start_with_input in_own_network setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups node /tmp/app/leaks.js busy
+	start_with_input in_own_network setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups node --no-turbo-inlining --no-maglev /tmp/app/leaks.js busy
 	start_recording -e heap --retainers -p "$TARGET" -o heap.pb.gz
 	await is_followed
 	await_growth 5
@@ -137,7 +137,7 @@ test_no_signal_goes_to_a_node_that_it_could_harm() {
 test_open_port_stays_open_and_is_not_taken_for_another_node() {
 	local owner
 	use_node $NEWEST
-	start_with_input in_own_network node --inspect /tmp/app/leaks.js
+	start_with_input in_own_network node --inspect --no-turbo-inlining --no-maglev /tmp/app/leaks.js
 	owner=$TARGET
 	nsenter --net --target "$owner" node -e 'setInterval(() => {}, 1000)' 2>>complaints &
 	await is_a_second_old $!

@@ -62,8 +62,17 @@ static struct site site_of(const struct profile *profile, uint32_t stack)
 		return site;
 
 	const struct source_line *line = profile_lines(profile, leaf_of(profile, site.live_stack));
+	bool is_inexact = leaf_of(profile, site.live_stack)->line_count > 1 &&
+			  !strcmp(profile_function(profile, line->function)->name, INLINED_NAME);
 
+	/* The marker alone would join the sites of all functions. */
+	line += is_inexact;
 	site.function = profile_function(profile, line->function)->name;
+	if (is_inexact) {
+		g_autofree char *name = g_strconcat(INLINED_ROW_PREFIX, site.function, NULL);
+
+		site.function = g_intern_string(name);
+	}
 	site.file = profile_function(profile, line->function)->file;
 	site.line = line->line;
 	return site;

@@ -60,8 +60,9 @@ struct heap_tracker {
 	bool (*finish)(void *session, struct heap_feed *feed, GError **error);
 	void (*close)(void *session);
 
-	/* The rest is optional. With these two, a uprobe in the runtime gives the births. */
+	/* The rest is optional. With these three, a uprobe in the runtime gives the births. */
 	const char *sampling_function;
+	const char *polling_function; /* what it allocates is not the program's */
 	void (*note_birth)(void *session, struct heap_feed *feed, uint64_t id, struct birth birth);
 
 	/* The first gives "NAME=value" for a command that jitprof starts, or NULL. */

@@ -21,10 +21,10 @@ enum {
 };
 
 struct made_node {
-	enum node_type type;
 	const char *name;
-	uint32_t size;
 	GString *edges;
+	enum node_type type;
+	uint32_t size;
 	uint32_t edge_count;
 };
 

@@ -278,6 +278,8 @@ static void take_tick(void *state, struct target *target G_GNUC_UNUSED, const st
 /* A birth's stack is stored at once, so no frame can wait for a table to name it. */
 static void edit_frames(GArray *frames)
 {
+	if (is_allocation_of_a_poll(frames))
+		g_array_set_size(frames, 0);
 	alloc_source.edit_frames(frames);
 	for (guint i = 0; i < frames->len; i++)
 		g_array_index(frames, struct frame, i).may_change = false;
@@ -297,8 +299,10 @@ static void take_sample(void *state, struct target *target,
 			       .by = pending->time + symbolizer->clock_offset,
 			       .size = object->size };
 
-	/* Outside a session, the sampler is another's, or is about to stop. */
-	if (!tracked || !tracked->session || !tracked->tracker->note_birth || !object->id) {
+	/* Outside a session, the sampler is another's, or is about to stop. A poll's own
+	 * allocations have no frames left. */
+	if (!tracked || !tracked->session || !tracked->tracker->note_birth || !object->id ||
+	    birth.stack == EMPTY_STACK) {
 		source->passed_over++;
 		return;
 	}

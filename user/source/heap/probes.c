@@ -5,8 +5,13 @@
 
 struct search {
 	const char *name;
-	uint64_t address;
+	GElf_Sym symbol;
 };
+
+static GQuark polling_function_quark(void)
+{
+	return g_quark_from_static_string("polling function");
+}
 
 /* A compiler names the cold part of a function after it. */
 static void note_function(const char *name, const GElf_Sym *symbol, void *context)
@@ -14,21 +19,54 @@ static void note_function(const char *name, const GElf_Sym *symbol, void *contex
 	struct search *search = context;
 
 	if (!strcmp(name, search->name) && GELF_ST_TYPE(symbol->st_info) == STT_FUNC)
-		search->address = symbol->st_value;
+		search->symbol = *symbol;
+}
+
+static GElf_Sym find_function(const struct elf_file *file, const char *name)
+{
+	struct search search = { .name = name };
+
+	elf_symbols_visit(
+		file, elf_file_section_of_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM,
+		CODE_SYMBOLS, (const char *const[]){ name, NULL }, note_function, &search);
+	return search.symbol;
 }
 
 static uint64_t offset_of(const struct elf_file *file, const char *function)
 {
-	struct search search = { .name = function };
-
-	elf_symbols_visit(
-		file, elf_file_section_of_type(file, SHT_SYMTAB) ? SHT_SYMTAB : SHT_DYNSYM,
-		CODE_SYMBOLS, (const char *const[]){ function, NULL }, note_function, &search);
-
-	uint64_t offset = elf_file_rest_of_segment(file, search.address).sh_offset;
+	uint64_t address = find_function(file, function).st_value;
+	uint64_t offset = elf_file_rest_of_segment(file, address).sh_offset;
 	const struct elf_segment *segment = elf_file_segment_at_offset(file, offset);
 
-	return search.address && segment && segment->executable ? offset : 0;
+	return address && segment && segment->executable ? offset : 0;
+}
+
+static void note_polling_function(struct mapped_file *file, const char *name)
+{
+	if (g_datalist_id_get_data(&file->attachments, polling_function_quark()))
+		return;
+
+	GElf_Sym symbol = find_function(file->elf, name);
+
+	g_datalist_id_set_data_full(&file->attachments, polling_function_quark(),
+				    g_memdup2(&symbol, sizeof(symbol)), g_free);
+}
+
+bool is_allocation_of_a_poll(const GArray *frames)
+{
+	for (guint i = 0; i < frames->len; i++) {
+		const struct frame *frame = &g_array_index(frames, struct frame, i);
+
+		if (frame->source != FRAME_NATIVE)
+			return false;
+
+		const GElf_Sym *polling = g_datalist_id_get_data(&frame_file(frame)->attachments,
+								 polling_function_quark());
+
+		if (polling && frame->file_address - polling->st_value < polling->st_size)
+			return true;
+	}
+	return false;
 }
 
 struct uprobe *probe_sampling_function(struct recorder *recorder, struct target *target,
@@ -47,6 +85,7 @@ struct uprobe *probe_sampling_function(struct recorder *recorder, struct target 
 		fail(error, "a uprobe takes CAP_SYS_ADMIN; run with sudo");
 		return NULL;
 	}
+	note_polling_function(instance->file, instance->runtime->heap_tracker->polling_function);
 	/* BPF must know the runtime's layout before the first hit, also in a process that is idle.
 	 */
 	if (!target->is_configured)

@@ -8,5 +8,8 @@
 struct uprobe *probe_sampling_function(struct recorder *recorder, struct target *target,
 				       const struct runtime_instance *instance, GError **error);
 
+/* To answer a poll, a runtime may allocate on top of whatever the program was doing. */
+bool is_allocation_of_a_poll(const GArray *frames);
+
 /* The request's context is the recorder. */
 bool read_user_signal(const struct heap_request *request, struct signal_action *action);

@@ -6,7 +6,8 @@
 
 #include "user/process/tcp_sockets.h"
 
-#define IN_CALL_TEXT "its main thread waits in a call such as readSync, which a signal would make fail"
+#define IN_CALL_TEXT                                                                               \
+	"its main thread waits in a call such as readSync, which a signal would make fail"
 
 struct port_plan {
 	int pid_fd;

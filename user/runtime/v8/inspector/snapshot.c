@@ -25,7 +25,7 @@ enum node_field {
 
 static const char *after(const char *text, const char *label)
 {
-	const char *found = strstr(text, label);
+	const char *found = text ? strstr(text, label) : NULL;
 
 	return found ? found + strlen(label) : NULL;
 }
@@ -46,7 +46,7 @@ static uint32_t read_header(struct heap_graph *graph, const char *text, size_t s
 	uint64_t edges = number_after(header, "\"edge_count\":");
 	uint32_t width = KNOWN_FIELDS;
 
-	if (!rest || !strstr(header, EDGE_FIELDS) || !strstr(header, NODE_TYPES) ||
+	if (!header || !rest || !strstr(header, EDGE_FIELDS) || !strstr(header, NODE_TYPES) ||
 	    !strstr(header, EDGE_TYPES))
 		return 0;
 	for (; *rest && *rest != ']'; rest++)

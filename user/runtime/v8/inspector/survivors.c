@@ -29,7 +29,8 @@ struct pool {
 
 static bool is_engines_own(const struct heap_graph *graph, const struct graph_node *node)
 {
-	static const char *const names[] = { "system / NativeContext", "system / SourceTextModule\"",
+	static const char *const names[] = { "system / NativeContext",
+					     "system / SourceTextModule\"",
 					     "system / SyntheticModule" };
 
 	for (size_t i = 0; node->type == NODE_HIDDEN && i < G_N_ELEMENTS(names); i++) {
@@ -152,13 +153,14 @@ static void take_from(struct profile *profile, struct pool *pool, struct group *
 		      bool knows_samples)
 {
 	for (; pool->count && group->count; pool->count--, group->count--, pool->next++)
-		retainers_add(profile, (struct retainer){
-					       .reference = group->reference,
-					       .sample = knows_samples ? pool->next->sample : ANY_SAMPLE,
-					       .class = group->class,
-					       .objects = pool->next->objects,
-					       .bytes = pool->next->bytes,
-				       });
+		retainers_add(profile,
+			      (struct retainer){
+				      .reference = group->reference,
+				      .sample = knows_samples ? pool->next->sample : ANY_SAMPLE,
+				      .class = group->class,
+				      .objects = pool->next->objects,
+				      .bytes = pool->next->bytes,
+			      });
 }
 
 /* Where one size has just as many objects as samples, they are the same. */
@@ -202,7 +204,8 @@ void survivors_add_retainers(struct profile *profile, const struct heap_graph *g
 	g_autoptr(GArray) nodes = list_weakly_held(graph);
 	g_autoptr(GArray) groups = group_nodes(profile, graph, nodes);
 	g_autoptr(GArray) pools = pool_survivors(survivors);
-	/* So many objects in any other group may be held weakly by something else, such as an addon. */
+	/* So many objects in any other group may be held weakly by something else, such as an
+	 * addon. */
 	size_t strangers = nodes->len - MIN(nodes->len, sampled_count);
 
 	for (guint i = 0; i < pools->len; i++)

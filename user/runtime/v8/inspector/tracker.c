@@ -13,7 +13,9 @@
 #include "user/runtime/v8/inspector/survivors.h"
 #include "user/runtime/v8/state.h"
 
-#define SAMPLING_INTERVAL (256 * KIB)
+/* V8's interval cannot change, so -F counts the samples in so many bytes, and not in a second. */
+#define BYTES_FOR_RATE (128 * MIB)
+#define MIN_INTERVAL (4 * KIB)
 #define START_UP_TIME SECOND
 #define WORKER_MEMORY (64 * MIB)
 /* Collections take at most one part in so many of the time. */
@@ -37,6 +39,7 @@ struct object {
 struct session {
 	struct process *process;
 	struct channel channel;
+	uint64_t interval;
 	bool wants_retainers;
 	bool has_started;
 	bool is_exiting;
@@ -89,7 +92,8 @@ static void *start(void *state, const struct heap_request *request, GError **err
 {
 	const struct v8 *v8 = state;
 	g_autofree char *secret = NULL;
-	g_autofree char *command = g_strdup_printf("start %" PRIu64, SAMPLING_INTERVAL);
+	uint64_t interval = MAX(BYTES_FOR_RATE / MAX(request->max_rate, 1), MIN_INTERVAL);
+	g_autofree char *command = g_strdup_printf("start %" PRIu64, interval);
 
 	if (v8->why_unsupported) {
 		fail(error, "%s", v8->why_unsupported);
@@ -104,6 +108,7 @@ static void *start(void *state, const struct heap_request *request, GError **err
 	struct session *session = g_new0(struct session, 1);
 
 	session->process = request->process;
+	session->interval = interval;
 	session->wants_retainers = request->wants_retainers;
 	session->objects = g_array_new(FALSE, FALSE, sizeof(struct object));
 	channel_init(&session->channel, fd, secret);
@@ -145,7 +150,7 @@ static void note_birth(void *state, struct heap_feed *feed, uint64_t id, struct 
 	struct session *session = state;
 	struct object object = { .id = id, .size = birth.size, .born_at = birth.by };
 
-	birth.interval = SAMPLING_INTERVAL;
+	birth.interval = session->interval;
 	heap_note_birth(feed->profile, feed->process, id, birth);
 	if (!note_if_dead(session, feed, &object))
 		g_array_append_val(session->objects, object);
@@ -367,6 +372,7 @@ static bool poll_session(void *state, struct heap_feed *feed, GError **error)
 
 const struct heap_tracker node_heap_tracker = {
 	.sampling_function = "_ZN2v88internal20SamplingHeapProfiler12SampleObjectEmm",
+	.polling_function = "_ZN2v88internal20SamplingHeapProfiler20GetAllocationProfileEv",
 	.note_birth = note_birth,
 	.prepare_command = preload_prepare,
 	.command_forked = preload_keep_for,

@@ -4,6 +4,7 @@
 #include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/frame_names.h"
 #include "user/runtime/v8/processor.h"
+#include "user/runtime/v8/inspector/tracker.h"
 #include "user/runtime/v8/workers.h"
 #include "user/unwind/code_reader.h"
 
@@ -326,4 +327,5 @@ const struct runtime v8_runtime = {
 	.why_unreadable = why_unreadable,
 	.uprobes = v8_uprobes,
 	.name_class = name_class,
+	.heap_tracker = &node_heap_tracker,
 };

@@ -18,7 +18,7 @@
  */
 
 const OLDEST_NODE = 18;
-const MAX_SILENCE_MS = 3000;
+const MAX_SILENCE_MS = 15000;
 
 /**
  * Gives jitprof a last look at the heap, for as long as it keeps reading.

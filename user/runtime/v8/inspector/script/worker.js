@@ -128,6 +128,10 @@ async function serve() {
 
 session.on('HeapProfiler.addHeapSnapshotChunk', ({ params }) => send({ type: 'chunk', text: params.chunk }));
 session.on('NodeRuntime.waitingForDisconnect', () => socket.destroy());
-parentPort?.on('message', (message) => message === 'exiting' && send({ type: 'exiting' }));
+parentPort?.on('message', (message) => {
+  if (message !== 'exiting') return;
+  if (Atomics.load(started, 0)) send({ type: 'exiting' });
+  else socket.destroy();
+});
 socket.on('error', () => {});
 serve();

@@ -10,6 +10,8 @@ const { BroadcastChannel, parentPort, workerData } = require('worker_threads');
 
 /** @typedef {{ result: any, error: Error | null, time: bigint }} Answer */
 
+const WAKE_UP_MS = 5;
+
 /** @type {import('./main.js').WorkerData} */
 const { address, secret, ownsConsole, started, progress, ended } = workerData;
 const session = new Session();
@@ -34,7 +36,13 @@ function send(message) {
  */
 function post(method, parameters) {
   return new Promise((resolve) => {
-    session.post(method, parameters, (error, result) => resolve({ result, error, time: process.hrtime.bigint() }));
+    // An answer comes as a microtask. One that is queued by an interrupt waits for the next event.
+    const timer = setInterval(() => {}, WAKE_UP_MS);
+
+    session.post(method, parameters, (error, result) => {
+      clearInterval(timer);
+      resolve({ result, error, time: process.hrtime.bigint() });
+    });
   });
 }
 

@@ -29,7 +29,7 @@ public class Leak {
     }
 
     static final class Order {
-        long a, b, c, d, e, f;
+        long a, b, c, d, e, f, g, h, i, j, k, l, m, n;
     }
 
     static final class Garbage {
@@ -111,7 +111,7 @@ public class Leak {
     /** All of it gets old before it dies, and 13 MB are alive at any time. */
     static void promoted() {
         for (int i = 0; i < 2000; i++) {
-            RING[next++ % RING.length] = new Order();
+            RING[next++ % RING.length] = new Garbage();
         }
     }
 
@@ -121,7 +121,7 @@ public class Leak {
             Thread.sleep(10);
         }
         System.out.println("started");
-        for (int round = 1; !ends || round < 500; round++) {
+        for (int round = 1; !ends || round < 1000; round++) {
             if (round % 100 == 0) {
                 System.out.println("round");
             }

@@ -7,6 +7,7 @@
 #include "user/runtime/hotspot/precision.h"
 #include "user/runtime/hotspot/processor.h"
 #include "user/runtime/hotspot/thread_names.h"
+#include "user/runtime/hotspot/tracker/tracker.h"
 #include "user/runtime/hotspot/waits.h"
 #include "user/runtime/hotspot/walk.h"
 
@@ -239,6 +240,7 @@ const struct runtime hotspot_runtime = {
 	.why_unreadable = why_unreadable,
 	.unnamed_frame_hint =
 		"their methods were gone before jitprof could read them, or the collector may have moved what they wait for; a lower -F helps it to keep up",
+	.heap_tracker = &hotspot_heap_tracker,
 	.precision_switch =
 		"add --precise to jitprof, or start Java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
 	.ask_for_precision = precision_turn_on,

@@ -2,7 +2,7 @@
 JVMTI_SOURCES := $(wildcard user/runtime/hotspot/jvmti/*.c)
 JVMTI_LIBRARY := $(BUILD)/generated/jvmti-agent.so
 JVMTI_FLAGS := -std=gnu11 -D_GNU_SOURCE -U_FORTIFY_SOURCE -I. -O2 -fPIC -fvisibility=hidden -fno-stack-protector \
-	$(if $(filter aarch64,$(ARCH)),-mno-outline-atomics)
+	$(if $(filter aarch64,$(CC_ARCH)),-mno-outline-atomics)
 
 $(JVMTI_LIBRARY): $(JVMTI_SOURCES) $(wildcard user/runtime/hotspot/jvmti/*.h)
 	@mkdir -p $(@D)

@@ -42,7 +42,10 @@ await_growth() {
 }
 
 test_leak_of_another_user_leads_and_has_its_field_on_node() {
-	start_with_input in_own_network setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups node --no-turbo-inlining --no-maglev /tmp/app/leaks.js busy
+	# The tests of -e alloc cover inlined functions. Node 18 has no Maglev.
+	local options=(--no-turbo-inlining)
+	[[ $(node -v) == v18.* ]] || options+=(--no-maglev)
+	start_with_input in_own_network setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups node "${options[@]}" /tmp/app/leaks.js busy
 	start_recording -e heap --retainers -p "$TARGET" -o heap.pb.gz
 	await is_followed
 	await_growth 5

@@ -64,7 +64,7 @@ test_leak_of_another_user_leads_and_has_its_field_on_node() {
 	expect_not_in stored 'contents of a session|token[0-9]'
 
 	jitprof report -f folded --value alloc_space heap.pb.gz >out.folded
-	expect_share 90 ';makeGarbage [^;]*$'
+	expect_share 90 ';makeGarbage [^;]*$' ';make[A-Z]'
 }
 
 test_started_command_behaves_as_it_does_alone_on_node() {

@@ -189,6 +189,9 @@ static const struct replay_case cases[] = {
 	{ "perf-map", PERF_MAP_CHAINS },
 	{ "jitdump", JITDUMP_CHAINS },
 	{ "wall", WALL_CHAINS },
+	{ "arm64/native", NATIVE_CHAINS },
+	{ "arm64/jitdump", JITDUMP_CHAINS },
+	{ "arm64/wall", WALL_CHAINS },
 	{ "alloc-node", { { ";Point", "wl_main;wl_allocate" } } },
 	{ "alloc-jdk", { { "wl_allocate", "Varied.main;wl_allocate;Point" } } },
 };

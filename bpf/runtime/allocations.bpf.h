@@ -24,9 +24,19 @@ static __always_inline void note_hit(struct runtime_allocators *allocators,
 				     struct allocation_hit *hit, const struct probe_configs *probes)
 {
 	if (is_hotspot_hit(hit))
-		note_hotspot_hit(&allocators->hotspot, hit);
+		note_hotspot_hit(&allocators->hotspot, hit, (const void *)&probes->of[PROBE_HOTSPOT]);
 	else
 		note_v8_hit(&allocators->v8, hit, (const void *)&probes->of[PROBE_V8]);
+}
+
+/* The uprobes have been out. HotSpot counts a thread's bytes, but V8 leaves only an estimate. */
+static __always_inline __u64 note_pause(struct runtime_allocators *allocators,
+					const struct allocation_hit *hit, __u64 estimate)
+{
+	if (is_hotspot_hit(hit))
+		return 0;
+	allocators->v8 = (struct v8_thread){ 0 };
+	return estimate;
 }
 
 static __always_inline void append_class(struct draft *draft, const struct allocation_hit *hit,

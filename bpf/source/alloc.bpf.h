@@ -1,16 +1,16 @@
 /*
- * Runs where a runtime's thread needs a new buffer to allocate from. The larger an object, the
- * likelier it is the one that did not fit, so it can stand for a whole buffer.
+ * Runs where a runtime's thread needs a new buffer to allocate from. It sends the stack of the
+ * object that did not fit, and now and then a window on those that did.
  */
 #pragma once
 
 #include "bpf/runtime/allocations.bpf.h"
+#include "bpf/source/alloc_rate.bpf.h"
 #include "bpf/source/snapshot.bpf.h"
 
-#define RATE_WINDOW (NANOSECONDS / 10)
-#define MIN_SAMPLES_IN_WINDOW 8
-#define MAX_HITS_IN_WINDOW 2500
-#define MAX_BUSY_WINDOWS 10
+#define SAMPLES_PER_WINDOW 20
+#define MAX_HITS_IN_PERIOD 2500
+#define MAX_BUSY_PERIODS 10
 #define MAX_UPROBE_STACK_DEPTH (3 * STACK_PAGE_SIZE) /* a kernel stack has four pages or more */
 
 struct {
@@ -20,20 +20,24 @@ struct {
 	__type(value, __u32);
 } no_programs SEC(".maps");
 
-/* A race between threads only changes the rate: a sample's weight follows from its own threshold.
- */
-struct {
+static struct byte_rate sample_rate = { 0 };
+static struct byte_rate window_rate = { 0 };
+
+/* The time since the uprobes were last put in. Times are the thread's CPU time. */
+struct stretch {
+	__u64 pauses;
 	__u64 started_at;
+	__u64 last_hit_at;
 	__u64 bytes;
-	__u64 samples;
-	__u64 threshold;
-} rate_window = { 0 };
+};
 
 struct allocating_thread {
 	__u64 exec_id;
-	__u64 window;
+	__u64 period;
 	__u64 hits;
-	__u64 busy_windows;
+	__u64 busy_periods;
+	__u64 missed; /* bytes, until a sample has told of them */
+	struct stretch stretch;
 	struct runtime_allocators allocators;
 };
 
@@ -44,50 +48,36 @@ struct {
 	__type(value, struct allocating_thread);
 } allocating_threads SEC(".maps");
 
-/* The weight of a sample of these bytes, or 0 if they are to be passed over. */
-__noinline __u64 weigh(__u64 bytes, __u64 now)
-{
-	__u64 threshold = rate_window.threshold;
-	__u64 started_at = rate_window.started_at;
-	/* Another thread may have started a window since this one read the clock. */
-	__u64 elapsed = now > started_at ? now - started_at : 1;
-	__u64 random = (__u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
-	bool is_taken = bytes && random % (threshold + 1) <= bytes;
-	__u64 quota = RATE_WINDOW / source.interval + MIN_SAMPLES_IN_WINDOW;
-
-	rate_window.bytes += bytes;
-	rate_window.samples += is_taken;
-	if (elapsed > quota * source.interval || rate_window.samples >= quota) {
-		rate_window.threshold = (rate_window.bytes >> 10) * source.interval / elapsed << 10;
-		rate_window.started_at = now;
-		rate_window.bytes = rate_window.samples = 0;
-	}
-	if (!is_taken)
-		return 0;
-	return bytes > threshold ? bytes : threshold;
-}
-
-static __always_inline __u64 thin_out(__u64 weight)
-{
-	__u64 factor = ring_pressure();
-
-	return bpf_get_prandom_u32() & (factor - 1) ? 0 : weight * factor;
-}
-
-/* Each hit costs the thread microseconds, and a runtime can be set to have one for every object. */
+/*
+ * Each hit costs the thread microseconds, and a runtime can have one for every object. A burst is
+ * borne, unless the process is known to keep it up.
+ */
 static __always_inline bool is_too_frequent(struct allocating_thread *thread, __u64 cpu_time)
 {
-	__u64 window = cpu_time / RATE_WINDOW;
+	__u64 period = cpu_time / RATE_PERIOD;
 
-	if (window != thread->window) {
-		bool was_busy = window == thread->window + 1 && thread->hits > MAX_HITS_IN_WINDOW;
+	if (period != thread->period) {
+		bool was_busy = period == thread->period + 1 && thread->hits > MAX_HITS_IN_PERIOD;
 
-		thread->busy_windows = was_busy ? thread->busy_windows + 1 : 0;
-		thread->window = window;
+		thread->busy_periods = was_busy ? thread->busy_periods + 1 : 0;
+		thread->period = period;
 		thread->hits = 0;
 	}
-	thread->hits++;
-	return thread->busy_windows >= MAX_BUSY_WINDOWS;
+	return ++thread->hits > MAX_HITS_IN_PERIOD &&
+	       (thread->stretch.pauses || thread->busy_periods + 1 >= MAX_BUSY_PERIODS);
+}
+
+static __always_inline void start_stretch(struct allocating_thread *thread,
+					  const struct allocation_hit *hit, __u64 pauses,
+					  __u64 cpu_time)
+{
+	const struct stretch *last = &thread->stretch;
+	__u64 length = last->last_hit_at - last->started_at;
+	__u64 kibibytes = length ? (last->bytes >> 10) * (cpu_time - last->last_hit_at) / length : 0;
+
+	thread->missed += note_pause(&thread->allocators, hit, kibibytes << 10);
+	thread->stretch = (struct stretch){ .pauses = pauses, .started_at = cpu_time };
+	thread->hits = 0;
 }
 
 /*
@@ -111,21 +101,77 @@ static __always_inline bool claim_thread_stack(struct user_registers *arguments)
 }
 
 static __always_inline bool send_allocation(const struct occasion *occasion,
-					    const struct allocation_hit *hit, bool is_too_frequent)
+					    const struct allocation_hit *hit,
+					    const struct allocating_thread *thread, bool is_busy)
 {
 	struct draft *draft = begin_sample(occasion, false);
 
 	if (!draft)
 		return false;
 	*(struct allocation *)open_section(draft, SECTION_SOURCE) =
-		(struct allocation){ .object_size = hit->object_size,
+		(struct allocation){ .size = hit->size,
+				     .unseen = hit->unseen,
+				     .missed = thread->missed,
 				     .allocator = hit->allocator,
-				     .is_too_frequent = is_too_frequent };
+				     .pauses = thread->stretch.pauses,
+				     .is_too_frequent = is_busy };
+	draft->is_urgent = is_busy;
 	draft->record.size += sizeof(struct allocation);
 	append_class(draft, hit, &occasion->settings->probes);
 	close_section(draft);
 	add_own_user_stack(draft->index);
 	return send_sample(draft, occasion, true);
+}
+
+struct window_record {
+	struct record record;
+	struct section section;
+	struct allocation_window window;
+	__u8 bytes[MAX_WINDOW_SIZE + MAX_HEADER_SIZE];
+};
+
+static __always_inline struct allocation_window choose_window(__u64 gap_size)
+{
+	__u64 windows = (gap_size + MAX_WINDOW_SIZE - 1) / MAX_WINDOW_SIZE;
+	__u64 index = bpf_get_prandom_u32() % windows;
+	__u64 start = gap_size / WORD * index / windows * WORD;
+	__u64 end = gap_size / WORD * (index + 1) / windows * WORD;
+
+	return (struct allocation_window){ .note = NOTE_WINDOW,
+					   .gap_size = gap_size,
+					   .offset = start,
+					   .size = end - start,
+					   .windows = windows };
+}
+
+/* The objects are copied now, since the next collection may be only a moment away. */
+__noinline int send_window(__u64 gap_start, __u64 gap_size, __u64 now)
+{
+	__u64 weight = thin_out(
+		weigh(&window_rate, source.interval * SAMPLES_PER_WINDOW, gap_size & -WORD, now));
+	struct draft *draft = weight ? claim_draft(false) : NULL;
+
+	if (!draft)
+		return 0;
+
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct window_record *sent = (struct window_record *)draft->bytes;
+	struct allocation_window window = choose_window(gap_size);
+	__u64 size = lesser(window.size + MAX_HEADER_SIZE, (gap_size & -WORD) - window.offset);
+	void *ring = current_ring();
+
+	fill_header(&sent->record, RECORD_SOURCE,
+		    &(struct occasion){
+			    .task = task, .process = key_of(task), .time = now, .weight = weight });
+	sent->record.size = __builtin_offsetof(struct window_record, bytes) + size;
+	sent->section = (struct section){ .kind = SECTION_SOURCE, .size = sizeof(window) + size };
+	sent->window = window;
+	if (ring && !bpf_probe_read_user(sent->bytes, AT_MOST(size, sizeof(sent->bytes)),
+					 (const void *)(gap_start + window.offset)))
+		bpf_ringbuf_output(ring, sent, AT_MOST(sent->record.size, sizeof(*sent)),
+				   BPF_RB_NO_WAKEUP);
+	release_draft(draft);
+	return 0;
 }
 
 SEC("?uprobe")
@@ -134,8 +180,8 @@ int note_allocation(struct user_registers *registers)
 	if (!claim_thread_stack(registers))
 		return 0;
 
-	__u64 cookie = bpf_get_attach_cookie(registers);
-	struct allocation_hit hit = { .kind = cookie % (1 << UPROBE_KIND_BITS),
+	union uprobe_cookie cookie = { .bits = bpf_get_attach_cookie(registers) };
+	struct allocation_hit hit = { .kind = cookie.kind,
 				      .arguments = arguments_in(registers) };
 
 	if (!is_sampling || is_collectors_hit(&hit))
@@ -150,16 +196,29 @@ int note_allocation(struct user_registers *registers)
 
 	occasion.settings = bpf_map_lookup_elem(&settings, &occasion.process);
 	/* A uprobe outlives an exec, until user space learns of that. */
-	if (!thread || !occasion.settings || cookie >> UPROBE_KIND_BITS != occasion.process.exec_id)
+	if (!thread || !occasion.settings || cookie.exec_id != occasion.process.exec_id)
 		return 0;
 	if (thread->exec_id != occasion.process.exec_id)
 		*thread = (struct allocating_thread){ .exec_id = occasion.process.exec_id };
 
-	bool is_busy = is_too_frequent(thread, task->se.sum_exec_runtime);
+	__u64 cpu_time = task->se.sum_exec_runtime;
+
+	if (thread->stretch.pauses != cookie.pauses || !thread->stretch.started_at)
+		start_stretch(thread, &hit, cookie.pauses, cpu_time);
+
+	bool is_busy = is_too_frequent(thread, cpu_time);
 
 	note_hit(&thread->allocators, &hit, &occasion.settings->probes);
-	occasion.weight = thin_out(weigh(hit.bytes, occasion.time));
-	if (occasion.weight && send_allocation(&occasion, &hit, is_busy) && hit.sampled_at)
+	thread->missed += hit.missed;
+	thread->stretch.bytes += hit.size + hit.unseen;
+	thread->stretch.last_hit_at = cpu_time;
+	send_window(hit.gap.start, hit.gap.end - hit.gap.start, occasion.time);
+	occasion.weight = thin_out(
+		weigh(&sample_rate, source.interval, hit.size + hit.unseen, occasion.time));
+	if (!occasion.weight || !send_allocation(&occasion, &hit, thread, is_busy))
+		return 0;
+	thread->missed = 0;
+	if (hit.sampled_at)
 		*hit.sampled_at = occasion.time;
 	return 0;
 }

@@ -42,6 +42,50 @@ test_java_allocations_under_zgc() {
 	java_allocations Z
 }
 
+# expect_points PATTERN AMONG PERCENT: the share of the bytes is within 5 points.
+expect_points() {
+	local share
+	share="100 * $(count "$1") / $(count "$2")"
+	expect "$3% in $1" "$share >= $3 - 5 && $share <= $3 + 5"
+}
+
+# expect_made_only_by CLASS FUNCTION: all other stacks of the class say that they are in doubt.
+expect_made_only_by() {
+	expect "no impossible stack for $1" \
+		"$(count ";($2|\[inlined\]|\[unknown site\]);$1\$") == $(count ";$1\$")"
+}
+
+# java_rhythms COLLECTOR
+java_rhythms() {
+	record_allocations java "-XX:+Use${1}GC" -Xmx256m Rhythms 3000 steady sizes same arrays
+	expect_points 'Rhythms[$]Small$' 'Rhythms[$](Small|Big)$' 26.7
+	expect_points ';long\[\]$' '' 12.5
+	expect_points ';byte\[\]$' '' 12.5
+	expect_points 'floats64k;float\[\]$' '' 12.5
+	expect_points 'floats1k;float\[\]$' '' 12.5
+	expect_points ';int\[\]$' '' 6.25
+	expect_points ';char\[\]$' '' 18.75
+	expect_made_only_by 'Rhythms[$]Small' Rhythms.small
+	expect_made_only_by 'Rhythms[$]Big' Rhythms.big
+	expect_made_only_by 'long\[\]' Rhythms.longs256k
+}
+
+test_sizes_and_rhythms_on_jdk() {
+	compile_java Rhythms
+	java_rhythms G1
+}
+
+test_sizes_and_rhythms_on_node() {
+	local class
+	record_allocations node /tmp/app/rhythms.js 600 steady folded sizes
+	expect_points ';Small$' ';(Small|Big)$' 26.7
+	expect_points ';Left$' ';(Left|Right)$' 50
+	expect_points ';Often$' ';(Often|array)$' 50
+	for class in Small Big Left Right Often; do
+		expect_made_only_by $class "(make)?$class [^;]*"
+	done
+}
+
 test_allocations_on_node() {
 	record_allocations node /tmp/app/allocate.js 1500
 	expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
@@ -70,14 +114,11 @@ test_the_rate_is_bounded_and_the_weights_corrected() {
 	expect_near "the runtime's own count" "$(count '')" "$(sed -n 's/allocated //p' said)" 20
 }
 
-test_probes_that_slow_a_thread_are_removed() {
-	compile_java Allocate
-	start_with_input java -XX:-UseTLAB Allocate 1000
-	start_recording -e alloc -p "$TARGET"
-	echo >&3
-	await grep -q allocated said
-	finish_recording
-	expect_said 'warning: .*allocations are missing: probing was stopped'
+test_probes_that_slow_a_thread_are_paused_and_the_bytes_still_counted() {
+	compile_java Rhythms
+	record_allocations java -XX:-UseTLAB -Xmx256m Rhythms 2000 steady
+	expect_said 'hint: .* allocated while the probes were paused'
+	expect_points 'Rhythms.small;Rhythms[$]Small$' 'Rhythms[$](Small|Big)$' 26.7
 }
 
 test_what_cannot_be_probed_is_refused() {

@@ -237,6 +237,8 @@ static void flush_queues_from(struct recorder *recorder, size_t length)
 
 void pipeline_flush(struct recorder *recorder)
 {
+	if (recorder_source(recorder)->flush)
+		recorder_source(recorder)->flush(recorder->source);
 	flush_queues_from(recorder, 0);
 }
 

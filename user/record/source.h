@@ -48,6 +48,8 @@ struct source {
 
 	/* This comes once when a recording ends, while the targets may still run. */
 	void (*stop)(void *state);
+	/* A live view is about to look at the profile, so what can be counted now should be. */
+	void (*flush)(void *state);
 	void (*give_up)(void *state, struct target *target);
 	void (*end_profile)(void *state);
 	void (*report)(void *state, struct capture_totals *totals);

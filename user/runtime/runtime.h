@@ -23,19 +23,10 @@
  */
 #pragma once
 
-#include "bpf/abi/alloc.h"
 #include "user/process/memory.h"
+#include "user/runtime/allocations.h"
 #include "user/runtime/interpreter/plan.h"
 #include "user/unwind/unwinder.h"
-
-#define MAX_UPROBES 4
-
-struct heap_tracker;
-
-struct uprobe_symbol {
-	const char *name;
-	enum uprobe_kind kind;
-};
 
 struct variable {
 	const char *name;
@@ -106,10 +97,7 @@ struct runtime {
 	void (*ask_for_precision)(void *state, bool is_forced);
 	bool (*is_precise)(void *state);
 
-	/* -e alloc uses the first row whose symbols all exist. An empty row ends the list. */
-	const struct uprobe_symbol (*uprobes)[MAX_UPROBES];
-	/* `class` is what the uprobe has read. The result is NULL if the name cannot be told. */
-	char *(*name_class)(void *state, struct bytes class);
+	const struct allocation_ops *allocations;
 
 	const struct heap_tracker *heap_tracker; /* for -e heap; see heap_tracker.h */
 };

@@ -130,20 +130,6 @@ const char *runtime_set_name_thread(const struct runtime_set *set, const struct 
 	return kernel_name;
 }
 
-char *runtime_set_name_class(const struct runtime_set *set, struct bytes class)
-{
-	const struct runtime *runtime = runtime_set_main(set);
-
-	if (!runtime || !runtime->name_class)
-		return NULL;
-	process_limit_reads(set->process);
-
-	char *name = runtime->name_class(set->instances[0].state, class);
-
-	process_unlimit_reads(set->process);
-	return name;
-}
-
 static void add_to_plan(const struct runtime_instance *instance, struct read_plan *plan)
 {
 	if (!instance->runtime->plan_reads)

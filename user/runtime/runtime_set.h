@@ -42,9 +42,6 @@ const char *runtime_set_name_thread(const struct runtime_set *set, const struct 
 void runtime_set_configure_probes(struct runtime_set *set, struct process *process,
 				  struct probe_configs *probes);
 
-/* Names the class of an allocation from what BPF has read of it, or returns NULL. */
-char *runtime_set_name_class(const struct runtime_set *set, struct bytes class);
-
 /* Tells whether the main runtime's code is being named from the process's memory. */
 bool runtime_set_reads_names(const struct runtime_set *set);
 

@@ -12,46 +12,44 @@
 #define V8_ORIGIN_CODE 0
 #define V8_ORIGIN_GC 2
 #define V8_SCAVENGER_BUFFER_SIZE 32768
-#define MAX_SEARCHES 64
-#define RETRY_TIME 1000000 /* nanoseconds */
+#define MAX_HITS_WITHOUT_BUFFER 64
 
 struct v8_allocator {
 	__u64 address;
-	__u64 buffer;
-	__u64 failed_searches;
+	__u64 is_in_use;	   /* by the program, since the last collection */
+	__u64 hits_without_buffer; /* ~0 once the buffer has been seen to be one */
 	__u64 counted_up_to;
-	__u64 uncounted;  /* bytes that were in the buffer when a collection took it away */
-	__u64 sampled_at; /* 0 unless a sample awaits its class */
+	struct unseen unseen;
+	struct range gap; /* the latest */
+	/* These tell of the last request, until its outcome is known. */
 	__u64 requested;
-	struct v8_object object; /* that was requested, once it has been found */
+	__u64 claimed;
+	__u64 sampled_at; /* 0 if it was not sampled */
 };
 
 struct v8_thread {
 	__u64 allocator_count;
-	__u64 has_just_collected; /* a bit for each allocator */
 	struct v8_allocator large;
 	struct v8_allocator allocators[V8_ALLOCATORS];
 };
 
-struct v8_class_record {
+struct v8_outcome_record {
 	struct record record;
 	struct section section;
-	struct allocation allocation;
+	struct allocation_outcome outcome;
 	struct v8_class class;
 };
 
-/* Tells user space the class that an allocator's sample awaits. */
-__noinline int send_class(struct v8_allocator *allocator)
+/* Tells user space what an allocator's sample awaits. */
+__noinline int send_outcome(const struct v8_allocator *allocator, const struct v8_object *object)
 {
 	void *ring = current_ring();
 
-	if (!allocator || !ring)
+	if (!allocator || !object || !ring)
 		return 0;
 
-	struct v8_class_record *sent = bpf_ringbuf_reserve(ring, sizeof(*sent), 0);
-	__u64 sampled_at = allocator->sampled_at;
+	struct v8_outcome_record *sent = bpf_ringbuf_reserve(ring, sizeof(*sent), 0);
 
-	allocator->sampled_at = 0;
 	if (!sent)
 		return 0;
 
@@ -62,51 +60,59 @@ __noinline int send_class(struct v8_allocator *allocator)
 			    .task = task, .process = key_of(task), .time = bpf_ktime_get_ns() });
 	sent->record.size = sizeof(*sent);
 	sent->section = (struct section){ .kind = SECTION_SOURCE,
-					  .size = sizeof(sent->allocation) + sizeof(sent->class) };
-	sent->allocation = (struct allocation){ .object_size = allocator->object.size,
-						.allocator = allocator->address,
-						.sampled_at = sampled_at };
-	sent->class = allocator->object.class;
+					  .size = sizeof(sent->outcome) + sizeof(sent->class) };
+	sent->outcome = (struct allocation_outcome){ .note = NOTE_OUTCOME,
+						     .allocator = allocator->address,
+						     .sampled_at = allocator->sampled_at,
+						     .object_size = object->size,
+						     .is_folded = object->is_folded };
+	sent->class = object->class;
 	bpf_ringbuf_submit(sent, BPF_RB_NO_WAKEUP);
 	return 0;
 }
 
-/*
- * Counts what has gone into the buffer. The first of that is what the last hit had asked for.
- * True if a class is to be sent.
- */
-__noinline int look_into_buffer(struct v8_allocator *allocator, __u64 type_offset, int is_retry)
+/* Counts what has gone into the buffer. The first of that is what the last hit had asked for. */
+__noinline int look_into_buffer(struct v8_allocator *allocator, const struct v8_probe *layout)
 {
 	struct v8_buffer buffer = { 0 };
+	struct v8_object object = { 0 };
+	struct range filled = { 0 };
 
-	if (!allocator || !allocator->buffer)
-		return false;
-	allocator->object = (struct v8_object){ 0 };
-	/* But for a retry, the buffer has then been given up with the object in it. */
-	if (!read_buffer(allocator->buffer, type_offset, &buffer))
-		return allocator->sampled_at && !is_retry;
+	if (!allocator || !layout || !allocator->address)
+		return 0;
+	if (read_buffer(read_word(allocator->address + layout->allocator_buffer), layout->map_type,
+			&buffer)) {
+		filled = (struct range){ allocator->counted_up_to, buffer.top };
+		if (filled.start < buffer.start || filled.start > buffer.top)
+			filled.start = buffer.start;
+		allocator->hits_without_buffer = ~0ULL;
+	}
+	allocator->counted_up_to = filled.end;
 
-	__u64 from = allocator->counted_up_to;
+	__u64 size = lesser(allocator->requested, filled.end - filled.start);
 
-	if (from < buffer.start || from > buffer.top)
-		from = buffer.start;
-	allocator->uncounted += buffer.top - from;
-	allocator->counted_up_to = buffer.top;
-	if (!allocator->sampled_at || from == buffer.top)
-		return false;
-	if (buffer.top - from >= allocator->requested)
-		pick_object(from, allocator->requested, type_offset, &allocator->object);
-	return true;
+	/* A request that fails is made again after a collection, and that hit takes its place. */
+	if (!size)
+		add_gap(&allocator->unseen, allocator->claimed);
+	if (size && allocator->sampled_at) {
+		object.size = size;
+		pick_object(filled.start, size, layout, &object);
+	}
+	if (allocator->sampled_at)
+		send_outcome(allocator, &object);
+	allocator->gap = (struct range){ filled.start + size, filled.end };
+	add_gap(&allocator->unseen, filled.end - filled.start - size);
+	allocator->requested = allocator->claimed = allocator->sampled_at = 0;
+	return 0;
 }
 
-static __always_inline void note_collection(struct v8_thread *thread, __u64 type_offset)
+static __always_inline void note_collection(struct v8_thread *thread, const struct v8_probe *layout)
 {
-	thread->has_just_collected = ~0ULL;
 #pragma unroll /* as in DEFINE_LOOP */
 	for (int i = 0; i < V8_ALLOCATORS; i++) {
-		if (look_into_buffer(&thread->allocators[i], type_offset, true))
-			send_class(&thread->allocators[i]);
+		look_into_buffer(&thread->allocators[i], layout);
 		thread->allocators[i].counted_up_to = 0;
+		thread->allocators[i].is_in_use = false;
 	}
 }
 
@@ -134,64 +140,55 @@ static __always_inline __u8 v8_origin_of(const struct allocation_hit *hit)
 	return hit->kind == UPROBE_V8_OLD_REFILL ? hit->arguments.at[2] : V8_ORIGIN_CODE;
 }
 
-static __always_inline struct v8_allocator *note_refill(struct v8_thread *thread, __u64 address,
-							__u64 size, __u8 origin, __u64 type_offset)
+static __always_inline void note_request(struct v8_allocator *allocator, struct allocation_hit *hit,
+					 __u64 size)
 {
-	__u64 place = place_of_allocator(thread, address) % V8_ALLOCATORS;
+	hit->size = allocator->requested = size;
+	hit->unseen = allocator->claimed = claim_gaps(&allocator->unseen, size);
+	hit->gap = allocator->gap;
+	hit->allocator = allocator->address;
+	hit->sampled_at = &allocator->sampled_at;
+}
+
+static __always_inline void note_refill(struct v8_thread *thread, struct allocation_hit *hit,
+					const struct v8_probe *layout)
+{
+	__u64 place = place_of_allocator(thread, hit->arguments.at[0]) % V8_ALLOCATORS;
 	struct v8_allocator *allocator = &thread->allocators[place];
-	bool has_just_collected = thread->has_just_collected >> place & 1;
+	__u32 size = hit->arguments.at[1];
+	bool is_from_code = v8_origin_of(hit) == V8_ORIGIN_CODE;
 
 	/* Node 20's scavenger takes its own buffers without saying that it is the collector. */
-	if (size == V8_SCAVENGER_BUFFER_SIZE && origin != V8_ORIGIN_CODE &&
-	    (has_just_collected || !allocator->buffer))
-		return NULL;
-	if (!allocator->buffer)
-		allocator->buffer = find_buffer(address, size, type_offset);
-	/* An empty one cannot be told, but JavaScript does not leave one empty for long. */
-	if (!allocator->buffer && origin == V8_ORIGIN_CODE &&
-	    ++allocator->failed_searches == MAX_SEARCHES)
+	if (size == V8_SCAVENGER_BUFFER_SIZE && !is_from_code && !allocator->is_in_use)
+		return;
+	allocator->is_in_use = true;
+	look_into_buffer(allocator, layout);
+	/* An empty buffer cannot be checked, but JavaScript does not leave one empty for long. */
+	if (is_from_code && allocator->hits_without_buffer < MAX_HITS_WITHOUT_BUFFER &&
+	    ++allocator->hits_without_buffer == MAX_HITS_WITHOUT_BUFFER)
 		((struct allocation_status *)&source_state)->pid_with_unfound_buffer =
 			visible_pid(bpf_get_current_task_btf());
-
-	bool is_retry =
-		size == allocator->requested &&
-		(has_just_collected || bpf_ktime_get_ns() - allocator->sampled_at < RETRY_TIME);
-
-	if (look_into_buffer(allocator, type_offset, is_retry))
-		send_class(allocator);
-	thread->has_just_collected &= ~(1ULL << place);
-	if (!allocator->sampled_at)
-		allocator->requested = size;
-	return allocator;
+	note_request(allocator, hit, size);
 }
 
 static __always_inline void note_v8_hit(struct v8_thread *thread, struct allocation_hit *hit,
 					const struct v8_probe *layout)
 {
-	struct v8_allocator *allocator = &thread->large;
-	const __u64 *arguments = hit->arguments.at;
+	struct v8_allocator *large = &thread->large;
 
-	if (allocator->sampled_at) {
-		find_large_object(allocator->address, allocator->requested, layout->map_type,
-				  &allocator->object);
-		send_class(allocator);
+	if (large->sampled_at) {
+		struct v8_object object = { 0 };
+
+		find_large_object(large->address, large->requested, layout, &object);
+		send_outcome(large, &object);
+		large->sampled_at = 0;
 	}
 	if (hit->kind == UPROBE_V8_COLLECTION) {
-		note_collection(thread, layout->map_type);
-		return;
-	}
-	if (hit->kind == UPROBE_V8_LARGE_PAGE) {
-		allocator->address = arguments[1];
-		allocator->uncounted = allocator->requested = arguments[2];
+		note_collection(thread, layout);
+	} else if (hit->kind == UPROBE_V8_LARGE_PAGE) {
+		large->address = hit->arguments.at[1];
+		note_request(large, hit, hit->arguments.at[2]);
 	} else {
-		allocator = note_refill(thread, arguments[0], (__u32)arguments[1],
-					v8_origin_of(hit), layout->map_type);
+		note_refill(thread, hit, layout);
 	}
-	if (!allocator || allocator->sampled_at)
-		return;
-	hit->bytes = allocator->uncounted;
-	hit->object_size = allocator->requested;
-	hit->allocator = allocator->address;
-	hit->sampled_at = &allocator->sampled_at;
-	allocator->uncounted = 0;
 }

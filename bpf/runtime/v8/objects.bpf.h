@@ -1,16 +1,10 @@
-/*
- * Finds what V8 has just allocated. No symbol says where an allocator keeps its buffer, so each
- * word of it is tried against all that must be true of one.
- */
+/* Finds what V8 has just allocated. */
 #pragma once
 
 #include "bpf/runtime/v8/functions.bpf.h"
 
 #define V8_PAGE_SIZE (256ULL << 10)
-#define MAP_WORDS_OFFSET 8 /* a byte: an instance's size, or 0 if that varies */
-#define LENGTH_OFFSET 12   /* in a string, and as the upper half of an array's small integer */
-#define ARRAY_HEADER_SIZE 16
-#define SEARCHED_WORDS 48
+#define ELEMENTS_OFFSET 16
 #define MAX_FOLDED_OBJECTS 16
 
 struct v8_buffer {
@@ -22,6 +16,7 @@ struct v8_buffer {
 struct v8_object {
 	struct v8_class class;
 	__u64 size; /* too large, if it is an array of bytes */
+	__u64 is_folded;
 };
 
 /* The address has no tag. False unless it has a map, whose own map is that of all maps. */
@@ -62,59 +57,69 @@ static __always_inline __u64 read_word(__u64 address)
 	return read_field(NULL, NULL, address + HEAP_TAG, 0, WORD);
 }
 
-/* It is the one that has just been found too full for `size` more bytes. 0 if there is none. */
-__noinline __u64 find_buffer(__u64 allocator, __u64 size, __u64 type_offset)
+/* A walk through the objects of one request. */
+struct v8_request {
+	struct range rest;
+	__u64 chosen; /* a random byte of it */
+	__u64 type_offset;
+	__u64 first;
+	struct v8_object picked;
+};
+
+/* Moves past one object. False if there is none. */
+__noinline int step_in_request(struct v8_request *request)
 {
-	struct v8_buffer buffer = { 0 };
+	struct v8_object object = { 0 };
 
-#pragma unroll /* as in DEFINE_LOOP */
-	for (__u64 i = 0; i < SEARCHED_WORDS; i++) {
-		__u64 address = read_word(allocator + i * WORD);
+	if (!request || request->rest.start >= request->rest.end ||
+	    !inspect_object(request->rest.start, request->type_offset, &object))
+		return false;
 
-		if (read_buffer(address, type_offset, &buffer) &&
-		    buffer.limit - buffer.top < size + WORD)
-			return address;
-	}
-	return 0;
+	__u64 address = request->rest.start;
+
+	request->rest.start += object.size;
+	if (request->chosen - address >= object.size)
+		return true;
+	/* An object and its elements are from one place in the source, whichever comes first. */
+	object.is_folded = read_word(address + ELEMENTS_OFFSET) != request->first + HEAP_TAG &&
+			   read_word(request->first + ELEMENTS_OFFSET) != address + HEAP_TAG;
+	request->picked = object;
+	return true;
 }
 
-/* Compiled code makes several objects in one allocation: this one holds a random byte of it. */
-__noinline int pick_object(__u64 address, __u64 size, __u64 type_offset, struct v8_object *object)
+/*
+ * Compiled code asks once for several objects, and this picks the one that holds a random byte. It
+ * asks for as much as its longest path needs. So unless the objects end with the request, those
+ * after the first may be from anywhere.
+ */
+__noinline int pick_object(__u64 address, __u64 size, const struct v8_probe *layout,
+			   struct v8_object *object)
 {
-	__u64 end = address + size;
-	__u64 chosen = address + bpf_get_prandom_u32() % (size | 1);
-
-	if (!object)
+	if (!object || !layout || !inspect_object(address, layout->map_type, object))
 		return 0;
+	object->size = lesser(object->size, size);
+
+	struct v8_request request = { .rest = { address + object->size, address + size },
+				      .chosen = address + bpf_get_prandom_u32() % (size | 1),
+				      .type_offset = layout->map_type,
+				      .first = address };
 
 #pragma unroll /* as in DEFINE_LOOP */
 	for (int i = 0; i < MAX_FOLDED_OBJECTS; i++) {
-		if (!inspect_object(address, type_offset, object))
-			break;
-		if (object->size >= end - address) {
-			object->size = end - address;
-			break;
-		}
-		address += object->size;
-		if (address > chosen)
+		if (!step_in_request(&request))
 			break;
 	}
+	if (request.picked.size && request.rest.start == request.rest.end)
+		*object = request.picked;
 	return 0;
 }
 
-/* A space for large objects points to its newest one. */
-__noinline int find_large_object(__u64 space, __u64 size, __u64 type_offset,
-				 struct v8_object *object)
+static __always_inline void find_large_object(__u64 space, __u64 size,
+					      const struct v8_probe *layout,
+					      struct v8_object *object)
 {
-	if (!object)
-		return 0;
-
-#pragma unroll /* as in DEFINE_LOOP */
-	for (__u64 i = 0; i < SEARCHED_WORDS; i++) {
-		if (inspect_object(read_word(space + i * WORD), type_offset, object) &&
-		    object->size == size)
-			return 0;
-	}
-	*object = (struct v8_object){ .size = size };
-	return 0;
+	if (!inspect_object(read_word(space + layout->newest_large_object), layout->map_type,
+			    object) ||
+	    object->size != size)
+		*object = (struct v8_object){ .size = size };
 }

@@ -3,7 +3,7 @@
 
 #include "user/runtime/runtime.h"
 
-extern const struct uprobe_symbol hotspot_uprobes[][MAX_UPROBES];
+extern const struct allocation_ops hotspot_allocations;
 
 /* Spells a class as Java source does: java.lang.String, long[][]. */
 char *hotspot_name_class(void *state, struct bytes class);

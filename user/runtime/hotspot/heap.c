@@ -17,6 +17,17 @@ static struct compression read_compression(const struct jvm *jvm, const char *fl
 	};
 }
 
+static uint32_t read_alignment(const struct jvm *jvm)
+{
+	uint64_t row = flag_find(jvm, "ObjectAlignmentInBytes");
+	uint64_t value = row ? (uint64_t)vm_read(jvm->process, row, jvm->layout.flag_address) : 0;
+	uint16_t alignment = WORD_SIZE;
+
+	if (value)
+		process_read(jvm->process, value, &alignment, sizeof(alignment));
+	return alignment;
+}
+
 /* JDK 21 to 23 have both kinds of ZGC. */
 static void learn_zgc(struct heap *heap, const struct jvm *jvm)
 {
@@ -45,6 +56,7 @@ void heap_learn(struct heap *heap, const struct jvm *jvm)
 		.classes = read_compression(jvm, "UseCompressedClassPointers", layout->class_base,
 					    layout->class_shift),
 		.has_compact_headers = flag_is_on(jvm, "UseCompactObjectHeaders", false),
+		.alignment = read_alignment(jvm),
 	};
 	if (layout->is_collecting.exists && layout->collections.exists && layout->flags.exists)
 		heap->collector = (uint64_t)vm_read(jvm->process, 0, layout->java_heap);

@@ -197,13 +197,18 @@ static bool configure_probe(void *state, struct process *process G_GNUC_UNUSED,
 {
 	struct jvm *jvm = state;
 	bool is_ready = jvm_prepare(jvm);
+	uint64_t tlab = jvm->layout.tlab.offset;
 	struct hotspot_probe probe = {
 		.unloads_address = jvm->unload_counter,
-		.class_name = (uint32_t)jvm->layout.class_name.offset,
-		.symbol_length = (uint32_t)jvm->layout.symbol_length.offset,
+		.class_name = (uint16_t)jvm->layout.class_name.offset,
+		.symbol_length = (uint16_t)jvm->layout.symbol_length.offset,
 		.code_epoch_address = jvm->code_counter,
-		.symbol_text = (uint32_t)jvm->layout.symbol_text.offset,
+		.symbol_text = (uint16_t)jvm->layout.symbol_text.offset,
 		.is_urgent = unloading_is_urgent(&jvm->unloading, jvm->sample_time),
+		.allocated_bytes = (uint16_t)jvm->layout.allocated_bytes.offset,
+		.tlab_start = (uint16_t)(tlab + jvm->layout.tlab_start.offset),
+		.tlab_top = (uint16_t)(tlab + jvm->layout.tlab_top.offset),
+		.tlab_end = (uint16_t)(tlab + jvm->layout.tlab_end.offset),
 	};
 
 	memcpy(config, &probe, sizeof(probe));
@@ -245,6 +250,5 @@ const struct runtime hotspot_runtime = {
 		"add --precise to jitprof, or start Java with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
 	.ask_for_precision = precision_turn_on,
 	.is_precise = precision_is_on,
-	.uprobes = hotspot_uprobes,
-	.name_class = hotspot_name_class,
+	.allocations = &hotspot_allocations,
 };

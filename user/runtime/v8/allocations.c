@@ -1,6 +1,7 @@
 #include "user/runtime/v8/allocations.h"
 
-#include "user/runtime/v8/functions.h"
+#include "user/runtime/interpreter/copies.h"
+#include "user/runtime/v8/frame_names.h"
 
 #define INTERNAL "_ZN2v88internal"
 #define REFILL "16EnsureAllocationEiNS0_19AllocationAlignmentENS0_16AllocationOriginE"
@@ -14,8 +15,9 @@
 #define LIMIT_CHECK "NS0_21PerformHeapLimitCheckE"
 /* V8 turns an object with more properties into a dictionary. */
 #define MAX_TRANSITIONS 1024
+#define PROPERTIES_LENGTH_MASK 1023 /* the rest is a hash */
 
-const struct uprobe_symbol v8_uprobes[][MAX_UPROBES] = {
+static const struct uprobe_symbol uprobes[][MAX_UPROBES] = {
 	/* Node 26 */
 	{ { INTERNAL "13MainAllocator" REFILL, UPROBE_V8_REFILL },
 	  { LARGE_PAGE HINT, UPROBE_V8_LARGE_PAGE },
@@ -94,7 +96,7 @@ static const char *kind_of(const struct v8_layout *layout, uint64_t type)
 	return type < classes->first_object_type ? "internal" : NULL;
 }
 
-char *v8_name_class(const struct v8_heap *heap, struct v8_class class)
+static char *class_name(const struct v8_heap *heap, struct v8_class class)
 {
 	const char *kind = kind_of(heap->layout, class.type);
 
@@ -112,3 +114,87 @@ char *v8_name_class(const struct v8_heap *heap, struct v8_class class)
 		return g_strdup("array");
 	return *name ? g_steal_pointer(&name) : g_strdup("object");
 }
+
+static char *name_class(void *state, struct bytes class)
+{
+	return class_name(&((struct v8 *)state)->heap, *(const struct v8_class *)class.data);
+}
+
+static uint64_t class_of(void *state G_GNUC_UNUSED, struct bytes object)
+{
+	uint64_t map = word_in(object, 0);
+
+	return is_heap_object(map) && map % TAGGED_WORD == 1 ? map : 0;
+}
+
+/* Most objects whose size varies are laid out as an array is, but not all have a type to tell by. */
+static struct object_class varying_class(const struct v8_classes *classes, uint32_t type)
+{
+	struct object_class class = { .size = ARRAY_HEADER_SIZE,
+				      .element_size = TAGGED_WORD,
+				      .length_offset = LENGTH_OFFSET,
+				      .length_mask = INT32_MAX };
+
+	if (type < FIRST_NONSTRING_TYPE)
+		class.element_size = type & STRING_IS_ONE_BYTE ? 1 : 2;
+	else if (type == classes->properties_type)
+		class.length_mask = PROPERTIES_LENGTH_MASK;
+	else if (type < classes->first_context_type || type > classes->last_context_type)
+		class.is_size_unsure =
+			type != classes->elements_type && type != classes->doubles_type;
+	return class;
+}
+
+static bool read_class(void *state, uint64_t map, struct object_class *class)
+{
+	const struct v8_heap *heap = &((struct v8 *)state)->heap;
+	const struct v8_layout *layout = heap->layout;
+
+	if (heap_type(heap, map) != layout->classes.map_type)
+		return false;
+
+	uint16_t type = (uint16_t)heap_u32(heap, map, layout->probe.map_type);
+	uint8_t words = (uint8_t)heap_u32(heap, map, MAP_WORDS_OFFSET);
+
+	*class = words ? (struct object_class){ .size = words * TAGGED_WORD }
+		       : varying_class(&layout->classes, type);
+	class->name = class_name(heap, (struct v8_class){ .map = map, .type = type });
+	return class->name;
+}
+
+/* The object's first store has the position that the call for its memory lacks. */
+static const struct inline_chain *site_of_first_store(struct v8 *v8,
+						      const struct js_function *function,
+						      const struct frame *frame)
+{
+	struct frame store = *frame;
+
+	store.address = v8_after_first_store(&v8->heap, frame->address + 1);
+	return store.address ? v8_compiled_site(v8, function, &store) : NULL;
+}
+
+/* Optimised code asks once for several objects, and any function in it may have made the others. */
+static struct allocation_sites find_sites(void *state, const struct frame *frame)
+{
+	struct v8 *v8 = state;
+	struct known_code *known =
+		frame->site->tier->level >= TIER_MIDDLE ? code_cache_find(&v8->code, frame) : NULL;
+	struct js_function *function = known ? code_function(&v8->code, known) : NULL;
+	struct allocation_sites sites = { 0 };
+
+	if (!function)
+		return sites;
+	if (v8->layout.lacks_allocation_positions)
+		sites.first = site_of_first_store(v8, function, frame);
+	if (known->has_inlined || (known->inlinings && g_bytes_get_size(known->inlinings)))
+		sites.folded = v8_inexact_site(function);
+	return sites;
+}
+
+const struct allocation_ops v8_allocations = {
+	.uprobes = uprobes,
+	.name_class = name_class,
+	.class_of = class_of,
+	.read_class = read_class,
+	.find_sites = find_sites,
+};

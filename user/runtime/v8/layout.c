@@ -1,5 +1,7 @@
 #include "user/runtime/v8/layout.h"
 
+#include <pthread.h>
+
 #include "resolve/elf/symbols_by_name.h"
 
 #define CONSTANT_PREFIX "v8dbg_"
@@ -21,6 +23,9 @@ static const struct version {
 	uint32_t code_flags; /* this and the next two where the symbol is missing */
 	uint32_t code_size;
 	uint32_t code_start;
+	uint16_t allocator_buffer;
+	uint16_t newest_large_object;
+	bool lacks_allocation_positions;
 	bool has_flags_in_position_deltas;
 	bool has_known_translations;
 	struct wasm_layout wasm;
@@ -28,6 +33,9 @@ static const struct version {
 	/* Node 18, 20, 22, 24, 25 and 26 */
 	{ .major = 10,
 	  .minor = 2,
+	  .allocator_buffer = 0xc8,
+	  .newest_large_object = 0xe0 + sizeof(pthread_mutex_t),
+	  .lacks_allocation_positions = true,
 	  .regexp_kind = 3,
 	  .code_deoptimization_data = 16,
 	  .wasm = { .tables = 24,
@@ -37,6 +45,9 @@ static const struct version {
 		    .jump_table_kind = 3 } },
 	{ .major = 11,
 	  .minor = 3,
+	  .allocator_buffer = 0x50,
+	  .newest_large_object = 0x68 + sizeof(pthread_mutex_t),
+	  .lacks_allocation_positions = true,
 	  .regexp_kind = 3,
 	  .code_deoptimization_data = 16,
 	  .code_flags = 48,
@@ -50,6 +61,8 @@ static const struct version {
 		    .inlining_size = 12 } },
 	{ .major = 12,
 	  .minor = 4,
+	  .allocator_buffer = 0xa0,
+	  .newest_large_object = 0x68 + sizeof(pthread_mutex_t),
 	  .regexp_kind = 3,
 	  .counted_module_scope = 3,
 	  .code_deoptimization_data = 8,
@@ -61,6 +74,8 @@ static const struct version {
 		    .inlining_size = 13 } },
 	{ .major = 13,
 	  .minor = 6,
+	  .allocator_buffer = 0xa0,
+	  .newest_large_object = 0x80,
 	  .regexp_kind = 3,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
@@ -73,6 +88,8 @@ static const struct version {
 		    .inlining_size = 13 } },
 	{ .major = 14,
 	  .minor = 1,
+	  .allocator_buffer = 0xa0,
+	  .newest_large_object = 0x80,
 	  .regexp_kind = 3,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
@@ -85,6 +102,8 @@ static const struct version {
 		    .inlining_size = 13 } },
 	{ .major = 14,
 	  .minor = 6,
+	  .allocator_buffer = 0xa0,
+	  .newest_large_object = 0x70,
 	  .regexp_kind = 4,
 	  .counted_module_scope = 5,
 	  .code_deoptimization_data = 8,
@@ -136,7 +155,7 @@ static uint32_t required(struct constants *constants, const char *name, uint32_t
 	return value;
 }
 
-static struct v8_probe probe_layout(struct constants *constants)
+static struct v8_probe probe_layout(struct constants *constants, const struct version *version)
 {
 	uint32_t first_function = required(constants, "type_JSFunction", 0);
 
@@ -156,6 +175,8 @@ static struct v8_probe probe_layout(struct constants *constants)
 		.regexp_type = optional(constants, "type_IrRegExpData", 0)
 				       ? 0
 				       : optional(constants, "type_JSRegExp", 0),
+		.allocator_buffer = version->allocator_buffer,
+		.newest_large_object = version->newest_large_object,
 	};
 }
 
@@ -187,7 +208,7 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 		required(constants, "class_Code__instruction_start", version->code_start);
 
 	return (struct v8_layout){
-		.probe = probe_layout(constants),
+		.probe = probe_layout(constants, version),
 		.classes = class_layout(constants),
 		.shared_type = required(constants, "type_SharedFunctionInfo", 0),
 		.scope_info_type = required(constants, "type_ScopeInfo", 0),
@@ -226,6 +247,7 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 			optional(constants, "DeoptimizationDataInliningPositionsIndex", 7),
 		.shared_is_wrapped = wrapped_index,
 		.has_flags_in_position_deltas = version->has_flags_in_position_deltas,
+		.lacks_allocation_positions = version->lacks_allocation_positions,
 		.has_known_translations = version->has_known_translations,
 	};
 }

@@ -1,23 +1,33 @@
-/* -e alloc: puts uprobes where each runtime refills a buffer, and gives each sample its class. */
+/* -e alloc: puts uprobes where each runtime refills a buffer, and keeps each process's ledger. */
 #include <unistd.h>
 
 #include "resolve/names/jit_names.h"
 #include "user/capture/host_checks.h"
 #include "user/record/source.h"
+#include "user/source/alloc/ledger.h"
 #include "user/source/alloc/uprobe_places.h"
 
 #define DEFAULT_FREQUENCY 4999
 #define DISCOVERY_FREQUENCY 99
 #define START_UP_TIME (2 * SECOND)
 #define UPROBE_PATH "/sys/bus/event_source/devices/uprobe"
-#define UNKNOWN_CLASS_NAME "[unknown class]"
+#define PAUSE_TIME (150 * MILLISECOND)
+#define MIN_PERCENT_TO_TELL 5
 #define UNFOUND_BUFFER_TEXT                                                                        \
 	"cannot tell how much was allocated: this build of V8 does not keep its buffers as Node 18 to 26 do"
+
+struct probed_target {
+	GPtrArray *uprobes; /* NULL until they are tried, and empty if that has failed */
+	uint16_t pauses;
+	uint64_t paused_until;
+	struct ledger *ledger;
+};
 
 struct alloc {
 	struct recorder *recorder;
 	const struct allocation_status *status;
-	GHashTable *uprobes; /* for each target that has been tried: an array, perhaps empty */
+	GHashTable *targets; /* probed_targets */
+	struct ledger_totals totals;
 	uint64_t probed_count;
 	char *refusal; /* why a process could not be probed, or NULL */
 };
@@ -61,13 +71,34 @@ static struct profile *new_profile(const struct record_options *options G_GNUC_U
 	return profile;
 }
 
+static void free_probed(void *data)
+{
+	struct probed_target *probed = data;
+
+	g_clear_pointer(&probed->uprobes, g_ptr_array_unref);
+	ledger_free(probed->ledger);
+	g_free(probed);
+}
+
+static struct probed_target *probed_of(struct alloc *alloc, struct target *target)
+{
+	struct probed_target *probed = g_hash_table_lookup(alloc->targets, target);
+
+	if (!probed) {
+		probed = g_new0(struct probed_target, 1);
+		probed->ledger = ledger_new(alloc->recorder, target, &alloc->totals);
+		g_hash_table_insert(alloc->targets, target, probed);
+	}
+	return probed;
+}
+
 static void *open_alloc(struct recorder *recorder, struct poller *poller G_GNUC_UNUSED)
 {
 	struct alloc *alloc = g_new0(struct alloc, 1);
 
 	alloc->recorder = recorder;
 	alloc->status = capture_source_state(recorder->capture);
-	alloc->uprobes = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	alloc->targets = g_hash_table_new_full(NULL, NULL, NULL, free_probed);
 	return alloc;
 }
 
@@ -75,7 +106,7 @@ static void close_alloc(void *state)
 {
 	struct alloc *alloc = state;
 
-	g_hash_table_unref(alloc->uprobes);
+	g_hash_table_unref(alloc->targets);
 	g_free(alloc->refusal);
 	g_free(alloc);
 }
@@ -85,7 +116,7 @@ static void note_refusal(struct alloc *alloc, const struct target *target, const
 {
 	const struct runtime *runtime = runtime_set_main(&target->runtimes);
 
-	if (alloc->refusal && !(runtime && runtime->uprobes))
+	if (alloc->refusal && !(runtime && runtime->allocations))
 		return;
 	g_free(alloc->refusal);
 	alloc->refusal = g_strdup_printf("cannot sample the allocations of pid %u: %s",
@@ -135,10 +166,30 @@ static bool check_result(void *state, GError **error)
 		"no HotSpot or Node process ran, so no allocations were sampled; give the target work, or record for longer");
 }
 
-static void report(void *state, struct capture_totals *totals G_GNUC_UNUSED)
+static void tell_of_share(const struct alloc *alloc, uint64_t bytes, const char *subject,
+			  const char *text)
+{
+	double share = bytes ? percent(bytes, alloc->totals.counted) : 0;
+	g_autofree char *line = g_strdup_printf("%.0f%% of the bytes %s", share, text);
+
+	if (share >= MIN_PERCENT_TO_TELL)
+		diagnostics_add(alloc->recorder->diagnostics, "hint", "", 0, subject, line);
+}
+
+static void report(void *state, struct capture_totals *totals)
 {
 	const struct alloc *alloc = state;
 
+	totals->taken += (uint64_t)alloc->totals.added_samples;
+	tell_of_share(
+		alloc, alloc->totals.without_site, "sites",
+		"are under " UNKNOWN_SITE_NAME
+		": their classes were measured, but those objects were seldom the ones that filled a buffer");
+	tell_of_share(alloc, alloc->totals.without_class, "classes",
+		      "are " UNKNOWN_CLASS_NAME ", as their classes could not be read in time");
+	tell_of_share(
+		alloc, alloc->totals.missed, "pauses",
+		"were allocated while the probes were paused to spare the program, and are shared out like those that came next");
 	if (alloc->status->pid_with_unfound_buffer)
 		diagnostics_add(alloc->recorder->diagnostics, "warning", "V8",
 				alloc->status->pid_with_unfound_buffer, "buffers",
@@ -154,49 +205,59 @@ static void warn(const struct alloc *alloc, const struct target *target, const c
 			target->process->pid, text, text);
 }
 
-/* False if the target had none. */
-static bool remove_uprobes(const struct alloc *alloc, const struct target *target)
+static void remove_uprobes(const struct alloc *alloc, GPtrArray *uprobes)
 {
-	GPtrArray *uprobes = g_hash_table_lookup(alloc->uprobes, target);
-	bool had_some = uprobes && uprobes->len;
-
 	while (uprobes && uprobes->len)
 		capture_detach_uprobe(alloc->recorder->capture,
 				      g_ptr_array_steal_index(uprobes, 0));
-	return had_some;
 }
 
 static bool place_uprobes(struct alloc *alloc, struct target *target, GError **error)
 {
 	struct uprobe_place places[MAX_UPROBES];
 	size_t count = uprobe_places_find(&target->runtimes, places, error);
-	GPtrArray *uprobes = g_ptr_array_new();
+	struct probed_target *probed = probed_of(alloc, target);
 
-	g_hash_table_insert(alloc->uprobes, target, uprobes);
+	probed->uprobes = g_ptr_array_new();
 	for (size_t i = 0; i < count; i++) {
-		uint64_t cookie =
-			(uint64_t)target->key.exec_id << UPROBE_KIND_BITS | places[i].kind;
+		union uprobe_cookie cookie = { .kind = (uint16_t)places[i].kind,
+					       .pauses = probed->pauses,
+					       .exec_id = target->key.exec_id };
 		struct uprobe *uprobe =
 			capture_attach_uprobe(alloc->recorder->capture, target->key.pid,
-					      places[i].fd, places[i].offset, cookie, error);
+					      places[i].fd, places[i].offset, cookie.bits, error);
 
 		if (!uprobe) {
-			remove_uprobes(alloc, target);
+			remove_uprobes(alloc, probed->uprobes);
 			return false;
 		}
-		g_ptr_array_add(uprobes, uprobe);
+		g_ptr_array_add(probed->uprobes, uprobe);
 	}
+	alloc->probed_count += count && !probed->pauses;
 	return count;
+}
+
+/* The length varies, so that a program's phases cannot keep step with the pauses. */
+static void pause_uprobes(const struct alloc *alloc, struct probed_target *probed)
+{
+	uint64_t now = clock_now(CLOCK_MONOTONIC);
+
+	remove_uprobes(alloc, probed->uprobes);
+	g_clear_pointer(&probed->uprobes, g_ptr_array_unref);
+	probed->pauses = probed->pauses % UINT16_MAX + 1;
+	probed->paused_until = now + PAUSE_TIME + hash_pair(now, 0) % PAUSE_TIME;
 }
 
 static void target_synced(void *state, struct target *target)
 {
 	struct alloc *alloc = state;
 	const struct capture *capture = alloc->recorder->capture;
+	const struct probed_target *probed = g_hash_table_lookup(alloc->targets, target);
 	g_autoptr(GError) error = NULL;
 
-	if (g_hash_table_contains(alloc->uprobes, target) || !target->is_included ||
-	    capture_uprobes_must_wait(capture))
+	if (probed && (probed->uprobes || clock_now(CLOCK_MONOTONIC) < probed->paused_until))
+		return;
+	if (!target->is_included || capture_uprobes_must_wait(capture))
 		return;
 
 	const char *obstacle = allocation_obstacle(&target->runtimes);
@@ -204,12 +265,10 @@ static void target_synced(void *state, struct target *target)
 	/* BPF must know the layout before the first hit. */
 	if (!obstacle && !target->settings.probes.active)
 		return;
-	if (!obstacle && place_uprobes(alloc, target, &error)) {
-		alloc->probed_count++;
+	if (!obstacle && place_uprobes(alloc, target, &error))
 		return;
-	}
-	if (capture_uprobes_must_wait(capture))
-		g_hash_table_remove(alloc->uprobes, target);
+	if (!obstacle && capture_uprobes_must_wait(capture))
+		g_clear_pointer(&probed_of(alloc, target)->uprobes, g_ptr_array_unref);
 	note_refusal(alloc, target, obstacle ? obstacle : error->message);
 	if (target->runtimes.count && (error || !is_starting(target->process)))
 		warn(alloc, target, obstacle ? obstacle : error->message);
@@ -219,14 +278,16 @@ static void target_synced(void *state, struct target *target)
 static void target_reset(void *state, struct target *target, bool has_gone)
 {
 	struct alloc *alloc = state;
+	struct probed_target *probed = g_hash_table_lookup(alloc->targets, target);
 
-	if (has_gone)
-		remove_uprobes(alloc, target);
-
-	const GPtrArray *uprobes = g_hash_table_lookup(alloc->uprobes, target);
-
-	if (uprobes && !uprobes->len)
-		g_hash_table_remove(alloc->uprobes, target);
+	if (!probed)
+		return;
+	if (has_gone) {
+		remove_uprobes(alloc, probed->uprobes);
+		g_hash_table_remove(alloc->targets, target);
+	} else if (probed->uprobes && !probed->uprobes->len) {
+		g_clear_pointer(&probed->uprobes, g_ptr_array_unref);
+	}
 }
 
 static bool is_in_program(const struct frame *frame)
@@ -250,74 +311,39 @@ static void edit_frames(GArray *frames)
 	}
 }
 
-/* Without a section, the class is unknown. */
-static void add_with_class(const struct alloc *alloc, struct target *target,
-			   struct pending_sample *pending, struct bytes section)
-{
-	struct symbolizer *symbolizer = alloc->recorder->symbolizer;
-	const struct allocation *allocation = section.data;
-	struct sample *sample = &pending->sample;
-	g_autofree char *class = NULL;
-
-	if (allocation) {
-		uint64_t size = allocation->object_size;
-
-		class = runtime_set_name_class(
-			&target->runtimes,
-			(struct bytes){ allocation + 1, section.size - sizeof(*allocation) });
-		if (size)
-			sample->objects = MAX((sample->value + size / 2) / size, 1);
-	}
-	sample->stack =
-		profile_add_call(symbolizer->profile, sample->stack,
-				 symbolize_marker(symbolizer, class ? class : UNKNOWN_CLASS_NAME));
-	pending_stacks_add(&target->samples, symbolizer, pending);
-}
-
-static uint64_t key_of(const struct record *record, const struct allocation *allocation)
-{
-	return hash_pair(record->tid, allocation->allocator);
-}
-
 static void take_sample(void *state, struct target *target, const struct record *record,
 			struct bytes section, struct pending_sample *sample)
 {
+	struct alloc *alloc = state;
+	struct probed_target *probed = probed_of(alloc, target);
 	const struct allocation *allocation = section.data;
+	const GArray *frames = unwinder_frames(alloc->recorder->unwinder);
 
-	if (allocation->is_too_frequent && remove_uprobes(state, target))
-		warn(state, target,
-		     "probing was stopped, as a thread needed a new buffer over 25,000 times in a second of CPU time; give it larger buffers, and do not use -XX:-UseTLAB or a heap profiler");
-	sample->sample.objects = MAX(sample->sample.value / MAX(allocation->object_size, 1), 1);
-	if (!allocation->allocator) {
-		add_with_class(state, target, sample, section);
-		return;
-	}
-
-	struct pending_sample *earlier =
-		pending_stacks_held(&target->samples, key_of(record, allocation));
-
-	if (earlier)
-		add_with_class(state, target, earlier, (struct bytes){ 0 });
-	pending_stacks_hold(&target->samples, key_of(record, allocation), sample);
+	if (allocation->is_too_frequent && allocation->pauses == probed->pauses)
+		pause_uprobes(alloc, probed);
+	ledger_add_sample(probed->ledger, record, section, sample,
+			  frames->len ? &g_array_index(frames, struct frame, 0) : NULL);
 }
 
-static void take_class(void *state, struct target *target, const struct record *record,
-		       struct bytes section)
+static void take_note(void *state, struct target *target, const struct record *record,
+		      struct bytes section)
 {
-	const struct allocation *allocation = section.data;
-	uint64_t key = key_of(record, allocation);
-	struct pending_sample *sample = pending_stacks_held(&target->samples, key);
+	ledger_add_note(probed_of(state, target)->ledger, record, section);
+}
 
-	if (!sample || sample->moment.time != allocation->sampled_at)
-		return;
-	add_with_class(state, target, sample, section);
-	g_hash_table_remove(target->samples.held, GSIZE_TO_POINTER(key));
+static void flush(void *state)
+{
+	FOR_EACH_VALUE (struct probed_target, probed, ((struct alloc *)state)->targets)
+		ledger_settle(probed->ledger);
 }
 
 static void give_up(void *state, struct target *target)
 {
-	FOR_EACH_VALUE (struct pending_sample, sample, target->samples.held)
-		add_with_class(state, target, sample, (struct bytes){ 0 });
+	const struct probed_target *probed =
+		g_hash_table_lookup(((struct alloc *)state)->targets, target);
+
+	if (probed)
+		ledger_give_up(probed->ledger);
 }
 
 const struct source alloc_source = {
@@ -332,7 +358,8 @@ const struct source alloc_source = {
 	.target_reset = target_reset,
 	.edit_frames = edit_frames,
 	.take_sample = take_sample,
-	.take_record = take_class,
+	.take_record = take_note,
+	.flush = flush,
 	.give_up = give_up,
 	.report = report,
 	.check_result = check_result,

@@ -11,7 +11,7 @@ const char *allocation_obstacle(const struct runtime_set *set)
 {
 	const struct runtime *runtime = runtime_set_main(set);
 
-	if (!runtime || !runtime->uprobes)
+	if (!runtime || !runtime->allocations)
 		return "it runs neither HotSpot nor Node";
 	return runtime->why_unreadable(set->instances[0].state);
 }
@@ -46,6 +46,7 @@ size_t uprobe_places_find(const struct runtime_set *set, struct uprobe_place pla
 			  GError **error)
 {
 	const struct runtime_instance *main = &set->instances[0];
+	const struct uprobe_symbol(*rows)[MAX_UPROBES] = main->runtime->allocations->uprobes;
 	const struct elf_file *file = main->file->elf;
 	g_autoptr(GHashTable) offsets =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -54,20 +55,20 @@ size_t uprobe_places_find(const struct runtime_set *set, struct uprobe_place pla
 	bool is_stripped = !elf_file_section_of_type(file, SHT_SYMTAB);
 	size_t count = 0;
 
-	for (size_t row = 0; main->runtime->uprobes[row]->name; row++) {
-		for (size_t i = 0; i < MAX_UPROBES && main->runtime->uprobes[row][i].name; i++)
-			g_ptr_array_add(names, (char *)main->runtime->uprobes[row][i].name);
+	for (size_t row = 0; rows[row]->name; row++) {
+		for (size_t i = 0; i < MAX_UPROBES && rows[row][i].name; i++)
+			g_ptr_array_add(names, (char *)rows[row][i].name);
 	}
 	g_ptr_array_add(names, NULL);
 	elf_symbols_visit(file, is_stripped ? SHT_DYNSYM : SHT_SYMTAB, CODE_SYMBOLS,
 			  (const char *const *)names->pdata, note_function, &search);
-	for (size_t row = 0; !count && main->runtime->uprobes[row]->name; row++)
-		count = place_row(main->runtime->uprobes[row], &search, places);
+	for (size_t row = 0; !count && rows[row]->name; row++)
+		count = place_row(rows[row], &search, places);
 	if (!count)
 		fail(error,
 		     is_stripped
 			     ? "%s is stripped of the symbols to probe; use a build that keeps them"
-			     : "%s lacks the functions to probe; use JDK 17 to 25, or Node 18 to 26",
+			     : "%s lacks the functions to probe; use JDK 8 to 27, or Node 18 to 26",
 		     mapped_file_short_name(main->file));
 	return count;
 }

@@ -2,6 +2,8 @@
 
 #include "user/runtime/interpreter/copies.h"
 #include "user/runtime/v8/frame_names.h"
+#include "user/runtime/v8/positions.h"
+#include "user/runtime/v8/shapes.h"
 
 #define INTERNAL "_ZN2v88internal"
 #define REFILL "16EnsureAllocationEiNS0_19AllocationAlignmentENS0_16AllocationOriginE"
@@ -15,6 +17,7 @@
 #define LIMIT_CHECK "NS0_21PerformHeapLimitCheckE"
 /* V8 turns an object with more properties into a dictionary. */
 #define MAX_TRANSITIONS 1024
+#define MAX_BLOCK_SIZE 512 /* of the code that leads up to a call */
 #define PROPERTIES_LENGTH_MASK 1023 /* the rest is a hash */
 
 static const struct uprobe_symbol uprobes[][MAX_UPROBES] = {
@@ -162,33 +165,52 @@ static bool read_class(void *state, uint64_t map, struct object_class *class)
 	return class->name;
 }
 
-/* The object's first store has the position that the call for its memory lacks. */
-static const struct inline_chain *site_of_first_store(struct v8 *v8,
-						      const struct js_function *function,
-						      const struct frame *frame)
+/*
+ * An instruction with no position seems to have that of the code before it. The call for more
+ * memory is out of line, so a jump lies between it and the instruction that the position is for.
+ */
+static bool has_own_position(const struct v8 *v8, const struct known_code *known, uint64_t call)
 {
-	struct frame store = *frame;
+	struct position_walk walk = position_walk_start(&v8->layout, known->positions);
+	uint8_t bytes[MAX_BLOCK_SIZE];
+	struct shape shape;
 
-	store.address = v8_after_first_store(&v8->heap, frame->address + 1);
-	return store.address ? v8_compiled_site(v8, function, &store) : NULL;
+	position_walk_to(&walk, call - known->code.start);
+
+	uint64_t start = known->code.start + walk.offset - 1;
+	uint64_t size = call + 1 - start;
+
+	if (!walk.offset || size > sizeof(bytes) ||
+	    !process_read(v8->heap.process, start, bytes, size))
+		return false;
+	for (size_t at = 0; at < size; at += shape.length) {
+		if (!shape_decode(bytes + at, size - at, &shape) ||
+		    (shape.kind != SHAPE_PLAIN && shape.kind != SHAPE_BRANCH))
+			return false;
+	}
+	return true;
 }
 
-/* Optimised code asks once for several objects, and any function in it may have made the others. */
+/* Optimised code asks once for several objects, and any line of it may have made the others. */
 static struct allocation_sites find_sites(void *state, const struct frame *frame)
 {
 	struct v8 *v8 = state;
 	struct known_code *known =
 		frame->site->tier->level >= TIER_MIDDLE ? code_cache_find(&v8->code, frame) : NULL;
 	struct js_function *function = known ? code_function(&v8->code, known) : NULL;
-	struct allocation_sites sites = { 0 };
 
 	if (!function)
-		return sites;
-	if (v8->layout.lacks_allocation_positions)
-		sites.first = site_of_first_store(v8, function, frame);
-	if (known->has_inlined || (known->inlinings && g_bytes_get_size(known->inlinings)))
-		sites.folded = v8_inexact_site(function);
-	return sites;
+		return (struct allocation_sites){ 0 };
+
+	const struct inline_chain *anywhere =
+		known->has_inlined || reader_of_bytes(known->inlinings).size || !known->positions
+			? v8_inexact_site(function)
+			: v8_site_in_tier(&function->compiled, function, "compiled");
+	bool is_misplaced = v8->layout.lacks_allocation_positions &&
+			    !has_own_position(v8, known, frame->address);
+
+	return (struct allocation_sites){ .first = is_misplaced ? anywhere : NULL,
+					  .folded = anywhere };
 }
 
 const struct allocation_ops v8_allocations = {

@@ -8,7 +8,7 @@
 
 #include <linux/types.h>
 
-#define MAX_WINDOW_SIZE 65536
+#define MAX_WINDOW_SIZE 32768
 #define MAX_HEADER_SIZE 24 /* of an object, up to the end of an array's length */
 
 /* A function of a runtime's that tells of allocations, by what its arguments are. */

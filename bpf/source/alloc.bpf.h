@@ -8,7 +8,10 @@
 #include "bpf/source/alloc_rate.bpf.h"
 #include "bpf/source/snapshot.bpf.h"
 
-#define SAMPLES_PER_WINDOW 20
+#define SAMPLES_PER_WINDOW 10
+/* A short recording needs about as many windows as a long one, so the first come faster. */
+#define FIRST_WINDOWS 4096
+#define SAMPLES_PER_FIRST_WINDOW 2
 #define MAX_HITS_IN_PERIOD 2500
 #define MAX_BUSY_PERIODS 10
 #define MAX_UPROBE_STACK_DEPTH (3 * STACK_PAGE_SIZE) /* a kernel stack has four pages or more */
@@ -22,6 +25,7 @@ struct {
 
 static struct byte_rate sample_rate = { 0 };
 static struct byte_rate window_rate = { 0 };
+static __u64 window_count = 0;
 
 /* The time since the uprobes were last put in. Times are the thread's CPU time. */
 struct stretch {
@@ -147,8 +151,9 @@ static __always_inline struct allocation_window choose_window(__u64 gap_size)
 /* The objects are copied now, since the next collection may be only a moment away. */
 __noinline int send_window(__u64 gap_start, __u64 gap_size, __u64 now)
 {
-	__u64 weight = thin_out(
-		weigh(&window_rate, source.interval * SAMPLES_PER_WINDOW, gap_size & -WORD, now));
+	__u64 samples = window_count < FIRST_WINDOWS ? SAMPLES_PER_FIRST_WINDOW : SAMPLES_PER_WINDOW;
+	__u64 weight =
+		thin_out(weigh(&window_rate, samples * source.interval, gap_size & -WORD, now));
 	struct draft *draft = weight ? claim_draft(false) : NULL;
 
 	if (!draft)
@@ -166,6 +171,7 @@ __noinline int send_window(__u64 gap_start, __u64 gap_size, __u64 now)
 	sent->record.size = __builtin_offsetof(struct window_record, bytes) + size;
 	sent->section = (struct section){ .kind = SECTION_SOURCE, .size = sizeof(window) + size };
 	sent->window = window;
+	window_count++;
 	if (ring && !bpf_probe_read_user(sent->bytes, AT_MOST(size, sizeof(sent->bytes)),
 					 (const void *)(gap_start + window.offset)))
 		bpf_ringbuf_output(ring, sent, AT_MOST(sent->record.size, sizeof(*sent)),

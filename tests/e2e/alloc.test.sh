@@ -75,15 +75,24 @@ test_sizes_and_rhythms_on_jdk() {
 	java_rhythms G1
 }
 
-test_sizes_and_rhythms_on_node() {
+# node_rhythms [OPTION...]
+node_rhythms() {
 	local class
-	record_allocations node /tmp/app/rhythms.js 600 steady folded sizes
+	record_allocations node "$@" /tmp/app/rhythms.js 600 steady folded sizes
 	expect_points ';Small$' ';(Small|Big)$' 26.7
 	expect_points ';Left$' ';(Left|Right)$' 50
 	expect_points ';Often$' ';(Often|array)$' 50
 	for class in Small Big Left Right Often; do
 		expect_made_only_by $class "(make)?$class [^;]*"
 	done
+}
+
+test_sizes_and_rhythms_on_node() {
+	node_rhythms
+}
+
+test_sizes_and_rhythms_under_maglev_on_node_from_24() {
+	node_rhythms --no-turbofan
 }
 
 test_allocations_on_node() {

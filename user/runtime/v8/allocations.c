@@ -206,8 +206,7 @@ static struct allocation_sites find_sites(void *state, const struct frame *frame
 		known->has_inlined || reader_of_bytes(known->inlinings).size || !known->positions
 			? v8_inexact_site(function)
 			: v8_site_in_tier(&function->compiled, function, "compiled");
-	bool is_misplaced = v8->layout.lacks_allocation_positions &&
-			    !has_own_position(v8, known, frame->address);
+	bool is_misplaced = !known->lacks_positions && !has_own_position(v8, known, frame->address);
 
 	return (struct allocation_sites){ .first = is_misplaced ? anywhere : NULL,
 					  .folded = anywhere };

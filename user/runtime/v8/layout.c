@@ -25,7 +25,6 @@ static const struct version {
 	uint32_t code_start;
 	uint16_t allocator_buffer;
 	uint16_t newest_large_object;
-	bool lacks_allocation_positions;
 	bool has_flags_in_position_deltas;
 	bool has_known_translations;
 	struct wasm_layout wasm;
@@ -35,7 +34,6 @@ static const struct version {
 	  .minor = 2,
 	  .allocator_buffer = 0xc8,
 	  .newest_large_object = 0xe0 + sizeof(pthread_mutex_t),
-	  .lacks_allocation_positions = true,
 	  .regexp_kind = 3,
 	  .code_deoptimization_data = 16,
 	  .wasm = { .tables = 24,
@@ -47,7 +45,6 @@ static const struct version {
 	  .minor = 3,
 	  .allocator_buffer = 0x50,
 	  .newest_large_object = 0x68 + sizeof(pthread_mutex_t),
-	  .lacks_allocation_positions = true,
 	  .regexp_kind = 3,
 	  .code_deoptimization_data = 16,
 	  .code_flags = 48,
@@ -247,7 +244,6 @@ static struct v8_layout whole_layout(struct constants *constants, const struct v
 			optional(constants, "DeoptimizationDataInliningPositionsIndex", 7),
 		.shared_is_wrapped = wrapped_index,
 		.has_flags_in_position_deltas = version->has_flags_in_position_deltas,
-		.lacks_allocation_positions = version->lacks_allocation_positions,
 		.has_known_translations = version->has_known_translations,
 	};
 }

@@ -61,7 +61,6 @@ struct v8_layout {
 	uint32_t inlinings_index;
 	bool shared_is_wrapped;
 	bool has_flags_in_position_deltas;
-	bool lacks_allocation_positions; /* TurboFan gives none to a call for more memory */
 	bool has_known_translations;
 };
 

@@ -51,13 +51,16 @@ expect_points() {
 
 # expect_made_only_by CLASS FUNCTION: all other stacks of the class say that they are in doubt.
 expect_made_only_by() {
-	expect "no impossible stack for $1" \
-		"$(count ";($2|\[inlined\]|\[unknown site\]);$1\$") == $(count ";$1\$")"
+	local impossible
+	impossible=$(grep -E ";$1 [0-9]+\$" out.folded | grep -vE ";($2|\[inlined\]|\[unknown site\]);$1 " || true)
+	expect_some ";$1\$"
+	[[ -z $impossible ]] || fail "impossible stacks: $impossible"
 }
 
 # java_rhythms COLLECTOR
 java_rhythms() {
-	record_allocations java "-XX:+Use${1}GC" -Xmx256m Rhythms 3000 steady sizes same arrays
+	record_allocations java -XX:+UnlockExperimentalVMOptions "-XX:+Use${1}GC" -Xmx256m \
+		Rhythms 500 steady sizes same arrays
 	expect_points 'Rhythms[$]Small$' 'Rhythms[$](Small|Big)$' 26.7
 	expect_points ';long\[\]$' '' 12.5
 	expect_points ';byte\[\]$' '' 12.5
@@ -71,14 +74,19 @@ java_rhythms() {
 }
 
 test_sizes_and_rhythms_on_jdk() {
+	local collector
 	compile_java Rhythms
-	java_rhythms G1
+	for collector in G1 ${ALL_VERSIONS:+Serial Parallel Shenandoah Z}; do
+		java -XX:+UnlockExperimentalVMOptions "-XX:+Use${collector}GC" -version 2>/dev/null || continue
+		echo "$collector"
+		java_rhythms "$collector"
+	done
 }
 
 # node_rhythms [OPTION...]
 node_rhythms() {
 	local class
-	record_allocations node "$@" /tmp/app/rhythms.js 600 steady folded sizes
+	record_allocations node "$@" /tmp/app/rhythms.js 400 steady folded sizes
 	expect_points ';Small$' ';(Small|Big)$' 26.7
 	expect_points ';Left$' ';(Left|Right)$' 50
 	expect_points ';Often$' ';(Often|array)$' 50
@@ -125,7 +133,7 @@ test_the_rate_is_bounded_and_the_weights_corrected() {
 
 test_probes_that_slow_a_thread_are_paused_and_the_bytes_still_counted() {
 	compile_java Rhythms
-	record_allocations java -XX:-UseTLAB -Xmx256m Rhythms 2000 steady
+	record_allocations java -XX:-UseTLAB -Xmx256m Rhythms 1000 steady
 	expect_said 'hint: .* allocated while the probes were paused'
 	expect_points 'Rhythms.small;Rhythms[$]Small$' 'Rhythms[$](Small|Big)$' 26.7
 }

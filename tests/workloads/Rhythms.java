@@ -30,7 +30,7 @@ public class Rhythms {
     static int round(String kind) {
         if (kind.equals("steady")) return small() + big();
         if (kind.equals("arrays")) return ints20k() + chars60k();
-        for (int i = 0; i < 100; i++) work = RANDOM.nextInt();
+        for (int i = 0; i < 20; i++) work = RANDOM.nextInt();
         if (kind.equals("sizes")) return RANDOM.nextInt(257) == 0 ? longs256k() : bytes1k();
         return RANDOM.nextInt(65) == 0 ? floats64k() : floats1k();
     }

@@ -6,6 +6,7 @@
 #define V8_PAGE_SIZE (256ULL << 10)
 #define ELEMENTS_OFFSET 16
 #define MAX_FOLDED_OBJECTS 16
+#define MAX_FOLDED_SIZE 2048
 
 struct v8_buffer {
 	__u64 start;
@@ -109,7 +110,10 @@ __noinline int pick_object(__u64 address, __u64 size, const struct v8_probe *lay
 		if (!step_in_request(&request))
 			break;
 	}
-	if (request.picked.size && request.rest.start == request.rest.end)
+	/* V8 can move a buffer's start past the object, which then is not the first in it. */
+	if (request.rest.start != request.rest.end && size - object->size > MAX_FOLDED_SIZE)
+		*object = (struct v8_object){ .size = size };
+	else if (request.rest.start == request.rest.end && request.picked.size)
 		*object = request.picked;
 	return 0;
 }

@@ -17,14 +17,14 @@ struct user_registers {
 };
 
 struct arguments {
-	__u64 at[4];
+	__u64 at[5];
 };
 
 static __always_inline struct arguments
 arguments_in(const volatile struct user_registers *registers)
 {
 	return (struct arguments){ { registers->x[0], registers->x[1], registers->x[2],
-				     registers->x[3] } };
+				     registers->x[3], registers->x[4] } };
 }
 
 static __always_inline bool has_interrupted_kernel(const struct bpf_perf_event_data *context)

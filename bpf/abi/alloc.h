@@ -56,7 +56,8 @@ struct allocation_outcome {
 	__u64 allocator;
 	__u64 sampled_at;
 	__u64 object_size; /* 0 if the request has failed, and will be made again */
-	__u64 is_folded;   /* compiled code has made the object along with the one that it asked for */
+	__u64 is_folded;   /* compiled code has made the object along with the one that it asked for
+			    */
 };
 
 /*

@@ -6,8 +6,8 @@
 #define SCRIPT_ID 64
 #define DEBUG_INFO_SCRIPT 24 /* it stands in for the script while a debugger is attached */
 #define REGEXP_DATA 24	     /* in a JSRegExp */
-#define MAP_WORDS_OFFSET 8 /* a byte: an instance's size, or 0 if that varies */
-#define LENGTH_OFFSET 12 /* in a string, and as the upper half of an array's small integer */
+#define MAP_WORDS_OFFSET 8   /* a byte: an instance's size, or 0 if that varies */
+#define LENGTH_OFFSET 12     /* in a string, and as the upper half of an array's small integer */
 #define ARRAY_HEADER_SIZE 16
 #define FIRST_NONSTRING_TYPE 128
 #define STRING_IS_ONE_BYTE 8 /* a bit of its type */

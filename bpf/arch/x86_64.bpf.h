@@ -20,7 +20,8 @@ struct arguments {
 static __always_inline struct arguments
 arguments_in(const volatile struct user_registers *registers)
 {
-	return (struct arguments){ { registers->di, registers->si, registers->dx, registers->cx, registers->r8 } };
+	return (struct arguments){ { registers->di, registers->si, registers->dx, registers->cx,
+				     registers->r8 } };
 }
 
 static __always_inline bool has_interrupted_kernel(const struct bpf_perf_event_data *context)

@@ -31,7 +31,8 @@ static __always_inline void add_gap(struct unseen *unseen, __u64 size)
 
 /*
  * The larger an object, the likelier it is the one that did not fit, so it can stand for what did.
- * But one that is larger than the gaps cannot be like anything in them, and leaves them to the next.
+ * But one that is larger than the gaps cannot be like anything in them, and leaves them to the
+ * next.
  */
 static __always_inline __u64 claim_gaps(struct unseen *unseen, __u64 object_size)
 {

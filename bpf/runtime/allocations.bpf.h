@@ -24,7 +24,8 @@ static __always_inline void note_hit(struct runtime_allocators *allocators,
 				     struct allocation_hit *hit, const struct probe_configs *probes)
 {
 	if (is_hotspot_hit(hit))
-		note_hotspot_hit(&allocators->hotspot, hit, (const void *)&probes->of[PROBE_HOTSPOT]);
+		note_hotspot_hit(&allocators->hotspot, hit,
+				 (const void *)&probes->of[PROBE_HOTSPOT]);
 	else
 		note_v8_hit(&allocators->v8, hit, (const void *)&probes->of[PROBE_V8]);
 }

@@ -77,7 +77,8 @@ static __always_inline void start_stretch(struct allocating_thread *thread,
 {
 	const struct stretch *last = &thread->stretch;
 	__u64 length = last->last_hit_at - last->started_at;
-	__u64 kibibytes = length ? (last->bytes >> 10) * (cpu_time - last->last_hit_at) / length : 0;
+	__u64 kibibytes =
+		length ? (last->bytes >> 10) * (cpu_time - last->last_hit_at) / length : 0;
 
 	thread->missed += note_pause(&thread->allocators, hit, kibibytes << 10);
 	thread->stretch = (struct stretch){ .pauses = pauses, .started_at = cpu_time };
@@ -151,7 +152,8 @@ static __always_inline struct allocation_window choose_window(__u64 gap_size)
 /* The objects are copied now, since the next collection may be only a moment away. */
 __noinline int send_window(__u64 gap_start, __u64 gap_size, __u64 now)
 {
-	__u64 samples = window_count < FIRST_WINDOWS ? SAMPLES_PER_FIRST_WINDOW : SAMPLES_PER_WINDOW;
+	__u64 samples =
+		window_count < FIRST_WINDOWS ? SAMPLES_PER_FIRST_WINDOW : SAMPLES_PER_WINDOW;
 	__u64 weight =
 		thin_out(weigh(&window_rate, samples * source.interval, gap_size & -WORD, now));
 	struct draft *draft = weight ? claim_draft(false) : NULL;
@@ -187,8 +189,7 @@ int note_allocation(struct user_registers *registers)
 		return 0;
 
 	union uprobe_cookie cookie = { .bits = bpf_get_attach_cookie(registers) };
-	struct allocation_hit hit = { .kind = cookie.kind,
-				      .arguments = arguments_in(registers) };
+	struct allocation_hit hit = { .kind = cookie.kind, .arguments = arguments_in(registers) };
 
 	if (!is_sampling || is_collectors_hit(&hit))
 		return 0;

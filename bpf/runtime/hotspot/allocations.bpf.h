@@ -32,9 +32,9 @@ static __always_inline __u64 look_at_tlab(struct range *room, const struct alloc
 	__u64 top = read_target_word(NULL, NULL, thread + layout->tlab_top);
 
 	if (top < room->start || top > room->end)
-		room->end = top ? read_target_word(NULL, NULL, thread + layout->tlab_end) +
-					    TLAB_RESERVE
-				: 0;
+		room->end =
+			top ? read_target_word(NULL, NULL, thread + layout->tlab_end) + TLAB_RESERVE
+			    : 0;
 	room->start = top;
 	return read_target_word(NULL, NULL, thread + layout->allocated_bytes) + top -
 	       read_target_word(NULL, NULL, thread + layout->tlab_start);

@@ -118,9 +118,8 @@ __noinline int pick_object(__u64 address, __u64 size, const struct v8_probe *lay
 	return 0;
 }
 
-static __always_inline void find_large_object(__u64 space, __u64 size,
-					      const struct v8_probe *layout,
-					      struct v8_object *object)
+static __always_inline void
+find_large_object(__u64 space, __u64 size, const struct v8_probe *layout, struct v8_object *object)
 {
 	if (!inspect_object(read_word(space + layout->newest_large_object), layout->map_type,
 			    object) ||

@@ -102,11 +102,11 @@
 	X(string_class, false,                                                                                                                    \
 	  "vmClasses::_klasses[static_cast<int>(vmClassID::String_klass_knum)] "                                                                  \
 	  "SystemDictionary::_well_known_klasses[SystemDictionary::String_klass_knum]")                                                           \
-	X(allocated_bytes, false, "Thread::_allocated_bytes") \
-	X(tlab, false, "Thread::_tlab") \
-	X(tlab_start, false, "ThreadLocalAllocBuffer::_start") \
-	X(tlab_top, false, "ThreadLocalAllocBuffer::_top") \
-	X(tlab_end, false, "ThreadLocalAllocBuffer::_end") \
+	X(allocated_bytes, false, "Thread::_allocated_bytes")                                                                                     \
+	X(tlab, false, "Thread::_tlab")                                                                                                           \
+	X(tlab_start, false, "ThreadLocalAllocBuffer::_start")                                                                                    \
+	X(tlab_top, false, "ThreadLocalAllocBuffer::_top")                                                                                        \
+	X(tlab_end, false, "ThreadLocalAllocBuffer::_end")                                                                                        \
 	X(class_layout, false, "Klass::_layout_helper")                                                                                           \
 	X(class_fields, false, "InstanceKlass::_fields")                                                                                          \
 	X(class_field_stream, false, "InstanceKlass::_fieldinfo_stream")                                                                          \

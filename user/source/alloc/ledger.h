@@ -14,7 +14,7 @@ struct ledger_totals {
 	uint64_t counted;
 	uint64_t without_site;
 	uint64_t without_class;
-	uint64_t missed; /* while the uprobes were out */
+	uint64_t missed;       /* while the uprobes were out */
 	int64_t added_samples; /* beyond those that BPF has counted */
 };
 

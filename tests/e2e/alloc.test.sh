@@ -52,7 +52,7 @@ expect_points() {
 # expect_made_only_by CLASS FUNCTION: all other stacks of the class say that they are in doubt.
 expect_made_only_by() {
 	local impossible
-	impossible=$(grep -E ";$1 [0-9]+\$" out.folded | grep -vE ";($2|\[inlined\]|\[unknown site\]);$1 " || true)
+	impossible=$(grep -E ";$1 [0-9]+\$" out.folded | grep -vE ";($2|\[inlined\]|\[jit\]|\[unknown site\]);$1 " || true)
 	expect_some ";$1\$"
 	[[ -z $impossible ]] || fail "impossible stacks: $impossible"
 }

@@ -13,6 +13,7 @@ struct heap {
 	uint64_t collector;
 	struct compression references;
 	struct compression classes;
+	uint32_t alignment;
 	bool has_compact_headers;
 	/* These are addresses of ZGC's variables, or 0. Only the generational one has a shift. */
 	uint64_t stale_bits;

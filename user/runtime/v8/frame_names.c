@@ -58,7 +58,7 @@ const struct inline_chain *v8_site_in_tier(struct inline_chain **site,
 }
 
 /* Code that could not be read may have been running anything that was inlined into it. */
-static const struct inline_chain *inexact_site(struct js_function *function)
+const struct inline_chain *v8_inexact_site(struct js_function *function)
 {
 	if (!function->inexact) {
 		function->inexact = inline_chain_new(tier_find("v8", "compiled"), 0, 2);
@@ -375,7 +375,7 @@ void v8_name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
 		v8_give_site(frame, site);
 	else if (function && cursor->was_interrupted &&
 		 (!is_listed || jit_name_tier(frame->code)->level >= TIER_MIDDLE))
-		v8_give_site(frame, inexact_site(function));
+		v8_give_site(frame, v8_inexact_site(function));
 	else if (function && !is_listed)
 		v8_give_site(frame, v8_site_in_tier(&function->compiled, function, "compiled"));
 	else if (probed && !frame->code)

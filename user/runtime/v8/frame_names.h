@@ -16,3 +16,6 @@ void v8_name_in_builtin(struct v8 *v8, const struct cursor *cursor, struct frame
 			uint64_t fp);
 void v8_name_in_compiled_code(struct v8 *v8, const struct cursor *cursor,
 			      const struct cursor *caller, struct frame *frame, uint64_t fp);
+
+/* Returns the function, with a marker for whatever it has inlined. */
+const struct inline_chain *v8_inexact_site(struct js_function *function);

@@ -99,7 +99,8 @@ test_sizes_and_rhythms_on_node() {
 	node_rhythms
 }
 
-test_sizes_and_rhythms_under_maglev_on_node_from_24() {
+test_sizes_and_rhythms_under_maglev() {
+	use_node 26
 	node_rhythms --no-turbofan
 }
 

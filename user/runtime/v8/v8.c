@@ -302,13 +302,6 @@ static const char *why_unreadable(void *state)
 	return ((const struct v8 *)state)->why_unsupported;
 }
 
-static char *name_class(void *state, struct bytes class)
-{
-	struct v8 *v8 = state;
-
-	return class.size ? v8_name_class(&v8->heap, *(const struct v8_class *)class.data) : NULL;
-}
-
 const struct runtime v8_runtime = {
 	.name = "v8",
 	.marker = "v8dbg_SmiTag",
@@ -325,7 +318,6 @@ const struct runtime v8_runtime = {
 	.probe = PROBE_V8,
 	.probe_tells_of_new_code = true,
 	.why_unreadable = why_unreadable,
-	.uprobes = v8_uprobes,
-	.name_class = name_class,
+	.allocations = &v8_allocations,
 	.heap_tracker = &node_heap_tracker,
 };

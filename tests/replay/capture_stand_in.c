@@ -138,6 +138,11 @@ struct thread_iterator *capture_iterate_threads(struct capture *capture)
 	return NULL;
 }
 
+struct thread_iterator *capture_iterate_signal_actions(struct capture *capture)
+{
+	return NULL;
+}
+
 struct uprobe *capture_attach_uprobe(struct capture *capture, uint32_t pid, int fd, uint64_t offset,
 				     uint64_t cookie, GError **error)
 {

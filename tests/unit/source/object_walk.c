@@ -64,9 +64,16 @@ static const char *walked(const uint64_t *words, size_t size, uint64_t extent)
 
 TEST(a_walk_starts_at_the_first_header_that_leads_to_another)
 {
-	const uint64_t words[] = { 7, PAIR, 0, 0, ARRAY, 2, PAIR, PAIR, PAIR, 0 };
+	const uint64_t words[] = { 7, PAIR, 0, 0, ARRAY, 2, PAIR, PAIR, ARRAY, 0 };
 
-	ck_assert_str_eq(walked(words, sizeof(words), sizeof(words)), "array 32;pair 16;");
+	ck_assert_str_eq(walked(words, sizeof(words), sizeof(words)), "array 32;array 16;");
+}
+
+TEST(fields_that_pass_for_a_small_object_make_up_no_class)
+{
+	const uint64_t words[] = { ARRAY, 0, PAIR, 0, PAIR, 0 };
+
+	ck_assert_str_eq(walked(words, sizeof(words), sizeof(words)), "pair 16;pair 16;");
 }
 
 TEST(an_object_counts_whole_unless_it_would_leave_the_gap)
@@ -79,16 +86,17 @@ TEST(an_object_counts_whole_unless_it_would_leave_the_gap)
 
 TEST(an_object_of_unsure_size_ends_at_the_next)
 {
-	const uint64_t words[] = { TABLE, 99999, 0, PAIR, 0, TABLE, 99999 };
+	const uint64_t words[] = { PAIR, 0, PAIR, 0, TABLE, 99999, 0, PAIR, 0, TABLE, 99999 };
 
-	ck_assert_str_eq(walked(words, sizeof(words), 240), "table 24;pair 16;table 200;");
+	ck_assert_str_eq(walked(words, sizeof(words), 272),
+			 "pair 16;pair 16;table 24;pair 16;table 200;");
 }
 
 TEST(data_costs_few_reads_and_known_classes_outlast_their_process)
 {
 	struct fake_runtime runtime = { 0 };
 	struct object_walker walker = { .ops = &ops, .runtime = &runtime };
-	const uint64_t pair[] = { PAIR, 0 };
+	const uint64_t pair[] = { PAIR, 0, PAIR, 0 };
 	uint64_t words[1000];
 
 	walked_by(&walker, pair, sizeof(pair), sizeof(pair));

@@ -8,10 +8,12 @@
 #define CLASS_LIFETIME SECOND
 /* Most words that could lead to a class do not, and each takes a read of the target to find out. */
 #define MAX_VAIN_READS 16
+#define MAX_SMALL_SIZE 256
 
 struct known_class {
 	struct object_class class;
 	uint64_t read_at;
+	bool was_expected; /* an object of it has been where one had to be */
 };
 
 struct walk {
@@ -19,13 +21,14 @@ struct walk {
 	const struct heap_copy *copy;
 	unsigned int vain_reads;
 	uint64_t last_address;
-	const struct object_class *last_class;
+	struct known_class *last_class;
 };
 
 struct found_object {
 	uint64_t start;
 	uint64_t end;
 	const struct object_class *class; /* NULL if there is none */
+	const bool *was_expected;	  /* its class's */
 };
 
 static void free_class(void *known)
@@ -35,14 +38,14 @@ static void free_class(void *known)
 }
 
 /* The last that was known of a class still serves when its process has gone. */
-static const struct object_class *find_class(struct walk *walk, uint64_t address, bool may_read)
+static struct known_class *find_class(struct walk *walk, uint64_t address, bool may_read)
 {
 	struct object_walker *walker = walk->walker;
 	struct known_class *known = g_hash_table_lookup(walker->classes, GSIZE_TO_POINTER(address));
 	struct object_class class = { 0 };
 
 	if (known ? walker->time < known->read_at + CLASS_LIFETIME : !may_read)
-		return known ? &known->class : NULL;
+		return known;
 	if (walker->ops->read_class(walker->runtime, address, &class)) {
 		if (!known) {
 			known = g_new0(struct known_class, 1);
@@ -56,7 +59,7 @@ static const struct object_class *find_class(struct walk *walk, uint64_t address
 		return NULL;
 	}
 	known->read_at = walker->time;
-	return &known->class;
+	return known;
 }
 
 static uint64_t size_of(const struct object_class *class, struct bytes object)
@@ -89,10 +92,12 @@ static struct found_object object_at(struct walk *walk, uint64_t start, bool is_
 	}
 	if (!walk->last_class)
 		return (struct found_object){ 0 };
+	walk->last_class->was_expected |= is_expected;
 
 	struct found_object found = { .start = start,
-				      .end = start + size_of(walk->last_class, object),
-				      .class = walk->last_class };
+				      .end = start + size_of(&walk->last_class->class, object),
+				      .class = &walk->last_class->class,
+				      .was_expected = &walk->last_class->was_expected };
 
 	return found.end <= copy->extent || found.class->is_size_unsure
 		       ? found
@@ -142,7 +147,9 @@ void object_walk(struct object_walker *walker, const struct heap_copy *copy, obj
 	while (object.class) {
 		struct found_object next = step(&walk, &object);
 
-		visit(object.class->name, object.end - object.start, context);
+		/* The last fields of an object can pass for a small one, of any class. */
+		if (*object.was_expected || object.end - object.start > MAX_SMALL_SIZE)
+			visit(object.class->name, object.end - object.start, context);
 		object = next;
 	}
 }

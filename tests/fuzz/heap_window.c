@@ -1,4 +1,5 @@
-/* Walks any bytes as a window on a heap in which most small numbers are classes, and weighs them. */
+/* Walks any bytes as a window on a heap in which most small numbers are classes, and weighs them.
+ */
 #include "tests/fuzz/common/fuzz.h"
 #include "user/runtime/interpreter/copies.h"
 #include "user/source/alloc/calibration.h"

@@ -7,7 +7,8 @@
 static void add_hits(struct calibration *calibration, const char *class, uint64_t size, int count)
 {
 	while (count--)
-		calibration_add_hit(calibration, calibration_stratum(calibration, class, size), GAP);
+		calibration_add_hit(calibration, calibration_stratum(calibration, class, size),
+				    GAP);
 }
 
 /* Each window has objects of 32 bytes in A, and of 88 in B. */
@@ -16,7 +17,8 @@ static void add_windows(struct calibration *calibration, double share_of_a, int 
 	uint64_t of_a = (uint64_t)(GAP / SCALE * share_of_a);
 
 	while (count--) {
-		calibration_add_object(calibration, calibration_stratum(calibration, "A", 32), of_a);
+		calibration_add_object(calibration, calibration_stratum(calibration, "A", 32),
+				       of_a);
 		calibration_add_object(calibration, calibration_stratum(calibration, "B", 88),
 				       (uint64_t)GAP / SCALE - of_a);
 		calibration_end_window(calibration, GAP, SCALE);

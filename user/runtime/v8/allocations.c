@@ -17,7 +17,7 @@
 #define LIMIT_CHECK "NS0_21PerformHeapLimitCheckE"
 /* V8 turns an object with more properties into a dictionary. */
 #define MAX_TRANSITIONS 1024
-#define MAX_BLOCK_SIZE 512 /* of the code that leads up to a call */
+#define MAX_BLOCK_SIZE 512	    /* of the code that leads up to a call */
 #define PROPERTIES_LENGTH_MASK 1023 /* the rest is a hash */
 
 static const struct uprobe_symbol uprobes[][MAX_UPROBES] = {
@@ -130,7 +130,8 @@ static uint64_t class_of(void *state G_GNUC_UNUSED, struct bytes object)
 	return is_heap_object(map) && map % TAGGED_WORD == 1 ? map : 0;
 }
 
-/* Most objects whose size varies are laid out as an array is, but not all have a type to tell by. */
+/* Most objects whose size varies are laid out as an array is, but not all have a type to tell by.
+ */
 static struct object_class varying_class(const struct v8_classes *classes, uint32_t type)
 {
 	struct object_class class = { .size = ARRAY_HEADER_SIZE,

@@ -3,8 +3,8 @@
 #include "user/runtime/runtime.h"
 #include "user/runtime/v8/allocations.h"
 #include "user/runtime/v8/frame_names.h"
-#include "user/runtime/v8/processor.h"
 #include "user/runtime/v8/inspector/tracker.h"
+#include "user/runtime/v8/processor.h"
 #include "user/runtime/v8/workers.h"
 #include "user/unwind/code_reader.h"
 

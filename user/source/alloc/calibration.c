@@ -151,8 +151,8 @@ static double reconcile(const struct calibration *all)
 
 static void divide_bytes(const struct calibration *all, struct stratum *stratum, double bytes)
 {
-	double limit = MAX_FACTOR * stratum->hit_bytes +
-		       HITS_OF_SLACK * all->hit_squares / all->hit_bytes;
+	double limit =
+		MAX_FACTOR * stratum->hit_bytes + HITS_OF_SLACK * all->hit_squares / all->hit_bytes;
 	double with_stacks = stratum->hit_bytes > 0 ? MIN(bytes, limit) : 0;
 
 	stratum->factor = stratum->hit_bytes > 0 ? with_stacks / stratum->hit_bytes : 1;
@@ -166,7 +166,8 @@ void calibration_solve(struct calibration *calibration)
 	for (guint i = 0; i < strata->len; i++)
 		((struct stratum *)strata->pdata[i])->factor = 1;
 	/* Windows tell nothing if most of what is in them cannot be read. */
-	if (calibration->hit_bytes <= 0 || calibration->found_bytes <= calibration->window_bytes / 2)
+	if (calibration->hit_bytes <= 0 ||
+	    calibration->found_bytes <= calibration->window_bytes / 2)
 		return;
 	for (guint i = 0; i < strata->len; i++)
 		estimate_share(calibration, strata->pdata[i]);
@@ -176,6 +177,7 @@ void calibration_solve(struct calibration *calibration)
 	for (guint i = 0; i < strata->len; i++) {
 		struct stratum *stratum = strata->pdata[i];
 
-		divide_bytes(calibration, stratum, stratum->estimate / sum * calibration->hit_bytes);
+		divide_bytes(calibration, stratum,
+			     stratum->estimate / sum * calibration->hit_bytes);
 	}
 }

@@ -64,9 +64,8 @@ static struct known_class *find_class(struct walk *walk, uint64_t address, bool 
 
 static uint64_t size_of(const struct object_class *class, struct bytes object)
 {
-	uint64_t length = class->element_size
-				  ? number_in(object, class->length_offset, sizeof(uint32_t))
-				  : 0;
+	uint64_t length =
+		class->element_size ? number_in(object, class->length_offset, sizeof(uint32_t)) : 0;
 	uint64_t size = class->size + (length & class->length_mask) * class->element_size;
 	uint64_t alignment = MAX(class->alignment, OBJECT_ALIGNMENT);
 

@@ -16,7 +16,7 @@ static bool read_class(void *state G_GNUC_UNUSED, uint64_t address, struct objec
 {
 	if (address % 5 == 0)
 		return false;
-	*class = (struct object_class){ .name = g_strdup_printf("%" PRIu64, address % 8),
+	*class = (struct object_class){ .name = g_strdup_printf("%" G_GUINT64_FORMAT, address % 8),
 					.size = address % 64,
 					.element_size = address / 128 * (address % 9),
 					.length_offset = address % 24,

@@ -81,8 +81,9 @@ __noinline int step_in_request(struct v8_request *request)
 	request->rest.start += object.size;
 	if (request->chosen - address >= object.size)
 		return true;
-	/* An object and its elements are from one place in the source, whichever comes first. */
-	object.is_folded = read_word(address + ELEMENTS_OFFSET) != request->first + HEAP_TAG &&
+	/* An object's elements are from its own place in the source, and so is an unrolled loop. */
+	object.is_folded = object.class.map != read_word(request->first) &&
+			   read_word(address + ELEMENTS_OFFSET) != request->first + HEAP_TAG &&
 			   read_word(request->first + ELEMENTS_OFFSET) != address + HEAP_TAG;
 	request->picked = object;
 	return true;

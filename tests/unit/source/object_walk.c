@@ -40,7 +40,7 @@ static const struct allocation_ops ops = { .class_of = class_of, .read_class = r
 
 static void list_object(const char *class, uint64_t size, void *list)
 {
-	g_string_append_printf(list, "%s %" PRIu64 ";", class, size);
+	g_string_append_printf(list, "%s %" G_GUINT64_FORMAT ";", class, size);
 }
 
 static const char *walked_by(struct object_walker *walker, const uint64_t *words, size_t size,

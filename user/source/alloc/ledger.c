@@ -313,17 +313,19 @@ static void count_stackless(struct ledger *ledger, const struct stratum *stratum
 	guint total = ledger->entries->len;
 	guint pieces = 1 + (guint)(stratum->stackless / calibration->hit_bytes * total);
 	double spacing = calibration->hit_bytes / pieces;
-	double next = spacing / 2;
+	double passed = spacing / 2;
+	guint given = 0;
 
 	for (guint i = 0; i < total; i++) {
-		guint here = 0;
+		passed += entries[i].unseen;
 
-		for (next -= entries[i].unseen; next < 0; next += spacing)
-			here++;
-		if (here)
+		guint due = MIN((guint)(passed / spacing), pieces);
+
+		if (due > given)
 			count_without_site(ledger, sample_of(ledger, &entries[i]), stratum,
-					   stratum->stackless * here / pieces *
+					   stratum->stackless * (due - given) / pieces *
 						   scale_of(ledger, &entries[i]));
+		given = due;
 	}
 }
 

@@ -192,6 +192,11 @@ static const struct replay_case cases[] = {
 	{ "arm64/native", NATIVE_CHAINS },
 	{ "arm64/jitdump", JITDUMP_CHAINS },
 	{ "arm64/wall", WALL_CHAINS },
+	{ "arm64/node18", NODE_AND_WASM_CHAINS },
+	{ "arm64/jdk17",
+	  { { "Calls.tiny2", "Calls.main;Calls.round;Calls.tiny;Calls.tiny1;Calls.tiny2" },
+	    { "vtable chunks", "Calls.round;Calls.shapes;vtable chunks" },
+	    { "__ieee754_pow", "Calls.main;Calls.round;Calls.math" } } },
 	{ "alloc-node", { { ";Point", "wl_main;wl_allocate" } } },
 	{ "alloc-jdk", { { "wl_allocate", "Varied.main;wl_allocate;Point" } } },
 };

@@ -1,11 +1,13 @@
 #include "user/runtime/v8/inspector/tracker.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
 #include "resolve/elf/symbols_by_name.h"
 #include "user/process/memory_room.h"
+#include "user/process/proc_files.h"
 #include "user/profile/retainers.h"
 #include "user/runtime/v8/inspector/channel.h"
 #include "user/runtime/v8/inspector/preload.h"
@@ -20,6 +22,8 @@
 #define WORKER_MEMORY (64 * MIB)
 /* Collections take at most one part in so many of the time. */
 #define PAUSE_RATIO 50
+/* They also make V8 compile much of a server again, which takes some times the pause. */
+#define BUSY_PAUSE_RATIO 300
 #define MIN_POLL_INTERVAL (200 * MILLISECOND)
 #define FIRST_PAUSE_PER_MIB MILLISECOND
 #define NOTABLE_PAUSE (100 * MILLISECOND)
@@ -52,6 +56,9 @@ struct session {
 	uint64_t asked_at; /* 0 unless an answer is due */
 	uint64_t judged_at;
 	uint64_t next_poll_at;
+
+	uint64_t cpu_time; /* of the main thread, at cpu_time_at */
+	uint64_t cpu_time_at;
 
 	uint64_t poll_count;
 	uint64_t last_pause;
@@ -156,6 +163,20 @@ static void note_birth(void *state, struct heap_feed *feed, uint64_t id, struct 
 		g_array_append_val(session->objects, object);
 }
 
+/* The ratio follows how much of the time since the last call the main thread has been running. */
+static uint64_t pause_ratio(struct session *session, uint64_t now)
+{
+	g_autoptr(GString) text =
+		proc_read(process_open_proc(session->process, "schedstat", O_RDONLY));
+	uint64_t cpu_time = text ? g_ascii_strtoull(text->str, NULL, 10) : 0;
+	uint64_t elapsed = MAX(now - session->cpu_time_at, 1);
+	uint64_t used = text ? MIN(cpu_time - session->cpu_time, elapsed) : elapsed;
+
+	session->cpu_time = cpu_time;
+	session->cpu_time_at = now;
+	return MAX((uint64_t)((double)used / (double)elapsed * BUSY_PAUSE_RATIO), PAUSE_RATIO);
+}
+
 static void take_survivors(struct session *session, struct heap_feed *feed, struct message *message)
 {
 	uint64_t now = MAX(clock_now(CLOCK_REALTIME), session->asked_at);
@@ -176,8 +197,10 @@ static void take_survivors(struct session *session, struct heap_feed *feed, stru
 			objects[kept++] = objects[i];
 	}
 	g_array_set_size(session->objects, kept);
-	session->next_poll_at =
-		session->judged_at + MAX(session->last_pause * PAUSE_RATIO, MIN_POLL_INTERVAL);
+
+	uint64_t gap = session->last_pause * pause_ratio(session, now);
+
+	session->next_poll_at = session->judged_at + MAX(gap, MIN_POLL_INTERVAL);
 	if (session->snapshot)
 		return;
 	session->poll_count++;
@@ -193,6 +216,7 @@ static void take_start(struct session *session, struct heap_feed *feed)
 		session->heap_size / MIB, (double)pause / SECOND);
 
 	session->has_started = true;
+	pause_ratio(session, clock_now(CLOCK_REALTIME));
 	session->next_poll_at = clock_now(CLOCK_REALTIME) + pause * PAUSE_RATIO;
 	if (pause >= NOTABLE_PAUSE)
 		feed->say(feed, "note", text);

@@ -41,11 +41,12 @@ static bool read_endpoint(const char **at, struct in6_addr *address, uint16_t *p
 
 bool tcp_parse_line(const char *line, struct tcp_socket *socket)
 {
-	const char *at = strchr(line, ':');
+	const char *colon = strchr(line, ':');
+	const char *at = colon ? colon + 1 : "";
 	struct in6_addr remote;
 	char *end;
 
-	if (!at++ || !read_endpoint(&at, &socket->address, &socket->port) ||
+	if (!read_endpoint(&at, &socket->address, &socket->port) ||
 	    !read_endpoint(&at, &remote, &socket->remote_port))
 		return false;
 	socket->is_listening = strtoul(at, &end, 16) == TCP_LISTEN;

@@ -281,6 +281,7 @@ static void edit_frames(GArray *frames)
 	if (is_allocation_of_a_poll(frames))
 		g_array_set_size(frames, 0);
 	alloc_source.edit_frames(frames);
+	drop_allocator_frames(frames);
 	for (guint i = 0; i < frames->len; i++)
 		g_array_index(frames, struct frame, i).may_change = false;
 }

@@ -69,6 +69,27 @@ bool is_allocation_of_a_poll(const GArray *frames)
 	return false;
 }
 
+static bool is_in_engine(const struct frame *frame)
+{
+	struct native_symbol symbol = { 0 };
+
+	if (frame->source == FRAME_NATIVE)
+		native_names_find(frame_file(frame)->names, frame->file_address, &symbol);
+
+	g_autofree char *name = symbol.name;
+
+	return name && (g_str_has_prefix(name, "_ZN2v8") || g_str_has_prefix(name, "_ZNK2v8"));
+}
+
+void drop_allocator_frames(GArray *frames)
+{
+	guint count = 0;
+
+	while (count + 1 < frames->len && is_in_engine(&g_array_index(frames, struct frame, count)))
+		count++;
+	g_array_remove_range(frames, 0, count);
+}
+
 struct uprobe *probe_sampling_function(struct recorder *recorder, struct target *target,
 				       const struct runtime_instance *instance, GError **error)
 {

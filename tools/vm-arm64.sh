@@ -10,7 +10,7 @@ declare -rA ARM64_PACKAGES=([node]=nodejs [java]=openjdk-17-jdk-headless [php]=p
 built=build/arm64 console_port=ttyAMA0
 roots=()
 ((${#kernels[@]})) || kernels=(6.1 6.12-16k)
-default_suites=(native_stacks perf_maps 'roots:threads|fibers|false_roots|signal_stack' processes containers wall)
+default_suites=(vm/arm64 native_stacks perf_maps 'roots:threads|fibers|false_roots|signal_stack' processes containers wall)
 # The board has one port, which is the console. The guest numbers the others from 0.
 emulator=(qemu-system-aarch64 -M virt -m 3G -cpu neoverse-n1)
 [[ ! $pac ]] || emulator+=(-cpu 'max,pauth-impdef=on,sve-max-vq=2')

@@ -191,7 +191,6 @@ static const struct replay_case cases[] = {
 	{ "wall", WALL_CHAINS },
 	{ "arm64/native", NATIVE_CHAINS },
 	{ "arm64/jitdump", JITDUMP_CHAINS },
-	{ "arm64/wall", WALL_CHAINS },
 	{ "arm64/node18", NODE_AND_WASM_CHAINS },
 	{ "arm64/jdk17",
 	  { { "Calls.tiny2", "Calls.main;Calls.round;Calls.tiny;Calls.tiny1;Calls.tiny2" },

@@ -84,10 +84,13 @@ $(BUILD)/generated/%.pb-c.h: %.proto
 $(SCHEMAS:=.o): %.o: %.h
 	$(CC) $(SOURCE_FLAGS) $(CPPFLAGS) $(CFLAGS) -fPIC -c -o $@ $(<:.h=.c)
 
+# install_manual DIRECTORY: the pages keep their folders, so that their links hold.
+install_manual = find docs tools/examples -type f ! -name '*.class' -print0 | xargs -0 -I {} install -D -m 644 {} $1/{}
+
 install: all
 	install -D -m 755 $(BUILD)/jitprof $(DESTDIR)$(PREFIX)/bin/jitprof
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof LICENSE NOTICE README.md
-	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof/docs docs/*
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/doc/jitprof LICENSE NOTICE README.md CHANGELOG.md
+	$(call install_manual,$(DESTDIR)$(PREFIX)/share/doc/jitprof)
 
 uninstall:
 	rm -f $(DESTDIR)$(PREFIX)/bin/jitprof

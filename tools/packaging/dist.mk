@@ -41,7 +41,7 @@ dist: static $(EXTRAS)
 	rm -rf $(DIST)/$(RELEASE)
 	install -D -m 755 -t $(DIST)/$(RELEASE) $(STATIC)/jitprof
 	install -m 644 -t $(DIST)/$(RELEASE) LICENSE $(STATIC)/NOTICE README.md CHANGELOG.md $(EXTRAS)
-	install -D -m 644 -t $(DIST)/$(RELEASE)/docs $$(find docs -maxdepth 1 -type f)
+	$(call install_manual,$(DIST)/$(RELEASE))
 	$(FILL_UNIT) > $(DIST)/$(RELEASE)/jitprof.service
 	tar -C $(DIST) --owner=0 --group=0 --mode=go=u-w --sort=name -czf $(DIST)/$(RELEASE).tar.gz $(RELEASE)
 	rm -r $(DIST)/$(RELEASE)

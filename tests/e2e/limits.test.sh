@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Each side of the limits in docs/limits.md that take a whole program to reach.
+# Each side of the limits that take a whole program to reach. docs/internals/limits.md lists them.
 
 SPINNING='(;spin[a-z_]*)*$'
 

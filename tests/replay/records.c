@@ -86,7 +86,7 @@ struct capture_batch *batch_decode(const uint8_t *bytes, size_t size, GHashTable
 	struct capture_batch *batch = g_new(struct capture_batch, 1);
 
 	if (saved->header_size != sizeof(struct record))
-		g_error("the fixture's records have another layout; see docs/replay.md");
+		g_error("the fixture has records of another layout; see docs/internals/testing.md");
 	*batch = (struct capture_batch){
 		.time = saved->time,
 		.changes = g_ptr_array_new_with_free_func(g_free),

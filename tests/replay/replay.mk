@@ -1,4 +1,4 @@
-# The replay tests, and the tool that records their fixtures. docs/replay.md describes them.
+# The replay tests, and the tool that records their fixtures. docs/internals/testing.md describes them.
 REPLAY := $(BUILD)/tests/replay
 REPLAY_COMMON := $(addprefix $(REPLAY)/,calls.o fixture.o host.o pipeline.o records.o)
 REPLAY_CAPTURE := $(filter $(BUILD)/user/capture/%,$(OBJECTS))

@@ -6,7 +6,7 @@
  * A new processor is a folder user/arch/NAME, where NAME starts the output of `cc -dumpmachine`,
  * and one line below. The folder defines all that this file declares. Its registers.h defines what
  * x86_64/registers.h does, but for the registers other than CPU_PC, CPU_SP and CPU_FP.
- * docs/development.md lists what else a processor needs.
+ * docs/internals/extending.md lists what else a processor needs.
  */
 #pragma once
 

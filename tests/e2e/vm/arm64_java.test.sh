@@ -19,8 +19,10 @@ test_the_known_chain() {
 
 test_prologues_adapters_and_stubs() {
 	compile_java Calls
-	record -F 499 -- java "${SIGNING[@]}" -XX:-Inline -XX:CompileCommand=quiet \
-		-XX:CompileCommand=exclude,Calls::tiny2 -XX:CompileCommand=exclude,Calls::passer Calls 2
+	start_with_input java "${SIGNING[@]}" -XX:-Inline -XX:CompileCommand=quiet \
+		-XX:CompileCommand=exclude,Calls::tiny2 -XX:CompileCommand=exclude,Calls::passer Calls 1000
+	record -F 499 -d 2 -p "$TARGET"
+	kill_target
 	wrong_calls >wrong
 	[[ ! -s wrong ]] || fail "wrong callers in: $(sed 's/^.*JavaMain.*;call_stub;Calls.main/main/' wrong)"
 	expect_share 99 "$TO_MAIN;Calls.main" '^java;\[truncated\]|Calls[.$]'
@@ -29,10 +31,11 @@ test_prologues_adapters_and_stubs() {
 test_threads_have_their_names_and_what_they_wait_for() {
 	compile_java Blocked
 	start_with_input java "${SIGNING[@]}" Blocked
-	record -e wall -d 0.8 -p "$TARGET" --split thread
+	record -e wall -d 2 -p "$TARGET" --split thread
 	kill_target
 	expect_share 100 ';java.lang.Thread.run;.*Blocked.want;Blocked.enter;' Blocked.enter
-	expect_share 100 '^java/http-nio-8080-exec-1-[0-9]+;[^[].*;Blocked.enter;.waiting for Blocked[$]Account.;' Blocked.enter
+	# Where a thread has its record is learnt from the first samples.
+	expect_share 90 '^java/http-nio-8080-exec-1-[0-9]+;[^[].*;Blocked.enter;.waiting for Blocked[$]Account.;' Blocked.enter
 	expect "99% whole and named" "$(counter truncated) + $(counter unnamed) <= $(counter samples) / 100"
 }
 

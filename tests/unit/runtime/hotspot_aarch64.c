@@ -197,3 +197,35 @@ TEST(the_record_of_a_barrier_is_not_taken_for_an_exit)
 
 	expect_interpreted(lines, "aaload");
 }
+
+TEST(an_adapter_pushes_registers_around_the_frame_of_a_barrier)
+{
+	static const struct line lines[] = {
+		{ 0xd10083ff, "x30 sp+0" },	     /* sub sp, sp, #32 */
+		{ 0xd61f0100, "x30 sp+32" },	     /* br x8 */
+		{ 0xa9bf7fea, "x30 sp+0" },	     /* stp x10, xzr, [sp, #-16]! */
+		{ 0xa9bf7bfd, "x30 sp+16" },	     /* stp x29, x30, [sp, #-16]! */
+		{ 0x910003fd, "x30 sp+32" },	     /* mov x29, sp */
+		{ 0xa9bf33e8, "[x29+8] x29+32 fp" }, /* stp x8, x12, [sp, #-16]! */
+		{ 0x910003bf, "[x29+8] x29+32 fp" }, /* mov sp, x29 */
+		{ 0xa8c17bfd, "[x29+8] x29+32 fp" }, /* ldp x29, x30, [sp], #16 */
+		{ 0xa8c17fea, "x30 sp+16" },	     /* ldp x10, xzr, [sp], #16 */
+		{ 0x910003f3, "x30 sp+0" },	     /* mov x19, sp */
+		{ 0xd10043ff, "x30 x19+0" },	     /* sub sp, sp, #16 */
+		{ 0xd61f0100, "x30 x19+0" },	     /* br x8 */
+		{ 0 },
+	};
+	uint32_t words[MAX_LINES];
+	struct code_reader code = { .process = process_new(0, NULL) };
+	struct blob blob = { 0 };
+
+	code.process->memory_fd = text_file("");
+	append_bytes(code.process->memory_fd, words, assemble(lines, words));
+	for (size_t i = 0; lines[i].exit; i++) {
+		g_autofree char *exit =
+			describe(adapter_exit_rule(&code, &blob, i * sizeof(*words)));
+
+		require(!strcmp(exit, lines[i].exit), "line %zu has %s", i, exit);
+	}
+	process_unref(code.process);
+}

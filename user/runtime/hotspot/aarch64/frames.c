@@ -79,6 +79,15 @@ static bool has_saved_link_register(const struct walk *walk)
 	       arch_code_address(saved) == arch_code_address(cursor->registers[CPU_LR]);
 }
 
+/* C1's stub for exceptions pushes x30 and the exception, and then the pair of a call of C. */
+static bool leave_unwinding_stub(const struct walk *walk)
+{
+	struct exit_rule rule = exit_above(CPU_SP, RECORD_SIZE, false);
+
+	rule.sp_offset = (int32_t)(2 * RECORD_SIZE);
+	return strstr(walk->blob->name, "unwind_exception") && walk_try_rule(walk, rule, true);
+}
+
 /* A stub that has a frame has its record at the top, but only some tell their size. */
 bool leave_stub(struct walk *walk)
 {
@@ -91,6 +100,8 @@ bool leave_stub(struct walk *walk)
 		return true;
 	if (walk_leave_by_reading_code(walk) ||
 	    (was_interrupted && walk_try_rule(walk, frameless_exit_rule(), true)))
+		return true;
+	if (!was_interrupted && leave_unwinding_stub(walk))
 		return true;
 	return (walk_has_frame_within(walk, MAX_STUB_FRAME_SIZE) &&
 		walk_try_rule(walk, exit_by_frame_pointer(), true)) ||

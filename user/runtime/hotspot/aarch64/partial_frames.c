@@ -131,9 +131,35 @@ static bool saves_callers_sp(uint32_t word)
 	return word == (0x910003e0 | CPU_X13) || word == (0x910003e0 | CPU_X19);
 }
 
+/* Follows the code from the start of one way through an adapter. */
+static struct exit_rule exit_rule_after(const uint32_t *words, size_t count)
+{
+	struct exit_rule by_record = exit_by_frame_pointer();
+	bool has_frame = false;
+	int64_t record = 0;
+	int64_t sp = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (saves_callers_sp(words[i]))
+			return exit_in_registers(CPU_LR, bits_of(words[i], 0, 5));
+		if (sets_frame_pointer(words[i])) {
+			has_frame = true;
+			record = sp;
+		} else if (words[i] == WORD_FP_TO_SP) {
+			sp = record;
+		} else {
+			has_frame &= words[i] != WORD_POP_RECORD;
+			follow_sp(words[i], &sp);
+		}
+	}
+	by_record.sp_offset = (int32_t)-record;
+	return has_frame ? by_record : exit_by_link_register((uint64_t)-sp);
+}
+
 /*
- * The way into the interpreter has a frame while the VM patches the call site, and then makes room
- * for the arguments. The way out of it may move sp too, but an interpreted caller does not need sp.
+ * The way into the interpreter pushes registers for the collector's barrier, has a frame while it
+ * calls the VM, and then makes room for the arguments. The way out of it may move sp too, but an
+ * interpreted caller does not need sp.
  */
 struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *blob, uint64_t pc)
 {
@@ -142,16 +168,11 @@ struct exit_rule adapter_exit_rule(struct code_reader *code, const struct blob *
 	size_t count = process_read(code->process, start, words, pc - start)
 			       ? (pc - start) / INSTRUCTION_SIZE
 			       : 0;
+	size_t first = count;
 
-	while (count-- && !is_indirect_jump(words[count]) && words[count] != WORD_POP_RECORD) {
-		if (saves_callers_sp(words[count]))
-			return exit_in_registers(CPU_LR, bits_of(words[count], 0, 5));
-		if (sets_frame_pointer(words[count]))
-			return exit_by_frame_pointer();
-		if (words[count] == WORD_PUSH_RECORD)
-			return exit_above(CPU_SP, WORD_SIZE, true);
-	}
-	return frameless_exit_rule();
+	while (first && !is_indirect_jump(words[first - 1]))
+		first--;
+	return exit_rule_after(words + first, count - first);
 }
 
 uint64_t direct_call_target(struct process *process, uint64_t pc)

@@ -4,7 +4,8 @@
 #include "bpf/base/base.bpf.h"
 #include "vmlinux/aarch64.h"
 
-#define RED_ZONE_SIZE 0
+/* There is none, but probes read the two words below a frame record, which may lie at sp. */
+#define RED_ZONE_SIZE 16
 #define USER_ADDRESS_BITS 48
 #define PSTATE_EXCEPTION_LEVEL 0xc
 #define PSTATE_32_BIT 0x10

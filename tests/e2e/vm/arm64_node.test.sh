@@ -6,21 +6,20 @@ source "$ROOT/tests/e2e/node.test.sh"
 
 FROM_START='^[^;]*;_start;__libc_start_main[^;]*;[^;]*;node::Start;.*'
 
-# Node takes a second to start here. The samples from before BPF knows that it is V8 are left out,
-# since jitprof takes too long over libnode to name them afterward.
+# Node takes about a second to start here.
 record_warm() {
 	"$@" 200 &
 	TARGET=$!
 	await has_used "$TARGET" 1300
-	record -F 499 -d 2.5 -p "$TARGET" -o all.pb.gz
+	record -F 499 -d 2.5 -p "$TARGET" ${SPLIT:+--split "$SPLIT"}
 	kill_target
-	jitprof report all.pb.gz --since +0.5s ${SPLIT:+--split "$SPLIT"} -o out.folded 2>messages
-	expect "99% whole and named" "$(count '\[(truncated|jit)\]') <= $(count .) / 100"
+	cat messages
 }
 
 test_the_known_chain() {
 	record_warm node /tmp/app/chain.js
 	expect_share 99 "$FROM_START;$CHAIN;wl_(leaf /tmp/app/chain.js:4|native /tmp/app/chain.js:10)" ';wl_leaf |;wl_native '
+	expect_whole_and_named
 }
 
 test_prologues_and_epilogues() {
@@ -30,6 +29,7 @@ test_prologues_and_epilogues() {
 	expect "no caller skipped or invented" "$(misplaced_calls) == 0"
 	expect_share 99 "$FROM_START;run /tmp/app/calls.js:14" 'calls.js:([3-9]|1[0-9]) '
 	expect_some ';t_a_a [^;]* \[(maglev|turbofan)\]'
+	expect_whole_and_named
 }
 
 test_a_synchronous_read() {

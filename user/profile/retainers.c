@@ -9,18 +9,41 @@ uint32_t retainers_add_reference(struct profile *profile, struct reference refer
 	return intern_table_add(&profile->heap->references, &reference) + 1;
 }
 
-/* Gives the length of the path with the step, which takes it back to an equal one if it has that.
+/* Gives the length of the path up to and with its last equal step, or 0 if it has none. */
+static size_t find_last(const struct reference *path, size_t length, struct reference step)
+{
+	while (length &&
+	       (path[length - 1].holder != step.holder || path[length - 1].field != step.field))
+		length--;
+	return length;
+}
+
+/*
+ * Maps, arrays and closures are all alike, so two on a path are no sign of a loop, and what lies
+ * between them may be the very field that leaks. So a path is cut back only over steps that it
+ * still has afterwards, or over the other links of one class, as in a tree.
  */
+static bool is_loop(const struct reference *path, size_t kept, size_t length)
+{
+	bool is_element = !strcmp(path[kept - 1].field, "[]");
+
+	for (size_t i = kept; i < length; i++) {
+		bool is_link = !is_element && path[i].holder == path[kept - 1].holder;
+
+		if (!is_link && !find_last(path, kept, path[i]))
+			return false;
+	}
+	return true;
+}
+
+/* Gives the length of the path with the step, which takes it back to an equal one in a loop. */
 static size_t extend(struct reference *path, size_t length, struct reference step)
 {
-	/* Arrays are all alike, so two on a path are no sign of a loop. */
-	bool is_element = !strcmp(step.field, "[]");
+	size_t kept = find_last(path, length, step);
 
-	for (size_t i = is_element && length ? length - 1 : 0; i < length; i++) {
-		if (path[i].holder == step.holder && path[i].field == step.field) {
-			path[i].is_repeated = true;
-			return i + 1;
-		}
+	if (kept && is_loop(path, kept, length)) {
+		path[kept - 1].is_repeated = true;
+		return kept;
 	}
 	if (length == MAX_PATH_LENGTH) {
 		size_t middle = MAX_PATH_LENGTH / 2;

@@ -252,6 +252,34 @@ TEST(objects_are_followed_through_a_shrink)
 	assert_contains(folded(profile, LIVE_BYTES), " 1073741824\n");
 }
 
+static size_t length_of_path(const struct path_step *steps, size_t count)
+{
+	g_autoptr(profile_t) profile = one_site();
+	size_t length = 0;
+
+	for (uint32_t last = retainers_add_path(profile, steps, count); last != NO_REFERENCE;
+	     last = heap_reference(profile->heap, last)->parent)
+		length++;
+	return length;
+}
+
+TEST(the_field_between_two_maps_stays_and_true_loops_are_folded)
+{
+	static const struct path_step nested[] = { { "Map", "table" },
+						   { "User", "sessions" },
+						   { "Map", "table" } };
+	struct path_step tree[30];
+	struct path_step ring[30];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(tree); i++) {
+		tree[i] = (struct path_step){ "Node", i % 3 ? "right" : "left" };
+		ring[i] = (struct path_step){ i % 2 ? "Link" : "Item", "next" };
+	}
+	ck_assert_uint_eq(length_of_path(nested, G_N_ELEMENTS(nested)), 3);
+	ck_assert_uint_eq(length_of_path(tree, G_N_ELEMENTS(tree)), 2);
+	ck_assert_uint_eq(length_of_path(ring, G_N_ELEMENTS(ring)), 2);
+}
+
 TEST(a_linked_list_is_one_step_and_a_long_path_loses_its_middle)
 {
 	g_autoptr(profile_t) profile = one_site();

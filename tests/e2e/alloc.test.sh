@@ -22,7 +22,7 @@ java_allocations() {
 	expect "no buffer that a brief thread left empty" "$(count Allocate.brief) <= 500 * 1024"
 	expect_share 99 ';Allocate.main;Allocate[.][a-z]+;[^;]*$'
 	jitprof report out.pb.gz >view 2>messages
-	expect_in view '^Allocated: about [45][.][0-9] GiB in [345]([.][0-9]+)?e[+]07 objects'
+	expect_in view '^Allocated: about [45][.][0-9] GiB in [345][0-9]{7} objects'
 	gzip -dc out.pb.gz >raw
 	expect_in raw alloc_space
 	expect_in raw alloc_objects

@@ -1,5 +1,7 @@
 #include "user/format/text/text.h"
 
+#include <inttypes.h>
+
 #include "user/format/text/callers.h"
 #include "user/format/text/diff.h"
 #include "user/format/text/functions.h"
@@ -112,8 +114,8 @@ static void write_totals(const struct profile *profile, GString *out)
 	if (profile->sums.objects) {
 		g_autofree char *size = size_text(all);
 
-		g_string_append_printf(out, "Allocated: about %s in %.3g objects\n\n", size,
-				       (double)profile->sums.objects);
+		g_string_append_printf(out, "Allocated: about %s in %" PRIu64 " objects\n\n", size,
+				       profile->sums.objects);
 		return;
 	}
 	if (by_state[STATE_COUNT] == all || strcmp(profile->value_unit, "nanoseconds") != 0) {

@@ -174,6 +174,10 @@ test_every_task_page_is_followed() {
 	done
 }
 
+test_links_and_anchors_hold() {
+	node "$ROOT/tests/e2e/check_links.js" "$ROOT"
+}
+
 test_options_page_has_every_command_and_option() {
 	local command word
 	for command in '' $(jitprof --help | sed -n 's/^  jitprof \([a-z]\+\) .*/\1/p'); do

@@ -63,10 +63,10 @@ expect_right_generations() {
 
 QUICKLY=(-F 499 --interval 0.1)
 
-# start_jit NAME: it has samples in every interval, at a fraction of a core. Sets JIT.
+# start_jit NAME: it has samples in every interval, at a fraction of a core, for as long as a test may last. Sets JIT.
 start_jit() {
 	local words
-	read -ra words <<<"$(printf 'run 0 10 sleep 20 %.0s' {1..5000})"
+	read -ra words <<<"$(printf 'run 0 10 sleep 20 %.0s' {1..10000})"
 	fake_jit rename "$1" compile 0 "code_of_$1" touch "$1.started" "${words[@]}" &
 	JIT=$!
 	await test -e "$1.started"

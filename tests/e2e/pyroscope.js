@@ -107,6 +107,7 @@ const FAULTS = {
   429: pushFailure(429, 'resource_exhausted: Maximum active series limit exceeded'),
   'old-429': pushFailure(422, 'resource_exhausted: push rate limit exceeded'), // before Pyroscope 2.2
   internal: pushFailure(422, 'internal: something broke'),
+  401: new Refusal(401, 'authentication error'),
   503: new Refusal(503, 'no healthy upstream'),
   alloy: new Refusal(422, 'Unprocessable Entity'),
   reject: pushFailure(422, 'invalid_argument: not to my taste'),

@@ -11,6 +11,7 @@ struct launcher {
 	const char *with_value;
 	const char *without_value; /* long options; a short one is taken to have none */
 	const char *subcommands;
+	char module_option; /* its value stands for the script */
 };
 
 static const struct launcher launchers[] = {
@@ -24,17 +25,24 @@ static const struct launcher launchers[] = {
 	  .with_value = " -r --require --import --loader --experimental-loader -C --conditions "
 			"--title --env-file --input-type --inspect-port ",
 	  .without_value = " --enable-source-maps --no-warnings --no-deprecation --inspect " },
-	{ .names = " bun deno ",
-	  .inline_code = " -e --eval -p --print eval ",
-	  .with_value = " -r --preload -c --config --cwd ",
+	{ .names = " bun ",
+	  .inline_code = " -e --eval -p --print ",
+	  .with_value = " -r --preload -c --config --cwd -d -l ",
+	  .subcommands = " run " },
+	{ .names = " deno ",
+	  .inline_code = " eval ",
+	  .with_value = " --preload -c --config -L ",
 	  .subcommands = " run serve " },
-	{ .names = " python pypy ", .inline_code = " -c ", .with_value = " -W -X " },
+	{ .names = " python pypy ",
+	  .inline_code = " -c ",
+	  .with_value = " -W -X ",
+	  .module_option = 'm' },
 	{ .names = " ruby ",
 	  .inline_code = " -e ",
 	  .with_value = " -r -I -C -E ",
 	  .without_value = " --yjit --zjit --jit " },
-	{ .names = " php ", .inline_code = " -r -R -S ", .with_value = " -d -c -z -t " },
-	{ .names = " perl ", .inline_code = " -e -E ", .with_value = " -I " },
+	{ .names = " php ", .inline_code = " -r -R -B -E -S ", .with_value = " -d -c -z -t " },
+	{ .names = " perl ", .inline_code = " -e -E ", .with_value = " -I -M -m " },
 	{ .names = " luajit ", .inline_code = " -e ", .with_value = " -l -j " },
 	{ .names = " julia ", .inline_code = " -e -E --eval ", .with_value = " -t -p -J -L -C " },
 	{ .names = " dotnet mono ", .subcommands = " exec " },
@@ -87,21 +95,30 @@ bool is_launcher(const char *program)
 	return launcher_called(program);
 }
 
-/* Short options can be joined, as in -uc, and a long one can have its code after a sign. */
+/* Short options can be joined, as in -uc. Returns the rest from the first that takes a value. */
+static const char *first_with_value(const struct launcher *launcher, const char *argument)
+{
+	/* Only Java and .NET have no inline code, and their options are words after one dash. */
+	if (argument[0] != '-' || !launcher->inline_code)
+		return "";
+	for (const char *next = argument + 1; g_ascii_isalnum(*next); next++) {
+		const char option[] = { '-', *next, '\0' };
+
+		if (is_in(launcher->inline_code, option) || is_in(launcher->with_value, option) ||
+		    *next == launcher->module_option)
+			return next;
+	}
+	return "";
+}
+
+/* A long option can have its code after a sign. */
 static bool starts_inline_code(const struct launcher *launcher, const char *argument)
 {
 	g_autofree char *name = g_strndup(argument, strcspn(argument, "="));
+	const char joined[] = { '-', *first_with_value(launcher, argument), '\0' };
 
-	if (!strcmp(argument, "-") || is_in(launcher->inline_code, name))
-		return true;
-	if (argument[0] != '-' || !g_ascii_isalpha(argument[1]))
-		return false;
-
-	const char first[] = { '-', argument[1], '\0' };
-	const char last[] = { '-', argument[strlen(argument) - 1], '\0' };
-
-	return is_in(launcher->inline_code, first) ||
-	       (!is_in(launcher->with_value, first) && is_in(launcher->inline_code, last));
+	return !strcmp(argument, "-") || is_in(launcher->inline_code, name) ||
+	       is_in(launcher->inline_code, joined);
 }
 
 static bool may_have_value(const struct launcher *launcher, const char *argument)
@@ -124,10 +141,14 @@ struct script command_line_script(const char *program, const GPtrArray *argument
 
 	for (guint i = 1; launcher && i < arguments->len; i++) {
 		const char *argument = arguments->pdata[i];
+		const char *joined = first_with_value(launcher, argument);
+		bool is_module = *joined && *joined == launcher->module_option;
 
 		if (starts_inline_code(launcher, argument))
 			break;
-		if (is_in(launcher->with_value, argument)) {
+		if (is_module && joined[1])
+			return (struct script){ .text = joined + 1, .is_certain = true };
+		if (is_in(launcher->with_value, argument) || (strlen(joined) == 1 && !is_module)) {
 			i++;
 			is_in_doubt = false;
 		} else if (strchr("-@", *argument) || is_in(launcher->subcommands, argument)) {

@@ -36,6 +36,11 @@ TEST(a_command_gives_its_jar_class_or_script)
 		{ "php8.2 -c php.ini -d a=b artisan queue:work", "artisan" },
 		{ "dotnet exec Shop.Api.dll", "Shop.Api" },
 		{ "bun run index.ts", "index.ts" },
+		{ "deno run -r main.ts secret", "main.ts" },
+		{ "java -Dapp com.shop.Main secret", "com.shop.Main" },
+		{ "python3 -umcelery secret", "celery" },
+		{ "python3 -uW ignore app.py", "app.py" },
+		{ "perl -w -Mfeature app.pl secret", "app.pl" },
 	};
 
 	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
@@ -54,6 +59,10 @@ TEST(no_other_argument_becomes_a_name)
 		"python3 - secret",
 		"ruby -ne code secret",
 		"php -r code secret",
+		"php -B secret",
+		"perl -0777pe secret",
+		"perl -leprint secret",
+		"python3 -ucpass secret",
 		"java @options secret",
 		"psql secret",
 		"node",

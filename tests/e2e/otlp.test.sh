@@ -176,6 +176,20 @@ test_a_client_certificate() {
 	expect_in server/requests ^200
 }
 
+# With a proxy variable, libcurl sends it. The server says 100 Continue before it hangs.
+test_a_reply_that_breaks_off_after_an_interim_one_loses_nothing() {
+	start_server
+	set_mode hang
+	http_proxy=$URL OTEL_EXPORTER_OTLP_HEADERS=Expect=100-continue OTEL_EXPORTER_OTLP_TIMEOUT=500 \
+		start_agent -F 999 --interval 0.1 -- fake_jit spin 30 await go
+	await has_requests ^hang 1
+	await grep -qE 'cannot push|rejected' messages
+	set_mode
+	touch go
+	wait "$AGENT"
+	expect_not_in messages rejected
+}
+
 test_a_request_that_is_too_large_is_halved() {
 	start_server
 	echo 3000 >server/max-body

@@ -70,8 +70,10 @@ static void read_reply(struct bridge *bridge, struct http_reply *reply)
 	g_autoptr(GString) retry_after = bridge_read(bridge);
 	g_autoptr(GString) body = bridge_read(bridge);
 	g_autoptr(GString) failure = bridge_read(bridge);
+	long last_status = g_ascii_strtoll(status->str, NULL, 10);
 
-	reply->status = g_ascii_strtoll(status->str, NULL, 10);
+	/* If a reply breaks off after 100 Continue, libcurl gives that as its status. */
+	reply->status = last_status >= 200 ? last_status : 0;
 	reply->retry_after = parse_retry_after(retry_after->str);
 	g_string_append_len(reply->body, body->str, (gssize)body->len);
 	if (!reply->status)

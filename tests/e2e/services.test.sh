@@ -18,6 +18,7 @@ test_a_service_is_its_variable_or_its_script_and_nothing_else_is_stored() {
 	jitprof diff all.pb.gz all.pb.gz --label 'service_name=~^(the|chain)' --label service_name!=chain.js --split service -o out.folded
 	expect_not_in out.folded '^(chain|node)'
 	expect_in out.folded '^the shop;'
+	expect_refusal 2 'is not a label' jitprof report all.pb.gz --label 'service_name!=~^the'
 	jitprof report all.pb.gz --label zone=north 2>messages && fail "an unknown label was taken"
 	expect_said "no sample has the label 'zone'; choose from .*executable, .*service_name"
 }

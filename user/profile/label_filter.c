@@ -54,7 +54,7 @@ bool label_filter_add(struct label_filter **filter, const char *text, GError **e
 	const char *sign = strchr(text, '=');
 	bool excludes = sign && sign > text && sign[-1] == '!';
 
-	if (!sign || sign - excludes == text)
+	if (!sign || sign - excludes == text || (excludes && sign[1] == '~'))
 		return fail(error, "'%s' is not a label; give KEY=VALUE, KEY!=VALUE or KEY=~REGEX",
 			    text);
 	if (!*filter)

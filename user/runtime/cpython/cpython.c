@@ -13,6 +13,7 @@ struct cpython {
 	uint64_t load_bias;
 	struct cpython_threads threads;
 	struct tls_place thread_state;
+	struct pthread_keys keys;
 	struct function_table *functions;
 };
 
@@ -28,17 +29,6 @@ static void *load(struct mapped_file *file)
 	return g_memdup2(&build, sizeof(build));
 }
 
-static bool uses_musl(const struct process *process)
-{
-	FOR_EACH_MAPPING (mapping, &process->space) {
-		if (strstr(mapping->path, "musl") && strstr(mapping->path, ".so") &&
-		    (strstr(mapping->path, "/ld-musl") ||
-		     g_str_has_suffix(mapping->path, "/libc.so")))
-			return true;
-	}
-	return false;
-}
-
 static void *attach(struct process *process, const struct mapping *mapping, const void *loaded)
 {
 	struct cpython *python = g_new(struct cpython, 1);
@@ -48,9 +38,6 @@ static void *attach(struct process *process, const struct mapping *mapping, cons
 				    .load_bias = mapping_load_bias(mapping),
 				    .functions = function_table_new() };
 	python->threads.runtime = python->load_bias + python->build.runtime;
-	if (python->build.thread_state.model == TLS_NONE)
-		python->threads.keys =
-			uses_musl(process) ? &musl_pthread_keys : &glibc_pthread_keys;
 	return python;
 }
 
@@ -79,6 +66,9 @@ static void plan_reads(void *state, struct plan_builder *plan)
 
 	if (!python->build.layout)
 		return;
+	if (python->build.thread_state.model == TLS_NONE && !threads->keys &&
+	    pthread_keys_find(python->process, &python->keys))
+		threads->keys = &python->keys;
 	if (!threads->keys && !threads->place &&
 	    tls_place_find(&python->build.thread_state, python->process, python->load_bias,
 			   &python->thread_state))

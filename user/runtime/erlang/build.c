@@ -78,9 +78,18 @@ static GArray *operands_of(const struct elf_file *elf, struct function_part func
 {
 	uint8_t code[SEARCHED_SIZE];
 	size_t size = elf_file_read(elf, function.start, code, MIN(function.size, sizeof(code)));
+	GArray *operands = erlang_operands_in((struct bytes){ .data = code, .size = size },
+					      function.start, kind);
+	const GElf_Shdr *table = elf_file_section(elf, ".got");
 
-	return erlang_operands_in((struct bytes){ .data = code, .size = size }, function.start,
-				  kind);
+	/* A slot of the global offset table stands for the variable that it points at. */
+	for (guint i = 0; kind == OPERAND_VARIABLE && table && i < operands->len; i++) {
+		uint64_t *address = &g_array_index(operands, uint64_t, i);
+
+		if (*address - table->sh_addr < table->sh_size)
+			elf_file_read(elf, *address, address, sizeof(*address));
+	}
+	return operands;
 }
 
 static uint64_t first_operand(const struct elf_file *elf, struct function_part function,
@@ -165,7 +174,8 @@ static const char *why_refused(const struct erlang_build *build,
 	if (!uses_glibc(build->file->elf))
 		return "is not built for glibc, so jitprof cannot read it";
 	for (size_t i = 0; i < FIRST_OPTIONAL_SYMBOL; i++) {
-		if (!symbols[i].start)
+		if (!symbols[i].start &&
+		    (i != FRAME_LAYOUT || erlang_processor.runs_on_erlang_stack))
 			return "lacks a symbol that leads to its frames";
 	}
 	if (!build->variables[ERLANG_RANGES] || !build->variables[ERLANG_SCHEDULER_KEY] ||

@@ -1,6 +1,7 @@
 #include "user/runtime/erlang/by_map.h"
 
 #include "user/runtime/erlang/emulator.h"
+#include "user/runtime/erlang/processor.h"
 #include "user/runtime/interpreter/copies.h"
 
 #define SEARCHED_SIZE 2048
@@ -61,7 +62,7 @@ void erlang_plan_reads_for_map(struct plan_builder *plan, struct process *proces
 		code_start = MIN(code_start, mapping->start);
 		code_end = MAX(code_end, mapping->end);
 	}
-	if (!jit_tables_count(process) || !code_end)
+	if (!erlang_processor.runs_on_erlang_stack || !jit_tables_count(process) || !code_end)
 		return;
 	plan_constant(plan, CODE_START, code_start);
 	plan_constant(plan, CODE_END, code_end);
@@ -115,7 +116,14 @@ bool erlang_step_by_map(struct other_stack *other, struct unwinder *unwinder, st
 {
 	uint64_t pointer;
 
-	if (frame->mapping->backing != BACKING_JIT || !frame->code)
+	if (frame->mapping->backing != BACKING_JIT)
+		return false;
+	/* There the frame pointers lead past all of Erlang's frames, to the scheduler's. */
+	if (!erlang_processor.runs_on_erlang_stack) {
+		*step = is_named(frame, "global::process_main") ? STEP_ROOT : STEP_FAILED;
+		return true;
+	}
+	if (!frame->code)
 		return false;
 	if (cursor->snapshot != &other->snapshot)
 		join_copies(other, cursor);

@@ -3,6 +3,7 @@
 
 #include "user/process/memory.h"
 #include "user/runtime/erlang/build.h"
+#include "user/runtime/interpreter/pthread_keys.h"
 
 #define ERLANG_NAME "erlang"
 #define NO_EPOCH UINT64_MAX
@@ -11,6 +12,7 @@ struct emulator {
 	struct process *process;
 	const struct erlang_layout *layout;
 	uint64_t variables[ERLANG_VARIABLE_COUNT]; /* their addresses in the process */
+	struct pthread_keys keys;
 };
 
 /* Returns 0 if the word cannot be read. */

@@ -61,6 +61,11 @@ static void plan_reads(void *state, struct plan_builder *plan)
 		erlang_plan_reads_for_map(plan, erlang->emulator.process);
 		return;
 	}
+	if (!erlang->has_keys)
+		erlang->has_keys =
+			pthread_keys_find(erlang->emulator.process, &erlang->emulator.keys);
+	if (!erlang->has_keys)
+		return;
 
 	uint64_t epoch = emulator_epoch(&erlang->emulator);
 	uint64_t now = clock_now(CLOCK_MONOTONIC);

@@ -32,7 +32,11 @@ enum {
 	FUNCTION_MFA = 16,
 	MFA_SIZE = 24,
 	FUNCTION_ENTRY = 40,
+#ifdef ARCH_aarch64
+	FUNCTION_BODY = FUNCTION_ENTRY, /* The prologue also pushes the return address. */
+#else
 	FUNCTION_BODY = 48,
+#endif
 
 	ATOM_SEGMENTS = 120,
 	ATOM_SEGMENT_BITS = 10,

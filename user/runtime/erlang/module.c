@@ -134,14 +134,7 @@ static uint64_t end_of_last_function(const struct beam_module *module,
 	struct bytes code = beam_module_bytes_from(module, last->body);
 
 	code.size = last->end - last->body;
-
-	g_autoptr(GArray) states = erlang_stack_states(code, false);
-
-	for (guint i = states->len; i--;) {
-		if (g_array_index(states, struct stack_state, i).is_on_native_stack)
-			return last->body + g_array_index(states, struct stack_state, i).offset;
-	}
-	return last->end;
+	return last->body + erlang_last_native_call(code);
 }
 
 /* A module's own stubs come before and after its functions. */
@@ -286,7 +279,7 @@ struct stack_state beam_module_state_at(const struct beam_module *module,
 	guint low = 0;
 
 	if (address < function->body)
-		return (struct stack_state){ 0 };
+		return erlang_state_outside_bodies;
 	code.size = MIN(code.size, function->end - function->body);
 	if (!function->states)
 		function->states = erlang_stack_states(code, has_frame_pointers);

@@ -1,12 +1,10 @@
 #include "user/runtime/erlang/reads.h"
 
-#include "user/runtime/interpreter/pthread_keys.h"
+#include "user/runtime/erlang/processor.h"
 
 /* How far the stack may have grown beyond the pointer in the process's structure. */
 #define USUAL_GROWTH 256
 #define MAX_GROWTH (64 * 1024)
-/* Native code saves a register within so many words of its first frames. */
-#define SAVED_WORDS 16
 
 enum variable {
 	SCRATCH = PLAN_FIRST_VARIABLE,
@@ -53,7 +51,7 @@ static void load_variable(struct plan_builder *plan, uint8_t to, const struct em
 
 static void copy_process(struct plan_builder *plan, const struct emulator *emulator)
 {
-	const struct pthread_keys *keys = &glibc_pthread_keys;
+	const struct pthread_keys *keys = &emulator->keys;
 	const struct erlang_layout *layout = emulator->layout;
 
 	load_variable(plan, SCRATCH, emulator, ERLANG_SCHEDULER_KEY);
@@ -75,12 +73,11 @@ static void copy_process(struct plan_builder *plan, const struct emulator *emula
 }
 
 /*
- * Under a light helper, the stack's pointer is in the frame pointer's register, or native code has
+ * Under a light helper, the stack's pointer is in a register, or native code has
  * saved that. Only unwinding tells which, so the copy starts at the lowest likely value.
  */
 static void find_start_under_native_code(struct plan_builder *plan)
 {
-	plan_load(plan, NATIVE_STACK, SCHEDULER, SCHEDULER_REGISTERS);
 	plan_load(plan, LAST_WORD, NATIVE_STACK, -(int32_t)WORD_SIZE);
 	plan_set(plan, START, HIGH, 0);
 	plan_set(plan, LIKELY_START, HIGH, -USUAL_GROWTH);
@@ -93,8 +90,8 @@ static void find_start_under_native_code(struct plan_builder *plan)
 	plan_jump_if(plan, SCRATCH, PLAN_IF_BELOW, LOW, HAS_FLOOR);
 	plan_set(plan, LOW, SCRATCH, 0);
 	plan_label(plan, HAS_FLOOR);
-	plan_register(plan, WORD, CPU_FP);
-	plan_set(plan, AT, NATIVE_STACK, -SAVED_WORDS * (int32_t)WORD_SIZE);
+	plan_register(plan, WORD, erlang_processor.kept_register);
+	plan_set(plan, AT, NATIVE_STACK, -erlang_processor.saved_words * (int32_t)WORD_SIZE);
 	plan_label(plan, TRY_POINTER);
 	plan_jump_if(plan, LOW, PLAN_IF_NOT_BELOW, WORD, NEXT_POINTER);
 	plan_jump_if(plan, WORD, PLAN_IF_NOT_BELOW, START, NEXT_POINTER);
@@ -110,8 +107,15 @@ static void find_start_under_native_code(struct plan_builder *plan)
 static void copy_stack(struct plan_builder *plan)
 {
 	plan_set(plan, LAST_WORD, PLAN_ZERO, 0);
-	plan_register(plan, START, CPU_SP);
+	plan_load(plan, NATIVE_STACK, SCHEDULER, SCHEDULER_REGISTERS);
+	plan_register(plan, START, erlang_processor.stack_register);
 	plan_set(plan, LIKELY_START, START, 0);
+	/* Native code may have a pointer into the heap in that register. */
+	if (!erlang_processor.runs_on_erlang_stack) {
+		plan_register(plan, LAST_WORD, erlang_processor.link_register);
+		plan_register(plan, SCRATCH, erlang_processor.base_register);
+		plan_jump_if(plan, SCRATCH, PLAN_IF_UNEQUAL, NATIVE_STACK, IN_NATIVE_CODE);
+	}
 	plan_jump_if(plan, START, PLAN_IF_BELOW, OTHER, IN_NATIVE_CODE);
 	plan_jump_if(plan, END, PLAN_IF_NOT_BELOW, START, HAS_START);
 	plan_label(plan, IN_NATIVE_CODE);

@@ -188,22 +188,76 @@ static enum cause add_callers(struct walk *walk, uint64_t slot, bool is_in_stub)
 	return slot == end && is_in_stub ? CAUSE_NONE : why_cut(walk, slot);
 }
 
-static bool find_stack_pointer(const struct walk *walk, struct place place, uint64_t address,
-			       uint64_t *pointer)
+static bool is_in_heap(const struct walk *walk, uint64_t address)
 {
 	const struct erlang_layout *layout = walk->erlang->emulator.layout;
 
+	return address >= word_in(walk->process, layout->process_heap) &&
+	       address <= word_in(walk->process, layout->process_heap_end);
+}
+
+static bool find_stack_pointer(const struct walk *walk, struct place place, uint64_t address,
+			       uint64_t *pointer)
+{
 	*pointer = cursor_sp(walk->cursor);
-	if (*pointer >= word_in(walk->process, layout->process_heap) &&
-	    *pointer <= word_in(walk->process, layout->process_heap_end))
+	if (is_in_heap(walk, *pointer))
 		return true;
 
 	struct stack_state state = state_at(walk, place, address);
+	bool is_kept = state.is_kept_in_register &&
+		       cursor_get(walk->cursor, erlang_processor.kept_register, pointer);
 
-	if (state.is_kept_in_register)
-		return cursor_get(walk->cursor, CPU_FP, pointer);
+	/* A stub can be jumped to after the stack has moved, and before it has loaded the register.
+	 */
+	if (is_kept && (erlang_processor.runs_on_erlang_stack || is_in_heap(walk, *pointer)))
+		return true;
 	*pointer = word_in(walk->process, PROCESS_STACK_TOP);
-	return state.is_on_native_stack;
+	return state.is_on_native_stack && state.is_kept_in_register == is_kept;
+}
+
+/* Returns a return address that need not be on the Erlang stack, or 0. */
+static uint64_t find_link(const struct walk *walk, struct place place, uint64_t address)
+{
+	uint64_t link = 0;
+	uint64_t base;
+
+	if (erlang_processor.runs_on_erlang_stack)
+		return 0;
+	if (!is_stub(place, NULL) && !state_at(walk, place, address).is_return_in_register)
+		return 0;
+	/* The outermost stub has saved the register in the first word of its native frame. */
+	if (cursor_get(walk->cursor, erlang_processor.base_register, &base) &&
+	    cursor_sp(walk->cursor) < base)
+		cursor_read(walk->cursor, base - WORD_SIZE, &link);
+	else
+		cursor_get(walk->cursor, erlang_processor.link_register, &link);
+	return link;
+}
+
+static uint64_t next_return_address(struct walk *walk, uint64_t slot)
+{
+	uint64_t word;
+
+	for (; read_stack(walk, slot, &word); slot += WORD_SIZE) {
+		if (!(word % RETURN_ALIGNMENT) && locate(walk, word).is_code)
+			return word;
+	}
+	return 0;
+}
+
+/* A stub that was jumped to may have a link that its function has pushed already. */
+static enum cause add_linked_callers(struct walk *walk, uint64_t link, uint64_t slot,
+				     bool is_in_stub)
+{
+	struct place place = locate(walk, link);
+
+	if (is_stub(place, PROCESS_END))
+		return CAUSE_NONE;
+	if (!is_frame(walk, place, link, false) ||
+	    (is_in_stub && next_return_address(walk, slot) == link))
+		return add_callers(walk, slot, is_in_stub);
+	add_place(walk, place, link - 1);
+	return add_callers(walk, skip_frame(walk, slot, place, link - 1), false);
 }
 
 static enum cause walk_from_code(struct walk *walk, struct place place, uint64_t address)
@@ -224,6 +278,11 @@ static enum cause walk_from_code(struct walk *walk, struct place place, uint64_t
 	/* Until the emulator's wrapper has made a call, the MFA may be an earlier one. */
 	if (has_called && (is_stub(place, BIF_CALL) || is_stub(place, NIF_CALL)))
 		add_native_function(walk);
+
+	uint64_t link = find_link(walk, place, address);
+
+	if (link)
+		return add_linked_callers(walk, link, slot, is_in_stub);
 	return add_callers(walk, is_in_stub ? slot : skip_frame(walk, slot, place, address),
 			   is_in_stub);
 }

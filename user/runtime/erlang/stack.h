@@ -1,6 +1,7 @@
 /*
- * Each Erlang process has a stack of its own, at the end of its heap. Generated code runs on it,
- * and leaves it for the scheduler's to call native code. It holds only terms and return addresses.
+ * Each Erlang process has a stack of its own, at the end of its heap. It holds only terms and
+ * return addresses. On x86-64, generated code runs on it, and leaves it for the scheduler's to call
+ * native code.
  */
 #pragma once
 
@@ -20,6 +21,7 @@ struct erlang {
 	uint64_t epoch;			/* as last seen */
 	uint64_t epoch_seen_at;
 	bool is_calm;
+	bool has_keys;
 	struct other_stack other_stack;
 };
 

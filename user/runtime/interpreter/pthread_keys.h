@@ -1,8 +1,8 @@
-/* Leads a read plan to what pthread_getspecific gives. The folder of each processor defines these.
+/* Leads a read plan to what pthread_getspecific gives. The folder of each processor defines this.
  */
 #pragma once
 
-#include "resolve/base/base.h"
+#include "user/process/process.h"
 
 /* How the C library keeps a thread's values for the first pthread keys. */
 struct pthread_keys {
@@ -13,5 +13,5 @@ struct pthread_keys {
 	int32_t count;
 };
 
-extern const struct pthread_keys glibc_pthread_keys;
-extern const struct pthread_keys musl_pthread_keys;
+/* Returns false while it is not known, as before the C library is mapped, so ask again later. */
+bool pthread_keys_find(struct process *process, struct pthread_keys *keys);

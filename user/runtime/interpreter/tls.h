@@ -1,6 +1,6 @@
 /*
  * Finds a thread-local variable that has no symbol, from the code of a function that reads it.
- * The folder of each processor defines these.
+ * The folder of each processor defines tls_abi and tls_access_of_code.
  */
 #pragma once
 
@@ -35,6 +35,16 @@ struct tls_place {
 	int64_t module; /* in bytes */
 	int64_t offset;
 };
+
+/* All are counted from the thread pointer. The last two bound the static variables. */
+struct tls_abi {
+	int64_t glibc_dtv;
+	int64_t musl_dtv;
+	int64_t lowest_offset;
+	int64_t highest_offset;
+};
+
+extern const struct tls_abi tls_abi;
 
 /* Both decode the first load from thread-local storage. The model is TLS_NONE if there is none. */
 struct tls_access tls_access_of_function(const struct mapped_file *file, uint64_t function);

@@ -11,7 +11,8 @@
 
 struct php_loop {
 	uint64_t sp;
-	uint64_t frame; /* these two are from its registers, or 0 */
+	uint64_t address; /* in its code */
+	uint64_t frame;	  /* these two are from its registers, or 0 */
 	uint64_t opline;
 	const struct tier *jit_tier; /* if compiled code has taken its place */
 	guint group;		     /* counted from the leaf */

@@ -123,9 +123,12 @@ static const struct tier *jit_tier_of(const struct frame *frame)
 		       : tier_find(PHP_NAME, "jit");
 }
 
-static void note_loop(struct php *php, struct cursor *cursor, const struct tier *jit_tier)
+static void note_loop(struct php *php, struct cursor *cursor, const struct frame *frame,
+		      const struct tier *jit_tier)
 {
-	struct php_loop loop = { .sp = cursor_sp(cursor), .jit_tier = jit_tier };
+	struct php_loop loop = { .sp = cursor_sp(cursor),
+				 .address = frame->address,
+				 .jit_tier = jit_tier };
 
 	cursor_get(cursor, php_frame_register, &loop.frame);
 	cursor_get(cursor, php_opline_register, &loop.opline);
@@ -141,17 +144,7 @@ static bool step_from_compiled_code(struct php *php, struct unwinder *unwinder,
 	const struct function_part *loop = &php->build.loop.parts[0];
 	const struct rule *rule = cfi_rule_in_file(php->file, loop->start + loop->size / 2);
 
-	for (uint64_t scratch = 0; scratch <= php_scratch_size; scratch += php_scratch_size) {
-		struct cursor caller = *cursor;
-
-		cursor_set(&caller, CPU_SP, cursor_sp(cursor) + scratch);
-		if (code_stepper_try(unwinder_code_stepper(unwinder), &caller, rule) ==
-		    STEP_CALLER) {
-			*cursor = caller;
-			return true;
-		}
-	}
-	return false;
+	return rule && php_leave_compiled_code(unwinder_code_stepper(unwinder), cursor, rule);
 }
 
 static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cursor,
@@ -164,11 +157,11 @@ static bool step_frame(void *state, struct unwinder *unwinder, struct cursor *cu
 		return true;
 	}
 	if (is_in(php, &php->build.loop, frame))
-		note_loop(php, cursor, NULL);
+		note_loop(php, cursor, frame, NULL);
 	if (!holds_compiled_code(frame->mapping))
 		return false;
 	if (php->has_copies)
-		note_loop(php, cursor, jit_tier_of(frame));
+		note_loop(php, cursor, frame, jit_tier_of(frame));
 	if (!step_from_compiled_code(php, unwinder, cursor))
 		return false;
 	if (!php->has_copies)

@@ -104,12 +104,19 @@ static void add_groups_up_to(struct placing *placing, const struct php_loop *loo
 	interpreted_stack_end_group(&placing->stack, loop->sp);
 }
 
-static bool has_group(void *context, const struct frame *frame)
+/* Where a call pushes nothing, a callee without a frame has the loop's sp too. */
+static const struct php_loop *loop_of(const struct php_sample *sample, const struct frame *frame)
 {
-	const struct php_sample *sample = ((const struct placing *)context)->sample;
 	const struct php_loop *loop = last_in_array_at_or_below(sample->loops, frame->sp);
 
-	return loop && loop->sp == frame->sp && loop->group != NO_GROUP;
+	return loop && loop->sp == frame->sp && loop->address == frame->address ? loop : NULL;
+}
+
+static bool has_group(void *context, const struct frame *frame)
+{
+	const struct php_loop *loop = loop_of(((const struct placing *)context)->sample, frame);
+
+	return loop && loop->group != NO_GROUP;
 }
 
 /* A loop that has no group is starting or ending, unless the chain could not be read. */
@@ -117,9 +124,9 @@ static void name_idle_loops(const struct php_sample *sample, bool is_read)
 {
 	for (guint i = 0; i < sample->native->len; i++) {
 		struct frame *frame = &g_array_index(sample->native, struct frame, i);
-		const struct php_loop *loop = last_in_array_at_or_below(sample->loops, frame->sp);
+		const struct php_loop *loop = loop_of(sample, frame);
 
-		if (!loop || loop->sp != frame->sp || loop->group != NO_GROUP)
+		if (!loop || loop->group != NO_GROUP)
 			continue;
 		*frame = (struct frame){
 			.source = FRAME_RUNTIME,
@@ -163,6 +170,7 @@ enum cause php_place_frames(struct php_reader *reader, const struct php_sample *
 	placing.stack.is_cut = !is_whole;
 	placing.stack.is_loop = has_group;
 	placing.stack.context = &placing;
+	placing.stack.loop_name = PHP_LOOP_NAME;
 
 	enum cause truncation = interpreted_stack_place(&placing.stack, sample->snapshot,
 							sample->native, sample->truncation);

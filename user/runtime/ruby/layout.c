@@ -1,7 +1,11 @@
 #include "user/runtime/ruby/layout.h"
 
 static const struct ruby_layout layouts[] = {
-#include "user/runtime/ruby/layouts.inc"
+#ifdef ARCH_aarch64
+#include "user/runtime/ruby/aarch64/layouts.inc"
+#else
+#include "user/runtime/ruby/x86_64/layouts.inc"
+#endif
 };
 
 const struct ruby_layout *ruby_layout_find(const char *version)

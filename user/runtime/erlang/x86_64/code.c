@@ -5,6 +5,15 @@
 #define MAX_FRAME_SIZE (64 * 1024)
 #define MODRM_REGISTER 3
 
+const struct erlang_processor erlang_processor = {
+	.runs_on_erlang_stack = true,
+	.stack_register = CPU_SP,
+	.kept_register = CPU_FP,
+	.saved_words = 16,
+};
+
+const struct stack_state erlang_state_outside_bodies = { 0 };
+
 struct sweep {
 	struct stack_state state;
 	bool has_frame_pointers;
@@ -181,4 +190,15 @@ GArray *erlang_stack_states(struct bytes code, bool has_frame_pointers)
 	}
 	add_state(states, (struct stack_state){ .frame_size = UNKNOWN_FRAME_SIZE }, at);
 	return states;
+}
+
+size_t erlang_last_native_call(struct bytes code)
+{
+	g_autoptr(GArray) states = erlang_stack_states(code, false);
+
+	for (guint i = states->len; i--;) {
+		if (g_array_index(states, struct stack_state, i).is_on_native_stack)
+			return g_array_index(states, struct stack_state, i).offset;
+	}
+	return code.size;
 }

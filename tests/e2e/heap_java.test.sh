@@ -234,6 +234,10 @@ test_it_is_only_for_named_targets() {
 	expect_refusal 2 'not for -a' jitprof -e heap -a
 	expect_refusal 2 'the agent does not use it' jitprof agent -e heap -p 1 --dir profiles
 	expect_refusal 2 'add -e heap' jitprof --retainers -p 1
+	expect_refusal 2 'lifetimes .* add -e heap;' jitprof -f lifetimes -- touch ran
+	expect_refusal 2 'retainers .* add -e heap --retainers;' jitprof -f retainers -- touch ran
+	expect_refusal 2 'retainers .* add --retainers;' jitprof -e heap -f retainers -- touch ran
+	[[ ! -e ran ]] || fail "the command ran"
 }
 
 # Its /tmp is its own and noexec, and its user is one of a user namespace.

@@ -8,6 +8,9 @@ static bool check_sampling(const struct options *options, GError **error)
 {
 	const struct event *event = options->record.event;
 	const struct format *with_code = outputs_format_needing(options, FORMAT_NEEDS_CODE);
+	const struct format *with_heap = outputs_format_needing(options, FORMAT_NEEDS_HEAP);
+	const struct format *with_retainers =
+		outputs_format_needing(options, FORMAT_NEEDS_RETAINERS);
 
 	if (options->record.takes_native && !options->takes_all)
 		return fail(error, "--native is for -a; other targets have every process already");
@@ -17,6 +20,12 @@ static bool check_sampling(const struct options *options, GError **error)
 		return fail(error, "--split state is about wall time; add -e wall");
 	if (options->record.finds_retainers && !event->source->enters_targets)
 		return fail(error, "--retainers is about live objects; add -e heap");
+	if (with_heap && !event->source->enters_targets)
+		return fail(error, "-f %s is about live objects; add -e heap%s", with_heap->name,
+			    with_retainers ? " --retainers" : "");
+	if (with_retainers && !options->record.finds_retainers)
+		return fail(error, "-f %s takes a search that pauses the target; add --retainers",
+			    with_retainers->name);
 	if (event->source->enters_targets && options->takes_all)
 		return fail(
 			error,

@@ -170,6 +170,10 @@ static bool write_library(const struct loader *loader, int directory_fd, const c
 	return false;
 }
 
+/*
+ * This has no deadline. A JVM that is busy with another request loads the path later, and by then
+ * any user could have put a library there if this one had been removed.
+ */
 static void ask_jvm(struct loader *loader, int fd, const char *directory, const char *library,
 		    const char *socket_name)
 {
@@ -181,13 +185,7 @@ static void ask_jvm(struct loader *loader, int fd, const char *directory, const 
 	ssize_t got = send(fd, command, (size_t)size + 1, MSG_NOSIGNAL);
 
 	for (size_t used = 0; got > 0; used += (size_t)got) {
-		uint64_t left =
-			loader->deadline - MIN(clock_now(CLOCK_MONOTONIC), loader->deadline);
-
-		if (poll(&input, 1, (int)(left / MILLISECOND)) <= 0) {
-			give_up(loader, LOAD_TIMED_OUT);
-			return;
-		}
+		TEMP_FAILURE_RETRY(poll(&input, 1, -1));
 		got = read(fd, answer + used, sizeof(loader->result.answer) - 1 - used);
 	}
 }
@@ -293,7 +291,7 @@ struct load_result load_library(const struct load_request *request)
 	close(ends[1]);
 	if (pid < 0)
 		return (struct load_result){ .failure = LOAD_CANNOT_START, .number = number };
-	/* One that hangs in a file system is left to clear up when it can. */
+	/* One that waits for the JVM or a file system is left to clear up when it can. */
 	if (poll(&input, 1, (LOAD_TIME + SECOND) / MILLISECOND) <= 0 ||
 	    read(ours, &result, sizeof(result)) != sizeof(result))
 		return (struct load_result){ .failure = LOAD_TIMED_OUT };

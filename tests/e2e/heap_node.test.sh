@@ -85,7 +85,20 @@ test_started_command_behaves_as_it_does_alone_on_node() {
 	[[ ! -s complaints ]] || fail "it said: $(<complaints)"
 	expect_near "the bytes that it kept" "$(count ';keep ')" 32000000 45
 	expect_none ';drop '
+	expect_said 'Buffers and the heaps of worker threads are not followed.* [34][0-9] MiB, with [0-9]+ MiB resident'
 	has_no_directory || fail "a directory is left"
+}
+
+# Without the uprobe it is refused. The script's wait says whether it ran out of time.
+test_refused_command_does_not_wait_for_jitprof() {
+	use_node $NEWEST
+	echo 'const { wait } = Atomics; Atomics.wait = (...all) => { const end = wait(...all); console.log(end); return end; };' >spy.js
+	NODE_OPTIONS="--require=$PWD/spy.js" setpriv --bounding-set -sys_admin \
+		jitprof -e heap -o out.folded -- node -p '6 * 7' >said 2>messages || true
+	expect_said 'a uprobe takes CAP_SYS_ADMIN'
+	head -n 1 said >first
+	expect_in first '^(ok|not-equal)$'
+	expect_in said '^42$'
 }
 
 has_no_directory() {
@@ -98,6 +111,16 @@ test_script_stays_for_as_long_as_a_command_outlives_jitprof() {
 	kill_target
 	echo >&3
 	await grep -q 42 said
+	await has_no_directory
+}
+
+test_script_stays_for_a_daemon_that_the_command_leaves() {
+	use_node $NEWEST
+	mkfifo go
+	jitprof -e heap -o out.folded -- sh -c '{ read -r _ <go; node -p "6 * 7"; } >said 2>&1 &' 2>messages || true
+	echo >go
+	await grep -qE '^42$|Cannot find' said
+	expect_in said '^42$'
 	await has_no_directory
 }
 

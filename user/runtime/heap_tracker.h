@@ -21,7 +21,9 @@
 
 struct heap_request {
 	struct process *process;
-	uint32_t max_rate; /* in samples a second */
+	uint32_t max_rate;     /* in samples a second */
+	uint64_t clock_offset; /* from CLOCK_MONOTONIC to the times of the births that a uprobe
+				  gives */
 	bool wants_retainers;
 	const struct mapped_file *file; /* that has the runtime */
 	bool (*read_user_signal)(const struct heap_request *request, struct signal_action *action);
@@ -69,4 +71,6 @@ struct heap_tracker {
 	char *(*prepare_command)(char *const *command);
 	void (*command_forked)(uint32_t pid);
 	void (*command_ended)(void);
+	/* Comes at each poll for a process that was refused, which may be waiting for a session. */
+	void (*turn_away)(const struct process *process);
 };

@@ -137,7 +137,6 @@ static void refuse(struct heap_source *source, struct target *target, const char
 	g_free(source->refusal);
 	source->refusal = g_strdup_printf("cannot follow the heap of pid %u: %s",
 					  target->process->pid, reason);
-	g_hash_table_insert(source->tracked, target, g_new0(struct tracked, 1));
 	warn(source, target, "its heap is missing: ", reason);
 }
 
@@ -156,6 +155,7 @@ static void start_tracking(struct heap_source *source, struct target *target)
 	const struct runtime_instance *instance = instance_with_tracker(target);
 	struct heap_request request = { .process = target->process,
 					.max_rate = options->capture.frequency,
+					.clock_offset = source->recorder->symbolizer->clock_offset,
 					.wants_retainers = options->finds_retainers,
 					.read_user_signal = read_user_signal,
 					.context = source->recorder };
@@ -169,15 +169,17 @@ static void start_tracking(struct heap_source *source, struct target *target)
 	request.file = instance->file;
 	if (place_uprobe(source, target, instance, &error))
 		tracked.session = tracked.tracker->start(instance->state, &request, &error);
-	if (!tracked.session) {
-		if (error || process_age(target->process) > MAX_START_UP_TIME)
-			refuse(source, target,
-			       error ? error->message : "its runtime has not finished starting");
+	if (tracked.session) {
+		target_feed_init(&tracked.feed, source->recorder, target);
+		source->session_count++;
+	} else if (error) {
+		refuse(source, target, error->message);
+	} else if (process_age(target->process) > MAX_START_UP_TIME) {
+		refuse(source, target, "its runtime has not finished starting");
+	} else {
 		return;
 	}
-	target_feed_init(&tracked.feed, source->recorder, target);
 	g_hash_table_insert(source->tracked, target, g_memdup2(&tracked, sizeof(tracked)));
-	source->session_count++;
 }
 
 static void end_session(struct heap_source *source, struct tracked *tracked, const GError *error)
@@ -239,6 +241,8 @@ static void visit_targets(struct heap_source *source)
 
 		if (tracked && tracked->session)
 			poll_session(source, tracked);
+		else if (tracked && tracked->tracker->turn_away)
+			tracked->tracker->turn_away(target->process);
 		if (tracked || target->process->ended_at)
 			continue;
 		process_attach(target->process);

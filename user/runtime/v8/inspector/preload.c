@@ -1,5 +1,6 @@
 #include "user/runtime/v8/inspector/preload.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "user/process/proc_files.h"
 #include "user/runtime/switches.h"
 #include "user/runtime/v8/inspector/scripts.h"
 
@@ -28,9 +30,10 @@ static struct {
 	struct sockaddr_un name;
 	int listener;
 	pid_t janitor;
+	int janitor_fd;			     /* takes the pids whose end it must wait for */
 	struct waiting waiting[MAX_WAITING]; /* a ring: the oldest makes room */
 	size_t accepted;
-} preload = { .listener = -1 };
+} preload = { .listener = -1, .janitor_fd = -1 };
 
 static void remove_files(void)
 {
@@ -75,46 +78,78 @@ char *preload_prepare(char *const *command)
 	return NULL;
 }
 
-static void G_GNUC_NORETURN clean_up_after(int own_fd, int command_fd)
+/* The pids end when jitprof does. */
+static void G_GNUC_NORETURN clean_up_after(int pids_fd)
 {
-	struct pollfd processes[] = { { .fd = dup2(own_fd, 0), .events = POLLIN },
-				      { .fd = dup2(command_fd, 1), .events = POLLIN } };
 	sigset_t signals;
+	pid_t pid;
 
 	sigfillset(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	setsid();
 	prctl(PR_SET_NAME, "jitprof-clean");
-	close_range(G_N_ELEMENTS(processes), ~0U, 0);
-	for (size_t i = 0; i < G_N_ELEMENTS(processes); i++)
-		TEMP_FAILURE_RETRY(poll(&processes[i], 1, -1));
+	dup2(pids_fd, STDIN_FILENO);
+	close_range(STDIN_FILENO + 1, ~0U, 0);
+	while (read(STDIN_FILENO, &pid, sizeof(pid)) == sizeof(pid)) {
+		autoclose int fd = pidfd_open(pid, 0);
+
+		if (fd >= 0)
+			TEMP_FAILURE_RETRY(
+				poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1));
+	}
 	remove_files();
 	_exit(EXIT_SUCCESS);
 }
 
+static bool tell_janitor(uint32_t pid)
+{
+	return send(preload.janitor_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
 void preload_keep_for(uint32_t pid)
 {
-	if (!preload.directory)
-		return;
+	int ends[2];
 
-	autoclose int own_fd = pidfd_open(getpid(), 0);
-	autoclose int command_fd = pidfd_open((pid_t)pid, 0);
-
-	if (own_fd < 0 || command_fd < 0)
+	if (!preload.directory || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return;
 	/* With no exit signal, it does not count as one of the command's descendants. */
 	preload.janitor = (pid_t)syscall(SYS_clone, 0, NULL, NULL, NULL, 0);
 	if (!preload.janitor)
-		clean_up_after(own_fd, command_fd);
+		clean_up_after(ends[1]);
+	close(ends[1]);
+	preload.janitor_fd = ends[0];
+	tell_janitor(pid);
+}
+
+/* A daemon that the command leaves behind needs the script for each Node and worker it starts. */
+static bool keep_for_descendants(void)
+{
+	uint32_t own_pid = (uint32_t)getpid();
+	g_autoptr(GArray) root = g_array_new(FALSE, FALSE, sizeof(own_pid));
+	g_autoptr(GArray) family = proc_with_descendants(g_array_append_val(root, own_pid));
+	bool is_kept = false;
+
+	for (guint i = 0; i < family->len; i++) {
+		uint32_t pid = g_array_index(family, uint32_t, i);
+		g_autoptr(GString) variables = proc_read(proc_open(pid, "environ", O_RDONLY));
+
+		if (variables &&
+		    memmem(variables->str, variables->len, preload.script, strlen(preload.script)))
+			is_kept |= tell_janitor(pid);
+	}
+	return is_kept;
 }
 
 void preload_remove(void)
 {
 	if (!preload.directory)
 		return;
-	remove_files();
-	if (preload.janitor > 0 && !kill(preload.janitor, SIGKILL))
-		waitpid(preload.janitor, NULL, __WALL);
+	if (!keep_for_descendants()) {
+		remove_files();
+		if (preload.janitor > 0 && !kill(preload.janitor, SIGKILL))
+			waitpid(preload.janitor, NULL, __WALL);
+	}
+	close_fd(&preload.janitor_fd);
 	close_fd(&preload.listener);
 	g_clear_pointer(&preload.directory, g_free);
 	g_clear_pointer(&preload.script, g_free);
@@ -158,4 +193,11 @@ int preload_take_connection(uint32_t pid)
 		}
 	}
 	return -1;
+}
+
+void preload_turn_away(const struct process *process)
+{
+	int fd = preload_take_connection(process->pid);
+
+	close_fd(&fd);
 }

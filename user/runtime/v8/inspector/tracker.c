@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 #include "resolve/elf/symbols_by_name.h"
 #include "user/process/memory_room.h"
@@ -50,9 +51,12 @@ struct session {
 	GArray *objects;   /* that are not known to be dead */
 	GArray *survivors; /* the ids in the last answer */
 	uint64_t heap_size;
-	GString *snapshot; /* NULL unless one is expected */
+	uint64_t resident_size; /* of the whole process, at the last poll */
+	GString *snapshot;	/* NULL unless one is expected */
 
-	/* These are on CLOCK_REALTIME. */
+	uint64_t clock_offset;
+
+	/* These are from profile_time. */
 	uint64_t asked_at; /* 0 unless an answer is due */
 	uint64_t judged_at;
 	uint64_t next_poll_at;
@@ -64,6 +68,13 @@ struct session {
 	uint64_t last_pause;
 	uint64_t longest_pause;
 };
+
+/* On CLOCK_REALTIME, a step forward would make each new object seem older than the last answer, and
+ * so dead. */
+static uint64_t profile_time(const struct session *session)
+{
+	return clock_now(CLOCK_MONOTONIC) + session->clock_offset;
+}
 
 static bool is_node(const struct heap_request *request)
 {
@@ -116,6 +127,7 @@ static void *start(void *state, const struct heap_request *request, GError **err
 
 	session->process = request->process;
 	session->interval = interval;
+	session->clock_offset = request->clock_offset;
 	session->wants_retainers = request->wants_retainers;
 	session->objects = g_array_new(FALSE, FALSE, sizeof(struct object));
 	channel_init(&session->channel, fd, secret);
@@ -177,9 +189,17 @@ static uint64_t pause_ratio(struct session *session, uint64_t now)
 	return MAX((uint64_t)((double)used / (double)elapsed * BUSY_PAUSE_RATIO), PAUSE_RATIO);
 }
 
+static uint64_t read_resident_size(struct process *process)
+{
+	g_autoptr(GString) text = proc_read(process_open_proc(process, "statm", O_RDONLY));
+	const char *pages = text ? strchr(text->str, ' ') : NULL;
+
+	return pages ? g_ascii_strtoull(pages, NULL, 10) * (uint64_t)getpagesize() : 0;
+}
+
 static void take_survivors(struct session *session, struct heap_feed *feed, struct message *message)
 {
-	uint64_t now = MAX(clock_now(CLOCK_REALTIME), session->asked_at);
+	uint64_t now = profile_time(session);
 	struct object *objects = (struct object *)session->objects->data;
 	guint kept = 0;
 
@@ -204,6 +224,7 @@ static void take_survivors(struct session *session, struct heap_feed *feed, stru
 	if (session->snapshot)
 		return;
 	session->poll_count++;
+	session->resident_size = read_resident_size(session->process);
 	session->longest_pause = MAX(session->longest_pause, session->last_pause);
 }
 
@@ -216,8 +237,8 @@ static void take_start(struct session *session, struct heap_feed *feed)
 		session->heap_size / MIB, (double)pause / SECOND);
 
 	session->has_started = true;
-	pause_ratio(session, clock_now(CLOCK_REALTIME));
-	session->next_poll_at = clock_now(CLOCK_REALTIME) + pause * PAUSE_RATIO;
+	pause_ratio(session, profile_time(session));
+	session->next_poll_at = profile_time(session) + pause * PAUSE_RATIO;
 	if (pause >= NOTABLE_PAUSE)
 		feed->say(feed, "note", text);
 }
@@ -264,7 +285,7 @@ static enum reception receive(struct session *session, struct heap_feed *feed, u
 
 static void ask(struct session *session, const char *command)
 {
-	session->asked_at = clock_now(CLOCK_REALTIME);
+	session->asked_at = profile_time(session);
 	channel_send(&session->channel, command);
 }
 
@@ -349,6 +370,16 @@ static bool take_last_look(struct session *session, struct heap_feed *feed, GErr
 	return !session->wants_retainers || find_retainers(session, feed, error);
 }
 
+static void tell_of_unseen_memory(const struct session *session, struct heap_feed *feed)
+{
+	g_autofree char *text = g_strdup_printf(
+		"the bytes behind Buffers and the heaps of worker threads are not followed, only the main thread's heap: %" PRIu64
+		" MiB, with %" PRIu64 " MiB resident in all",
+		session->heap_size / MIB, session->resident_size / MIB);
+
+	feed->say(feed, "note", text);
+}
+
 static void report_end(const struct session *session, struct heap_feed *feed, bool is_complete)
 {
 	g_autofree char *text =
@@ -358,6 +389,8 @@ static void report_end(const struct session *session, struct heap_feed *feed, bo
 
 	if (session->poll_count)
 		feed->say(feed, "note", text);
+	if (session->resident_size)
+		tell_of_unseen_memory(session, feed);
 	if (!is_complete && session->wants_retainers)
 		feed->say(
 			feed, "warning",
@@ -389,7 +422,7 @@ static bool poll_session(void *state, struct heap_feed *feed, GError **error)
 		return false;
 	}
 	if (session->has_started && !session->asked_at && session->objects->len &&
-	    clock_now(CLOCK_REALTIME) >= session->next_poll_at)
+	    profile_time(session) >= session->next_poll_at)
 		ask(session, "poll");
 	return true;
 }
@@ -401,6 +434,7 @@ const struct heap_tracker node_heap_tracker = {
 	.prepare_command = preload_prepare,
 	.command_forked = preload_keep_for,
 	.command_ended = preload_remove,
+	.turn_away = preload_turn_away,
 	.start = start,
 	.poll = poll_session,
 	.finish = finish,

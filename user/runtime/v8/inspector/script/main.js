@@ -43,6 +43,8 @@ function newCounter() {
 function startWorker({ workerSource, address, secret }) {
   const { Worker, isMainThread } = require('worker_threads');
   if (!isMainThread || parseInt(process.versions.node, 10) < OLDEST_NODE) return;
+  // These read NODE_OPTIONS and claim a version of Node, but would wait for jitprof in vain.
+  if (process.versions.deno || process.versions.bun) return;
   const ownsConsole = !require('inspector').url();
   /** @type {WorkerData} */
   const workerData = { address, secret, ownsConsole, started: newCounter(), progress: newCounter(), ended: newCounter() };

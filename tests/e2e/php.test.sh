@@ -50,7 +50,7 @@ expect_true_places() {
 
 test_stacks_are_those_of_debug_backtrace_on_php() {
 	local mode options
-	expect_backtraces 99 3000
+	expect_backtraces 99 20000
 	expect_share 99 'wl_leaf \[calls.php:1[34]\]' wl_leaf
 	expect_true_places
 	show_again --split tier

@@ -274,6 +274,10 @@ struct process *process_table_find(struct process_table *table, uint32_t pid, ui
 		forget_mappings(process);
 		history->is_in_doubt = false;
 	}
+	/* The stack moves during an exec, and a scan that was made then has found nothing. */
+	if (process->is_identified && facts->start_stack &&
+	    facts->start_stack != process->facts.start_stack)
+		process->needs_scan = true;
 	process->facts = *facts;
 	if (!process->is_identified && !process->parent)
 		find_earlier_parent(table, process);

@@ -42,6 +42,16 @@ static inline void *pprof_new_message(const ProtobufCMessageDescriptor *descript
 	return message;
 }
 
+struct id_map id_map_new(void);
+void id_map_clear(struct id_map *map);
+
+/* Gives the number + 1, or 0. */
+uint32_t id_map_find(const struct id_map *map, uint64_t id);
+
+/* An id that is 0 or taken marks the file as corrupt. */
+void pprof_note_number(struct pprof_parts *parts, struct id_map *numbers, uint64_t id,
+		       uint32_t number);
+
 /* A bad id gives 0, and marks the file as corrupt. */
 uint32_t pprof_number(struct pprof_parts *parts, const struct id_map *numbers, uint64_t id);
 

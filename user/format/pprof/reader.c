@@ -4,9 +4,9 @@
  */
 #include <inttypes.h>
 
-#include "resolve/base/byte_reader.h"
 #include "resolve/debug/demangle.h"
 #include "user/format/node_forecast.h"
+#include "user/format/pprof/fields.h"
 #include "user/format/pprof/parts.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/pprof/pruning.h"
@@ -16,24 +16,14 @@
 #include "user/profile/heap_values.h"
 #include "user/profile/labels.h"
 
-#define MAX_ELEMENT_SIZE (256 * MIB)
 #define MAX_INLINED_LINES 1024
 /* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
 #define MAX_ELEMENT_MEMORY (16 * MIB)
-#define MAX_FIELD_HEAD_SIZE 20
 #define OTHER_FIELDS 15 /* than pprof's own */
 #define SNIFFED_SIZE 4096
 #define COST_OF_ALLOCATION 32
 #define COST_OF_LABEL 256
 #define COST_OF_REFUSED_SYMBOL (64 * KIB)
-#define NOT_PPROF "it is cut short or corrupt, or is neither pprof nor folded stacks"
-
-struct field {
-	uint64_t number;
-	enum wire_type type;
-	uint64_t value;
-	const uint8_t *bytes; /* `value` of them, or NULL */
-};
 
 struct extent {
 	size_t start;
@@ -76,107 +66,6 @@ static const char *paid_for(struct pprof_parts *parts, const char *text)
 static const char *used_string(struct pprof_parts *parts, int64_t index)
 {
 	return paid_for(parts, pprof_string(parts, index));
-}
-
-/* GLib's own hash drops the upper half of an id. */
-static guint hash_id(const void *id)
-{
-	return (guint)hash_pair(0, GPOINTER_TO_SIZE(id));
-}
-
-static struct id_map id_map_new(void)
-{
-	return (struct id_map){ .counted = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-				.others = g_hash_table_new(hash_id, NULL) };
-}
-
-static void id_map_clear(struct id_map *map)
-{
-	g_array_unref(map->counted);
-	g_hash_table_unref(map->others);
-}
-
-static uint32_t id_map_find(const struct id_map *map, uint64_t id)
-{
-	if (id - 1 < map->counted->len)
-		return g_array_index(map->counted, uint32_t, id - 1);
-	return GPOINTER_TO_UINT(g_hash_table_lookup(map->others, GSIZE_TO_POINTER(id)));
-}
-
-uint32_t pprof_number(struct pprof_parts *parts, const struct id_map *numbers, uint64_t id)
-{
-	uint32_t number = id_map_find(numbers, id);
-
-	parts->is_corrupt |= !number;
-	return number ? number - 1 : 0;
-}
-
-static void note_number(struct pprof_parts *parts, struct id_map *numbers, uint64_t id,
-			uint32_t number)
-{
-	uint32_t entry = number + 1;
-
-	parts->is_corrupt |= !id || id_map_find(numbers, id);
-	if (id - 1 == numbers->counted->len)
-		g_array_append_val(numbers->counted, entry);
-	else
-		g_hash_table_insert(numbers->others, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(entry));
-}
-
-/* Stops before the field's bytes, if it has any. False if there can be no such field. */
-static bool read_field_head(struct byte_reader *file, struct field *field)
-{
-	uint64_t key = byte_reader_leb128(file);
-
-	*field = (struct field){ .number = key >> 3, .type = key & 7 };
-	if (field->type == WIRE_NUMBER || field->type == WIRE_BYTES)
-		field->value = byte_reader_leb128(file);
-	else if (field->type == WIRE_64_BITS || field->type == WIRE_32_BITS)
-		byte_reader_take(file, field->type == WIRE_64_BITS ? 8 : 4);
-	else
-		return false;
-	return !file->failed && field->number;
-}
-
-static bool scan_fields(const uint8_t *bytes, size_t size, struct input_scan *scan, GError **error)
-{
-	while (scan->position + MAX_FIELD_HEAD_SIZE <= size) {
-		struct byte_reader file = { .bytes = bytes,
-					    .size = size,
-					    .position = scan->position };
-		struct field field;
-
-		if (!read_field_head(&file, &field))
-			return fail(error, NOT_PPROF);
-		if (field.type == WIRE_BYTES && field.value > MAX_ELEMENT_SIZE)
-			return fail(error,
-				    "it is corrupt, or has a field over the limit of 256 MiB");
-		scan->position = file.position + (field.type == WIRE_BYTES ? field.value : 0);
-		scan->elements++;
-	}
-	return true;
-}
-
-static const ProtobufCFieldDescriptor *field_named(const char *name)
-{
-	return protobuf_c_message_descriptor_get_field_by_name(&pprof__profile__descriptor, name);
-}
-
-bool pprof_read_heading(const uint8_t *bytes, size_t size, struct pprof_heading *heading)
-{
-	struct byte_reader file = { .bytes = bytes, .size = size };
-	struct field field;
-
-	*heading = (struct pprof_heading){ 0 };
-	while (!heading->duration && read_field_head(&file, &field)) {
-		if (field.type == WIRE_BYTES)
-			byte_reader_take(&file, field.value);
-		else if (field.number == field_named("time_nanos")->id)
-			heading->started_at = field.value;
-		else if (field.number == field_named("duration_nanos")->id)
-			heading->duration = field.value;
-	}
-	return heading->started_at && heading->duration;
 }
 
 static bool next_field(struct reader *reader, struct byte_reader *file, uint32_t wanted,
@@ -330,8 +219,8 @@ static void add_mapping(struct reader *reader, const void *message)
 
 	if (!reader->program)
 		reader->program = strrchr(module.name, '/') ? strrchr(module.name, '/') + 1 : "";
-	note_number(parts, &parts->modules, mapping->id,
-		    profile_add_module(parts->profile, module));
+	pprof_note_number(parts, &parts->modules, mapping->id,
+			  profile_add_module(parts->profile, module));
 }
 
 /* A symbol can take long to demangle, and longest when that is given up. */
@@ -361,8 +250,8 @@ static void add_function(struct reader *reader, const void *message)
 
 	function.name = demangled ? demangled : function.name;
 	function.name = *function.name ? function.name : "[unknown]";
-	note_number(parts, &parts->functions, saved->id,
-		    profile_add_function(parts->profile, function));
+	pprof_note_number(parts, &parts->functions, saved->id,
+			  profile_add_function(parts->profile, function));
 }
 
 static void name_by_address(struct profile *profile, uint32_t number)
@@ -425,7 +314,7 @@ static void add_location(struct reader *reader, const void *message)
 	reader->most_lines =
 		MAX(reader->most_lines, profile_location(parts->profile, number)->line_count);
 	pay_for_labels(parts, number);
-	note_number(parts, &parts->locations, saved->id, number);
+	pprof_note_number(parts, &parts->locations, saved->id, number);
 }
 
 static bool is_id(const char *key)

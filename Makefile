@@ -34,12 +34,11 @@ LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lZydis
 # folders, but none for this processor, has only its table_only.c, with any other table*.c.
 OTHER_ARCHES := $(filter-out $(ARCH),$(ARCHES))
 runtimes_for = $(sort $(foreach arch,$1,$(patsubst user/runtime/%/$(arch),%,$(wildcard user/runtime/*/$(arch)))))
-UNPORTED := $(patsubst interpreter,cpython,$(filter-out $(call runtimes_for,$(ARCH)),$(call runtimes_for,$(OTHER_ARCHES))))
+UNPORTED := $(filter-out $(call runtimes_for,$(ARCH)),$(call runtimes_for,$(OTHER_ARCHES)))
 SOURCES := $(sort $(shell find resolve user $(foreach other,$(OTHER_ARCHES),-name $(other) -prune -o) \
 	-path resolve/bridge/program -prune -o -path user/runtime/hotspot/jvmti -prune -o -name '*.c' -print))
 SOURCES := $(filter-out %/table_only.c $(foreach name,$(UNPORTED),user/runtime/$(name)/%),$(SOURCES)) \
 	$(wildcard $(UNPORTED:%=user/runtime/%/table*.c))
-ABSENT := $(foreach name,$(UNPORTED),$(if $(wildcard user/runtime/$(name)/table_only.c),,$(name)))
 SCHEMAS := $(BUILD)/generated/profile.pb-c $(BUILD)/generated/otlp.pb-c
 GENERATED := $(BUILD)/generated/sampler.skel.h $(SCHEMAS:=.h) $(BUILD)/generated/xterm.h
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(SCHEMAS:=.o)
@@ -55,9 +54,6 @@ $(BUILD)/jitprof: $(OBJECTS)
 $(BUILD)/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(CC) $(SOURCE_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -fPIC -fvisibility=hidden -MD -MP -c -o $@ $<
-
-$(BUILD)/user/runtime/registry.o: SOURCE_FLAGS += $(ABSENT:%=-D%_runtime=absent_runtime)
-$(BUILD)/user/runtime/registry.o: $(wildcard user/runtime/*/$(ARCH))
 
 $(BUILD)/user/cli/help.o: docs/troubleshooting.md
 $(BUILD)/user/format/html/html.o: $(shell find user/format/html/page -type f)

@@ -27,9 +27,6 @@
 
 RUNTIMES(DECLARE)
 
-/* The Makefile puts this in the place of a runtime that has no folder for this processor. */
-const struct runtime absent_runtime = { .name = "none" };
-
 static const struct runtime *const runtimes[] = { RUNTIMES(ADDRESS) NULL };
 
 const struct runtime *runtime_at(size_t index)

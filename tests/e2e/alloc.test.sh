@@ -132,7 +132,7 @@ test_the_rate_is_bounded_and_the_weights_corrected() {
 
 test_probes_that_slow_a_thread_are_paused_and_the_bytes_still_counted() {
 	compile_java Rhythms
-	record_allocations java -XX:-UseTLAB -Xmx256m Rhythms 1000 steady
+	record_allocations java -XX:-UseTLAB -Xmx256m -Dlinger=1500 Rhythms 1000 steady
 	expect_said 'hint: .* allocated while the probes were paused'
 	expect_points 'Rhythms.small;Rhythms[$]Small$' 'Rhythms[$](Small|Big)$' 26.7
 }

@@ -43,6 +43,10 @@ public class Rhythms {
             for (long end = total + (Long.parseLong(arguments[0]) << 20); total < end; )
                 total += round(arguments[i]);
         }
+        // A paused probe learns of what it has missed only from a later allocation.
+        for (long end = System.nanoTime() + Long.getLong("linger", 0) * 1000000; System.nanoTime() < end; total += round("steady")) {
+            for (int i = 0; i < 100000; i++) work = RANDOM.nextInt();
+        }
         System.out.println("allocated " + total);
         System.in.read();
     }

@@ -20,6 +20,7 @@ struct probed_target {
 	GPtrArray *uprobes; /* NULL until they are tried, and empty if that has failed */
 	uint16_t pauses;
 	uint64_t paused_until;
+	bool is_pause_open; /* no sample has told of its bytes yet */
 	struct ledger *ledger;
 };
 
@@ -176,10 +177,18 @@ static void tell_of_share(const struct alloc *alloc, uint64_t bytes, const char 
 		diagnostics_add(alloc->recorder->diagnostics, "hint", "", 0, subject, line);
 }
 
+static void flush(void *state)
+{
+	FOR_EACH_VALUE (struct probed_target, probed, ((struct alloc *)state)->targets)
+		ledger_settle(probed->ledger);
+}
+
 static void report(void *state, struct capture_totals *totals)
 {
 	const struct alloc *alloc = state;
 
+	/* The totals have only what has been settled. */
+	flush(state);
 	totals->taken += (uint64_t)alloc->totals.added_samples;
 	tell_of_share(
 		alloc, alloc->totals.without_site, "sites",
@@ -245,6 +254,7 @@ static void pause_uprobes(const struct alloc *alloc, struct probed_target *probe
 	remove_uprobes(alloc, probed->uprobes);
 	g_clear_pointer(&probed->uprobes, g_ptr_array_unref);
 	probed->pauses = probed->pauses % UINT16_MAX + 1;
+	probed->is_pause_open = true;
 	probed->paused_until = now + PAUSE_TIME + hash_pair(now, 0) % PAUSE_TIME;
 }
 
@@ -274,6 +284,21 @@ static void target_synced(void *state, struct target *target)
 		warn(alloc, target, obstacle ? obstacle : error->message);
 }
 
+static void warn_of_open_pause(const struct alloc *alloc, struct probed_target *probed)
+{
+	if (probed->is_pause_open)
+		diagnostics_add(
+			alloc->recorder->diagnostics, "warning", "", 0, "last pause",
+			"the bytes of a process's last pause are missing, since no sample followed it; that is about 0.3 s of its allocations at most");
+	probed->is_pause_open = false;
+}
+
+static void stop(void *state)
+{
+	FOR_EACH_VALUE (struct probed_target, probed, ((struct alloc *)state)->targets)
+		warn_of_open_pause(state, probed);
+}
+
 /* After a passing failure, a target without uprobes is tried again. */
 static void target_reset(void *state, struct target *target, bool has_gone)
 {
@@ -283,6 +308,7 @@ static void target_reset(void *state, struct target *target, bool has_gone)
 	if (!probed)
 		return;
 	if (has_gone) {
+		warn_of_open_pause(alloc, probed);
 		remove_uprobes(alloc, probed->uprobes);
 		g_hash_table_remove(alloc->targets, target);
 	} else if (probed->uprobes && !probed->uprobes->len) {
@@ -319,6 +345,8 @@ static void take_sample(void *state, struct target *target, const struct record 
 	const struct allocation *allocation = section.data;
 	const GArray *frames = unwinder_frames(alloc->recorder->unwinder);
 
+	if (allocation->pauses == probed->pauses)
+		probed->is_pause_open = false;
 	if (allocation->is_too_frequent && allocation->pauses == probed->pauses)
 		pause_uprobes(alloc, probed);
 	ledger_add_sample(probed->ledger, record, section, sample,
@@ -329,12 +357,6 @@ static void take_note(void *state, struct target *target, const struct record *r
 		      struct bytes section)
 {
 	ledger_add_note(probed_of(state, target)->ledger, record, section);
-}
-
-static void flush(void *state)
-{
-	FOR_EACH_VALUE (struct probed_target, probed, ((struct alloc *)state)->targets)
-		ledger_settle(probed->ledger);
 }
 
 static void give_up(void *state, struct target *target)
@@ -359,6 +381,7 @@ const struct source alloc_source = {
 	.edit_frames = edit_frames,
 	.take_sample = take_sample,
 	.take_record = take_note,
+	.stop = stop,
 	.flush = flush,
 	.give_up = give_up,
 	.report = report,

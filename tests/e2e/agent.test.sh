@@ -120,7 +120,7 @@ test_nothing_is_lost_through_faults() {
 	expect_not_in messages 'rejected|dropped'
 }
 
-test_a_hung_reply_holds_up_nothing() {
+test_a_hung_reply_holds_up_nothing_in_matrix() {
 	start_with_server
 	set_mode hang
 	await_requests ^hang

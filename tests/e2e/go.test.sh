@@ -94,7 +94,7 @@ test_go_1_26_keeps_its_callers_on_other_stacks() {
 	expect_cgo_switches
 }
 
-test_go_1_19_is_named_however_it_is_linked() {
+test_go_1_19_is_named_however_it_is_linked_in_matrix() {
 	expect_names_when_stripped 1.19
 }
 

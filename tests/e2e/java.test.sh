@@ -284,7 +284,7 @@ test_unloaded_classes_lend_no_name_on_jdk() {
 	grep ' samples, ' messages
 }
 
-test_javac() {
+test_javac_in_matrix() {
 	local sources=$RUNTIMES/jdk21/lib/jvm/lib/src.zip
 	use_jdk 21
 	jar xf "$sources" java.xml

@@ -58,8 +58,10 @@ test_wall_time_arrives_with_its_states() {
 	expect_in server/facts '^sample state=sleeping$'
 }
 
+# Prints -1 while there is no such metric, or no server.
 metric() {
-	curl -fsS "http://127.0.0.1:$METRICS/metrics" | awk -v name="$1" '$1 == name { print $2 }'
+	{ curl -fs "http://127.0.0.1:$METRICS/metrics" || true; } |
+		awk -v name="$1" -v value=-1 '$1 == name { value = $2 } END { print value }'
 }
 
 metric_reaches() {

@@ -144,7 +144,7 @@ test_perf_script_of_node() {
 	expect_not_in named 'unknown.*perf-[0-9]*.map'
 }
 
-test_a_gigabyte_in_constant_memory() {
+test_a_gigabyte_in_constant_memory_in_matrix() {
 	local line='#1  0x00001226b65063ae in ?? () and some more text, as a backtrace has it' size
 	write_map
 	size=$(

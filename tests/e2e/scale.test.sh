@@ -116,7 +116,7 @@ have_run() {
 	((${#files[@]} >= $1))
 }
 
-test_a_thousand_jits_at_once() {
+test_a_thousand_jits_at_once_in_matrix() {
 	record_within_limits
 	# All stay until the last has run. There are some more, since a few get no sample.
 	run_jits 1200 1200 run 0 20 touch ran.N sleep 1000000 &
@@ -130,7 +130,7 @@ test_a_thousand_jits_at_once() {
 	expect_own_names
 }
 
-test_ten_thousand_jits_come_and_go() {
+test_ten_thousand_jits_come_and_go_in_matrix() {
 	record_within_limits
 	run_jits 10000 8 run 0 1
 	sleep 1

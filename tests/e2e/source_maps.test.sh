@@ -22,7 +22,7 @@ expect_original() {
 }
 
 test_a_minified_module_with_its_map_beside_it() {
-	use_node 20
+	use_node 22
 	bundle 'my dist/a b.mjs' --sourcemap --format=esm
 	record_cart 'my dist/a b.mjs' 0.4
 	expect_original

@@ -187,8 +187,6 @@ static void report(void *state, struct capture_totals *totals)
 {
 	const struct alloc *alloc = state;
 
-	/* The totals have only what has been settled. */
-	flush(state);
 	totals->taken += (uint64_t)alloc->totals.added_samples;
 	tell_of_share(
 		alloc, alloc->totals.without_site, "sites",
@@ -293,10 +291,13 @@ static void warn_of_open_pause(const struct alloc *alloc, struct probed_target *
 	probed->is_pause_open = false;
 }
 
+/* The report comes next, and its totals have only what has been settled. */
 static void stop(void *state)
 {
-	FOR_EACH_VALUE (struct probed_target, probed, ((struct alloc *)state)->targets)
+	FOR_EACH_VALUE (struct probed_target, probed, ((struct alloc *)state)->targets) {
+		ledger_give_up(probed->ledger);
 		warn_of_open_pause(state, probed);
+	}
 }
 
 /* After a passing failure, a target without uprobes is tried again. */

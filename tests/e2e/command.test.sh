@@ -71,7 +71,7 @@ test_a_switch_that_would_stop_the_runtime_is_not_set() {
 	use_runtime deno
 	TMPDIR=/tmp/missing record -- bun -e 'console.log("ran")' >said
 	expect_in said '^ran$'
-	prlimit --fsize=65536 jitprof -o out.folded -- deno eval 'console.log("ran")' >said 2>messages
+	prlimit --fsize=65536 jitprof -o /dev/null -- deno eval 'console.log("ran")' >said 2>messages
 	expect_in said '^ran$'
 
 	mkdir -p old/bin

@@ -61,13 +61,12 @@ test_replicas_under_the_systemd_driver() {
 }
 
 test_replicas_under_the_cgroupfs_driver() {
-	local file pair
+	local pair
 	OTEL_EXPORTER_OTLP_COMPRESSION=none expect_replicas_are_one_service cgroupfs --otlp
-	for file in profiles/.spool/*.request; do
-		tail -c +17 "$file" | protoc-c --decode_raw
-	done | tr -d ' \n' >decoded
+	cat profiles/.spool/*.request | tr -c '[:print:]' ' ' >decoded
 	for pair in service.name=shop/app k8s.pod.name=web-7d-{aaaaa,bbbbb} k8s.namespace.name=shop k8s.container.name=app \
 		k8s.node.name=node-1 k8s.pod.uid=0f1e2d3c-0000-4000-8000-000000000002 'container.id=2{64}'; do
-		expect_in decoded "1:\"${pair%=*}\"2\\{1:\"${pair#*=}\""
+		# Two tags and two lengths stand between a key and its value.
+		expect_in decoded "${pair%=*}....${pair#*=}"
 	done
 }

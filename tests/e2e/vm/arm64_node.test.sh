@@ -39,8 +39,9 @@ test_a_synchronous_read() {
 	expect_share 100 "$FROM_START;serve /tmp/app/reads.js:6;step /tmp/app/reads.js:7;readByte /tmp/app/reads.js:4;readSync node:fs:" ';uv_fs_read'
 }
 
+# Under emulation, some 50 MB are allocated before the uprobes are in place.
 test_allocations() {
-	start_with_input node /tmp/app/allocate.js 60
+	start_with_input node /tmp/app/allocate.js 1000
 	start_recording -e alloc -p "$TARGET"
 	echo >&3
 	await grep -q allocated said

@@ -33,7 +33,7 @@ show_again() {
 expect_backtraces() {
 	local right marked wrong
 	start_with_input php -n "${@:3}" /tmp/app/calls.php "$2"
-	record_cpu_time 400 --split line,kind ${WITH_ASM:+--asm}
+	record_cpu_time $(($2 > 1 ? 900 : 400)) --split line,kind ${WITH_ASM:+--asm}
 	read -r right marked wrong < <(awk -f "$ROOT/tests/e2e/php_backtraces.awk" said out.folded)
 	expect "no wrong stack" "$wrong == 0"
 	expect "$1% right" "$right >= 100 && $right >= ($right + $marked) * $1 / 100"

@@ -160,7 +160,7 @@ test_a_single_file_app_is_read() {
 	cp "${model[0]}" .
 	compile_csharp Bundle -r:Microsoft.NET.HostModel.dll -r:"$(echo "$DOTNET"/shared/Microsoft.NETCore.App/*/System.Collections.dll)"
 	dotnet bundle.dll "$RUNTIMES"/dotnet/lib/dotnet/packs/*.Host.*/*/runtimes/*/native/singlefilehost chain
-	warm_up 400 env DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 single/chain 100
+	warm_up 1200 env DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 single/chain 100
 	record_target 500
 	expect_chain 99
 }

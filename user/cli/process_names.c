@@ -28,13 +28,8 @@ static bool script_is_called(const char *script, const char *name)
 static char *file_name_of(uint32_t pid)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%u/exe", pid);
-	g_autofree char *path = g_file_read_link(link, NULL);
 
-	if (!path)
-		return g_strdup("");
-	if (g_str_has_suffix(path, " (deleted)"))
-		*strrchr(path, ' ') = '\0';
-	return g_path_get_basename(path);
+	return executable_name(link) ?: g_strdup("");
 }
 
 static bool is_called(uint32_t pid, const struct proc_stat *stat, const char *name)

@@ -70,6 +70,17 @@ GPtrArray *command_line_read(int fd)
 	return arguments;
 }
 
+char *executable_name(const char *link)
+{
+	g_autofree char *path = g_file_read_link(link, NULL);
+
+	if (!path)
+		return NULL;
+	if (g_str_has_suffix(path, " (deleted)"))
+		*strrchr(path, ' ') = '\0';
+	return g_path_get_basename(path);
+}
+
 char *without_version(const char *program)
 {
 	size_t length = strlen(program);

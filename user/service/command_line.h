@@ -11,6 +11,9 @@ struct script {
 /* Reads /proc/PID/cmdline. Closes fd, which may be -1. */
 GPtrArray *command_line_read(int fd);
 
+/* Gives the name of the file that a link such as /proc/PID/exe leads to, or NULL. */
+char *executable_name(const char *link);
+
 /* Gives "python" for "python3.11". */
 char *without_version(const char *program);
 

@@ -58,11 +58,8 @@ static char *executable_of(struct process *process)
 {
 	autoclose int directory = process_open_proc(process, ".", O_PATH);
 	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d/exe", directory);
-	g_autofree char *path = directory < 0 ? NULL : g_file_read_link(link, NULL);
 
-	if (path && g_str_has_suffix(path, " (deleted)"))
-		*strrchr(path, ' ') = '\0';
-	return path ? g_path_get_basename(path) : NULL;
+	return directory < 0 ? NULL : executable_name(link);
 }
 
 static char *program_of(struct process *process, const char *executable)

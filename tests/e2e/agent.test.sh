@@ -137,11 +137,7 @@ test_the_spool_survives_sigkill() {
 	start_with_server
 	set_mode 503
 	await has_files profiles/.spool 5
-	kill -KILL "$AGENT"
-	wait "$AGENT" 2>/dev/null || true
-	drop_unsaved_requests
-	set_mode
-	start_agent -p "$JIT" "${QUICKLY[@]}"
+	kill_and_replace_agent
 	finish_pushing
 	expect_all_stored
 }

@@ -130,7 +130,12 @@ finish_pushing() {
 	stop_agent
 }
 
-# A killed agent may have spooled an interval and not saved it.
-drop_unsaved_requests() {
+# The server takes everything from the next agent.
+kill_and_replace_agent() {
+	kill -KILL "$AGENT"
+	wait "$AGENT" 2>/dev/null || true
+	# It may have spooled an interval and not saved it.
 	find profiles/.spool -name '*.request' -newer "$(files_in profiles | tail -n 1)" -delete
+	set_mode ''
+	start_agent -p "$JIT" "${QUICKLY[@]}"
 }

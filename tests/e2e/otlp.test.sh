@@ -94,11 +94,7 @@ test_nothing_is_lost_through_faults_and_the_metrics_tell() {
 	expect "none rejected" "$(metric 'jitprof_pushes_total{result="rejected"}') == 0"
 	set_mode 503
 	await has_files profiles/.spool 3
-	kill -KILL "$AGENT"
-	wait "$AGENT" 2>/dev/null || true
-	drop_unsaved_requests
-	set_mode
-	start_agent -p "$JIT" "${QUICKLY[@]}"
+	kill_and_replace_agent
 	finish_pushing
 	expect_all_stored
 	expect_not_in messages 'rejected|dropped'

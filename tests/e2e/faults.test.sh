@@ -4,6 +4,8 @@
 IN_JIT='(healthy|mounted)_code|\[jit\]|truncated'
 HEALTHY="^healthy;$FROM_MAIN;.*run;healthy_code"
 MOUNTED="^mounted;$FROM_MAIN;.*run;mounted_code"
+# A runnable thread is truncated if it gets its CPU while its stack is copied, with any mount or none.
+SETTLED=--state=running,sleeping,io
 
 # Shows the directory "files" at "mount". The mount hangs while the file "hang" exists.
 mount_hanging_fs() {
@@ -102,11 +104,12 @@ test_overlay_on_a_hung_mount_holds_nothing_up() {
 }
 
 test_mount_that_hangs_later_holds_nothing_up() {
-	local event
+	local event states=()
 	start_two_targets
 	for event in cpu wall; do
 		rm -f hang ended
-		start_piped -e "$event" -p "$TARGET,$OTHER" -F 499 -o out.folded
+		[[ $event == cpu ]] || states=("$SETTLED")
+		start_piped -e "$event" "${states[@]}" -p "$TARGET,$OTHER" -F 499 -o out.folded
 		run_both 300
 		touch hang
 		run_both 500
@@ -122,15 +125,18 @@ test_target_that_waits_for_its_code_holds_nothing_up() {
 	head -c 65536 /dev/zero | tr '\0' '\303' >files/code
 	fake_jit rename waiting file mount/code touch 1 await go run 16 1000000 &
 	TARGET=$!
-	fake_jit rename healthy compile 0 healthy_code run 0 1000000 &
+	fake_jit rename healthy compile 0 healthy_code touch 2 run 0 1000000 &
 	OTHER=$!
-	await test -e 1
+	sleep 1000 &
+	local sleeper=$!
+	await test -e 1 -a -e 2
 	touch hang go
 	await grep -q 'State:.[DS].*' "/proc/$TARGET/status"
-	start_piped -e wall -p "$TARGET,$OTHER" -F 499 -o out.folded
+	start_piped -e wall "$SETTLED" -p "$TARGET,$OTHER,$sleeper" -F 499 -o out.folded
 	await_cpu_time "$OTHER" 500
 	interrupt
 	expect_share 99 "$HEALTHY" "^healthy;.*($IN_JIT)"
+	expect_share 100 '^sleep;[^[].*nanosleep' '^sleep;'
 	expect_some '^waiting;.*(fuse|fault)'
 }
 

@@ -84,7 +84,7 @@ test_sizes_and_rhythms_on_jdk() {
 # node_rhythms [OPTION...]
 node_rhythms() {
 	local class
-	record_allocations node "$@" /tmp/app/rhythms.js 400 steady folded sizes
+	record_allocations node "$@" /tmp/app/rhythms.js 400 steady folded sizes sizes sizes sizes sizes sizes
 	expect_points ';Small$' ';(Small|Big)$' 26.7
 	expect_points ';Left$' ';(Left|Right)$' 50
 	expect_points ';Often$' ';(Often|array)$' 50

@@ -46,7 +46,7 @@ test_leak_of_another_user_leads_and_has_its_field_on_node() {
 	local options=(--no-turbo-inlining)
 	[[ $(node -v) == v18.* ]] || options+=(--no-maglev)
 	start_with_input in_own_network setpriv --reuid "$NOBODY" --regid "$NOBODY" --clear-groups node "${options[@]}" /tmp/app/leaks.js busy
-	start_recording -e heap --retainers -p "$TARGET" -o heap.pb.gz
+	start_recording -e heap -F 4999 --retainers -p "$TARGET" -o heap.pb.gz
 	await is_followed
 	await_growth 5
 	finish_recording
@@ -72,7 +72,7 @@ test_started_command_behaves_as_it_does_alone_on_node() {
 	cat >app.js <<-'END'
 		function keep() { return new Array(1000); }
 		function drop() { return new Array(1000); }
-		globalThis.kept = Array.from({ length: 4000 }, keep);
+		globalThis.kept = Array.from({ length: 8000 }, keep);
 		globalThis.dropped = Array.from({ length: 4000 }, drop);
 		globalThis.dropped = null;
 		const ports = require('fs').readFileSync('/proc/net/tcp', 'utf8').split('\n').length - 2;
@@ -83,9 +83,9 @@ test_started_command_behaves_as_it_does_alone_on_node() {
 	expect "its own exit status" "$status == 7"
 	expect_in said "^0 \[\] \[ 'a' \]$"
 	[[ ! -s complaints ]] || fail "it said: $(<complaints)"
-	expect_near "the bytes that it kept" "$(count ';keep ')" 32000000 45
+	expect_near "the bytes that it kept" "$(count ';keep ')" 64000000 45
 	expect_none ';drop '
-	expect_said 'Buffers and the heaps of worker threads are not followed.* [34][0-9] MiB, with [0-9]+ MiB resident'
+	expect_said 'Buffers and the heaps of worker threads are not followed.* [67][0-9] MiB, with [0-9]+ MiB resident'
 	has_no_directory || fail "a directory is left"
 }
 

@@ -6,6 +6,8 @@
 #include "user/process/file_proxy.h"
 
 #define BYTES_PER_READ (2 * KIB)
+#define PAGES_PER_READ 512
+#define TELLING_BYTES 256
 #define UNAVAILABLE (-2)
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63) /* in /proc/PID/pagemap */
 
@@ -124,4 +126,34 @@ bool process_read_remote(struct process *process, int file_fd, uint64_t address,
 	return fd >= 0 && file_proxy_statfs(file_fd, &file_system) &&
 	       file_proxy_read_memory(device_of(file_fd), fd, address, buffer, size) ==
 		       (ssize_t)size;
+}
+
+static bool starts_with_zeros(struct process *process, uint64_t address)
+{
+	static const char zeros[TELLING_BYTES];
+	char bytes[TELLING_BYTES];
+
+	return !process_read(process, address, bytes, sizeof(bytes)) ||
+	       !memcmp(bytes, zeros, sizeof(bytes));
+}
+
+/* Being in memory is not enough, as one write can bring in a huge page. */
+uint64_t process_filled_size(struct process *process, uint64_t start, uint64_t size)
+{
+	uint64_t page_size = (uint64_t)getpagesize();
+	uint64_t end = (start + size) / page_size;
+	int fd = keep_open(process, &process->pagemap_fd, "pagemap");
+	uint64_t entries[PAGES_PER_READ];
+	uint64_t filled = 0;
+
+	for (uint64_t page = start / page_size; page < end; page += PAGES_PER_READ) {
+		size_t count = MIN(end - page, PAGES_PER_READ);
+
+		if (!read_at(fd, page * sizeof(*entries), entries, count * sizeof(*entries)))
+			break;
+		for (size_t i = 0; i < count; i++)
+			filled += entries[i] & PAGE_IS_PRESENT &&
+				  !starts_with_zeros(process, (page + i) * page_size);
+	}
+	return filled * page_size;
 }

@@ -27,5 +27,8 @@ void process_charge_reads(struct process *process, size_t count);
 /* Once the reads are used up, one that fails is no sign that the process has exited. */
 bool process_is_out_of_reads(const struct process *process);
 
+/* Estimates how much of a range of pages has been written, and faults none of them in. */
+uint64_t process_filled_size(struct process *process, uint64_t start, uint64_t size);
+
 /* Tells whether a file that the process maps has stopped answering. */
 bool process_is_on_hung_mount(const struct process *process);

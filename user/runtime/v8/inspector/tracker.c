@@ -9,31 +9,29 @@
 #include "resolve/elf/symbols_by_name.h"
 #include "user/process/memory_room.h"
 #include "user/process/proc_files.h"
+#include "user/profile/heap_sites.h"
 #include "user/profile/retainers.h"
 #include "user/runtime/v8/inspector/channel.h"
+#include "user/runtime/v8/inspector/pacing.h"
 #include "user/runtime/v8/inspector/preload.h"
 #include "user/runtime/v8/inspector/running.h"
 #include "user/runtime/v8/inspector/survivors.h"
 #include "user/runtime/v8/state.h"
 
-/* V8's interval cannot change, so -F counts the samples in so many bytes, and not in a second. */
-#define BYTES_FOR_RATE (128 * MIB)
-#define MIN_INTERVAL (4 * KIB)
 #define START_UP_TIME SECOND
 #define WORKER_MEMORY (64 * MIB)
-/* Collections take at most one part in so many of the time. */
-#define PAUSE_RATIO 50
-/* They also make V8 compile much of a server again, which takes some times the pause. */
-#define BUSY_PAUSE_RATIO 300
-#define MIN_POLL_INTERVAL (200 * MILLISECOND)
 #define FIRST_PAUSE_PER_MIB MILLISECOND
 #define NOTABLE_PAUSE (100 * MILLISECOND)
+#define NOTABLE_GAP (5 * SECOND)
+#define LOAD_OF_A_COMMAND 0.5 /* which cannot be measured before it runs */
 #define ANSWER_TIME (20 * SECOND)
 #define SNAPSHOT_TIME (1800 * SECOND)
 /* On a heap of small objects, V8 takes up to 30 times its size. jitprof needs the text besides. */
 #define SNAPSHOT_MEMORY_RATIO 40
 #define SNAPSHOT_TEXT_RATIO 8
 #define MAX_MESSAGES_IN_POLL 16
+/* The first may only end a marking that V8 has begun, which keeps what has died since. */
+#define LAST_LOOKS 2
 
 struct object {
 	uint64_t id;
@@ -59,11 +57,8 @@ struct session {
 	/* These are from profile_time. */
 	uint64_t asked_at; /* 0 unless an answer is due */
 	uint64_t judged_at;
-	uint64_t next_poll_at;
 
-	uint64_t cpu_time; /* of the main thread, at cpu_time_at */
-	uint64_t cpu_time_at;
-
+	struct pacing pacing;
 	uint64_t poll_count;
 	uint64_t last_pause;
 	uint64_t longest_pause;
@@ -110,8 +105,6 @@ static void *start(void *state, const struct heap_request *request, GError **err
 {
 	const struct v8 *v8 = state;
 	g_autofree char *secret = NULL;
-	uint64_t interval = MAX(BYTES_FOR_RATE / MAX(request->max_rate, 1), MIN_INTERVAL);
-	g_autofree char *command = g_strdup_printf("start %" PRIu64, interval);
 
 	if (v8->why_unsupported) {
 		fail(error, "%s", v8->why_unsupported);
@@ -123,9 +116,13 @@ static void *start(void *state, const struct heap_request *request, GError **err
 	if (fd < 0)
 		return NULL;
 
+	double load = process_has_preload(request->process) ? LOAD_OF_A_COMMAND
+							    : measure_load(request->process);
+	uint64_t interval = sampling_interval(load, request->max_rate);
+	g_autofree char *command = g_strdup_printf("start %" PRIu64, interval);
 	struct session *session = g_new0(struct session, 1);
 
-	session->process = request->process;
+	session->process = session->pacing.process = request->process;
 	session->interval = interval;
 	session->clock_offset = request->clock_offset;
 	session->wants_retainers = request->wants_retainers;
@@ -175,20 +172,6 @@ static void note_birth(void *state, struct heap_feed *feed, uint64_t id, struct 
 		g_array_append_val(session->objects, object);
 }
 
-/* The ratio follows how much of the time since the last call the main thread has been running. */
-static uint64_t pause_ratio(struct session *session, uint64_t now)
-{
-	g_autoptr(GString) text =
-		proc_read(process_open_proc(session->process, "schedstat", O_RDONLY));
-	uint64_t cpu_time = text ? g_ascii_strtoull(text->str, NULL, 10) : 0;
-	uint64_t elapsed = MAX(now - session->cpu_time_at, 1);
-	uint64_t used = text ? MIN(cpu_time - session->cpu_time, elapsed) : elapsed;
-
-	session->cpu_time = cpu_time;
-	session->cpu_time_at = now;
-	return MAX((uint64_t)((double)used / (double)elapsed * BUSY_PAUSE_RATIO), PAUSE_RATIO);
-}
-
 static uint64_t read_resident_size(struct process *process)
 {
 	g_autoptr(GString) text = proc_read(process_open_proc(process, "statm", O_RDONLY));
@@ -217,10 +200,7 @@ static void take_survivors(struct session *session, struct heap_feed *feed, stru
 			objects[kept++] = objects[i];
 	}
 	g_array_set_size(session->objects, kept);
-
-	uint64_t gap = session->last_pause * pause_ratio(session, now);
-
-	session->next_poll_at = session->judged_at + MAX(gap, MIN_POLL_INTERVAL);
+	pacing_note_look(&session->pacing, session->last_pause);
 	if (session->snapshot)
 		return;
 	session->poll_count++;
@@ -237,8 +217,7 @@ static void take_start(struct session *session, struct heap_feed *feed)
 		session->heap_size / MIB, (double)pause / SECOND);
 
 	session->has_started = true;
-	pause_ratio(session, profile_time(session));
-	session->next_poll_at = profile_time(session) + pause * PAUSE_RATIO;
+	pacing_note_look(&session->pacing, pause);
 	if (pause >= NOTABLE_PAUSE)
 		feed->say(feed, "note", text);
 }
@@ -364,9 +343,11 @@ static bool take_last_look(struct session *session, struct heap_feed *feed, GErr
 
 	if (!await_answer(session, feed, time, error))
 		return false;
-	ask(session, "poll");
-	if (!await_answer(session, feed, time, error))
-		return false;
+	for (int i = 0; i < LAST_LOOKS; i++) {
+		ask(session, "poll");
+		if (!await_answer(session, feed, time, error))
+			return false;
+	}
 	return !session->wants_retainers || find_retainers(session, feed, error);
 }
 
@@ -380,6 +361,15 @@ static void tell_of_unseen_memory(const struct session *session, struct heap_fee
 	feed->say(feed, "note", text);
 }
 
+static void tell_of_rare_looks(const struct session *session, struct heap_feed *feed)
+{
+	g_autofree char *text = g_strdup_printf(
+		"so as not to slow it, its heap could be collected only every %.0f s; growth and lifetimes need a recording of several times that",
+		(double)session->pacing.longest_gap / SECOND);
+
+	feed->say(feed, "note", text);
+}
+
 static void report_end(const struct session *session, struct heap_feed *feed, bool is_complete)
 {
 	g_autofree char *text =
@@ -389,6 +379,8 @@ static void report_end(const struct session *session, struct heap_feed *feed, bo
 
 	if (session->poll_count)
 		feed->say(feed, "note", text);
+	if (session->pacing.longest_gap >= NOTABLE_GAP && session->poll_count <= GROWTH_STEPS)
+		tell_of_rare_looks(session, feed);
 	if (session->resident_size)
 		tell_of_unseen_memory(session, feed);
 	if (!is_complete && session->wants_retainers)
@@ -422,7 +414,7 @@ static bool poll_session(void *state, struct heap_feed *feed, GError **error)
 		return false;
 	}
 	if (session->has_started && !session->asked_at && session->objects->len &&
-	    profile_time(session) >= session->next_poll_at)
+	    pacing_is_look_due(&session->pacing))
 		ask(session, "poll");
 	return true;
 }

@@ -13,11 +13,12 @@
 
 /* A function of a runtime's that tells of allocations, by what its arguments are. */
 enum uprobe_kind {
-	UPROBE_NEW_TLAB,      /* class, object, the buffer's size, the object's size, thread */
-	UPROBE_OUTSIDE_TLAB,  /* class, object, size, thread */
-	UPROBE_V8_REFILL,     /* allocator, size, alignment, origin */
-	UPROBE_V8_OLD_REFILL, /* allocator, size, origin */
-	UPROBE_V8_LARGE_PAGE, /* this, space, size */
+	UPROBE_NEW_TLAB,	/* class, object, the buffer's size, the object's size, thread */
+	UPROBE_OUTSIDE_TLAB,	/* class, object, size, thread */
+	UPROBE_V8_REFILL,	/* allocator, size, alignment, origin */
+	UPROBE_V8_YOUNG_REFILL, /* the same, but only for the young generation */
+	UPROBE_V8_OLD_REFILL,	/* allocator, size, origin */
+	UPROBE_V8_LARGE_PAGE,	/* this, space, size */
 	UPROBE_V8_COLLECTION,
 };
 

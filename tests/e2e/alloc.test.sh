@@ -50,9 +50,8 @@ expect_points() {
 }
 
 # expect_made_only_by CLASS FUNCTION: the other stacks of the class say that they are in doubt.
-# On Node 18 and 20, one sample in thousands has the class of another object.
 expect_made_only_by() {
-	expect_share 99 ";($2|\[inlined\]|\[jit\]|\[unknown site\]);$1\$" ";$1\$"
+	expect_share 100 ";($2|\[inlined\]|\[jit\]|\[unknown site\]);$1\$" ";$1\$"
 }
 
 # java_rhythms COLLECTOR

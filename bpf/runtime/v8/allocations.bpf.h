@@ -16,7 +16,9 @@
 
 struct v8_allocator {
 	__u64 address;
-	__u64 is_in_use;	   /* by the program, since the last collection */
+	bool is_in_use;		   /* by the program, since the last collection */
+	bool fills_pages;	   /* each from its start, as the young generation does */
+	__u32 header_size;	   /* of a page: the least that a buffer has been into one */
 	__u64 hits_without_buffer; /* ~0 once the buffer has been seen to be one */
 	__u64 counted_up_to;
 	struct unseen unseen;
@@ -71,33 +73,50 @@ __noinline int send_outcome(const struct v8_allocator *allocator, const struct v
 	return 0;
 }
 
+/*
+ * Finds where the objects since the last hit begin. Node 18 and 20 move a young buffer's start up
+ * to its top whenever they optimise a function. False if that may have hidden the first of them.
+ */
+static __always_inline bool find_filled(struct v8_allocator *allocator,
+					const struct v8_buffer *buffer, struct range *filled)
+{
+	__u64 offset = buffer->start % V8_PAGE_SIZE;
+	__u64 lowest = allocator->fills_pages ? buffer->start - offset + 1 : buffer->start;
+
+	*filled = (struct range){ allocator->counted_up_to, buffer->top };
+	if (filled->start >= lowest && filled->start <= buffer->top)
+		return true;
+	filled->start = buffer->start;
+	if (!allocator->header_size || offset < allocator->header_size)
+		allocator->header_size = offset;
+	return !allocator->fills_pages || offset == allocator->header_size;
+}
+
 /* Counts what has gone into the buffer. The first of that is what the last hit had asked for. */
 __noinline int look_into_buffer(struct v8_allocator *allocator, const struct v8_probe *layout)
 {
 	struct v8_buffer buffer = { 0 };
 	struct v8_object object = { 0 };
 	struct range filled = { 0 };
+	bool has_first = false;
 
 	if (!allocator || !layout || !allocator->address)
 		return 0;
 	if (read_buffer(read_word(allocator->address + layout->allocator_buffer), layout->map_type,
 			&buffer)) {
-		filled = (struct range){ allocator->counted_up_to, buffer.top };
-		if (filled.start < buffer.start || filled.start > buffer.top)
-			filled.start = buffer.start;
+		has_first = find_filled(allocator, &buffer, &filled);
 		allocator->hits_without_buffer = ~0ULL;
 	}
-	allocator->counted_up_to = filled.end;
+	allocator->counted_up_to = allocator->fills_pages ? buffer.top : filled.end;
 
 	__u64 size = lesser(allocator->requested, filled.end - filled.start);
 
 	/* A request that fails is made again after a collection, and that hit takes its place. */
 	if (!size)
 		add_gap(&allocator->unseen, allocator->claimed);
-	if (size && allocator->sampled_at) {
-		object.size = size;
+	object.size = size;
+	if (size && has_first && allocator->sampled_at)
 		pick_object(filled.start, size, layout, &object);
-	}
 	if (allocator->sampled_at)
 		send_outcome(allocator, &object);
 	allocator->gap = (struct range){ filled.start + size, filled.end };
@@ -135,7 +154,7 @@ __noinline __u64 place_of_allocator(struct v8_thread *thread, __u64 address)
 
 static __always_inline __u8 v8_origin_of(const struct allocation_hit *hit)
 {
-	if (hit->kind == UPROBE_V8_REFILL)
+	if (hit->kind == UPROBE_V8_REFILL || hit->kind == UPROBE_V8_YOUNG_REFILL)
 		return hit->arguments.at[3];
 	return hit->kind == UPROBE_V8_OLD_REFILL ? hit->arguments.at[2] : V8_ORIGIN_CODE;
 }
@@ -162,6 +181,7 @@ static __always_inline void note_refill(struct v8_thread *thread, struct allocat
 	if (size == V8_SCAVENGER_BUFFER_SIZE && !is_from_code && !allocator->is_in_use)
 		return;
 	allocator->is_in_use = true;
+	allocator->fills_pages = hit->kind == UPROBE_V8_YOUNG_REFILL;
 	look_into_buffer(allocator, layout);
 	/* An empty buffer cannot be checked, but JavaScript does not leave one empty for long. */
 	if (is_from_code && allocator->hits_without_buffer < MAX_HITS_WITHOUT_BUFFER &&

@@ -35,13 +35,13 @@ static const struct uprobe_symbol uprobes[][MAX_UPROBES] = {
 	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
 	  { COLLECTION, UPROBE_V8_COLLECTION } },
 	/* Node 20 */
-	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", UPROBE_V8_REFILL },
+	{ { INTERNAL "17SemiSpaceNewSpace" REFILL "Pi", UPROBE_V8_YOUNG_REFILL },
 	  { INTERNAL "14PagedSpaceBase13RefillLabMainEiNS0_16AllocationOriginE",
 	    UPROBE_V8_OLD_REFILL },
 	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
 	  { COLLECTION, UPROBE_V8_COLLECTION } },
 	/* Node 18 */
-	{ { INTERNAL "8NewSpace" REFILL "Pi", UPROBE_V8_REFILL },
+	{ { INTERNAL "8NewSpace" REFILL "Pi", UPROBE_V8_YOUNG_REFILL },
 	  { INTERNAL "10PagedSpace13RefillLabMainEiNS0_16AllocationOriginE", UPROBE_V8_OLD_REFILL },
 	  { LARGE_PAGE, UPROBE_V8_LARGE_PAGE },
 	  { COLLECTION, UPROBE_V8_COLLECTION } },

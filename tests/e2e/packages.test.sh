@@ -55,7 +55,8 @@ test_the_tarball_records_and_reports_in_a_bare_root() {
 	mkfifo keys
 	TERM=unheard-of script -qefc "chroot bare /jitprof top -F 499 -p $TARGET" screen <keys >/dev/null &
 	exec 3>keys
-	await grep -aq wl_middle screen
+	# Rare leaves in the kernel can push a caller off the screen.
+	await grep -aq wl_leaf screen
 	printf q >&3
 	wait $!
 }

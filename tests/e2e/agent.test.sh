@@ -68,17 +68,18 @@ test_keep_bounds_the_directory() {
 test_report_merges_a_span() {
 	local name middle
 	for name in early middle late; do
-		jitprof agent --dir profiles "${QUICKLY[@]}" -- fake_jit compile 0 $name run 0 200 2>messages
+		jitprof agent --dir profiles "${QUICKLY[@]}" -- fake_jit compile 0 ${name}_code run 0 200 2>messages
 		date -u +%FT%T.%NZ >after_$name
 	done
 	merge profiles --since "$(<after_early)" --until "$(<after_middle)"
-	expect_some middle
-	expect_none 'early|late'
+	expect_some ';middle_code'
+	expect_none ';(early|late)_code'
 	middle=$(count .)
 	merge profiles --since "@$(date -d "$(<after_early)" +%s.%N)"
-	expect "the last two" "$(count late) > 0 && $(count middle) > 0 && $(count early) == 0 && $(count .) > $middle"
+	expect "the last two" "$(count ';late_code') > 0 && $(count ';middle_code') > 0 && $(count .) > $middle"
+	expect_none ';early_code'
 	merge profiles --since 1h
-	expect_some early
+	expect_some ';early_code'
 	expect_refusal 1 'no profile in that span' jitprof report profiles --until 1h
 	expect_refusal 2 'is not a time' jitprof report profiles --since soon
 	expect_refusal 2 'is not a time' jitprof report profiles --since 1430

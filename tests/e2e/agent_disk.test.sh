@@ -52,6 +52,7 @@ test_a_full_disk_loses_the_oldest_files() {
 
 # The links stand in for a snapshot.
 test_deleting_stops_when_it_frees_nothing() {
+	local kept
 	mkdir profiles
 	mount -t tmpfs -o size=80k small profiles
 	mkdir profiles/snapshot
@@ -60,9 +61,10 @@ test_deleting_stops_when_it_frees_nothing() {
 	start_saving
 	await grep -q 'profiles are being lost' messages
 	sleep 0.5
-	expect "nearly all files" "$(files_in profiles | wc -l) >= 16"
+	kept=$(files_in profiles | wc -l)
+	expect "nearly all files" "$kept >= 16"
 	rm -r profiles/snapshot
-	await_intervals 1
+	await has_files profiles $((kept + 1))
 	stop_agent
 }
 

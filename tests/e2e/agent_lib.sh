@@ -67,6 +67,7 @@ QUICKLY=(-F 499 --interval 0.1)
 start_jit() {
 	local words
 	read -ra words <<<"$(printf 'run 0 10 sleep 20 %.0s' {1..10000})"
+	rm -f "$1.started"
 	fake_jit rename "$1" compile 0 "code_of_$1" touch "$1.started" "${words[@]}" &
 	JIT=$!
 	await test -e "$1.started"

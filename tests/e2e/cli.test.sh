@@ -241,8 +241,8 @@ test_progress_line_only_on_a_terminal() {
 test_pprof_opens_and_merges() {
 	record -o mixed.pb.gz -- fake_jit rename $'cut\xe2\x82' compile 0 '(wholly bracketed)' \
 		compile 1 $'bad\xff\xfebytes' run 0 200 run 1 200 sh 'native kernel 200'
-	sleep 10 &
-	jitprof -p $! -d 0.1 -o empty.pb.gz 2>messages
+	start_idle
+	jitprof -p "$IDLE" -d 0.1 -o empty.pb.gz 2>messages
 	pprof -raw empty.pb.gz >raw
 	expect_in raw '^PeriodType: cpu nanoseconds'
 	pprof -sample_index=samples -top -nodefraction=0 mixed.pb.gz empty.pb.gz mixed.pb.gz >top

@@ -129,6 +129,7 @@ test_target_that_waits_for_its_code_holds_nothing_up() {
 	OTHER=$!
 	sleep 1000 &
 	local sleeper=$!
+	await grep -q '(sleep) S' "/proc/$sleeper/stat"
 	await test -e 1 -a -e 2
 	touch hang go
 	await grep -q 'State:.[DS].*' "/proc/$TARGET/status"
@@ -178,6 +179,7 @@ test_signal_ends_the_wait_for_debug_files() {
 		rm -f asked ended
 		start_piped --debuginfod -p "$TARGET" -F 999 -d "$duration" -o out.folded
 		await test -e asked
+		await_cpu_time "$TARGET" 100
 		((duration > 1)) || await has_stopped_sampling
 		interrupt
 		expect_some "$HEALTHY" 5
@@ -195,12 +197,11 @@ test_signal_ends_the_wait_for_a_reader() {
 			exec 4<>$reader.html
 			head -c 65536 /dev/zero >&4
 		fi
-		jitprof -p "$TARGET" -F 999 -d 0.3 -o $reader.html -o first.folded 2>messages &
+		jitprof -p "$TARGET" -F 999 -d 0.3 -o $reader.folded -o $reader.html 2>messages &
 		RECORDER=$!
-		await is_sampling "$RECORDER"
-		await has_stopped_sampling
-		# One signal may still count as the end of the recording.
-		while kill -TERM "$RECORDER" 2>/dev/null; do sleep 0.1; done
+		# The outputs are written in order, so the signal cannot count as the end of the recording.
+		await test -e $reader.folded
+		kill -TERM "$RECORDER"
 		wait "$RECORDER" && status=0 || status=$?
 		expect "a failure" "$status == 1"
 		jitprof report "$(sed -n 's/.*saved the recording as \(.*\) instead.*/\1/p' messages)" -o out.folded

@@ -58,10 +58,13 @@ test_32_bit_process() {
 }
 
 test_full_ring() {
+	local native
 	cap
 	start_recording --buffer 64k -F 999 -- native recurse 1000 300
+	# Sampling starts before the command does.
+	native=$(await pgrep -x native)
 	kill -STOP "$RECORDER"
-	sleep 0.5
+	await_cpu_time "$native" 300
 	kill -CONT "$RECORDER"
 	wait "$RECORDER"
 	expect "short copies, and then none" "$(counter degraded) > 0 && $(counter lost) > 0"

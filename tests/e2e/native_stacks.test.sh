@@ -102,8 +102,10 @@ test_many_call_paths_with_a_small_buffer() {
 
 test_small_buffer_loses_samples_and_says_so() {
 	start_recording --buffer 64k -F 999 -- native recurse 1500 300
+	# jitprof lets the command go only after it has started to sample.
+	await pidof native >pid
 	kill -STOP "$RECORDER"
-	sleep 1
+	await has_used "$(<pid)" 1000
 	kill -CONT "$RECORDER"
 	wait "$RECORDER"
 	expect "a loss" "$(counter lost) > 0 && $(counter degraded) > 0"

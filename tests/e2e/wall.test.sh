@@ -78,7 +78,7 @@ test_all_takes_sleeping_jits_in_deeper_namespaces() {
 
 test_frame_pointers() {
 	native_fp chain 100000 &
-	sleep 0.2
+	await has_used $! 50
 	kill -STOP $!
 	record -e wall -d 1 --unwind fp -p $!
 	expect_share 100 ';main;.*;do_signal_stop'

@@ -80,6 +80,8 @@ test_three_programs_under_rare_events() {
 	local event
 	for _ in 1 2 3; do
 		native faults 100000000 &
+		# A program's start can have major faults: one that waits for a locked page counts as such.
+		await has_used $! 20
 		add_target $!
 	done
 	# With one CPU and no disk these never happen, so the right count is none.

@@ -252,7 +252,8 @@ test_a_container_with_another_user() {
 	LAUNCHER=in_container start_leak leak -Xmn8m
 	TARGET=$(pgrep -P "$TARGET")
 	start_following --retainers
-	await_rounds 3
+	# The agent starts at a low rate, and a few rounds could pass with no order among the samples.
+	await_rounds 10
 	finish_recording
 	expect_unharmed
 	expect "nothing in /var/tmp" "$(find "/proc/$TARGET/root/var/tmp/" -type f | wc -l) == 0"

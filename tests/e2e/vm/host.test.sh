@@ -51,13 +51,15 @@ record_with() {
 		fail "jitprof exited with $?"
 }
 
-# The distinct KEY=VALUE labels on the samples of a pprof file.
+# The distinct KEY=VALUE labels on the samples of a pprof file. Without the schema, some packed
+# numbers look like labels too.
 labels_in() {
 	gzip -dc "$1" | protoc-c --decode_raw | awk '
 		/^[0-9]+ \{/ { field = $1 }
+		/^  [0-9]+ \{/ { in_label = field == 2 && $1 == 3 }
 		/^6[: ]/ { text = $0; gsub(/^6: "|"$/, "", text); strings[n++] = text }
-		field == 2 && /^    1: / { key = $2 }
-		field == 2 && /^    2: / { labels[key, $2] }
+		in_label && /^    1: / { key = $2 }
+		in_label && /^    2: / { labels[key, $2] }
 		END { for (label in labels) { split(label, at, SUBSEP); print strings[at[1]] "=" strings[at[2]] } }'
 }
 

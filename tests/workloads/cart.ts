@@ -27,5 +27,6 @@ export function checkOut(cart: Cart, items: Item[]): number {
 }
 
 const items = Array.from({ length: 500 }, (_, i) => ({ grams: i + 1 }));
+const end = process.cpuUsage().user + Number(process.argv[2]) * 1e6;
 export let result = 0;
-while (process.cpuUsage().user < Number(process.argv[2]) * 1e6) result ^= checkOut(new Cart(), items);
+while (process.cpuUsage().user < end) result ^= checkOut(new Cart(), items);

@@ -152,5 +152,5 @@ test_storm_of_mappings_costs_no_other_process() {
 	wait $!
 	finish_within_limits
 	expect_whole_and_named 95 'jit[0-9]+'
-	expect_share 95 "^fake_jit;$FROM_MAIN;.*run;storm_code" '^fake_jit;.*;run;'
+	expect_share 95 "^fake_jit;$FROM_MAIN;.*run;storm_code" '^fake_jit;.*(storm_code|\[jit\]|\[unknown\]|truncated)'
 }

@@ -7,6 +7,7 @@
 #include "user/format/pprof/pprof.h"
 #include "user/format/registry.h"
 #include "user/profile/heap_values.h"
+#include "user/profile/idle_threads.h"
 #include "user/profile/sample_times.h"
 
 #define HEADING_SIZE 512
@@ -121,6 +122,7 @@ bool time_span_cut(struct time_span *span, struct profile *profile)
 	bool overlaps = since < until && start < until && (since < end || since <= start);
 
 	if (profile->heap || profile_has_times(profile) || !profile->sums.count) {
+		note_threads_that_ran(profile);
 		(profile->heap ? heap_keep_births : profile_keep_span)(profile, since, until);
 		if (!overlaps && !profile->sums.count)
 			return false;

@@ -30,18 +30,19 @@ static struct thread_samples *thread_of(struct intern_table *threads, const stru
 static bool is_idle_sample(const struct profile *profile, const struct sample *sample,
 			   const struct thread_samples *all)
 {
-	return all->samples == 1 &&
+	const struct thread *thread = profile_thread(profile, sample->thread);
+
+	return !thread->has_run && all->samples == 1 &&
 	       all->times <= TIMES_OF_ONE_WAIT + sample->count / SAMPLES_PER_FURTHER_TIME &&
 	       (double)sample->value >= MIN_PART_OF_DURATION * (double)profile->duration &&
-	       thread_is_blocked(profile_thread(profile, sample->thread));
+	       thread_is_blocked(thread);
 }
 
-bool *idle_samples_of(const struct profile *profile)
+static bool *find_idle_samples(const struct profile *profile)
 {
 	uint32_t count = profile_sample_count(profile);
 	bool *is_idle = g_new0(bool, count + 1);
 	struct intern_table threads;
-	uint32_t idle_count = 0;
 
 	if (!profile->duration || !profile_has_states(profile))
 		return is_idle;
@@ -51,13 +52,31 @@ bool *idle_samples_of(const struct profile *profile)
 		thread_of(&threads, profile, i)->samples++;
 	for (uint32_t i = 0; i < sample_times_count(profile); i++)
 		thread_of(&threads, profile, sample_times_at(profile, i).number)->times++;
-	for (uint32_t i = 0; i < count; i++) {
+	for (uint32_t i = 0; i < count; i++)
 		is_idle[i] = is_idle_sample(profile, profile_sample(profile, i),
 					    thread_of(&threads, profile, i));
-		idle_count += is_idle[i];
-	}
 	intern_table_clear(&threads);
-	if (idle_count == count)
+	return is_idle;
+}
+
+bool *idle_samples_of(const struct profile *profile)
+{
+	uint32_t count = profile_sample_count(profile);
+	bool *is_idle = find_idle_samples(profile);
+
+	if (!memchr(is_idle, false, count))
 		memset(is_idle, 0, count * sizeof(*is_idle));
 	return is_idle;
+}
+
+void note_threads_that_ran(struct profile *profile)
+{
+	g_autofree bool *is_idle = find_idle_samples(profile);
+
+	for (uint32_t i = 0; i < profile_sample_count(profile); i++) {
+		struct thread *thread =
+			intern_table_at(&profile->threads, profile_sample(profile, i)->thread);
+
+		thread->has_run = !is_idle[i];
+	}
 }

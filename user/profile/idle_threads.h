@@ -8,3 +8,6 @@
  * none counts as idle. The caller frees the result.
  */
 bool *idle_samples_of(const struct profile *profile);
+
+/* Call it before cutting a span, since those that wait throughout a stall are what it is about. */
+void note_threads_that_ran(struct profile *profile);

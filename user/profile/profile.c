@@ -201,11 +201,12 @@ uint32_t profile_add_thread(struct profile *profile, struct thread thread)
 	thread.runtime = profile_string(profile, thread.runtime);
 
 	uint32_t number = intern_table_add(&profile->threads, &thread);
+	struct thread *stored = intern_table_at(&profile->threads, number);
 
 	/* A process's runtime may come to light only after its first samples. */
 	if (*thread.runtime)
-		((struct thread *)intern_table_at(&profile->threads, number))->runtime =
-			thread.runtime;
+		stored->runtime = thread.runtime;
+	stored->has_run |= thread.has_run;
 	return number;
 }
 

@@ -75,6 +75,7 @@ struct thread {
 	const char *service;
 	const char *labels; /* all others; see labels.h */
 	const char *runtime;
+	bool has_run; /* perhaps only outside the span that the profile was cut to */
 };
 
 struct sample {

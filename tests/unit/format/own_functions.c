@@ -2,6 +2,7 @@
 #include "user/format/text/diff.h"
 #include "user/format/text/text.h"
 #include "user/format/top/recent.h"
+#include "user/profile/idle_threads.h"
 #include "user/profile/sample_times.h"
 
 #define PASSES 100
@@ -108,6 +109,23 @@ TEST(a_contended_method_leads_and_threads_that_never_ran_are_set_apart)
 		" 100.0%  100.0%  Bank.transfer\n"
 		"   0.0%  100.0%  java.util.concurrent.locks.ReentrantLock.lock\n");
 	assert_contains(text(profile), "Threads  Waiting in\n      3  Pool.take  (pool, ...)\n");
+}
+
+TEST(a_thread_that_waits_throughout_a_span_is_not_taken_for_one_that_never_ran)
+{
+	g_autoptr(profile_t) profile = idle_pool_new();
+	uint32_t holder = intern_table_count(&profile->threads);
+
+	add_waiter(profile, "holder", false, "java:Bank.fetch;kernel:__futex_wait");
+	add_waiter(profile, "teller", true, "java:Bank.transfer;kernel:__futex_wait");
+	profile_add_timed_sample(
+		profile, (struct timed_sample){
+				 .sample = sample_of_frames(profile, holder, 1, "java:Bank.store"),
+				 .time = (uint64_t)PASSES * TEST_PERIOD });
+	note_threads_that_ran(profile);
+	profile_keep_span(profile, 0, (uint64_t)PASSES / 2 * TEST_PERIOD);
+	assert_contains(text(profile), "leave out 3 threads that never ran");
+	assert_contains(text(profile), "  50.0%   50.0%  Bank.fetch\n");
 }
 
 TEST(with_only_own_frames_a_diff_and_top_charge_a_wait_to_the_caller_of_the_lock)

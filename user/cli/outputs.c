@@ -364,7 +364,7 @@ static void note_unjudged_heap(const struct outputs *outputs, const struct profi
 	    !heap_has_full_collection(profile->heap))
 		say_once_at_the_end(
 			outputs,
-			"no full collection ran, so nothing can be told of what is alive; report --value alloc_space shows what was allocated");
+			"no full collection ran, so nothing can be told of what is alive; record for longer, or add --retainers; report --value alloc_space shows what was allocated");
 }
 
 /* The text view starts with the note. */

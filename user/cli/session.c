@@ -188,7 +188,7 @@ static bool start_recording(struct session *session, struct options *options, GE
 			return false;
 	}
 	if (options->record.finds_retainers)
-		say("--retainers will pause the target when the recording ends, for some seconds in each million of its objects; Node's memory can grow by 30 times its heap meanwhile");
+		say("--retainers will pause the target when the recording ends, for some seconds in each million of its objects; if it is Node, its memory can grow by 30 times its heap meanwhile");
 	session->recorder = recorder_start(&options->record, error);
 	if (!session->recorder)
 		return false;

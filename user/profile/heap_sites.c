@@ -294,7 +294,8 @@ struct heap_sites heap_sites_of(const struct profile *profile)
 {
 	g_autofree uint32_t *numbers = g_new0(uint32_t, profile_sample_count(profile) + 1);
 	g_autoptr(GArray) sorted = g_array_new(FALSE, FALSE, sizeof(struct site_sums));
-	struct heap_sites sites = { .sites = g_array_new(FALSE, FALSE, sizeof(struct site)) };
+	struct heap_sites sites = { .sites = g_array_new(FALSE, FALSE, sizeof(struct site)),
+				    .tells_growth = heap_tells_growth(profile->heap) };
 	struct intern_table all;
 
 	intern_table_init(&all, sizeof(struct site_sums), offsetof(struct site, allocated));

@@ -33,6 +33,7 @@ struct site {
 struct heap_sites {
 	GArray *sites;	     /* those that grow first, then by live bytes, then by all bytes */
 	uint32_t *of_sample; /* indexes into that */
+	bool tells_growth;
 };
 
 struct heap_sites heap_sites_of(const struct profile *profile);

@@ -62,6 +62,25 @@ TEST(lifetimes_put_the_site_that_grows_first)
 	assert_contains(lines[7], "100.0%  under 250 ms");
 }
 
+TEST(with_one_collection_growth_is_a_question_mark)
+{
+	g_autoptr(profile_t) profile = heap_profile_new(1);
+	uint32_t process = heap_add_process(profile->heap, 7);
+	struct birth birth = { .stack = add_heap_stack(profile, FRAMES("make", "Thing")),
+			       .thread = add_process(profile, 7, "app"),
+			       .from = SECOND,
+			       .by = SECOND,
+			       .size = 2048 };
+
+	heap_note_birth(profile, process, 1, birth);
+	heap_add_collection(profile->heap, process,
+			    (struct collection){ .start = 2 * SECOND,
+						 .end = 3 * SECOND,
+						 .kind = COLLECTION_FULL });
+	heap_finish(profile);
+	assert_contains(view(lifetimes_view, profile), "2.0 KiB           ?    2.0 KiB");
+}
+
 TEST(without_a_collection_the_views_say_that_nothing_can_be_told)
 {
 	g_autoptr(profile_t) profile = heap_profile_new(1);

@@ -34,12 +34,12 @@ static char *signed_size(const char *sign, uint64_t bytes)
 	return bytes ? g_strconcat(sign, size, NULL) : g_strdup("-");
 }
 
-char **lifetime_cells(const struct site *site)
+char **lifetime_cells(const struct heap_sites *sites, const struct site *site)
 {
 	uint64_t dead = site->by_fate[FATE_DEAD];
 	char *cells[LIFETIME_COLUMNS + 1] = {
 		signed_size("", site->by_fate[FATE_ALIVE]),
-		signed_size("+", site->growth),
+		sites->tells_growth ? signed_size("+", site->growth) : g_strdup("?"),
 		signed_size("", site->allocated),
 		g_strdup_printf("%.1f%%", percent_good(site->allocated - dead, site->allocated)),
 		dead ? life_text(site->median_life) : g_strdup("-"),
@@ -107,7 +107,7 @@ static void write_sites(const struct profile *profile, size_t max_rows, GString 
 		if (!count_row(&count, site_importance(site, live, profile->sums.value)))
 			continue;
 
-		g_auto(GStrv) cells = lifetime_cells(site);
+		g_auto(GStrv) cells = lifetime_cells(&sites, site);
 		g_autofree char *name = site_name(site);
 
 		write_row((const char *const *)cells, name, out);

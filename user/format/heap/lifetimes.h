@@ -13,7 +13,7 @@ extern const char *const lifetime_headings[LIFETIME_COLUMNS];
 render_function lifetimes_view;
 
 /* The site's text under each heading. The caller frees it with g_strfreev. */
-char **lifetime_cells(const struct site *site);
+char **lifetime_cells(const struct heap_sites *sites, const struct site *site);
 
 /* The site's largest share of anything, in percent, by which tiny ones are left out. */
 double site_importance(const struct site *site, uint64_t live, uint64_t allocated);

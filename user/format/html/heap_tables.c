@@ -25,9 +25,9 @@ static void write_cells(GString *out, const char *const *cells)
 	g_string_append_c(out, ']');
 }
 
-static void write_site(const struct site *site, GString *out)
+static void write_site(const struct heap_sites *sites, const struct site *site, GString *out)
 {
-	g_auto(GStrv) cells = lifetime_cells(site);
+	g_auto(GStrv) cells = lifetime_cells(sites, site);
 	g_autofree char *name = site_name(site);
 	g_autofree char *function = printable(site->function);
 
@@ -49,7 +49,7 @@ static void write_sites(const struct profile *profile, const struct heap_sites *
 		    LEAST_SITE_SHARE)
 			continue;
 		g_string_append(out, count++ ? "," : "");
-		write_site(heap_site(sites, i), out);
+		write_site(sites, heap_site(sites, i), out);
 	}
 	g_string_append_printf(out, "],\"unlistedSites\":%u", sites->sites->len - count);
 }
@@ -77,7 +77,7 @@ static void write_series(const struct heap *heap, const struct heap_sites *sites
 	g_string_append(out, ",\"plotted\":[");
 	for (uint32_t i = 0; i < series.site_count; i++) {
 		g_string_append(out, i ? "," : "");
-		write_site(heap_site(sites, series.sites[i]), out);
+		write_site(sites, heap_site(sites, series.sites[i]), out);
 	}
 	g_string_append(out, "],\"series\":[");
 	for (guint i = 0; i < series.processes->len; i++) {

@@ -11,7 +11,7 @@ all: $(EXTRAS)
 # This has to run here, so a build for another processor makes one for this one too.
 FILL_TEMPLATE := $(BUILD)$(if $(SYSROOT),/host)/fill-template
 
-# The options in these come from the table in user/cli/options.c.
+# The options in these come from the table in user/cli/option_kinds.c.
 $(EXTRAS): $(BUILD)/%: tools/packaging/%.in $(FILL_TEMPLATE)
 	$(FILL_TEMPLATE) < $< > $@
 

@@ -85,4 +85,7 @@ bool options_parse(struct options *options, unsigned int groups, int argc, char 
 		   GError **error);
 void options_clear(struct options *options);
 
+/* Takes KEY=VALUE for the agent, in place of any earlier label with that key. */
+bool options_add_label(struct options *options, const char *text, GError **error);
+
 bool options_has(const struct options *options, const char *name);

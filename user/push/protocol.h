@@ -1,6 +1,6 @@
 /*
  * A push protocol is how one kind of server takes profiles over HTTP. To add one, write a file here
- * that defines a struct push_protocol, and give it an option: a row in user/cli/options.c.
+ * that defines a struct push_protocol, and give it an option: a row in user/cli/option_kinds.c.
  *
  * 1. `check_label` sees each --label, so that a bad one is refused before the agent starts.
  * 2. After each interval, `encode` turns the profile into requests. Each goes into the spool,

@@ -1,34 +1,21 @@
-/*
- * Fields may come in any order but refer to each other, so there is a pass for each kind. One
- * element is unpacked at a time: a whole file would take many times its size.
- */
+/* Fields may come in any order but refer to each other, so there is a pass for each kind. */
 #include <inttypes.h>
 
 #include "resolve/debug/demangle.h"
 #include "user/format/node_forecast.h"
+#include "user/format/pprof/elements.h"
 #include "user/format/pprof/fields.h"
 #include "user/format/pprof/parts.h"
 #include "user/format/pprof/pprof.h"
 #include "user/format/pprof/pruning.h"
 #include "user/format/pprof/types.h"
-#include "user/format/pprof/usual_sample.h"
-#include "user/format/pprof/wire.h"
 #include "user/profile/heap_values.h"
 #include "user/profile/labels.h"
 
 #define MAX_INLINED_LINES 1024
-/* Unpacked, for every element but jitprof's own field. The deepest stack takes 5 MiB. */
-#define MAX_ELEMENT_MEMORY (16 * MIB)
-#define OTHER_FIELDS 15 /* than pprof's own */
 #define SNIFFED_SIZE 4096
-#define COST_OF_ALLOCATION 32
 #define COST_OF_LABEL 256
 #define COST_OF_REFUSED_SYMBOL (64 * KIB)
-
-struct extent {
-	size_t start;
-	size_t end;
-};
 
 struct known_thread {
 	uint64_t hash;	 /* of a sample's labels */
@@ -37,12 +24,10 @@ struct known_thread {
 
 struct reader {
 	struct pprof_parts parts;
-	struct byte_reader file;
-	struct extent extents[OTHER_FIELDS + 1]; /* by number */
+	struct pprof_elements elements;
 	struct sample_types types;
 	struct pruning pruning;
 	struct intern_table threads; /* of known_thread */
-	uint64_t element_memory;     /* what is left for the element at hand */
 	struct node_forecast forecast;
 	uint32_t most_lines; /* of any location */
 	uint32_t newer_version;
@@ -68,147 +53,31 @@ static const char *used_string(struct pprof_parts *parts, int64_t index)
 	return paid_for(parts, pprof_string(parts, index));
 }
 
-static bool next_field(struct reader *reader, struct byte_reader *file, uint32_t wanted,
-		       struct field *field)
-{
-	while (!reader->parts.is_corrupt && byte_reader_left(file)) {
-		reader->parts.is_corrupt |= !read_field_head(file, field);
-		if (field->type == WIRE_BYTES)
-			field->bytes = byte_reader_take(file, field->value);
-		reader->parts.is_corrupt |= file->failed;
-		if (!reader->parts.is_corrupt && field->number == wanted)
-			return true;
-	}
-	return false;
-}
-
-/* Notes where each kind of field starts and ends, so that most passes can skip the samples. */
-static void find_fields(struct reader *reader)
-{
-	struct byte_reader file = reader->file;
-	struct field field;
-
-	while (!reader->parts.is_corrupt && byte_reader_left(&file)) {
-		size_t start = file.position;
-
-		reader->parts.is_corrupt |= !read_field_head(&file, &field);
-		if (field.type == WIRE_BYTES)
-			byte_reader_take(&file, field.value);
-		reader->parts.is_corrupt |= file.failed;
-
-		struct extent *extent = &reader->extents[MIN(field.number, OTHER_FIELDS)];
-
-		extent->start = extent->end ? extent->start : start;
-		extent->end = file.position;
-	}
-}
-
-static struct byte_reader fields_numbered(const struct reader *reader, uint32_t number)
-{
-	struct extent extent = reader->extents[MIN(number, OTHER_FIELDS)];
-
-	return (struct byte_reader){ .bytes = reader->file.bytes,
-				     .size = extent.end,
-				     .position = extent.start };
-}
-
-static uint64_t number_field(struct reader *reader, const char *name)
-{
-	uint32_t wanted = field_named(name)->id;
-	struct byte_reader file = fields_numbered(reader, wanted);
-	struct field field = { 0 };
-
-	return next_field(reader, &file, wanted, &field) && !field.bytes ? field.value : 0;
-}
-
-/* protobuf-c makes a structure of a hundred bytes out of an empty message of two. */
-static void *allocate(void *context, size_t size)
-{
-	struct reader *reader = context;
-
-	if (!pprof_spend(&reader->parts,
-			 size > reader->element_memory ? UINT64_MAX : COST_OF_ALLOCATION))
-		return NULL;
-	reader->element_memory -= size;
-	return g_malloc(MAX(size, 1));
-}
-
-static void release(void *context G_GNUC_UNUSED, void *memory)
-{
-	g_free(memory);
-}
-
-static void read_all(struct reader *reader, const char *name,
-		     void (*add)(struct reader *, const void *))
-{
-	const ProtobufCMessageDescriptor *descriptor = field_named(name)->descriptor;
-	uint32_t wanted = field_named(name)->id;
-	ProtobufCAllocator allocator = { .alloc = allocate,
-					 .free = release,
-					 .allocator_data = reader };
-	struct byte_reader file = fields_numbered(reader, wanted);
-	struct usual_sample usual;
-	struct field field;
-
-	while (next_field(reader, &file, wanted, &field)) {
-		if (wanted == PROFILE_SAMPLE && field.bytes &&
-		    usual_sample_unpack(&usual, field.bytes, field.value)) {
-			if (pprof_spend(&reader->parts,
-					(3 + usual.sample.n_label) * COST_OF_ALLOCATION))
-				add(reader, &usual.sample);
-			continue;
-		}
-		reader->element_memory = descriptor == &pprof__extras__descriptor
-						 ? MIN(budget_left(reader->parts.budget), GIB)
-						 : MAX_ELEMENT_MEMORY;
-
-		ProtobufCMessage *message =
-			field.bytes ? protobuf_c_message_unpack(descriptor, &allocator, field.value,
-								field.bytes)
-				    : NULL;
-
-		reader->parts.is_corrupt |= !message;
-		if (message)
-			add(reader, message);
-		protobuf_c_message_free_unpacked(message, &allocator);
-	}
-}
-
-static void read_strings(struct reader *reader, GStringChunk *storage)
-{
-	struct byte_reader file = fields_numbered(reader, PROFILE_STRING);
-	struct field field;
-
-	while (next_field(reader, &file, PROFILE_STRING, &field))
-		g_ptr_array_add(reader->parts.strings,
-				field.bytes && field.value
-					? g_string_chunk_insert_len(
-						  storage, (const char *)field.bytes,
-						  (gssize)MIN(field.value, MAX_STRING_SIZE))
-					: "");
-	reader->parts.is_corrupt |= *pprof_string(&reader->parts, 0) != '\0';
-}
-
 static struct sample_type type_of(struct reader *reader, const Pprof__ValueType *saved)
 {
 	return (struct sample_type){ .name = used_string(&reader->parts, saved->type),
 				     .unit = used_string(&reader->parts, saved->unit) };
 }
 
-static void add_type(struct reader *reader, const void *message)
+static void add_type(void *context, const void *message)
 {
+	struct reader *reader = context;
+
 	reader->parts.is_corrupt |= reader->types.count == MAX_SAMPLE_TYPES;
 	if (!reader->parts.is_corrupt)
 		reader->types.all[reader->types.count++] = type_of(reader, message);
 }
 
-static void add_period_type(struct reader *reader, const void *message)
+static void add_period_type(void *context, const void *message)
 {
+	struct reader *reader = context;
+
 	reader->types.period_type = type_of(reader, message);
 }
 
-static void add_mapping(struct reader *reader, const void *message)
+static void add_mapping(void *context, const void *message)
 {
+	struct reader *reader = context;
 	const Pprof__Mapping *mapping = message;
 	struct pprof_parts *parts = &reader->parts;
 	struct module module = { .name = used_string(parts, mapping->filename),
@@ -235,8 +104,9 @@ static char *demangle(struct pprof_parts *parts, const char *symbol)
 	return name;
 }
 
-static void add_function(struct reader *reader, const void *message)
+static void add_function(void *context, const void *message)
 {
+	struct reader *reader = context;
 	const Pprof__Function *saved = message;
 	struct pprof_parts *parts = &reader->parts;
 	struct function function = { .name = used_string(parts, saved->name),
@@ -281,8 +151,9 @@ static void pay_for_labels(struct pprof_parts *parts, uint32_t number)
 	}
 }
 
-static void add_location(struct reader *reader, const void *message)
+static void add_location(void *context, const void *message)
 {
+	struct reader *reader = context;
 	const Pprof__Location *saved = message;
 	struct pprof_parts *parts = &reader->parts;
 	uint32_t module = id_map_find(&parts->modules, saved->mapping_id)
@@ -396,8 +267,9 @@ static uint32_t add_stack(struct reader *reader, const Pprof__Sample *saved)
 	return stack;
 }
 
-static void add_sample(struct reader *reader, const void *message)
+static void add_sample(void *context, const void *message)
 {
+	struct reader *reader = context;
 	const Pprof__Sample *saved = message;
 	struct pprof_parts *parts = &reader->parts;
 	struct sample sample = { .thread = add_thread(reader, saved) };
@@ -417,8 +289,9 @@ static void add_sample(struct reader *reader, const void *message)
 	g_array_append_val(parts->samples, number);
 }
 
-static void forecast_sample(struct reader *reader, const void *message)
+static void forecast_sample(void *context, const void *message)
 {
+	struct reader *reader = context;
 	const Pprof__Sample *saved = message;
 	uint64_t hash = 0;
 
@@ -433,17 +306,18 @@ static void forecast_samples(struct reader *reader)
 	struct input_budget *budget = reader->parts.budget;
 	uint64_t spent = budget->spent;
 
-	if (!node_forecast_is_needed(budget, reader->file.size))
+	if (!node_forecast_is_needed(budget, reader->elements.file.size))
 		return;
 	node_forecast_init(&reader->forecast, budget);
-	read_all(reader, "sample", forecast_sample);
+	elements_visit(&reader->elements, "sample", forecast_sample, reader);
 	node_forecast_clear(&reader->forecast);
 	/* The samples are paid for when they are added. */
 	budget->spent = spent;
 }
 
-static void add_extras(struct reader *reader, const void *message)
+static void add_extras(void *context, const void *message)
 {
+	struct reader *reader = context;
 	const Pprof__Extras *extras = message;
 
 	if (extras->format_version > PPROF_FORMAT_VERSION) {
@@ -459,33 +333,16 @@ static void add_extras(struct reader *reader, const void *message)
 
 static const char *string_field(struct reader *reader, const char *name)
 {
-	return pprof_string(&reader->parts, (int64_t)number_field(reader, name));
+	return pprof_string(&reader->parts, (int64_t)elements_number(&reader->elements, name));
 }
 
 static void read_types(struct reader *reader)
 {
 	reader->types.period_type = (struct sample_type){ .name = "", .unit = "" };
-	read_all(reader, "sample_type", add_type);
-	read_all(reader, "period_type", add_period_type);
-	reader->types.period = number_field(reader, "period");
+	elements_visit(&reader->elements, "sample_type", add_type, reader);
+	elements_visit(&reader->elements, "period_type", add_period_type, reader);
+	reader->types.period = elements_number(&reader->elements, "period");
 	reader->types.default_name = string_field(reader, "default_sample_type");
-}
-
-static bool has_heap(struct reader *reader)
-{
-	uint32_t wanted = field_named("jitprof")->id;
-	uint32_t inner =
-		protobuf_c_message_descriptor_get_field_by_name(&pprof__extras__descriptor, "heap")
-			->id;
-	struct byte_reader file = fields_numbered(reader, wanted);
-	struct field field;
-
-	if (!next_field(reader, &file, wanted, &field) || !field.bytes)
-		return false;
-
-	struct byte_reader extras = { .bytes = field.bytes, .size = field.value };
-
-	return next_field(reader, &extras, inner, &field);
 }
 
 /* A heap is read whole, as all that was allocated, since each of its types follows from that. */
@@ -493,7 +350,8 @@ static struct profile *choose_type(struct reader *reader, struct value_choice *c
 {
 	const char *wanted = choice->wanted;
 
-	reader->reads_heap = has_heap(reader) && (!choice->is_required || is_heap_value(wanted));
+	reader->reads_heap = elements_have_heap(&reader->elements) &&
+			     (!choice->is_required || is_heap_value(wanted));
 	choice->wanted = reader->reads_heap ? ALLOCATED_BYTES : wanted;
 
 	struct profile *profile = sample_types_choose(&reader->types, choice);
@@ -506,8 +364,8 @@ static void read_contents(struct reader *reader)
 {
 	struct pprof_parts *parts = &reader->parts;
 
-	parts->profile->started_at = number_field(reader, "time_nanos");
-	parts->profile->duration = number_field(reader, "duration_nanos");
+	parts->profile->started_at = elements_number(&reader->elements, "time_nanos");
+	parts->profile->duration = elements_number(&reader->elements, "duration_nanos");
 	pruning_init(&reader->pruning, string_field(reader, "drop_frames"),
 		     string_field(reader, "keep_frames"));
 	intern_table_init(&reader->threads, sizeof(struct known_thread), sizeof(uint64_t));
@@ -515,12 +373,12 @@ static void read_contents(struct reader *reader)
 	parts->functions = id_map_new();
 	parts->locations = id_map_new();
 	parts->samples = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	read_all(reader, "mapping", add_mapping);
-	read_all(reader, "function", add_function);
-	read_all(reader, "location", add_location);
+	elements_visit(&reader->elements, "mapping", add_mapping, reader);
+	elements_visit(&reader->elements, "function", add_function, reader);
+	elements_visit(&reader->elements, "location", add_location, reader);
 	forecast_samples(reader);
-	read_all(reader, "sample", add_sample);
-	read_all(reader, "jitprof", add_extras);
+	elements_visit(&reader->elements, "sample", add_sample, reader);
+	elements_visit(&reader->elements, "jitprof", add_extras, reader);
 	sample_types_weigh_timeline(&reader->types, parts->profile);
 	id_map_clear(&parts->modules);
 	id_map_clear(&parts->functions);
@@ -555,11 +413,12 @@ static struct profile *read_profile(const uint8_t *bytes, size_t size, struct in
 {
 	g_autoptr(GStringChunk) storage = g_string_chunk_new(64 * KIB);
 	g_autoptr(GPtrArray) strings = g_ptr_array_new();
-	struct reader reader = { .parts = { .strings = strings, .budget = budget },
-				 .file = { .bytes = bytes, .size = size } };
+	struct reader reader = { .parts = { .strings = strings, .budget = budget } };
 
-	find_fields(&reader);
-	read_strings(&reader, storage);
+	elements_init(&reader.elements, &reader.parts, bytes, size);
+	elements_read_strings(&reader.elements, storage);
+	/* The first string is always the empty one. */
+	reader.parts.is_corrupt |= *pprof_string(&reader.parts, 0) != '\0';
 	read_types(&reader);
 	if (!reader.parts.is_corrupt && reader.types.count) {
 		reader.parts.profile = choose_type(&reader, choice);

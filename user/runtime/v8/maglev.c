@@ -11,7 +11,6 @@
 
 #define MAX_EXITS 8192
 #define MAX_RECORDS 16384
-#define MAX_OPERATIONS 2000000
 #define MAX_DETOUR_DEPTH 4
 #define MAX_LOOKAHEAD 64
 
@@ -21,31 +20,6 @@
 #define LAZY_COUNT_INDEX 11
 #define FIRST_EXIT_INDEX 12
 #define WORDS_PER_EXIT 3
-
-enum opcode {
-	LAST_FUNCTION_FRAME = 1,
-	BEGIN_WITHOUT_FEEDBACK = 14,
-	BEGIN_WITH_FEEDBACK = 15,
-	COPY_FROM_BASE = 44, /* those above it copy too, and have the count in them */
-};
-
-static const uint8_t operand_counts[COPY_FROM_BASE + 1] = {
-	6, 4, 3, 3, 2, 1, 3, 4, 3, 3, 3, 1, 0, 0, 3, 3, 1, 1, 1, 0, 1, 1, 1,
-	1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 2, 1,
-};
-
-struct operation {
-	uint8_t opcode;
-	uint64_t operands[3];
-};
-
-/* One inlined call. The first in a map is the code's own function. */
-struct call {
-	uint32_t caller;
-	uint32_t bytecode; /* its offset in the caller + 1 */
-	uint32_t literal;
-	uint32_t depth;
-};
 
 enum landmark_kind {
 	LANDMARK_PLAIN,
@@ -81,10 +55,9 @@ struct inlining_map {
 
 struct survey {
 	struct inlining_map *map;
-	struct byte_reader translations;
+	struct translations translations;
 	GArray *exits; /* landmarks */
 	GArray *loops;
-	size_t work;
 };
 
 void inlining_map_free(struct inlining_map *map)
@@ -97,97 +70,9 @@ void inlining_map_free(struct inlining_map *map)
 
 size_t inlining_map_size(const struct inlining_map *map)
 {
-	return map->calls->len * sizeof(struct call) +
+	return map->calls->len * sizeof(struct inlined_call) +
 	       map->landmarks->len * sizeof(struct landmark) +
 	       map->detours->len * sizeof(struct detour);
-}
-
-static struct operation read_operation(struct byte_reader *reader)
-{
-	struct operation operation = { .opcode = byte_reader_u8(reader) };
-
-	if (operation.opcode > COPY_FROM_BASE)
-		return (struct operation){ .opcode = COPY_FROM_BASE,
-					   .operands = { operation.opcode - COPY_FROM_BASE - 1U } };
-	for (size_t i = 0; i < operand_counts[operation.opcode]; i++) {
-		uint64_t operand = byte_reader_leb128(reader);
-
-		if (i < G_N_ELEMENTS(operation.operands))
-			operation.operands[i] = operand;
-	}
-	return operation;
-}
-
-static bool is_beginning(struct operation operation)
-{
-	return operation.opcode == BEGIN_WITHOUT_FEEDBACK ||
-	       operation.opcode == BEGIN_WITH_FEEDBACK;
-}
-
-static uint32_t intern_call(struct survey *survey, struct call call)
-{
-	GArray *calls = survey->map->calls;
-
-	for (guint i = calls->len; i-- > 0; survey->work++) {
-		if (!memcmp(&g_array_index(calls, struct call, i), &call, sizeof(call)))
-			return i;
-	}
-	g_array_append_val(calls, call);
-	return calls->len - 1;
-}
-
-/* A translation may copy operations from the same places in an earlier one, its base. */
-static bool read_translation(struct survey *survey, size_t position, struct landmark *exit)
-{
-	struct byte_reader reader = survey->translations;
-	struct byte_reader base = survey->translations;
-	struct call next = { 0 };
-	uint64_t to_copy = 0;
-
-	byte_reader_seek(&reader, position);
-
-	struct operation operation = read_operation(&reader);
-
-	if (!is_beginning(operation))
-		return false;
-
-	uint64_t frame_count = operation.operands[2] >> 1;
-
-	byte_reader_seek(&base, position - operation.operands[0]);
-	read_operation(&base);
-	while (to_copy || byte_reader_left(&reader)) {
-		if (survey->work++ > MAX_OPERATIONS)
-			return false;
-		if (!to_copy) {
-			operation = read_operation(&reader);
-			if (is_beginning(operation))
-				break;
-			to_copy = operation.opcode == COPY_FROM_BASE ? operation.operands[0] : 0;
-		}
-
-		struct operation in_base = read_operation(&base);
-
-		if (to_copy) {
-			if (base.failed)
-				return false;
-			operation = in_base;
-			to_copy--;
-		}
-		if (operation.opcode > LAST_FUNCTION_FRAME)
-			continue;
-		if (next.depth == MAX_INLINING_DEPTH)
-			return false;
-		/* The low bit of an operand is its sign. */
-		next.literal = (uint32_t)(operation.operands[1] >> 1);
-		exit->call = intern_call(survey, next);
-		exit->bytecode = operation.operands[0] & 1 ? 0 : (operation.operands[0] >> 1) + 1;
-		next = (struct call){ .caller = exit->call,
-				      .bytecode = exit->bytecode,
-				      .depth = next.depth + 1 };
-		if (next.depth == frame_count)
-			break;
-	}
-	return next.depth && !reader.failed;
 }
 
 static uint32_t integer_element(const struct v8_heap *heap, uint64_t array, uint64_t index)
@@ -209,10 +94,16 @@ static bool read_exits(struct survey *survey, const struct v8_heap *heap, uint64
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t *entry = &words[i * WORDS_PER_EXIT];
-		struct landmark exit = { .offset = (uint32_t)small_integer(entry[2]) };
+		struct resume_point point = { 0 };
 
-		if (!read_translation(survey, (uint32_t)small_integer(entry[1]), &exit))
+		if (!translation_read(&survey->translations, (uint32_t)small_integer(entry[1]),
+				      &point))
 			return false;
+
+		struct landmark exit = { .offset = (uint32_t)small_integer(entry[2]),
+					 .call = point.call,
+					 .bytecode = point.bytecode };
+
 		g_array_append_val(survey->exits, exit);
 	}
 	return true;
@@ -374,7 +265,8 @@ static bool has_unplaced_function(const struct inlining_map *map, uint32_t inlin
 	g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
 
 	for (guint i = 0; i < map->calls->len; i++) {
-		const struct call *call = &g_array_index(map->calls, struct call, i);
+		const struct inlined_call *call =
+			&g_array_index(map->calls, struct inlined_call, i);
 
 		if (call->depth && call->literal < inlined_count)
 			g_hash_table_add(placed, GUINT_TO_POINTER(call->literal));
@@ -391,11 +283,14 @@ static bool fill_map(struct inlining_map *map, const struct v8_heap *heap,
 	g_autoptr(GArray) loops = g_array_new(FALSE, FALSE, sizeof(struct loop));
 	g_autofree uint8_t *bytes =
 		code->size <= v8_conventions.max_maglev_size ? g_malloc(code->size) : NULL;
-	struct survey survey = { .map = map, .exits = exits, .loops = loops };
+	struct survey survey = {
+		.map = map, .translations.calls = map->calls, .exits = exits, .loops = loops
+	};
 
 	if (!translations || !bytes || !process_read(heap->process, code->start, bytes, code->size))
 		return false;
-	survey.translations.bytes = g_bytes_get_data(translations, &survey.translations.size);
+	survey.translations.all.bytes =
+		g_bytes_get_data(translations, &survey.translations.all.size);
 	add_landmark(map, 0, 0);
 	if (!read_exits(&survey, heap, data) || !mark_calls(&survey, heap, code) ||
 	    !sweep(&survey, code, bytes))
@@ -417,7 +312,7 @@ struct inlining_map *inlining_map_read(const struct v8_heap *heap, const struct 
 {
 	g_autoptr(inlining_map) map = g_new0(struct inlining_map, 1);
 
-	map->calls = g_array_new(FALSE, FALSE, sizeof(struct call));
+	map->calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call));
 	map->landmarks = g_array_new(FALSE, FALSE, sizeof(struct landmark));
 	map->detours = g_array_new(FALSE, FALSE, sizeof(struct detour));
 	return fill_map(map, heap, code, data) ? g_steal_pointer(&map) : NULL;
@@ -455,7 +350,7 @@ static struct bytecode_range bytecodes_from(const struct inlining_map *map,
 }
 
 /* What is known of a caller's bytecode is where it made the inlined call. */
-static void list_calls(const struct call *calls, const struct call *call,
+static void list_calls(const struct inlined_call *calls, const struct inlined_call *call,
 		       struct inlining_chain *chain)
 {
 	for (size_t i = chain->depth; i-- > 0; call = &calls[call->caller]) {
@@ -477,13 +372,13 @@ struct inlining_chain inlining_map_chain(const struct inlining_map *map, uint64_
 	uint64_t offset = place_in_body(map, code_offset);
 	const struct landmark *before = last_in_array_at_or_below(map->landmarks, offset);
 	const struct landmark *after = before + (before->offset < offset);
-	const struct call *calls = (const struct call *)map->calls->data;
+	const struct inlined_call *calls = (const struct inlined_call *)map->calls->data;
 
 	if (after == &g_array_index(map->landmarks, struct landmark, map->landmarks->len))
 		return chain;
 
-	const struct call *call = &calls[before->call];
-	const struct call *other = &calls[after->call];
+	const struct inlined_call *call = &calls[before->call];
+	const struct inlined_call *other = &calls[after->call];
 
 	/* Between two different calls, only what they have in common is certain. */
 	chain.is_open = call != other || (map->has_unplaced_function && before != after);

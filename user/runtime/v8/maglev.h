@@ -2,8 +2,7 @@
 #pragma once
 
 #include "user/runtime/v8/code_object.h"
-
-#define MAX_INLINING_DEPTH 32
+#include "user/runtime/v8/translations.h"
 
 /* These are offsets + 1, since a function's entry is at -1. */
 struct bytecode_range {

@@ -3,6 +3,7 @@
 
 #include "user/arch/aarch64/emulator.h"
 #include "user/arch/aarch64/operands.h"
+#include "user/runtime/interpreter/tls_values.h"
 
 #define MAX_INSTRUCTIONS 64
 #define RESERVED_SIZE 16 /* above the thread pointer */
@@ -13,15 +14,6 @@ const struct tls_abi tls_abi = { .glibc_dtv = 0,
 				 .lowest_offset = RESERVED_SIZE,
 				 .highest_offset = 2 * MIB - 1 };
 
-/* A constant, plus perhaps the thread pointer, plus perhaps what a slot leads to. */
-struct value {
-	bool is_known;
-	bool has_thread_pointer;
-	enum tls_model model;
-	uint64_t slot;
-	uint64_t constant;
-};
-
 struct run {
 	struct value registers[CPU_SP + 1];
 	uint64_t pc;
@@ -30,28 +22,6 @@ struct run {
 };
 
 static const struct value unknown = { 0 };
-
-static struct value constant(uint64_t number)
-{
-	return (struct value){ .is_known = true, .constant = number };
-}
-
-static bool is_constant(struct value value)
-{
-	return value.is_known && !value.has_thread_pointer && !value.model;
-}
-
-static struct value add(struct value left, struct value right)
-{
-	return (struct value){
-		.is_known = left.is_known && right.is_known && !(left.model && right.model) &&
-			    !(left.has_thread_pointer && right.has_thread_pointer),
-		.has_thread_pointer = left.has_thread_pointer || right.has_thread_pointer,
-		.model = left.model ? left.model : right.model,
-		.slot = left.model ? left.slot : right.slot,
-		.constant = left.constant + right.constant,
-	};
-}
 
 static struct value load(struct run *run, struct value address)
 {

@@ -3,20 +3,13 @@
 
 #include <Zydis/Zydis.h>
 
+#include "user/runtime/interpreter/tls_values.h"
+
 #define MAX_INSTRUCTIONS 64
 #define GENERAL_REGISTERS 16
 
 const struct tls_abi tls_abi = {
 	.glibc_dtv = 8, .musl_dtv = 8, .lowest_offset = -(int64_t)GIB, .highest_offset = -1
-};
-
-/* A constant, plus perhaps the thread pointer, plus perhaps what a slot leads to. */
-struct value {
-	bool is_known;
-	bool has_thread_pointer;
-	enum tls_model model;
-	uint64_t slot;
-	uint64_t constant;
 };
 
 struct machine {
@@ -26,29 +19,7 @@ struct machine {
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static struct value constant(uint64_t number)
-{
-	return (struct value){ .is_known = true, .constant = number };
-}
-
 static const struct value thread_pointer = { .is_known = true, .has_thread_pointer = true };
-
-static bool is_constant(struct value value)
-{
-	return value.is_known && !value.has_thread_pointer && !value.model;
-}
-
-static struct value add(struct value left, struct value right)
-{
-	return (struct value){
-		.is_known = left.is_known && right.is_known && !(left.model && right.model) &&
-			    !(left.has_thread_pointer && right.has_thread_pointer),
-		.has_thread_pointer = left.has_thread_pointer || right.has_thread_pointer,
-		.model = left.model ? left.model : right.model,
-		.slot = left.model ? left.slot : right.slot,
-		.constant = left.constant + right.constant,
-	};
-}
 
 static struct value *register_of(struct machine *machine, ZydisRegister name)
 {

@@ -1,6 +1,5 @@
 #include "user/runtime/erlang/build.h"
 
-#include "resolve/elf/symbols_by_name.h"
 #include "user/runtime/erlang/processor.h"
 
 /* This much of a function has all that is looked for in it. */
@@ -52,16 +51,6 @@ static const char *const symbol_names[SYMBOL_COUNT + 1] = {
 	[VERSION] = "otp_version",
 	[JIT] = "beamasm_codegen",
 };
-
-static void note_symbol(const char *name, const GElf_Sym *symbol, void *symbols)
-{
-	for (size_t i = 0; i < SYMBOL_COUNT; i++) {
-		if (!strcmp(name, symbol_names[i]))
-			((struct function_part *)symbols)[i] =
-				(struct function_part){ .start = symbol->st_value,
-							.size = symbol->st_size };
-	}
-}
 
 static unsigned int release_of(const struct elf_file *elf, const struct function_part *symbols)
 {
@@ -188,11 +177,10 @@ struct erlang_build erlang_examine(struct mapped_file *file)
 {
 	struct function_part symbols[SYMBOL_COUNT] = { 0 };
 
-	elf_symbols_visit(file->elf, SHT_DYNSYM, ANY_SYMBOL, symbol_names, note_symbol, symbols);
+	function_parts_of_symbols(file->elf, SHT_DYNSYM, symbol_names, symbols);
 	/* From OTP 29 on, only the interfaces for NIFs and drivers are exported. */
 	if (!symbols[ATOMS].start)
-		elf_symbols_visit(file->elf, SHT_SYMTAB, ANY_SYMBOL, symbol_names, note_symbol,
-				  symbols);
+		function_parts_of_symbols(file->elf, SHT_SYMTAB, symbol_names, symbols);
 
 	unsigned int release = release_of(file->elf, symbols);
 	struct erlang_build build = {

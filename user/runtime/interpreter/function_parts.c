@@ -1,8 +1,33 @@
 #include "user/runtime/interpreter/function_parts.h"
 
+#include "resolve/elf/symbols_by_name.h"
 #include "user/unwind/cfi.h"
 
 #define MAX_FUNCTION_SIZE MIB
+
+struct symbol_search {
+	const char *const *names;
+	struct function_part *parts;
+};
+
+static void note_symbol(const char *name, const GElf_Sym *symbol, void *context)
+{
+	const struct symbol_search *search = context;
+
+	for (size_t i = 0; search->names[i]; i++) {
+		if (!strcmp(name, search->names[i]))
+			search->parts[i] = (struct function_part){ .start = symbol->st_value,
+								   .size = symbol->st_size };
+	}
+}
+
+void function_parts_of_symbols(const struct elf_file *elf, uint32_t table_type,
+			       const char *const *names, struct function_part *parts)
+{
+	struct symbol_search search = { .names = names, .parts = parts };
+
+	elf_symbols_visit(elf, table_type, ANY_SYMBOL, names, note_symbol, &search);
+}
 
 bool function_parts_contain(const struct function_parts *parts, uint64_t file_address)
 {

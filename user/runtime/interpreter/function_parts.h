@@ -14,6 +14,10 @@ struct function_parts {
 	} parts[MAX_FUNCTION_PARTS];
 };
 
+/* Sets parts[i] for each of the NULL-ended names that the table defines, as code or as data. */
+void function_parts_of_symbols(const struct elf_file *elf, uint32_t table_type,
+			       const char *const *names, struct function_part *parts);
+
 /* Returns the function with the other code that it jumps to while its frame is in place. */
 struct function_parts function_parts_find(struct mapped_file *file, uint64_t start, uint64_t size);
 

@@ -1,7 +1,5 @@
 #include "user/runtime/php/build.h"
 
-#include "resolve/elf/symbols_by_name.h"
-
 #define VERSION_PREFIX "X-Powered-By: PHP/"
 #define MAX_VERSION_LENGTH 24
 #define CHUNK_SIZE (64 * KIB)
@@ -27,16 +25,6 @@ static const char *const symbol_names[SYMBOL_COUNT + 1] = {
 	[FIBER_SWITCH] = "zend_fiber_switch_context",
 	[GENERATOR_SWITCH] = "zend_generator_resume",
 };
-
-static void note_symbol(const char *name, const GElf_Sym *symbol, void *symbols)
-{
-	for (size_t i = 0; i < SYMBOL_COUNT; i++) {
-		if (!strcmp(name, symbol_names[i]))
-			((struct function_part *)symbols)[i] =
-				(struct function_part){ .start = symbol->st_value,
-							.size = symbol->st_size };
-	}
-}
 
 /* Only this header tells the version in all builds. It is near the end of the constants. */
 static char *find_version(const struct elf_file *elf)
@@ -75,7 +63,7 @@ struct php_build php_examine(struct mapped_file *file)
 {
 	struct function_part symbols[SYMBOL_COUNT] = { 0 };
 
-	elf_symbols_visit(file->elf, SHT_DYNSYM, ANY_SYMBOL, symbol_names, note_symbol, symbols);
+	function_parts_of_symbols(file->elf, SHT_DYNSYM, symbol_names, symbols);
 
 	g_autofree char *version = find_version(file->elf);
 	const char *refusal = version ? why_refused(version, symbols) : NULL;

@@ -1,4 +1,5 @@
 #include "user/arch/aarch64/encoding.h"
+#include "user/runtime/go/assembly.h"
 #include "user/runtime/go/processor.h"
 
 #define READ_THREAD_POINTER 0xd53bd040U /* mrs x0, tpidr_el0 */
@@ -20,15 +21,9 @@ struct code {
 
 static struct code code_of(struct mapped_file *file, const char *name)
 {
-	const struct go_table *table = native_names_go_table(file->names);
-	struct go_function function;
 	struct code code = { 0 };
 
-	if (!table || !go_table_find_assembly(table, name, &function))
-		return code;
-	code.start = function.start;
-	code.count = elf_file_read(file->elf, function.start, code.words,
-				   MIN(function.size, sizeof(code.words))) /
+	code.count = go_read_assembly(file, name, &code.start, code.words, sizeof(code.words)) /
 		     INSTRUCTION_SIZE;
 	return code;
 }

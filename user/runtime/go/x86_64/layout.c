@@ -1,3 +1,4 @@
+#include "user/runtime/go/assembly.h"
 #include "user/runtime/go/processor.h"
 
 #define STORE_TO_TLS "\x64\x48\x89\x3c\x25"    /* mov fs:[disp32], rdi */
@@ -16,15 +17,9 @@ struct code {
 
 static struct code code_of(struct mapped_file *file, const char *name)
 {
-	const struct go_table *table = native_names_go_table(file->names);
-	struct go_function function;
 	struct code code = { 0 };
 
-	if (!table || !go_table_find_assembly(table, name, &function))
-		return code;
-	code.start = function.start;
-	code.size = elf_file_read(file->elf, function.start, code.bytes,
-				  MIN(function.size, sizeof(code.bytes)));
+	code.size = go_read_assembly(file, name, &code.start, code.bytes, sizeof(code.bytes));
 	return code;
 }
 

@@ -166,12 +166,8 @@ static const char *runtime_name(struct target *target, const GArray *frames)
 void target_update_service(struct target *target, const struct record_options *options,
 			   uint64_t time, bool is_in_exec)
 {
-	/* What was read during an exec lacks the arguments and the environment. */
-	if (target->service_is_early && !is_in_exec)
-		service_clear(&target->service);
-	if (!target->service.labels)
-		target->service_is_early = is_in_exec;
-	service_update(&target->service, target->process, options->default_service, time);
+	service_update(&target->service, target->process, options->default_service, time,
+		       is_in_exec);
 }
 
 uint32_t target_add_thread(const struct target *target, struct symbolizer *symbolizer,

@@ -16,7 +16,6 @@ struct target {
 	struct pending_stacks samples;
 	char name[TASK_NAME_SIZE];
 	struct service service;
-	bool service_is_early;
 	bool is_included;
 	uint64_t prepared_for; /* the time of a batch */
 

@@ -134,8 +134,13 @@ static void find_pod(struct service *service, uint64_t now)
 }
 
 void service_update(struct service *service, struct process *process, const char *fallback,
-		    uint64_t now)
+		    uint64_t now, bool is_in_exec)
 {
+	/* What was read during an exec lacks the arguments and the environment. */
+	if (service->is_early && !is_in_exec)
+		service_clear(service);
+	if (!service->labels)
+		service->is_early = is_in_exec;
 	if (service->retry_at && now >= service->retry_at)
 		find_pod(service, now);
 	if (service->labels || !process->cgroup)

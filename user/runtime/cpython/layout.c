@@ -38,7 +38,8 @@ static const char *const symbol_names[SYMBOL_COUNT + 1] = {
 	[TRACES_REFERENCES] = "_Py_ForgetReference",
 };
 
-const struct cpython_layout *cpython_layout_of(unsigned int minor, bool is_free_threaded)
+/* Returns NULL for a version that has no row. */
+static const struct cpython_layout *cpython_layout_of(unsigned int minor, bool is_free_threaded)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++) {
 		if (layouts[i].minor == minor && layouts[i].is_free_threaded == is_free_threaded)

@@ -69,9 +69,6 @@ struct cpython_build cpython_examine(struct mapped_file *file);
 
 bool cpython_is_loop(const struct cpython_build *build, const struct frame *frame);
 
-/* Returns NULL for a version that has no row. */
-const struct cpython_layout *cpython_layout_of(unsigned int minor, bool is_free_threaded);
-
 /* How much is copied, from the object's start. */
 uint16_t cpython_frame_size(const struct cpython_layout *layout);
 uint16_t cpython_code_size(const struct cpython_layout *layout);

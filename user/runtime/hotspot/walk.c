@@ -31,7 +31,7 @@ static bool follows_call(const struct walk *walk, struct pc_info *site, uint64_t
 }
 
 /* Compiled code lists every place where a Java method returns to it, but not its calls of stubs. */
-bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java)
+static bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java)
 {
 	if (walk_find_known(walk->jvm, pc))
 		return true;

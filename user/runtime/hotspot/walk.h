@@ -38,7 +38,6 @@ bool walk_step_known_frames(struct walk *walk);
 bool walk_add_chunk(const struct walk *walk, const struct chunk *chunk);
 
 bool walk_was_there_at_sample(const struct walk *walk);
-bool walk_is_return_address(const struct walk *walk, uint64_t pc, bool is_from_java);
 bool walk_has_frame_within(const struct walk *walk, uint64_t size);
 
 /* These move the cursor only if that leads to a return address. A guess gets further checks. */

@@ -17,7 +17,8 @@ bool lua_proto_copied(const struct copies *copies, uint64_t address, struct lua_
 	       lua_u8(proto->chunk_name, LUA_OBJECT_TYPE) == LUA_STRING;
 }
 
-uint64_t lua_proto_chunk(const struct lua_proto *proto)
+/* This is the same for the functions of one file, and differs once its name has been freed. */
+static uint64_t lua_proto_chunk(const struct lua_proto *proto)
 {
 	return hash_pair(word_in(proto->bytes, LUA_PROTO_CHUNK_NAME),
 			 word_in(proto->chunk_name, LUA_STRING_ID));

@@ -13,9 +13,6 @@ struct lua_proto {
 /* Returns false if it was not copied at the sample. */
 bool lua_proto_copied(const struct copies *copies, uint64_t address, struct lua_proto *proto);
 
-/* This is the same for the functions of one file, and differs once its name has been freed. */
-uint64_t lua_proto_chunk(const struct lua_proto *proto);
-
 /* This tells it from a later one at its address. */
 uint64_t lua_proto_identity(const struct lua_proto *proto);
 

@@ -46,7 +46,7 @@ void channel_flush(struct channel *channel)
 	channel->used = 0;
 }
 
-void channel_write(struct channel *channel, const void *bytes, size_t size)
+static void channel_write(struct channel *channel, const void *bytes, size_t size)
 {
 	for (size_t done = 0; done < size;) {
 		size_t part = MIN(size - done, sizeof(channel->buffer) - channel->used);

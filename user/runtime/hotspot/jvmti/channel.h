@@ -18,7 +18,6 @@ bool channel_receive(struct channel *channel, void *bytes, size_t size, uint64_t
 /* This asks the kernel, and never waits. */
 bool channel_has_closed(const struct channel *channel);
 
-void channel_write(struct channel *channel, const void *bytes, size_t size);
 void channel_send(struct channel *channel, enum message_type type, const void *body, size_t size);
 void channel_flush(struct channel *channel);
 

@@ -113,15 +113,7 @@ static void make_table_and_trace(struct heap *heap)
 
 static void damage(uint64_t *word, struct byte_reader *input)
 {
-	uint8_t kind = byte_reader_u8(input) % 3;
-	uint64_t value = byte_reader_unsigned(input, kind ? 1 : WORD_SIZE);
-
-	if (kind == 0)
-		*word = value;
-	else if (kind == 1)
-		*word = at(value % OBJECT_COUNT);
-	else
-		*word ^= UINT64_C(1) << value % 64;
+	damage_word(word, input, OBJECT_COUNT, OBJECT_SIZE);
 }
 
 /* As if the plan had copied from every word that it could be sent to. */

@@ -107,15 +107,8 @@ static void damage(struct heap *heap, struct byte_reader *input)
 {
 	enum object object = byte_reader_u8(input) % OBJECT_COUNT;
 	uint64_t *word = &heap->objects[object][byte_reader_u8(input) % OBJECT_WORDS];
-	uint8_t kind = byte_reader_u8(input) % 3;
-	uint64_t value = byte_reader_unsigned(input, kind ? 1 : WORD_SIZE);
 
-	if (kind == 0)
-		*word = value;
-	else if (kind == 1)
-		*word = at(value % OBJECT_COUNT);
-	else
-		*word ^= UINT64_C(1) << value % 64;
+	damage_word(word, input, OBJECT_COUNT, OBJECT_SIZE);
 }
 
 /* As if the plan had copied from every word that it could be sent to. */

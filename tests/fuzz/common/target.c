@@ -49,3 +49,16 @@ void add_copy(GByteArray *output, uint64_t address, const void *bytes, size_t si
 	g_byte_array_append(output, (const void *)&header, sizeof(header));
 	g_byte_array_append(output, bytes, (guint)size);
 }
+
+void damage_word(uint64_t *word, struct byte_reader *input, size_t object_count, size_t object_size)
+{
+	uint8_t kind = byte_reader_u8(input) % 3;
+	uint64_t value = byte_reader_unsigned(input, kind ? 1 : WORD_SIZE);
+
+	if (kind == 0)
+		*word = value;
+	else if (kind == 1)
+		*word = value % object_count * object_size;
+	else
+		*word ^= UINT64_C(1) << value % 64;
+}

@@ -14,3 +14,7 @@ void target_unwind(struct unwinder *unwinder, struct process *process,
 
 /* Adds to a read plan's output, as BPF would. The size must be whole words. */
 void add_copy(GByteArray *output, uint64_t address, const void *bytes, size_t size);
+
+/* Changes a word of a heap: to any value, to the address of one of its objects, or in one bit. */
+void damage_word(uint64_t *word, struct byte_reader *input, size_t object_count,
+		 size_t object_size);

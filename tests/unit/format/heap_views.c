@@ -1,7 +1,4 @@
-#include <unistd.h>
-#include <zlib.h>
-
-#include "profile.pb-c.h"
+#include "tests/unit/format/pprof_message.h"
 #include "tests/unit/profile/heaps.h"
 #include "user/format/heap/lifetimes.h"
 #include "user/format/heap/retainers.h"
@@ -15,24 +12,6 @@
 static const char *view(render_function *render, const struct profile *profile)
 {
 	return rendered(render, profile, (struct render_options){ 0 });
-}
-
-static Pprof__Profile *saved(const struct profile *profile)
-{
-	g_autoptr(GString) out = g_string_new(NULL);
-	g_autofree uint8_t *raw = g_malloc(MIB);
-
-	pprof_write(profile, &(struct render_options){ 0 }, out);
-
-	int fd = memory_file(out->str, out->len);
-
-	ck_assert_int_eq(lseek(fd, 0, SEEK_SET), 0);
-
-	gzFile file = gzdopen(fd, "r");
-	int size = gzread(file, raw, MIB);
-
-	gzclose(file);
-	return pprof__profile__unpack(NULL, (size_t)size, raw);
 }
 
 /* Frees the message. */
@@ -143,7 +122,7 @@ TEST(a_saved_heap_reads_back_whole)
 	g_autoptr(profile_t) profile = leaking_profile(COLLECTION_FULL);
 	g_autoptr(profile_t) loaded = NULL;
 
-	ck_assert(load(saved(profile), &loaded, NULL));
+	ck_assert(load(written_as_pprof(profile), &loaded, NULL));
 	ck_assert_str_eq(view(lifetimes_view, loaded), view(lifetimes_view, profile));
 	ck_assert_str_eq(view(retainers_view, loaded), view(retainers_view, profile));
 }
@@ -152,10 +131,10 @@ TEST(other_tools_find_the_bytes_in_use_and_their_files_still_merge)
 {
 	g_autoptr(profile_t) profile = leaking_profile(COLLECTION_FULL);
 	g_autoptr(profile_t) loaded = NULL;
-	Pprof__Profile *stripped = saved(profile);
+	Pprof__Profile *stripped = written_as_pprof(profile);
 
 	pprof__extras__free_unpacked(g_steal_pointer(&stripped->jitprof), NULL);
-	ck_assert(load(saved(profile), &loaded, NULL) && load(stripped, &loaded, NULL));
+	ck_assert(load(written_as_pprof(profile), &loaded, NULL) && load(stripped, &loaded, NULL));
 	ck_assert_ptr_null(loaded->heap);
 	ck_assert_str_eq(loaded->value_type, LIVE_BYTES);
 	ck_assert_uint_eq(loaded->sums.value, 440 * KIB);
@@ -166,7 +145,7 @@ TEST_ROUNDS(a_heap_that_contradicts_its_file_is_refused, 8)
 	g_autoptr(profile_t) profile = leaking_profile(COLLECTION_FULL);
 	g_autoptr(profile_t) loaded = NULL;
 	g_autoptr(GError) error = NULL;
-	Pprof__Profile *message = saved(profile);
+	Pprof__Profile *message = written_as_pprof(profile);
 	Pprof__Heap *heap = message->jitprof->heap;
 	uint32_t *numbers[] = { heap->cohorts->sample,	       heap->cohorts->process,
 				&heap->reference[0]->parent,   &heap->reference[0]->holder,

@@ -6,13 +6,10 @@
 enum pprof_field {
 	SAMPLE_TYPE = 1,
 	SAMPLE = 2,
-	MAPPING = 3,
 	LOCATION = 4,
 	FUNCTION = 5,
 	STRING = 6,
 	DROP_FRAMES = 7,
-	DURATION = 10,
-	PERIOD = 12,
 	EXTRAS = 70800,
 };
 

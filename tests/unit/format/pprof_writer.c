@@ -1,32 +1,6 @@
-#include <unistd.h>
-#include <zlib.h>
-
-#include "profile.pb-c.h"
+#include "tests/unit/format/pprof_message.h"
 #include "tests/unit/profile/profiles.h"
 #include "user/format/pprof/pprof.h"
-
-static Pprof__Profile *written(const struct profile *profile)
-{
-	g_autoptr(GString) out = g_string_new(NULL);
-	g_autofree uint8_t *raw = g_malloc(MIB);
-
-	pprof_write(profile, &(struct render_options){ 0 }, out);
-
-	int fd = memory_file(out->str, out->len);
-
-	ck_assert_int_eq(lseek(fd, 0, SEEK_SET), 0);
-
-	gzFile file = gzdopen(fd, "r");
-	int size = gzread(file, raw, MIB);
-
-	ck_assert(!gzdirect(file));
-	ck_assert_int_eq(gzclose(file), Z_OK);
-
-	Pprof__Profile *parsed = pprof__profile__unpack(NULL, (size_t)size, raw);
-
-	require(parsed, "not a profile");
-	return parsed;
-}
 
 static const char *string_of(const Pprof__Profile *parsed, int64_t number)
 {
@@ -55,7 +29,7 @@ static const Pprof__Function *function_of(const Pprof__Profile *parsed, uint64_t
 TEST(an_empty_profile_has_its_types)
 {
 	g_autoptr(profile_t) profile = cpu_profile_new();
-	Pprof__Profile *parsed = written(profile);
+	Pprof__Profile *parsed = written_as_pprof(profile);
 
 	ck_assert_str_eq(string_of(parsed, 0), "");
 	ck_assert_uint_eq(parsed->n_sample_type, 2);
@@ -71,7 +45,7 @@ TEST(names_survive_and_every_string_is_utf8)
 	add_stack(profile, add_process(profile, 7, "cut\xe2\x82"), 3,
 		  FRAMES("\xff\xfe", "(A.f(LB;)V)"));
 
-	Pprof__Profile *parsed = written(profile);
+	Pprof__Profile *parsed = written_as_pprof(profile);
 	const Pprof__Sample *sample = parsed->sample[0];
 	const Pprof__Function *leaf = function_of(parsed, sample->location_id[0]);
 
@@ -96,7 +70,7 @@ TEST(a_profile_of_many_blocks_keeps_every_sample)
 		add_stack(profile, add_process(profile, 1, "app"), i, FRAMES("main", name));
 	}
 
-	Pprof__Profile *parsed = written(profile);
+	Pprof__Profile *parsed = written_as_pprof(profile);
 
 	ck_assert_uint_eq(parsed->n_sample, count);
 	for (unsigned int i = 0; i < count; i++) {

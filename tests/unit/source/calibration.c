@@ -74,6 +74,34 @@ TEST(hits_that_are_somewhat_off_are_scaled)
 	calibration_clear(&calibration);
 }
 
+/* In one phase, an array of 60 KB is hit every time, and its neighbour of 20 KB never. */
+TEST(a_class_that_is_never_hit_takes_its_bytes_from_the_one_that_is_hit_in_its_place)
+{
+	struct calibration calibration;
+
+	calibration_init(&calibration);
+	add_hits(&calibration, "A", 32, 3000);
+	add_hits(&calibration, "large", 60000, 1000);
+	add_windows(&calibration, 1, 360);
+	for (int i = 0; i < 120; i++) {
+		bool is_large = i % 4 == 0;
+
+		calibration_add_object(&calibration,
+				       calibration_stratum(&calibration, "small", 20000),
+				       (uint64_t)GAP / SCALE / 4);
+		if (is_large)
+			calibration_add_object(&calibration,
+					       calibration_stratum(&calibration, "large", 60000),
+					       (uint64_t)GAP / SCALE * 3);
+		calibration_end_window(&calibration, GAP, SCALE);
+	}
+	calibration_solve(&calibration);
+	expect_stratum(&calibration, "A", 32, 1, 0);
+	ck_assert_double_eq_tol(calibration_stratum(&calibration, "large", 60000)->factor, 0.75,
+				0.05);
+	calibration_clear(&calibration);
+}
+
 TEST(large_objects_that_the_windows_have_missed_by_chance_keep_their_bytes)
 {
 	struct calibration calibration;

@@ -126,22 +126,32 @@ static void estimate_share(const struct calibration *all, struct stratum *stratu
 	stratum->variance = trust * of_windows;
 }
 
-/* The shares have to add up, and the least certain ones give way most. Returns their new sum. */
+/*
+ * Bytes that the hits deny one stratum, they give to others. So a share gives way if it is
+ * uncertain, and also if it is further out than its windows would have it.
+ */
+static double slack_of(const struct calibration *all, const struct stratum *stratum, double excess)
+{
+	double lead = stratum->estimate - stratum->window_bytes / all->window_bytes;
+	double doubt = lead * excess > 0 ? MIN(square(lead), square(excess)) : 0;
+
+	return (stratum->variance + doubt) * MIN(stratum->estimate, 1);
+}
+
+/* The shares have to add up. Returns their new sum. */
 static double reconcile(const struct calibration *all)
 {
 	double excess = -1;
-	double variance = 0;
+	double slack = 0;
 	double sum = 0;
 
-	for (guint i = 0; i < all->strata->len; i++) {
-		const struct stratum *stratum = all->strata->pdata[i];
-
-		excess += stratum->estimate;
-		variance += stratum->variance * MIN(stratum->estimate, 1);
-	}
+	for (guint i = 0; i < all->strata->len; i++)
+		excess += ((const struct stratum *)all->strata->pdata[i])->estimate;
+	for (guint i = 0; i < all->strata->len; i++)
+		slack += slack_of(all, all->strata->pdata[i], excess);
 	for (guint i = 0; i < all->strata->len; i++) {
 		struct stratum *stratum = all->strata->pdata[i];
-		double part = stratum->variance * MIN(stratum->estimate, 1) / variance;
+		double part = slack_of(all, stratum, excess) / slack;
 
 		stratum->estimate = MAX(stratum->estimate - excess * part, 0);
 		sum += stratum->estimate;

@@ -62,7 +62,8 @@ void erlang_plan_reads_for_map(struct plan_builder *plan, struct process *proces
 		code_start = MIN(code_start, mapping->start);
 		code_end = MAX(code_end, mapping->end);
 	}
-	if (!erlang_processor.runs_on_erlang_stack || !jit_tables_count(process) || !code_end)
+	/* The map is found only at the first sample, which needs these copies already. */
+	if (!erlang_processor.runs_on_erlang_stack || !code_end)
 		return;
 	plan_constant(plan, CODE_START, code_start);
 	plan_constant(plan, CODE_END, code_end);

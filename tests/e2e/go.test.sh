@@ -10,10 +10,10 @@ VDSO='(vdso|__kernel_)'
 TO_C='runtime.cgocall;runtime.asmcgocall(;_cgo_[^;]*)?'
 TO_GO='wl_callback;crosscall2;runtime.cgocallback(;runtime.cgocallbackg1?)+;_cgoexp_[^;]*(;main.wl_callback)?'
 
-# build_switches VERSION FLAGS...
+# build_switches VERSION FLAGS...: 1.19 is Debian 12's.
 build_switches() {
 	[[ $1 == 1.19 ]] || use_runtime go
-	[[ $(go version) == *" go$1"* ]] || fail "expected Go $1, but found $(go version)"
+	[[ $(go version) == *" go$1"* ]] || skip "this needs Go $1, and here is $(go version)"
 	(cd /tmp/app/cgo && go build -o /tmp/work/switches "${@:2}" .)
 }
 

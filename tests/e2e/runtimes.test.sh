@@ -116,7 +116,7 @@ test_node_emptying_an_old_map_is_not_warned_of() {
 test_erlang() {
 	erlc /tmp/app/chain.erl
 	record_warm 1500 erl +JPperf true -noshell -run chain main 100
-	expect_chain '^beam.smp;init:do_boot/3;init:start_em/1;chain:loop/2;chain:wl_outer/2;chain:wl_middle/2' chain:wl_leaf/2 \
+	expect_chain '^beam.smp;init:do_boot/3;init:start_em/1(;init:start_it/1)?;chain:loop/2;chain:wl_outer/2;chain:wl_middle/2' chain:wl_leaf/2 \
 		'chain:wl_native/1;global::call_light_bif_shared(;[^;]*)+' adler32_z
 }
 

@@ -102,7 +102,7 @@ test_sizes_and_rhythms_under_maglev() {
 }
 
 test_allocations_on_node() {
-	record_allocations node /tmp/app/allocate.js 1500
+	record_allocations node /tmp/app/allocate.js 2400
 	expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
 	expect_share 97 '^[^;]*;_start;.*;(often|seldom) .*;Point$'
 	record_allocations node /tmp/app/allocate.js 300 kinds
@@ -120,7 +120,7 @@ test_allocations_of_a_command_and_its_workers() {
 
 test_the_rate_is_bounded_and_the_weights_corrected() {
 	use_runtime node24
-	start_with_input node /tmp/app/allocate.js 3000
+	start_with_input node /tmp/app/allocate.js 8000
 	start_recording -e alloc -F 300 -p "$TARGET"
 	echo >&3
 	await grep -q allocated said

@@ -44,7 +44,8 @@ line_of() {
 test_known_chain_with_diagnostics_off_on_dotnet() {
 	compile_csharp Chain
 	warm_up 400 env DOTNET_EnableDiagnostics=0 dotnet chain.dll 100
-	record_target 600
+	# The compiler takes about 20 ms of this.
+	record_target 1500
 	expect_chain 99
 	expect_not_in messages 'hint|warning'
 	jitprof doctor -p "$TARGET" >report

@@ -130,7 +130,7 @@ test_unknown_release_is_refused_and_its_map_is_used() {
 	expect_none 'shop:'
 	kill_target
 	start_shop plain +JPperf true
-	record_target 500
+	record_target 1500
 	expect_share 99 "$TOTAL;shop:price/2" 'shop:price'
 	expect_share 99 "$TOTAL;shop:checksum/1;global::call_" 'adler32_z'
 }

@@ -107,7 +107,7 @@ expect_no_mixed_modules() {
 test_code_that_each_request_frees_gets_no_wrong_name_on_php() {
 	serve rounds=30000
 	start_recording -F 999 -p "$TARGET"
-	await_cpu_time "$TARGET" 400
+	await_cpu_time "$TARGET" 1500
 	finish_recording
 	stop_serving
 	expect_share 100 "$IN_SCRIPT$IN_MODULE" '^[^[]*wl_leaf'

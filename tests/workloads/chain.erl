@@ -13,7 +13,10 @@ wl_outer(Data, Round) -> wl_middle(Data, Round) + 1.
 
 loop(Data, End) ->
     case erlang:monotonic_time(millisecond) < End of
-        true -> wl_outer(Data, 1), loop(Data, End);
+        true ->
+            %% Reading the clock is slow on some hosts.
+            wl_outer(Data, 1), wl_outer(Data, 2), wl_outer(Data, 3), wl_outer(Data, 4), wl_outer(Data, 5),
+            loop(Data, End);
         false -> halt()
     end.
 

@@ -1,7 +1,7 @@
 // Functions that an optimiser inlines: node inlined.js LEAF SECONDS. All of them are compiled in,
 // but nearly all of the time is spent in the loop of LEAF: first, second, middle or outer.
 const data = new Int32Array(1024).fill(3);
-const text = new Uint8Array(1 << 16);
+const text = new Uint8Array(1 << 18);
 const hot = process.argv.at(-2);
 
 function in_first(n) {

@@ -165,7 +165,7 @@ test_diff_is_by_share() {
 test_tiers_in_v8() {
 	# Debian strips its Node, which leaves an unnamed frame above each builtin.
 	use_runtime node24
-	record -F 4999 -o out.pb.gz -- node --no-turbo-inlining /tmp/app/chain.js 1.5
+	record -F 4999 -o out.pb.gz -- node --no-turbo-inlining --no-maglev /tmp/app/chain.js 1.5
 	report out.pb.gz -f tiers --depth all >tiers.view
 	expect_rise 'interpreter|sparkplug' turbofan
 	expect_in tiers.view '%  /tmp/app/chain.js  \(.*turbofan'

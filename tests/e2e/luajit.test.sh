@@ -49,7 +49,8 @@ test_known_chains_are_whole_and_right_on_luajit() {
 	expect_every_leaf
 	show_again --split tier
 	expect_share 90 'wl_(plain|inner|replace|compare) \[trace\]' 'wl_(plain|inner|replace|compare)'
-	expect_none inlined
+	# These loops call nothing. That of wl_search does, so it is marked once it has a trace.
+	expect_none 'wl_(plain|inner|replace|compare)[^;]*;\[inlined\]'
 }
 
 # With so short a leaf, most samples fall into calls, returns and switches.

@@ -33,6 +33,9 @@ int take_sample(struct bpf_perf_event_data *context)
 	occasion.weight = source.thins_events ? weigh_event(occasion.time) : context->sample_period;
 	occasion.samples = occasion.weight ? throttle(occasion.settings, pages) : 0;
 	occasion.weight *= occasion.samples;
+	/* At high rates, Linux 7.3 now and then has one tick of a clock stand for several. */
+	if (source.option && context->sample_period > source.interval)
+		occasion.samples *= context->sample_period / source.interval;
 
 	struct draft *draft = occasion.samples ? begin_sample(&occasion, false) : NULL;
 

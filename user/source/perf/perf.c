@@ -12,6 +12,7 @@ static void plan(const struct record_options *options, struct capture_plan *plan
 	/* The kernel gives such an event's sample the wrong weight, so BPF chooses the samples. */
 	plan->config.thins_events =
 		options->event->perf_type == PERF_TYPE_SOFTWARE && !is_clock(options->event);
+	plan->config.option = is_clock(options->event);
 }
 
 static struct profile *new_profile(const struct record_options *options)

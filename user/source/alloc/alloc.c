@@ -196,7 +196,7 @@ static void report(void *state, struct capture_totals *totals)
 		      "are " UNKNOWN_CLASS_NAME ", as their classes could not be read in time");
 	tell_of_share(
 		alloc, alloc->totals.missed, "pauses",
-		"were allocated while the probes were paused to spare the program, and are shared out like those that came next");
+		"were allocated while the probes were paused to spare the program, or by JDK 8's C1 code, and are shared out like those that came next");
 	if (alloc->status->pid_with_unfound_buffer)
 		diagnostics_add(alloc->recorder->diagnostics, "warning", "V8",
 				alloc->status->pid_with_unfound_buffer, "buffers",

@@ -102,7 +102,8 @@ test_sizes_and_rhythms_under_maglev() {
 }
 
 test_allocations_on_node() {
-	record_allocations node /tmp/app/allocate.js 2400
+	# The top level would otherwise be optimised in the end, with both sites inlined.
+	record_allocations node --no-use-osr /tmp/app/allocate.js 2400
 	expect_near "3:1" "$(count ';often /tmp/app/allocate.js:12;') / $(count ';seldom /tmp/app/allocate.js:13;')" 3 15
 	expect_share 97 '^[^;]*;_start;.*;(often|seldom) .*;Point$'
 	record_allocations node /tmp/app/allocate.js 300 kinds

@@ -60,7 +60,7 @@ test_vdso_and_plt() {
 
 test_kernel_frames_are_on_top() {
 	record --split kind -- native kernel 400
-	expect_share 99 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;(entry_SYSCALL_64|el0t?_(64_)?sync)[^;]*_\[k\];.*;vfs_read_\[k\];(read_zero|__arch_clear_user)" \
+	expect_share 99 "^native;$FROM_MAIN;read_zeroes;$IN_READ;(entry_SYSCALL_64|el0t?_(64_)?sync)[^;]*_\[k\];.*;vfs_read_\[k\];(read_zero|__arch_clear_user)" \
 		'(read_zero|__arch_clear_user)_\[k\]'
 }
 

@@ -31,5 +31,7 @@ public class Virtual {
     public static void main(String[] arguments) throws InterruptedException {
         run(Virtual::stays, Double.parseDouble(arguments[0]) / 2);
         run(() -> descend(200), Double.parseDouble(arguments[0]) / 2);
+        // Code that was compiled just now can be read only while the process lives.
+        Thread.sleep(500);
     }
 }

@@ -119,7 +119,7 @@ test_container_is_labelled() {
 test_hidden_kernel_addresses() {
 	set_sysctl kptr_restrict 2
 	record -- native kernel 400
-	expect_share 90 "^native;$FROM_MAIN;read_zeroes;.*read[^;]*;\[kernel\]" read_zeroes
+	expect_share 90 "^native;$FROM_MAIN;read_zeroes;$IN_READ;\[kernel\]" read_zeroes
 	expect_none 'vfs_read|entry_SYSCALL'
 	expect_said 'hint: kernel frames have no names.*kptr_restrict'
 }
@@ -203,7 +203,7 @@ test_wall_time_far_below_a_cgroup() {
 test_cut_kernel_stack_is_marked() {
 	trap 'set_sysctl perf_event_max_stack 127' EXIT
 	record -- native kernel 400
-	expect_share 90 'read[^;]*;entry_SYSCALL_64' vfs_read
+	expect_share 90 "$IN_READ;entry_SYSCALL_64" vfs_read
 	set_sysctl perf_event_max_stack 3
 	record -- native kernel 400
 	expect_share 90 "^native;$FROM_MAIN;read_zeroes;.*;\[truncated\];" vfs_read

@@ -15,7 +15,8 @@ record_kinds() {
 	local kind script=
 	for kind; do
 		ln -s "$(command -v roots)" "$kind"
-		script+="./$kind $kind 80; "
+		# About one sample in a hundred is truncated in a stripped library, so that needs more.
+		script+="./$kind $kind $([[ $kind == library ]] && echo 500 || echo 80); "
 	done
 	record -F 999 -- sh -c "$script"
 }

@@ -7,7 +7,7 @@ RUNTIMES=${JITPROF_RUNTIMES:-/var/cache/jitprof-tests}
 # shellcheck disable=SC2034 # The suites use these.
 NOBODY=65534 FROM_MAIN='_start;__libc_start_main[^;]*;[^;]*;main'
 # shellcheck disable=SC2034 # From glibc 2.41 on, further functions lie between read and the kernel.
-IN_READ='.*read[^;]*(;[^;]*syscall_cancel[^;]*)*'
+IN_READ='.*read[^;]*(;[^;]*syscall_cancel[^;]*|;libc\.so\.6\+[^;]*)*'
 unset SUDO_UID SUDO_GID SUDO_USER NODE_OPTIONS DEBUGINFOD_URLS
 
 # The programs and workloads are copied into the new /tmp, where any user can reach them.

@@ -17,11 +17,11 @@ struct repeat {
 	__u32 tid;
 };
 
-/* A scan stops once for a target whose mappings are locked, which takes microseconds as a rule. */
+/* A scan stops a few times for targets whose mappings are locked, as a rule for microseconds. */
 enum scan_pause {
-	PAUSE_UNUSED,
+	PAUSE_ALLOWED,
 	PAUSE_WANTED,
-	PAUSE_USED,
+	PAUSE_REFUSED,
 };
 
 /* The source_state: one look at every thread that is off its CPU. */

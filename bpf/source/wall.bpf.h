@@ -92,7 +92,7 @@ static __always_inline bool send_thread(struct occasion *occasion, const struct 
 		add_registers(draft);
 	}
 
-	if (draft->lacks_reads & LACKS_LOCK && current_scan()->pause == PAUSE_UNUSED) {
+	if (draft->lacks_reads & LACKS_LOCK && current_scan()->pause == PAUSE_ALLOWED) {
 		current_scan()->pause = PAUSE_WANTED;
 		release_draft(draft);
 		return false;

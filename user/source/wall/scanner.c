@@ -10,7 +10,8 @@
 /* Scans may take a twentieth of a core, and run this far ahead of that. */
 #define COST_FACTOR 20
 #define COST_CREDIT SECOND
-#define PAUSE_MICROSECONDS 200
+#define PAUSE_MICROSECONDS 200UL /* of a scan's first pause; each further one is twice as long */
+#define MAX_PAUSES 3
 
 G_STATIC_ASSERT(sizeof(struct scan) <= sizeof(struct source_state));
 
@@ -21,9 +22,10 @@ struct scanner {
 	int timer_fd;
 	unsigned short random[3]; /* GLib's generator can wait a second for its seed */
 	uint64_t interval_start;
-	uint64_t due_at;    /* within that interval */
-	uint64_t ticks;	    /* that no scan stands for yet */
-	uint64_t own_ticks; /* of this thread's CPU time, up to the last scan */
+	uint64_t due_at;     /* within that interval */
+	uint64_t ticks;	     /* that no scan stands for yet */
+	uint64_t own_ticks;  /* of this thread's CPU time, up to the last scan */
+	unsigned int pauses; /* in this scan */
 	struct cpu_budget budget;
 
 	_Atomic bool lacks_priority;
@@ -85,7 +87,8 @@ static bool start_scan(struct scanner *scanner)
 	scanner->shared->number = ++scanner->made;
 	scanner->shared->weight = scanner->ticks * scanner->interval;
 	scanner->shared->epoch = scanner->epoch;
-	scanner->shared->pause = PAUSE_UNUSED;
+	scanner->shared->pause = PAUSE_ALLOWED;
+	scanner->pauses = 0;
 	scanner->due += scanner->ticks;
 	scanner->ticks = 0;
 	thread_iterator_start(scanner->iterator);
@@ -124,8 +127,9 @@ static bool run(void *context, struct record **made)
 	cpu_budget_end(&scanner->budget);
 	/* Whoever has the lock may need this CPU to give it back. */
 	if (scanner->shared->pause == PAUSE_WANTED) {
-		g_usleep(PAUSE_MICROSECONDS);
-		scanner->shared->pause = PAUSE_USED;
+		g_usleep(PAUSE_MICROSECONDS << scanner->pauses++);
+		scanner->shared->pause =
+			scanner->pauses < MAX_PAUSES ? PAUSE_ALLOWED : PAUSE_REFUSED;
 	}
 	return !thread_iterator_is_done(scanner->iterator);
 }

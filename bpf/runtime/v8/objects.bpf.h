@@ -44,13 +44,14 @@ __noinline int inspect_object(__u64 address, __u64 type_offset, struct v8_object
 /* False unless it is within one page, and holds an object. */
 __noinline int read_buffer(__u64 address, __u64 type_offset, struct v8_buffer *buffer)
 {
+	/* Older verifiers want it cleared, which clang 19 leaves out unless it is read. */
 	struct v8_object first = { 0 };
 
 	return buffer && !bpf_probe_read_user(buffer, sizeof(*buffer), (const void *)address) &&
 	       !((buffer->start | buffer->top) % WORD) && buffer->start < buffer->top &&
 	       buffer->top <= buffer->limit &&
 	       buffer->start / V8_PAGE_SIZE == (buffer->limit - 1) / V8_PAGE_SIZE &&
-	       inspect_object(buffer->start, type_offset, &first);
+	       inspect_object(buffer->start, type_offset, &first) && first.size;
 }
 
 static __always_inline __u64 read_word(__u64 address)

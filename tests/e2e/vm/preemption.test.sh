@@ -14,6 +14,7 @@ add_target() {
 
 start_nodes() {
 	local tag
+	! compgen -G '/lib/*/libnode.so.*' >/dev/null || skip "Debian's Node is stripped, and needs files that this machine lacks"
 	for tag in a b c; do
 		node --single-threaded --no-opt --max-semi-space-size=1 /tmp/app/crowded.js $tag &
 		await test -e ready-$tag

@@ -72,7 +72,8 @@ void diagnostics_add(struct diagnostics *notes, const char *kind, const char *pr
 		g_hash_table_add(notes->said, g_strdup(key));
 		g_hash_table_insert(notes->by_key, g_steal_pointer(&key), note);
 	}
-	if (note)
+	/* A note about no process is the same however often it comes. */
+	if (note && (pid || !note->processes))
 		note->processes++;
 }
 

@@ -28,3 +28,17 @@ TEST(a_process_keeps_its_first_warnings)
 	ck_assert_uint_eq(process->warnings->len, 8);
 	process_unref(process);
 }
+
+TEST(a_note_about_no_process_is_said_once_with_no_count)
+{
+	struct diagnostics *notes = diagnostics_new();
+
+	diagnostics_add(notes, "warning", "", 0, "subject", "text");
+	diagnostics_add(notes, "warning", "", 0, "subject", "text");
+
+	g_auto(GStrv) lines = diagnostics_take(notes);
+
+	ck_assert_uint_eq(g_strv_length(lines), 1);
+	ck_assert_str_eq(lines[0], "warning: text");
+	diagnostics_free(notes);
+}
